@@ -1,0 +1,123 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Serve runs the simulator on loopback until ctx ends, and then returns nil.
+// Once it listens, it prints its URL on a line of its own.
+func Serve(ctx context.Context, cfg Config, stdout io.Writer) error {
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --port, or 0 for a free one", err)
+	}
+	defer listener.Close()
+	if _, err := fmt.Fprintf(stdout, "http://%s\n", listener.Addr()); err != nil {
+		return err
+	}
+
+	s := newServer(cfg)
+	web := &http.Server{Handler: s.handler(), ReadHeaderTimeout: time.Minute}
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	tasks.Go(func() {
+		s.engine.run(running)
+		web.Close()
+	})
+	if err := web.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+type server struct {
+	cfg         Config
+	engine      *engine
+	completions atomic.Int64
+}
+
+func newServer(cfg Config) *server { return &server{cfg: cfg, engine: newEngine(cfg)} }
+
+func (s *server) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, object{"status": "ok"})
+	})
+	mux.HandleFunc("GET /info", s.info)
+	mux.HandleFunc("GET /metrics", s.metrics)
+	mux.HandleFunc("GET /v1/models", s.models)
+	mux.HandleFunc("POST /v1/chat/completions", s.complete(true))
+	mux.HandleFunc("POST /v1/completions", s.complete(false))
+	mux.HandleFunc("POST /tokenize", tokenize)
+	mux.HandleFunc("POST /reset_prefix_cache", func(w http.ResponseWriter, _ *http.Request) {
+		s.engine.resetPrefixCache()
+		writeJSON(w, http.StatusOK, object{"status": "ok"})
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if time.Since(s.engine.epoch) < s.cfg.Startup {
+			(&refusal{http.StatusServiceUnavailable, "loading", "the model is still loading"}).write(w)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func (s *server) info(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, object{
+		"simulated":      true,
+		"version":        cmp.Or(s.cfg.Version, "devel"),
+		"model":          s.cfg.Model,
+		"revision":       s.cfg.Revision,
+		"precision":      s.cfg.Precision,
+		"context_length": s.cfg.contextLength(),
+	})
+}
+
+func (s *server) models(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{
+		"id":            s.cfg.Model,
+		"object":        "model",
+		"created":       s.engine.epoch.Unix(),
+		"owned_by":      "assay-sim", // how a client that merely attached knows the results are simulated
+		"max_model_len": s.cfg.contextLength(),
+	}}})
+}
+
+func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	metric := func(name, kind, help string, value any) {
+		fmt.Fprintf(w, "# HELP %[1]s %[3]s\n# TYPE %[1]s %[2]s\n%[1]s %[4]v\n", name, kind, help, value)
+	}
+	g := s.engine.gauges()
+	metric("sim_requests_waiting", "gauge", "Requests in the queue.", g.waiting)
+	metric("sim_requests_running", "gauge", "Requests in the batch.", g.running)
+	metric("sim_kv_usage", "gauge", "Share of the KV cache that running requests hold.", g.kvUsage)
+	metric("sim_preemptions_total", "counter", "Requests sent back to the queue for lack of KV cache.", g.preemptions)
+}
+
+func tokenize(w http.ResponseWriter, r *http.Request) {
+	var p *prompt
+	req, refused := readRequest(w, r)
+	if refused == nil {
+		p, _, refused = req.tokenize(req.Messages != nil)
+	}
+	if refused != nil {
+		refused.write(w)
+		return
+	}
+	writeJSON(w, http.StatusOK, object{"count": p.tokens})
+}

@@ -1,0 +1,54 @@
+package sim
+
+import "strings"
+
+// A prompt is tokenized text. A token is a word; only its count and the
+// identity of each whole page are kept.
+type prompt struct {
+	tokens int
+	keys   []uint64
+	sum    uint64 // of the salt and every token so far, so a key names a whole prefix
+}
+
+func newPrompt(salt string) *prompt { return &prompt{sum: hashText(0, salt)} }
+
+func (p *prompt) add(text string) {
+	for word := range strings.FieldsSeq(text) {
+		p.sum = hashText(p.sum, word)
+		if p.tokens++; p.tokens%pageTokens == 0 {
+			p.keys = append(p.keys, p.sum)
+		}
+	}
+}
+
+// addChat applies the chat template: two tokens around each message, and one to
+// open the reply. A conversation's next turn therefore extends this prompt.
+func (p *prompt) addChat(messages []message) {
+	for _, m := range messages {
+		p.add("<" + m.Role + ">")
+		p.add(string(m.Content))
+		p.add("<end>")
+	}
+	p.add("<assistant>")
+}
+
+// hashText is FNV-1a from a seed, then mixed. Unlike hash/maphash it gives the
+// same value in every process, which repeatable answers need.
+func hashText(seed uint64, text string) uint64 {
+	h := seed ^ 0xcbf29ce484222325
+	for i := range len(text) {
+		h = (h ^ uint64(text[i])) * 0x100000001b3
+	}
+	return hashInt(h, len(text))
+}
+
+// hashInt is the n-th output of SplitMix64 from a seed.
+func hashInt(seed uint64, n int) uint64 {
+	h := seed + uint64(n+1)*0x9e3779b97f4a7c15
+	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+	h = (h ^ h>>27) * 0x94d049bb133111eb
+	return h ^ h>>31
+}
+
+// uniform maps a hash to [0, 1).
+func uniform(h uint64) float64 { return float64(h>>11) / (1 << 53) }
