@@ -1,0 +1,170 @@
+// Package process launches a server and sees to it that the server and its
+// descendants stop, however this program ends. It runs on Linux and macOS.
+//
+// Out of its reach are a descendant that starts a process group of its own, and
+// work that a daemon does on the server's behalf, such as a container.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// stopGrace is how long a server has between SIGTERM and SIGKILL.
+const stopGrace = 5 * time.Second
+
+// Spec says what to launch. No shell interprets any of it.
+type Spec struct {
+	Args []string  // the program and its arguments
+	Env  []string  // NAME=value, added to our environment; a PATH here also finds the program
+	Dir  string    // the working directory; ours if empty
+	Log  io.Writer // takes standard output and error, from one goroutine; may be nil
+}
+
+// A Process is a launched server. When the server exits, whatever it left
+// running is stopped too.
+type Process struct {
+	pid     int
+	started time.Time
+	group   *group
+	log     *logPipe
+	grace   time.Duration
+	stop    sync.Once
+	done    chan struct{}
+	err     error // set before done is closed
+}
+
+// Start launches a server in a new process group. The caller must call Stop.
+func Start(spec Spec) (*Process, error) { return start(spec, stopGrace) }
+
+func start(spec Spec, grace time.Duration) (*Process, error) {
+	if len(spec.Args) == 0 {
+		return nil, errors.New("cannot start the server: its command is empty")
+	}
+	p := &Process{grace: grace, done: make(chan struct{})}
+	if err := p.launch(spec); err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w", spec.Args[0], err)
+	}
+	return p, nil
+}
+
+func (p *Process) launch(spec Spec) error {
+	program, err := find(spec)
+	if err != nil {
+		return err
+	}
+	if p.group, err = newGroup(); err != nil {
+		return err
+	}
+	if p.log, err = newLogPipe(spec.Log); err != nil {
+		p.group.kill()
+		return err
+	}
+	cmd := &exec.Cmd{
+		Path: program, Args: spec.Args, Dir: spec.Dir,
+		Stdout: p.log.in, Stderr: p.log.in,
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: p.group.id()},
+	}
+	cmd.Env = append(cmd.Environ(), spec.Env...)
+	p.started = time.Now()
+	if err := cmd.Start(); err != nil {
+		p.group.kill()
+		p.log.close()
+		return err
+	}
+	p.pid = cmd.Process.Pid
+	p.group.follow(p.pid)
+	go func() {
+		p.err = describeExit(cmd.Wait())
+		close(p.done)
+		// Stopping now, not when the caller gets to it, leaves no time for the
+		// server's pid to be given to a stranger whom we would then signal.
+		p.Stop()
+	}()
+	return nil
+}
+
+// find resolves the program on the PATH that the server itself will have.
+func find(spec Spec) (string, error) {
+	name := spec.Args[0]
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, entry := range slices.Backward(spec.Env) {
+		path, ok := strings.CutPrefix(entry, "PATH=")
+		if !ok {
+			continue
+		}
+		for _, dir := range filepath.SplitList(path) {
+			if !filepath.IsAbs(dir) {
+				dir, _ = filepath.Abs(filepath.Join(spec.Dir, dir))
+			}
+			if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && dir != "" {
+				return program, nil
+			}
+		}
+		return "", exec.ErrNotFound
+	}
+	program, err := exec.LookPath(name)
+	return program, errors.Unwrap(err) // the caller names the program
+}
+
+func describeExit(err error) error {
+	if err == nil {
+		return errors.New("exited with status 0")
+	}
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return fmt.Errorf("was lost: %w", err)
+	}
+	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return fmt.Errorf("was ended by signal %d (%s)", int(status.Signal()), unix.SignalName(status.Signal()))
+	}
+	return fmt.Errorf("exited with status %d", exit.ExitCode())
+}
+
+// Started is the instant just before the server was executed.
+func (p *Process) Started() time.Time { return p.started }
+
+// Pid is the server's process id.
+func (p *Process) Pid() int { return p.pid }
+
+// Done is closed when the server has exited. Its log is complete only after Stop.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Err is nil while the server runs. Afterwards it is never nil, even for status
+// 0, and completes the sentence "the server ...".
+func (p *Process) Err() error {
+	select {
+	case <-p.done:
+		return p.err
+	default:
+		return nil
+	}
+}
+
+// Stop sends the group SIGTERM and, if it outlasts the grace period, SIGKILL.
+// It returns once the group is gone and the log is written. It may be called
+// any number of times, from any goroutine.
+func (p *Process) Stop() {
+	p.stop.Do(func() {
+		p.group.terminate(p.grace)
+		if p.group.kill() {
+			select {
+			case <-p.done:
+			case <-time.After(killPatience): // it joined some other group
+			}
+		}
+		p.log.close()
+	})
+}
