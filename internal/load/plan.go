@@ -1,0 +1,82 @@
+// Package load runs one trial: a warm-up, a measured window and a cool-down
+// under unbroken load. It emits a row for each attempt and draws no conclusions.
+package load
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+)
+
+// The scenarios that Run knows.
+const (
+	Concurrent = "concurrent" // closed loop; Load is streams
+	Server     = "server"     // open loop; Load is requests a second
+)
+
+// maxStretch is how many times Duration a window may last in order to hold MinRequests.
+const maxStretch = 5
+
+// Plan says what load a trial offers, and for how long.
+type Plan struct {
+	Scenario string
+	Load     float64
+	Warmup   time.Duration // 0 sends no warm-up request
+	Duration time.Duration
+	Timeout  time.Duration // for each request, from its scheduled time
+	// Requests, when set, is exactly how many are measured. Warm-up then drains
+	// first, and there is no cool-down.
+	Requests    int
+	MinRequests int    // the window is extended until it holds this many
+	Seed        uint64 // of the arrivals
+	Arrivals    string // "poisson", which is also what "" means
+}
+
+// Validate says why Run cannot take the plan.
+func (p Plan) Validate() error {
+	switch {
+	case patterns[p.Scenario] == nil:
+		return fmt.Errorf("scenario %q is not supported; use %q or %q", p.Scenario, Concurrent, Server)
+	case !(p.Load > 0 && p.Load <= math.MaxInt32):
+		return fmt.Errorf("load %v is out of range", p.Load)
+	case p.Scenario == Concurrent && p.Load != math.Trunc(p.Load):
+		return fmt.Errorf("load %v is not a whole number of streams", p.Load)
+	case p.Scenario == Server && p.Arrivals != "" && p.Arrivals != "poisson":
+		return fmt.Errorf("arrivals %q are not supported; use \"poisson\"", p.Arrivals)
+	case p.Warmup < 0 || p.Requests < 0:
+		return errors.New("the warm-up and the number of requests cannot be negative")
+	case p.Requests == 0 && p.Duration <= 0:
+		return errors.New("a trial needs a duration or a number of requests")
+	case p.Timeout <= 0:
+		return errors.New("a trial needs a timeout")
+	}
+	return nil
+}
+
+// Length is the window's planned length.
+//
+// In an open loop it is exact, or with Requests set it is the span of the
+// arrivals. A closed loop's pace is the server's: there it is the least length,
+// and 0 with Requests set.
+func (p Plan) Length() time.Duration {
+	open := p.Scenario == Server
+	switch {
+	case open && p.Requests > 0:
+		return timeFor(p.Requests, p.Load)
+	case p.Requests > 0:
+		return 0
+	case open && arrivalsIn(p.Duration, p.Load) < p.MinRequests:
+		return min(timeFor(p.MinRequests, p.Load), maxStretch*p.Duration)
+	}
+	return p.Duration
+}
+
+func arrivalsIn(span time.Duration, rate float64) int {
+	return int(math.Round(rate * span.Seconds()))
+}
+
+// timeFor is how long n arrivals take. It saturates where sums of times still cannot overflow.
+func timeFor(n int, rate float64) time.Duration {
+	return time.Duration(min(math.Round(float64(n)/rate*float64(time.Second)), 1<<60))
+}
