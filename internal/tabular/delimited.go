@@ -1,0 +1,133 @@
+package tabular
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// delimited reads CSV and its kin.
+type delimited struct {
+	layout
+	path   string
+	csv    *csv.Reader
+	rows   [][]string // the first rows, as evidence of how numbers and dates are written
+	width  int        // up to the last column that has a name
+	line   int
+	label  string // the last record's first cell that is not blank
+	record []Value
+}
+
+func newDelimited(path string, text *bufio.Reader, head string, columns []Column) (*delimited, error) {
+	if len(head) == headSize {
+		head = head[:strings.LastIndexByte(head, '\n')+1]
+	}
+	d := &delimited{path: path, layout: findLayout(head, columns)}
+	for range d.titleLines {
+		title, rest, _ := strings.Cut(head, "\n")
+		head = rest
+		_, _ = text.Discard(len(title) + 1) // already buffered
+	}
+	d.rows = d.sample(head)
+	d.csv = d.reader(text)
+	d.csv.ReuseRecord = true
+	header, err := d.read()
+	if errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s is empty", path)
+	} else if err != nil {
+		return nil, err
+	}
+	d.header = slices.Clone(header)
+	d.width = reach(header)
+	d.record = make([]Value, len(header))
+	return d, nil
+}
+
+func (d *delimited) names() []string { return d.header }
+
+func (d *delimited) where() string { return fmt.Sprintf(":%d", d.line) }
+
+func (d *delimited) next() ([]Value, error) {
+	row, err := d.read()
+	// Files that were joined end to end repeat their header.
+	for err == nil && d.width > 1 && slices.Equal(row, d.header) {
+		row, err = d.read()
+	}
+	if errors.Is(err, io.EOF) && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(d.label)) {
+		return nil, fmt.Errorf("%s:%d: the last row is a total, not a record; delete it", d.path, d.line)
+	} else if err != nil {
+		return nil, err
+	}
+	// A row of another width has its values under the wrong names, unless it differs only by empty cells.
+	if len(row) != len(d.header) && (len(row) < d.width || reach(row) > d.width) {
+		return nil, fmt.Errorf("%s:%d: the header has %d fields but the row %s has %d; "+
+			"complete or delete the row, and quote any value that holds %q",
+			d.path, d.line, len(d.header), Excerpt(strings.Join(row, string(d.separator))), len(row), d.separator)
+	}
+	clear(d.record)
+	d.label = ""
+	for i, cell := range row[:min(len(row), len(d.record))] {
+		d.record[i] = Value{Text, cell}
+		if blank(d.label) {
+			d.label = cell
+		}
+	}
+	return d.record, nil
+}
+
+// read returns the next row that is not empty.
+func (d *delimited) read() ([]string, error) {
+	for {
+		row, err := d.csv.Read()
+		if errors.Is(err, io.EOF) {
+			return nil, io.EOF
+		} else if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			return nil, d.badQuote(syntax.StartLine + d.titleLines)
+		} else if err != nil {
+			return nil, unreadable(d.path, err)
+		}
+		if reach(row) == 0 {
+			continue
+		}
+		line, _ := d.csv.FieldPos(0)
+		d.line = line + d.titleLines
+		// The lenient parser lets a quote that never closes swallow the rows after it.
+		if d.bareQuotes && slices.ContainsFunc(row, func(cell string) bool { return strings.Contains(cell, "\n") }) {
+			return nil, d.badQuote(d.line)
+		}
+		return row, nil
+	}
+}
+
+func (d *delimited) badQuote(line int) error {
+	return fmt.Errorf(`%s:%d: a quote (") is out of place or never closed; `+
+		`put each value that holds one in quotes, and double those inside it`, d.path, line)
+}
+
+// reach is a row's length without its trailing blank cells.
+func reach(row []string) int {
+	n := len(row)
+	for n > 0 && blank(row[n-1]) {
+		n--
+	}
+	return n
+}
+
+// evidence returns a column's first values where the format leaves their spelling to a locale.
+func (r *Reader) evidence(column int) []string {
+	d, ok := r.src.(*delimited)
+	if !ok {
+		return nil
+	}
+	var cells []string
+	for _, row := range d.rows {
+		if i := r.bound[column].index; i < len(row) {
+			cells = append(cells, strings.TrimSpace(row[i]))
+		}
+	}
+	return cells
+}

@@ -1,0 +1,148 @@
+package tabular
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+// parquetSource decodes only the columns that were asked for, a batch at a time.
+type parquetSource struct {
+	path    string
+	file    *pqarrow.FileReader
+	header  []string
+	wanted  []int // the position in header of each column of a batch
+	batches pqarrow.RecordReader
+	batch   arrow.RecordBatch
+	offset  int // of the next row in batch
+	row     int64
+	record  []Value
+}
+
+// openParquet reads f or, if that is nil, a temporary copy of content: Parquet needs to seek.
+func (r *Reader) openParquet(content io.Reader, f *os.File) (err error) {
+	if f == nil {
+		if f, err = os.CreateTemp("", "assay-*.parquet"); err != nil {
+			return err
+		}
+		r.closers = append(r.closers, func() error { return errors.Join(f.Close(), os.Remove(f.Name())) })
+		if _, err := io.Copy(f, content); err != nil {
+			return fmt.Errorf("unpack %s: %w", r.path, err)
+		}
+	}
+	p := &parquetSource{path: r.path}
+	defer p.explain(&err)
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.BufferedStreamEnabled = true
+	raw, err := file.NewParquetReader(f, file.WithReadProps(properties))
+	if err != nil {
+		return err
+	}
+	if p.file, err = pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: 1024}, memory.DefaultAllocator); err != nil {
+		return err
+	}
+	for _, f := range p.file.Manifest.Fields {
+		p.header = append(p.header, f.Field.Name)
+	}
+	p.record, r.src = make([]Value, len(p.header)), p
+	return nil
+}
+
+// explain, when deferred, words the library's errors and the panics that some damage causes in it.
+func (p *parquetSource) explain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+	if *err != nil {
+		*err = unreadable(p.path, *err)
+	}
+}
+
+func (p *parquetSource) project(bound []binding) (err error) {
+	defer p.explain(&err)
+	var leaves []int
+	for i, f := range p.file.Manifest.Fields {
+		if slices.ContainsFunc(bound, func(b binding) bool { return b.name != "" && b.index == i }) {
+			p.wanted, leaves = append(p.wanted, i), appendLeaves(leaves, f)
+		}
+	}
+	if len(leaves) > 0 && p.file.ParquetReader().NumRows() > 0 {
+		p.batches, err = p.file.GetRecordReader(context.Background(), leaves, nil)
+	}
+	return err
+}
+
+func appendLeaves(leaves []int, f pqarrow.SchemaField) []int {
+	if len(f.Children) == 0 {
+		return append(leaves, f.ColIndex)
+	}
+	for _, child := range f.Children {
+		leaves = appendLeaves(leaves, child)
+	}
+	return leaves
+}
+
+func (p *parquetSource) names() []string { return p.header }
+
+func (p *parquetSource) where() string { return fmt.Sprintf(": row %d", p.row) }
+
+func (p *parquetSource) next() ([]Value, error) {
+	if p.batches == nil || p.row == p.file.ParquetReader().NumRows() {
+		return nil, io.EOF
+	}
+	return p.record, p.advance()
+}
+
+func (p *parquetSource) advance() (err error) {
+	defer p.explain(&err)
+	for p.batch == nil || p.offset == int(p.batch.NumRows()) {
+		if p.batch, err = p.batches.Read(); err != nil {
+			return err
+		}
+		p.offset = 0
+	}
+	for i, column := range p.batch.Columns() {
+		if p.record[p.wanted[i]], err = arrowValue(column, p.offset); err != nil {
+			return err
+		}
+	}
+	p.offset++
+	p.row++
+	return nil
+}
+
+func arrowValue(column arrow.Array, i int) (Value, error) {
+	if column.IsNull(i) {
+		return Value{}, nil
+	}
+	switch c := column.(type) {
+	case *array.Dictionary:
+		return arrowValue(c.Dictionary(), c.GetValueIndex(i))
+	case interface{ Value(int) []byte }:
+		return Value{Text, string(c.Value(i))}, nil
+	case *array.Timestamp:
+		unit := c.DataType().(*arrow.TimestampType).Unit
+		return Value{Text, c.Value(i).ToTime(unit).Format(time.RFC3339Nano)}, nil
+	}
+	if _, nested := column.DataType().(arrow.NestedType); nested {
+		text, err := json.Marshal(column.GetOneForMarshal(i))
+		return Value{Nested, string(text)}, err
+	}
+	if id := column.DataType().ID(); arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id) {
+		return Value{Number, column.ValueStr(i)}, nil
+	}
+	return Value{Text, strings.Clone(column.ValueStr(i))}, nil
+}

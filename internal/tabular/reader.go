@@ -1,0 +1,151 @@
+// Package tabular reads users' record files: CSV, TSV, JSON Lines, JSON and Parquet, gzipped or not.
+//
+// A caller says which columns it wants, then asks for each record's values by the position of those
+// columns. Whatever could be read in two ways is an error that names the file, the line and the value.
+package tabular
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// Kind is what a file's format says that a value is.
+type Kind uint8
+
+// In CSV and TSV every value is Text.
+const (
+	Absent Kind = iota // null, or no such key or column
+	Text
+	Number // spelled as in JSON, whatever the writer's locale
+	Nested // a list or an object, as JSON
+)
+
+// Value is one field of a record.
+type Value struct {
+	Kind Kind
+	Text string
+}
+
+// Blank reports whether the value holds nothing but white space.
+func (v Value) Blank() bool { return strings.TrimSpace(v.Text) == "" }
+
+// source is one file format.
+type source interface {
+	// names lists the columns seen so far. It may grow, but never reorders.
+	names() []string
+	// next returns a record, a value for each name, or io.EOF. The slice is reused.
+	next() ([]Value, error)
+	// where locates the last record, as a suffix to the file's name.
+	where() string
+}
+
+// Reader streams the records of one file. Its methods take a column's position in the call to Open.
+type Reader struct {
+	path    string
+	columns []Column
+	bound   []binding
+	styles  []style
+	named   int // how many of the source's names the bindings have considered
+	src     source
+	record  []Value
+	closers []func() error
+	err     error
+}
+
+// Open finds the columns in the file at path. The format is told from the content.
+func Open(path string, columns ...Column) (*Reader, error) {
+	r := &Reader{path: path, columns: columns, styles: make([]style, len(columns))}
+	err := r.open()
+	if err == nil {
+		err = r.bind()
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Next moves to the next record that is not empty. After it returns false, see Err.
+func (r *Reader) Next() bool {
+	if r.err == nil {
+		r.record, r.err = r.src.next()
+	}
+	if r.err == nil && len(r.record) > r.named {
+		r.err = r.bind()
+	}
+	return r.err == nil
+}
+
+// Err is what stopped Next before the end of the file.
+func (r *Reader) Err() error {
+	if errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
+}
+
+// Close releases the file.
+func (r *Reader) Close() error {
+	var err error
+	for _, release := range slices.Backward(r.closers) {
+		err = errors.Join(err, release())
+	}
+	r.closers = nil
+	return err
+}
+
+// Name is the file's own name for a column, or "" for an optional one that the file lacks.
+// JSON has no header, so there an optional column can appear at any record.
+func (r *Reader) Name(column int) string { return r.bound[column].name }
+
+// Has reports whether the file has a column of this name, asked for or not.
+func (r *Reader) Has(name string) bool {
+	return slices.ContainsFunc(r.src.names(), func(n string) bool { return fold(n) == fold(name) })
+}
+
+// Value is the current record's value, as the file has it.
+func (r *Reader) Value(column int) (Value, error) {
+	v := r.value(column)
+	if !utf8.ValidString(v.Text) {
+		return Value{}, r.Errorf(column, "is not UTF-8 text; save the file as UTF-8")
+	}
+	return v, nil
+}
+
+func (r *Reader) value(column int) Value {
+	b := r.bound[column]
+	if b.name == "" {
+		return Value{}
+	}
+	if b.inner != "" {
+		return jsonValue(gjson.Get(r.record[b.index].Text, b.inner))
+	}
+	return r.record[b.index]
+}
+
+// Errorf describes what is wrong with a value of the current record. The message continues a
+// sentence whose subject is that value: `conv.csv:7: output_tokens "-3" ` + "is negative".
+func (r *Reader) Errorf(column int, format string, args ...any) error {
+	subject := strings.TrimSpace(r.Name(column))
+	if v := r.value(column); !v.Blank() {
+		subject += " " + Excerpt(v.Text)
+	}
+	return fmt.Errorf("%s%s: %s %w", r.path, r.src.where(), subject, fmt.Errorf(format, args...))
+}
+
+// Excerpt quotes the start of a text so that it is safe and short on a terminal.
+func Excerpt(text string) string {
+	const most = 48
+	if utf8.RuneCountInString(text) <= most {
+		return strconv.Quote(text)
+	}
+	return fmt.Sprintf("%.*q...", most, text)
+}
