@@ -1,0 +1,113 @@
+package workload
+
+import (
+	"fmt"
+	"math"
+	"strings"
+)
+
+// Calibration is how a server counts generated prompts: tokens = Overhead + PerWord × words.
+// The zero value counts a token a word.
+type Calibration struct {
+	Overhead float64 // the template and special tokens
+	PerWord  float64
+}
+
+// Words is the length of the Text that comes nearest to that many tokens, and at least 1.
+func (c Calibration) Words(tokens int) int {
+	if c.PerWord <= 0 {
+		return max(1, tokens)
+	}
+	return int(max(1, min(math.Round((float64(tokens)-c.Overhead)/c.PerWord), math.MaxInt32)))
+}
+
+type probe struct{ words, tokens int }
+
+// leastStep is enough words to raise any count, even one that is rounded or taken from characters.
+const leastStep = 4
+
+// Calibrate asks count about four prompts of rising length, the last of about typical tokens.
+// It uses the Texts of salt with the most negative k, which a trial does not reach.
+func Calibrate(count func(prompt string) (tokens int, err error), salt uint64, typical int) (Calibration, error) {
+	var probes []probe
+	openings := map[string]bool{}
+	for k := math.MinInt; len(probes) < 4; k++ {
+		words := nextProbe(probes, typical)
+		prompt := Text(salt, k, words)
+		first, _, _ := strings.Cut(prompt, " ")
+		if openings[first] {
+			continue
+		}
+		openings[first] = true
+		tokens, err := count(prompt)
+		if err != nil {
+			return Calibration{}, fmt.Errorf("count the tokens in a prompt of %d words: %w", words, err)
+		}
+		p := probe{words, tokens}
+		if err := checkGrowth(probes, p); err != nil {
+			return Calibration{}, err
+		}
+		probes = append(probes, p)
+	}
+	return fitLine(probes), nil
+}
+
+// nextProbe climbs to typical in steps that are safe whatever the tokenizer and template, and small
+// enough that a server which cuts prompts shows it before its counts can inflate a probe.
+func nextProbe(probes []probe, typical int) int {
+	if len(probes) == 0 {
+		return max(1, typical/16)
+	}
+	last := probes[len(probes)-1]
+	var words int
+	switch len(probes) {
+	case 1:
+		// Charging the template to the words can only overstate their cost.
+		words = min(typical/3*last.words/last.tokens, typical/2)
+	case 2:
+		words = min(fitLine(probes).Words(typical)*2/3, 2*last.words)
+	default:
+		words = fitLine(probes).Words(typical)
+	}
+	return max(words, last.words+leastStep)
+}
+
+func checkGrowth(probes []probe, p probe) error {
+	const advice = "it cuts prompts short or does not report real usage; raise its context length, or lower maxInput"
+	if p.tokens <= 0 {
+		return fmt.Errorf("the server counted %d tokens in a prompt of %d words; it does not report real usage", p.tokens, p.words)
+	}
+	if len(probes) == 0 {
+		return nil
+	}
+	last := probes[len(probes)-1]
+	if p.tokens <= last.tokens {
+		return fmt.Errorf("the server counted %d tokens in a prompt of %d words and %d in one of %d: %s",
+			last.tokens, last.words, p.tokens, p.words, advice)
+	}
+	if len(probes) == 1 {
+		return nil
+	}
+	// Counts are rounded, and a tokenizer that splits some words scatters them: allow for both,
+	// magnified by how far the line is being extended.
+	c := fitLine(probes)
+	step, span := float64(p.words-last.words), float64(last.words-probes[0].words)
+	expected := c.Overhead + c.PerWord*float64(p.words)
+	scatter := math.Sqrt(min(1, math.Abs(c.PerWord-1)) * (step + step*step/span))
+	if expected-float64(p.tokens) > 2+step/span+max(0.02*expected, 4*scatter) {
+		return fmt.Errorf("the server counted %d tokens in a prompt of %d words, where shorter ones imply %.0f: %s",
+			p.tokens, p.words, expected, advice)
+	}
+	return nil
+}
+
+// fitLine is least squares. Its sums are of integers, so an exact line comes back exactly.
+func fitLine(probes []probe) Calibration {
+	var n, x, y, xx, xy float64
+	for _, p := range probes {
+		words, tokens := float64(p.words), float64(p.tokens)
+		n, x, y, xx, xy = n+1, x+words, y+tokens, xx+words*words, xy+words*tokens
+	}
+	perWord := (n*xy - x*y) / (n*xx - x*x)
+	return Calibration{Overhead: (y - perWord*x) / n, PerWord: perWord}
+}

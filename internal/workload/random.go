@@ -1,0 +1,32 @@
+package workload
+
+// stream is the SplitMix64 generator. A seed must mean the same work in every release, which the
+// standard library's shuffles do not promise.
+type stream uint64
+
+func newStream(seed, n uint64) stream { return stream(mix(mix(seed+golden) ^ n)) }
+
+const golden = 0x9e3779b97f4a7c15
+
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func (s *stream) next() uint64 {
+	*s += golden
+	return mix(uint64(*s))
+}
+
+// fraction is uniform in [0, 1).
+func (s *stream) fraction() float64 { return float64(s.next()>>11) / (1 << 53) }
+
+func (s *stream) shuffled() (order [blockSize]uint8) {
+	for i := range order {
+		j := s.next() % uint64(i+1)
+		order[i] = order[j]
+		order[j] = uint8(i)
+	}
+	return order
+}

@@ -1,0 +1,134 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"assay/internal/tabular"
+)
+
+// Columns names a trace's columns. One left empty is found by its usual names.
+type Columns struct{ Input, Output, Time string }
+
+// TraceOptions says how to read a trace.
+type TraceOptions struct {
+	Columns  Columns
+	TimeUnit string // of times that are numbers: "s", "ms", "us" or "ns"; empty to tell from the file
+}
+
+const (
+	inputColumn = iota
+	outputColumn
+	timeColumn
+)
+
+func (c Columns) wanted() []tabular.Column {
+	return []tabular.Column{
+		inputColumn: {
+			What: "input-length", Option: "columns.input", Named: c.Input,
+			Usual:    lengthNames("input", "prompt", "context", "request", "prefill", "in"),
+			Fallback: []string{"input", "in", "isl", "usage.prompt_tokens"},
+		},
+		outputColumn: {
+			What: "output-length", Option: "columns.output", Named: c.Output,
+			Usual:    lengthNames("output", "completion", "generated", "generation", "response", "decode", "out"),
+			Fallback: []string{"output", "out", "osl", "usage.completion_tokens"},
+		},
+		timeColumn: {
+			What: "time", Option: "columns.time", Named: c.Time, Optional: true,
+			Usual:    timeNames("timestamp", "arrival", "arrival_time", "arrived_at", "launch_time", "start_time", "started_at", "sent_at"),
+			Fallback: timeNames("time", "ts", "t", "datetime", "created", "created_at", "offset"),
+		},
+	}
+}
+
+func lengthNames(stems ...string) []string {
+	var names []string
+	for _, s := range stems {
+		names = append(names, s+"_tokens", s+"_length", s+"_len", s+"_token_count", "num_"+s+"_tokens", "n_"+s+"_tokens", "tokens_"+s)
+	}
+	return names
+}
+
+// entry is a row whose time is still in the file's own unit and origin.
+type entry struct {
+	input, output int32
+	at            float64
+}
+
+// chunkSize keeps the peak memory of a long trace near its final size; one growing slice would triple it.
+const chunkSize = 4096
+
+// ReadTrace reads a log of request lengths, with or without times, and puts it in order of arrival.
+// The result has at least one row.
+func ReadTrace(path string, o TraceOptions) (*Workload, error) {
+	if _, known := units[o.TimeUnit]; !known && o.TimeUnit != "" {
+		return nil, fmt.Errorf("timeUnit %q is not one of s, ms, us and ns", o.TimeUnit)
+	}
+	r, err := tabular.Open(path, o.Columns.wanted()...)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+
+	w := &Workload{Timed: r.Name(timeColumn) != ""}
+	times := clock{earliest: math.Inf(1), latest: math.Inf(-1)}
+	var chunks [][]entry
+	n := 0
+	for r.Next() {
+		var e entry
+		if e.input, err = r.Count(inputColumn); err != nil {
+			return nil, err
+		}
+		if e.output, err = r.Count(outputColumn); err != nil {
+			return nil, err
+		}
+		if e.input == 0 || e.output == 0 {
+			w.Dropped++
+			continue
+		}
+		if w.Timed {
+			if e.at, err = times.read(r); err != nil {
+				return nil, err
+			}
+		} else if r.Name(timeColumn) != "" {
+			return nil, r.Errorf(timeColumn, "is the first time in the file; give one to every record or to none")
+		}
+		if n%chunkSize == 0 {
+			chunks = append(chunks, make([]entry, 0, chunkSize))
+		}
+		chunks[n/chunkSize] = append(chunks[n/chunkSize], e)
+		n++
+	}
+	switch {
+	case r.Err() != nil:
+		return nil, r.Err()
+	case n == 0 && w.Dropped > 0:
+		return nil, fmt.Errorf("%s: all %d rows have a length of zero in %q or %q; check that these are the right columns",
+			path, w.Dropped, r.Name(inputColumn), r.Name(outputColumn))
+	case n == 0:
+		return nil, fmt.Errorf("%s has a header but no rows", path)
+	}
+	w.PrefixBlocks = r.Has("hash_ids")
+	if w.Timed {
+		if w.UnitAssumed, err = times.settle(r, o.TimeUnit); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+
+	w.Rows = make([]Row, 0, n)
+	for _, chunk := range chunks {
+		for _, e := range chunk {
+			var at time.Duration
+			if w.Timed {
+				at = times.since(e.at)
+			}
+			w.Rows = append(w.Rows, Row{Input: e.input, Output: e.output, At: at, Weight: 1})
+		}
+	}
+	slices.SortStableFunc(w.Rows, func(a, b Row) int { return cmp.Compare(a.At, b.At) })
+	return w, nil
+}

@@ -1,0 +1,80 @@
+// Package workload holds the lengths and arrival times that a trial replays, deals them out by seed,
+// and writes prompts of a given length.
+package workload
+
+import (
+	"math"
+	"sync"
+	"time"
+)
+
+// Row is the shape of one request. It is kept to 24 bytes, as a trace can have tens of millions.
+type Row struct {
+	Input, Output int32         // tokens
+	At            time.Duration // from the first row; 0 without times
+	Weight        float32       // relative to the other rows; 1 in a trace
+	Clipped       bool
+}
+
+// Workload is a set of rows in order of arrival. It must not be copied, and its rows must not be
+// changed while a deck is in use.
+type Workload struct {
+	Rows         []Row
+	Dropped      int  // rows left out because a length was zero
+	Timed        bool // the trace has a time column
+	UnitAssumed  bool // its times are numbers of no stated unit, and were read as seconds
+	PrefixBlocks bool // it names prefix blocks (hash_ids), which prompts do not reproduce
+
+	mu     sync.Mutex
+	strata []stratum // made by the first deck
+}
+
+// Length is a number of tokens and its relative frequency.
+type Length struct {
+	Tokens int
+	Weight float64
+}
+
+// Synthetic pairs every input length with every output length. The rows' weights sum to 1.
+// Lengths and weights that are not positive make no row.
+func Synthetic(input, output []Length) *Workload {
+	w := &Workload{}
+	outputs := shares(output)
+	for _, in := range shares(input) {
+		for _, out := range outputs {
+			w.Rows = append(w.Rows, Row{Input: int32(in.Tokens), Output: int32(out.Tokens), Weight: float32(in.Weight * out.Weight)})
+		}
+	}
+	return w
+}
+
+func shares(lengths []Length) []Length {
+	var kept []Length
+	total := 0.0
+	for _, l := range lengths {
+		if l.Tokens > 0 && l.Weight > 0 {
+			kept = append(kept, Length{min(l.Tokens, math.MaxInt32), l.Weight})
+			total += l.Weight
+		}
+	}
+	for i := range kept {
+		kept[i].Weight /= total
+	}
+	return kept
+}
+
+// Clip shortens longer rows in place and marks them. A limit of 0 is none.
+func (w *Workload) Clip(maxInput, maxOutput int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.strata = nil
+	for i := range w.Rows {
+		r := &w.Rows[i]
+		if maxInput > 0 && int(r.Input) > maxInput {
+			r.Input, r.Clipped = int32(maxInput), true
+		}
+		if maxOutput > 0 && int(r.Output) > maxOutput {
+			r.Output, r.Clipped = int32(maxOutput), true
+		}
+	}
+}
