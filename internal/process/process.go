@@ -6,9 +6,11 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -59,6 +61,10 @@ func start(spec Spec, grace time.Duration) (*Process, error) {
 }
 
 func (p *Process) launch(spec Spec) error {
+	// The error from exec would blame a missing directory on the program.
+	if _, err := os.Stat(cmp.Or(spec.Dir, ".")); err != nil {
+		return fmt.Errorf("working directory: %w", err)
+	}
 	program, err := find(spec)
 	if err != nil {
 		return err
