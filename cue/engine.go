@@ -1,0 +1,41 @@
+package cue
+
+// Engine says how to launch and question one kind of server; engines.cue documents each field.
+type Engine struct {
+	Command []string `json:"command"`
+	Routes  struct {
+		Chat        string `json:"chat"`
+		Completions string `json:"completions"`
+		Models      string `json:"models"`
+		Ready       string `json:"ready"`
+	} `json:"routes"`
+	CapField    string `json:"capField"`
+	ForceLength *struct {
+		Body    map[string]any `json:"body"`
+		Default bool           `json:"default"`
+	} `json:"forceLength"`
+	Tokenize *struct {
+		lookup
+		Field string         `json:"field"`
+		Body  map[string]any `json:"body"`
+	} `json:"tokenize"`
+	Cache struct {
+		SaltField string         `json:"saltField"`
+		Off       map[string]any `json:"off"`
+		Reset     string         `json:"reset"`
+	} `json:"cache"`
+	Facts   map[string]lookup `json:"facts"`
+	GGUF    *lookup           `json:"gguf"`
+	Metrics *struct {
+		Route string `json:"route"`
+		Queue string `json:"queue"`
+		Batch string `json:"batch"`
+	} `json:"metrics"`
+	Simulated bool `json:"simulated"`
+	Supported bool `json:"supported"`
+}
+
+type lookup struct {
+	Route string `json:"route"`
+	Path  string `json:"path"`
+}

@@ -1,0 +1,155 @@
+package cue
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/token"
+)
+
+const maxMistakes = 10
+
+// Errorf makes an error about the field at path, led by the file, line and
+// column where the user wrote it, or the nearest thing around it.
+func (e *Experiment) Errorf(path []string, format string, args ...any) error {
+	return fmt.Errorf("%s%w", lead(e.locate(path), path), fmt.Errorf(format, args...))
+}
+
+func lead(where string, path []string) string {
+	if len(path) == 0 {
+		return where + ": "
+	}
+	return where + ": " + toPath(path...).String() + ": "
+}
+
+func (e *Experiment) locate(path []string) string {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		if pos, ok := e.position(path); ok {
+			return format(pos)
+		}
+	}
+	if len(e.Files) == 0 {
+		return "the stored experiment"
+	}
+	return display(e.Files[0]) + ":1:1"
+}
+
+func (e *Experiment) position(path []string) (token.Pos, bool) {
+	for _, root := range []cue.Value{e.written, e.unified} {
+		if !root.Exists() {
+			continue
+		}
+		v := root.LookupPath(toPath(path...))
+		if !v.Exists() {
+			continue
+		}
+		_, conjuncts := v.Expr()
+		for _, part := range append([]cue.Value{v}, conjuncts...) {
+			if own(part.Pos()) {
+				return part.Pos(), true
+			}
+		}
+	}
+	return token.NoPos, false
+}
+
+func own(pos token.Pos) bool { return pos.IsValid() && pos.Filename() != schemaFile && pos.Filename() != "" }
+
+// mistake gathers what CUE says about one field: a failed disjunction is reported once for each branch.
+type mistake struct {
+	path      []string
+	causes    []string
+	positions []string
+}
+
+// explain turns CUE's errors into a line for each mistake.
+func (e *Experiment) explain(err error) error {
+	mistakes := gather(err)
+	// A mistake in the matrix comes back once more in every cell that has it.
+	if outside := slices.DeleteFunc(slices.Clone(mistakes), inCells); len(outside) > 0 {
+		mistakes = outside
+	}
+	var lines []string
+	seen := map[string]bool{}
+	for _, m := range mistakes {
+		if m.positions == nil {
+			m.positions = []string{e.locate(m.path)}
+		}
+		cause := e.reword(m)
+		if seen[m.positions[0]+cause] && inCells(m) {
+			continue
+		}
+		seen[m.positions[0]+cause] = true
+		if len(m.positions) > 1 {
+			cause += " (see also " + strings.Join(m.positions[1:], ", ") + ")"
+		}
+		lines = append(lines, lead(m.positions[0], m.path)+cause)
+	}
+	if len(lines) > maxMistakes {
+		lines = append(lines[:maxMistakes], fmt.Sprintf("and %d more", len(lines)-maxMistakes))
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+func inCells(m *mistake) bool { return len(m.path) > 0 && m.path[0] == "cells" }
+
+func gather(err error) []*mistake {
+	var mistakes []*mistake
+	byPath := map[string]*mistake{}
+	for _, each := range cueerrors.Errors(err) {
+		var path []string
+		for _, label := range each.Path() {
+			if unquoted, err := strconv.Unquote(label); err == nil {
+				label = unquoted
+			}
+			if label != "#Experiment" {
+				path = append(path, label)
+			}
+		}
+		key := strings.Join(path, "\x00")
+		m := byPath[key]
+		if m == nil || key == "" {
+			m = &mistake{path: path}
+			byPath[key], mistakes = m, append(mistakes, m)
+		}
+		cause := strings.TrimPrefix(cueerrors.String(each), strings.Join(each.Path(), ".")+": ")
+		if !strings.Contains(cause, "errors in empty disjunction") && !slices.Contains(m.causes, cause) {
+			m.causes = append(m.causes, cause)
+		}
+		for _, pos := range cueerrors.Positions(each) {
+			if own(pos) && !slices.Contains(m.positions, format(pos)) {
+				m.positions = append(m.positions, format(pos))
+			}
+		}
+	}
+	return slices.DeleteFunc(mistakes, func(m *mistake) bool { return m.causes == nil })
+}
+
+func format(pos token.Pos) string {
+	return fmt.Sprintf("%s:%d:%d", display(pos.Filename()), pos.Line(), pos.Column())
+}
+
+// display shortens a path that lies under the working folder.
+func display(path string) string {
+	if wd, err := os.Getwd(); err == nil {
+		if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
+			return rel
+		}
+	}
+	return path
+}
+
+func toPath(path ...string) cue.Path {
+	selectors := make([]cue.Selector, len(path))
+	for i, label := range path {
+		selectors[i] = cue.Str(label)
+	}
+	return cue.MakePath(selectors...)
+}

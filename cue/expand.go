@@ -1,0 +1,81 @@
+package cue
+
+import (
+	"cmp"
+	"slices"
+
+	"cuelang.org/go/cue"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
+)
+
+// resolve unifies what was written with the schema, and fills in e from the result.
+func (e *Experiment) resolve(schema cue.Value) error {
+	if err := e.checkSize(); err != nil {
+		return err
+	}
+	e.unified = schema.LookupPath(cue.ParsePath("#Experiment")).Unify(e.written)
+	if err := e.unified.Validate(cue.Concrete(true), cue.All()); err != nil {
+		return e.explain(err)
+	}
+	var err error
+	if e.resolved, err = e.unified.MarshalJSON(); err != nil {
+		return e.explain(err)
+	}
+	whole := struct {
+		*Experiment
+		Engines map[string]*Engine `json:"engines"`
+		Cells   map[string]struct {
+			Cell
+			Skip bool `json:"skip"`
+		} `json:"cells"`
+	}{Experiment: e}
+	if err := decode(e.resolved, &whole); err != nil {
+		return e.Errorf(nil, "%v", err)
+	}
+	for name, entry := range whole.Cells {
+		if !entry.Skip {
+			cell := entry.Cell
+			cell.Name, cell.Engine = name, whole.Engines[cell.Serving.Engine]
+			e.Cells = append(e.Cells, &cell)
+		}
+	}
+	natural := collate.New(language.Und, collate.Numeric)
+	slices.SortFunc(e.Cells, func(a, b *Cell) int {
+		return cmp.Or(natural.CompareString(a.Name, b.Name), cmp.Compare(a.Name, b.Name))
+	})
+	if err := e.check(); err != nil {
+		return err
+	}
+	for _, cell := range e.Cells {
+		e.inherit(&cell.Workload)
+	}
+	return nil
+}
+
+// checkSize refuses a matrix that is too large before the schema expands it.
+func (e *Experiment) checkSize() error {
+	cells := 1.0
+	for _, axis := range axes {
+		cells *= float64(max(1, len(labels(e.written.LookupPath(toPath("matrix", axis))))))
+	}
+	if cells > maxCells {
+		return e.Errorf([]string{"matrix"}, "expands to %.0f cells, and the limit is %d; split the experiment", cells, maxCells)
+	}
+	return nil
+}
+
+func (e *Experiment) inherit(w *Workload) {
+	slo := e.SLO
+	if own := w.SLO; own != nil {
+		if len(own.limits()) > 0 {
+			slo.E2E, slo.TTFT, slo.TPOT, slo.Stall = own.E2E, own.TTFT, own.TPOT, own.Stall
+		}
+		slo.Percentile = cmp.Or(own.Percentile, slo.Percentile)
+		slo.MaxFailureRate = cmp.Or(own.MaxFailureRate, slo.MaxFailureRate)
+	}
+	w.SLO = &slo
+	w.Load = cmp.Or(w.Load, map[string]float64{"server": 1, "single-stream": 1, "offline": 256}[w.Scenario], 8)
+	slices.Sort(w.Sweep)
+	w.Sweep = slices.Compact(w.Sweep)
+}

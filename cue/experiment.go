@@ -1,0 +1,118 @@
+// Package cue loads an experiment: it holds the user's files against the
+// embedded schema, expands the matrix, and returns typed cells.
+//
+// The types mirror schema.cue, which documents each field.
+package cue
+
+import "cuelang.org/go/cue"
+
+// Experiment is a validated experiment with its matrix expanded.
+type Experiment struct {
+	Name        string            `json:"name"`
+	Description string            `json:"description"`
+	Seed        int64             `json:"seed"`
+	Margin      float64           `json:"margin"`
+	Notes       []string          `json:"notes"`
+	SLO         SLO               `json:"slo"`
+	Baseline    map[string]string `json:"baseline"`
+	Trial       struct {
+		Duration Duration `json:"duration"`
+		Requests int      `json:"requests"`
+		Warmup   Duration `json:"warmup"`
+		Timeout  Duration `json:"timeout"`
+	} `json:"trial"`
+	Stages  Stages `json:"stages"`
+	Require struct {
+		ContextLength  *int64   `json:"contextLength"`
+		MemoryHeadroom *float64 `json:"memoryHeadroom"`
+	} `json:"require"`
+	Budget struct {
+		Duration *Duration `json:"duration"`
+		Money    *float64  `json:"money"`
+	} `json:"budget"`
+
+	// Cells are those not skipped, in natural order of their names.
+	Cells []*Cell `json:"-"`
+	// Dir is the folder that the experiment's paths are relative to.
+	Dir string `json:"-"`
+	// Files are the absolute paths of the CUE files that were read, imports included.
+	Files []string `json:"-"`
+
+	written, unified cue.Value
+	resolved         []byte
+}
+
+// Stages holds the settings of each stage.
+type Stages struct {
+	Cold struct {
+		Starts int      `json:"starts"`
+		Idle   Duration `json:"idle"`
+	} `json:"cold"`
+	Noise struct {
+		Repeats int `json:"repeats"`
+		Prompts int `json:"prompts"`
+	} `json:"noise"`
+	Sweep struct {
+		Search  bool    `json:"search"`
+		MaxLoad float64 `json:"maxLoad"`
+	} `json:"sweep"`
+	Quality map[string]Quality `json:"quality"`
+	Cost    struct {
+		Utilization   float64  `json:"utilization"`
+		DemandPerHour *float64 `json:"demandPerHour"`
+	} `json:"cost"`
+	Composite struct {
+		Edges []int64 `json:"edges"`
+		Mixes map[string]struct {
+			Weights []float64         `json:"weights"`
+			Trace   string            `json:"trace"`
+			Columns map[string]string `json:"columns"`
+		} `json:"mixes"`
+	} `json:"composite"`
+}
+
+// Quality is one named set of questions and how its answers are scored.
+type Quality struct {
+	Dataset       string            `json:"dataset"`
+	Columns       map[string]string `json:"columns"`
+	Scorer        string            `json:"scorer"`
+	Pattern       string            `json:"pattern"`
+	Command       []string          `json:"command"`
+	Workloads     []string          `json:"workloads"`
+	Items         int               `json:"items"`
+	MaxOutput     int               `json:"maxOutput"`
+	Floor         *float64          `json:"floor"`
+	RelativeFloor *float64          `json:"relativeFloor"`
+}
+
+// SLO is a latency budget. In a cell's workload it is complete: what the
+// workload inherits from the experiment is filled in.
+type SLO struct {
+	Percentile     float64   `json:"percentile"`
+	MaxFailureRate *float64  `json:"maxFailureRate"`
+	E2E            *Duration `json:"e2e"`
+	TTFT           *Duration `json:"ttft"`
+	TPOT           *Duration `json:"tpot"`
+	Stall          *Duration `json:"stall"`
+}
+
+func (s *SLO) limits() map[string]*Duration {
+	limits := map[string]*Duration{}
+	for name, limit := range map[string]*Duration{"e2e": s.E2E, "ttft": s.TTFT, "tpot": s.TPOT, "stall": s.Stall} {
+		if limit != nil {
+			limits[name] = limit
+		}
+	}
+	return limits
+}
+
+// JSON is the experiment with every default and cell spelled out. Parse reads it back.
+// It holds any secret that the files held.
+func (e *Experiment) JSON() []byte { return e.resolved }
+
+// IsBaseline reports whether c is what its workload's other cells are compared with.
+func (e *Experiment) IsBaseline(c *Cell) bool {
+	b := e.Baseline
+	return b["model"] == c.Model.Name && b["precision"] == c.Precision.Name &&
+		b["serving"] == c.Serving.Name && b["hardware"] == c.Hardware.Name
+}

@@ -1,0 +1,166 @@
+package cue
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/build"
+	"cuelang.org/go/cue/cuecontext"
+	"cuelang.org/go/cue/load"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var (
+	//go:embed schema.cue
+	schemaText string
+	//go:embed engines.cue
+	enginesText string
+)
+
+const (
+	schemaFile = "<schema>"
+	maxCells   = 20_000
+)
+
+var axes = []string{"model", "precision", "serving", "hardware", "workload"}
+
+// Schema is the schema and the engine library as one CUE file.
+func Schema() string { return definitions() + "\n#Experiment\n" }
+
+func definitions() string {
+	return schemaText + strings.TrimPrefix(enginesText, "package experiment\n")
+}
+
+// Load reads an experiment from a CUE file, or from a folder of them.
+// Each tag is "name=value", for a field marked @tag(name).
+// An error names the file, line and column of every mistake found.
+func Load(path string, tags ...string) (*Experiment, error) {
+	instance, dir, err := readInstance(path, tags)
+	if err != nil {
+		return nil, err
+	}
+	ctx := cuecontext.New()
+	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
+	e := &Experiment{Dir: dir, Files: sourceFiles(instance), written: ctx.BuildInstance(instance, cue.Scope(schema))}
+	if err := e.resolve(schema); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// Parse reads back what JSON wrote. The name is for error messages.
+func Parse(name string, data []byte) (*Experiment, error) {
+	ctx := cuecontext.New()
+	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
+
+	// Built-in engines come from this version's library, which a stored copy would conflict with.
+	var fields map[string]any
+	if err := decode(data, &fields); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	engines, _ := fields["engines"].(map[string]any)
+	for _, builtIn := range labels(schema.LookupPath(cue.ParsePath("#Library"))) {
+		delete(engines, builtIn)
+	}
+	data, err := json.MarshalIndent(fields, "", " ")
+	if err != nil {
+		return nil, err
+	}
+	e := &Experiment{Files: []string{name}, written: ctx.CompileBytes(data, cue.Filename(name))}
+	if err := e.resolve(schema); err != nil {
+		return nil, err
+	}
+	e.Files = nil
+	return e, nil
+}
+
+func readInstance(path string, tags []string) (*build.Instance, string, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return nil, "", err
+	}
+	info, err := os.Stat(abs)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s: no such experiment; `assay init` writes one", path)
+	}
+	dir, files := filepath.Dir(abs), []string{"./" + filepath.Base(abs)}
+	if info.IsDir() {
+		if files, err = cueFiles(abs); err != nil {
+			return nil, "", err
+		}
+		dir = abs
+	} else if filepath.Ext(abs) != ".cue" {
+		return nil, "", fmt.Errorf("%s: an experiment is a .cue file or a folder of them", path)
+	}
+	instance := load.Instances(files, &load.Config{Dir: dir, Tags: tags, Overlay: decoded(dir, files)})[0]
+	if instance.Err != nil {
+		return nil, "", (&Experiment{Files: []string{abs}}).explain(instance.Err)
+	}
+	return instance, dir, nil
+}
+
+func cueFiles(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		if filepath.Ext(name) == ".cue" && !entry.IsDir() && !strings.ContainsAny(name[:1], "._") {
+			files = append(files, "./"+name)
+		}
+	}
+	if err == nil && files == nil {
+		err = fmt.Errorf("%s: the folder has no .cue file; `assay init` writes one", display(dir))
+	}
+	return files, err
+}
+
+// decoded gives the files as UTF-8, which is all that CUE reads, whatever byte-order mark they were saved with.
+func decoded(dir string, files []string) map[string]load.Source {
+	overlay := map[string]load.Source{}
+	for _, file := range files {
+		path := filepath.Join(dir, file)
+		if data, err := os.ReadFile(path); err == nil {
+			if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+				overlay[path] = load.FromBytes(text)
+			}
+		}
+	}
+	return overlay
+}
+
+func sourceFiles(instance *build.Instance) []string {
+	var files []string
+	for _, each := range append([]*build.Instance{instance}, instance.Dependencies()...) {
+		for _, file := range each.BuildFiles {
+			files = append(files, file.Filename)
+		}
+	}
+	if module := filepath.Join(instance.Root, "cue.mod", "module.cue"); instance.Module != "" {
+		if _, err := os.Stat(module); err == nil {
+			files = append(files, module)
+		}
+	}
+	return slices.Compact(files)
+}
+
+func decode(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+func labels(v cue.Value, options ...cue.Option) []string {
+	var names []string
+	for fields, err := v.Fields(options...); err == nil && fields.Next(); {
+		names = append(names, fields.Selector().Unquoted())
+	}
+	return names
+}

@@ -1,0 +1,104 @@
+package cue
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+)
+
+var (
+	badDuration = regexp.MustCompile(`invalid value (".*?") \(does not satisfy time\.Duration\)|values (\S+) and time\.Duration|values time\.Duration\S* and (\S+)`)
+	movingRef   = regexp.MustCompile(`invalid value ("(?:latest|main|master)") \(out of bound`)
+	twoStrings  = regexp.MustCompile(`^conflicting values ("[^"]*") and ("[^"]*")$`)
+)
+
+// reword says what to do about the mistakes that people make most; CUE's own words serve for the rest.
+func (e *Experiment) reword(m *mistake) string {
+	all := strings.Join(m.causes, "; ")
+	if match := badDuration.FindStringSubmatch(all); match != nil {
+		return strings.Join(match[1:], "") + ` is not a duration; write one such as "500ms", "2s" or "1h30m"`
+	}
+	if match := movingRef.FindStringSubmatch(all); match != nil {
+		return match[1] + " moves, so the result could not be reproduced; pin the revision to a commit or a tag"
+	}
+	if strings.Contains(all, "field not allowed") {
+		return e.unknownField(m.path)
+	}
+	if strings.Contains(all, "field is required but not present") {
+		return "this field is required"
+	}
+	if given, choices := notAChoice(m.causes); given != "" {
+		// CUE leaves some branches of a generated disjunction out of its errors.
+		if m.path[len(m.path)-1] == "engine" {
+			choices = labels(e.unified.LookupPath(toPath("engines")))
+		} else if m.path[0] == "baseline" {
+			choices = labels(e.written.LookupPath(toPath("matrix", m.path[len(m.path)-1])))
+		}
+		slices.Sort(choices)
+		return given + " is not one of " + strings.Join(choices, ", ")
+	}
+	// A value that breaks a bound also differs from the field's default, which is no news.
+	bounds := slices.DeleteFunc(slices.Clone(m.causes), func(c string) bool { return !strings.HasPrefix(c, "invalid value") })
+	if len(bounds) > 0 {
+		return strings.Join(bounds, "; ")
+	}
+	return all
+}
+
+// notAChoice recognises one string held against each of several, and lists those.
+func notAChoice(causes []string) (given string, choices []string) {
+	count := map[string]int{}
+	for _, cause := range causes {
+		match := twoStrings.FindStringSubmatch(cause)
+		if match == nil {
+			return "", nil
+		}
+		count[match[1]]++
+		count[match[2]]++
+	}
+	for value, n := range count {
+		if n == len(causes) && n > 1 {
+			given = value
+		} else {
+			choices = append(choices, strings.Trim(value, `"`))
+		}
+	}
+	return given, choices
+}
+
+func (e *Experiment) unknownField(path []string) string {
+	if len(path) == 2 && path[0] == "cells" {
+		return "no such cell; a cell's name is model/precision/serving/hardware/workload"
+	}
+	if len(path) == 0 || !e.unified.Exists() {
+		return "unknown field"
+	}
+	// The user's side is in error, so the schema alone is asked what belongs here.
+	schema := e.unified.Context().CompileString(definitions())
+	parent := schema.LookupPath(cue.ParsePath("#Experiment"))
+	for i, label := range path[:len(path)-1] {
+		if i == 1 && path[0] == "cells" {
+			parent = schema.LookupPath(cue.ParsePath("#Cell"))
+			continue
+		}
+		for _, selector := range []cue.Selector{cue.Str(label), cue.Str(label).Required(), cue.Str(label).Optional()} {
+			if next := parent.LookupPath(cue.MakePath(selector)); next.Exists() || selector.ConstraintType() == cue.OptionalConstraint {
+				parent = next
+				break
+			}
+		}
+	}
+	if !validName.MatchString(path[len(path)-1]) {
+		return "not a valid name here; a name has letters, digits, '_', '.' and '-', and starts with a letter or digit"
+	}
+	known := labels(parent, cue.Optional(true))
+	if len(known) == 0 {
+		return "unknown field; `assay schema` lists the fields"
+	}
+	slices.Sort(known)
+	return "unknown field; the fields here are " + strings.Join(known, ", ")
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
