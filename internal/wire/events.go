@@ -53,7 +53,7 @@ func (p *eventParser) feed(b []byte, deliver func(kind eventKind, data []byte) b
 		line := b[:end]
 		p.afterCR, b = b[end] == '\r', b[end+1:]
 		if len(p.partial) > 0 {
-			line = append(p.partial, line...) //nolint:gocritic // partial takes the grown buffer back on the next line
+			line = append(p.partial, line...)
 			p.partial = line[:0]
 		}
 		if !p.line(line, deliver) {

@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"unicode/utf8"
+)
+
+func TestOverflowWording(t *testing.T) {
+	for _, body := range []string{
+		`{"object":"error","message":"This model's maximum context length is 2048 tokens.","code":400}`,
+		`{"error":{"message":"The decoder prompt (length 9000) is longer than the maximum model length of 4096."}}`,
+		`{"error":{"message":"max_tokens must be at least 1, got -52."}}`,
+		`{"error":{"message":"Input length (9000 tokens) exceeds the maximum allowed length (4090 tokens)."}}`,
+		"{\"error\":\"Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096.\",\"error_type\":\"validation\"}",
+		"{\"error\":\"Input validation error: `inputs` must have less than 1024 tokens.\"}",
+		`{"error":"the input length exceeds the context length"}`,
+		`{"error":{"message":"Too long.","code":"context_length_exceeded"}}`,
+		`{"error":{"code":500,"message":"Context size has been exceeded."}}`,
+		`{"detail":"prompt is too long"}`,
+		`Your input exceeds the context window`,
+	} {
+		for _, f := range []*failure{streamFailure([]byte(body)), statusFailure(400, "", []byte(body)), statusFailure(500, "", []byte(body))} {
+			if f.outcome != ContextOverflow {
+				t.Errorf("%s: %s", f.reason, f.outcome)
+			}
+		}
+	}
+}
+
+func TestOtherWording(t *testing.T) {
+	for body, want := range map[string]Outcome{
+		`{"error":{"code":429}}`:                                       Rejected,
+		`{"error":{"code":"503"}}`:                                     Rejected,
+		`{"error":"no","error_type":"overloaded"}`:                     Rejected,
+		`{"error":{"message":"The request queue is full."}}`:           Rejected,
+		`{"error":"server busy, please try again."}`:                   Rejected,
+		`{"error":{"code":"rate_limit_exceeded"}}`:                     Rejected,
+		`{"error":{"message":"no slot available"}}`:                    Rejected,
+		`{"error":"context deadline exceeded"}`:                        ServerError,
+		`{"error":{"message":"bad temperature","code":400}}`:           ServerError,
+		`{"error":{"message":"lost 503 blocks"}}`:                      ServerError,
+		`{"detail":[{"msg":"bad","input":"what is a context size?"}]}`: ServerError,
+	} {
+		if got := streamFailure([]byte(body)).outcome; got != want {
+			t.Errorf("%s: %s, want %s", body, got, want)
+		}
+	}
+}
+
+func TestDialFailures(t *testing.T) {
+	system := func(errno syscall.Errno) error {
+		return &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", errno)}
+	}
+	for err, want := range map[error]Outcome{
+		system(syscall.ECONNREFUSED):                            Connection,
+		system(syscall.ETIMEDOUT):                               Connection,
+		system(syscall.EMFILE):                                  ClientFault,
+		system(syscall.EADDRNOTAVAIL):                           ClientFault,
+		&net.DNSError{Err: "no such host"}:                      Connection,
+		&net.DNSError{Err: "socket: " + syscall.EMFILE.Error()}: ClientFault,
+		context.DeadlineExceeded:                                Timeout,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, _ := scripted(t, Config{})
+			client.dialer.connect = func(ctx context.Context, _, _ string) (net.Conn, error) {
+				if want == Timeout {
+					<-ctx.Done()
+				}
+				return nil, err
+			}
+			if r := ask(t, client); r.Outcome != want || r.End.IsZero() {
+				t.Errorf("%v: %s, want %s", err, r.Outcome, want)
+			}
+		})
+	}
+}
+
+func TestErrorsAreSafeToStore(t *testing.T) {
+	cfg := Config{
+		URL:    "http://someone:SECRET-1@server.test/v1?key=SECRET%2F2",
+		Header: http.Header{"Authorization": {"Bearer SECRET-3"}},
+	}
+	scripts := []script{
+		response(401, "SECRET-1 /v1?key=SECRET%2F2 SECRET/2 SECRET-3"),
+		streamOf(data(`{"error":"\u0053ECRET-3 \u001b[31m"}`)),
+		response(500, "\xff\n"+strings.Repeat("語", 5000)),
+		{raw("HTTP/1.1 308 X\r\nLocation: https://u:SECRET-4@moved.test/v2?SECRET-5\r\nContent-Length: 0\r\n\r\n")},
+	}
+	for padding := maxError - 30; padding < maxError; padding++ {
+		scripts = append(scripts, response(400, fmt.Sprintf("%0*d SECRET-3 and more", padding, 0)))
+	}
+	for i, s := range scripts {
+		synctest.Test(t, func(t *testing.T) {
+			text := play(t, cfg, s).Error
+			if strings.Contains(text, "SE") || strings.ContainsAny(text, "\n\x1b") || !utf8.ValidString(text) || len(text) > maxError {
+				t.Errorf("script %d: %q", i, text)
+			}
+			if i == 3 && !strings.HasSuffix(text, "https://moved.test/v2") {
+				t.Errorf("a redirect must say where it pointed: %q", text)
+			}
+		})
+	}
+}

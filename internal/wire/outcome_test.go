@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestOutcomes(t *testing.T) {
+	hi, stop := say("hi"), finish("stop")
+	pings := slices.Repeat(script{time.Second, ": still here\n\n"}, 100)
+	var bytewise script
+	for _, b := range []byte(say("ü\u2029語\u0085") + stop) {
+		bytewise = append(bytewise, string([]byte{b}))
+	}
+	fragments := strings.Repeat("data: "+strings.Repeat(" ", 1<<20)+"\n", 17)
+	for outcome, cases := range map[Outcome]map[string]script{
+		OK: {
+			"plain":               streamOf(hi, stop, used(1), done),
+			"no sentinel":         streamOf(hi, stop),
+			"CRLF":                streamOf(strings.ReplaceAll(hi+stop+done, "\n", "\r\n")),
+			"CR":                  streamOf(strings.ReplaceAll(hi+stop+done, "\n", "\r")),
+			"no space":            streamOf(strings.ReplaceAll(hi+stop+done, "data: ", "data:")),
+			"byte order mark":     streamOf("\uFEFF"+hi, stop),
+			"other fields":        streamOf("retry: 5\nid: a\nevent: message\n"+hi, stop),
+			"data on two lines":   streamOf("data: {\"choices\":\ndata: [{\"text\":\"a\"}]}\n\n", stop),
+			"ping event":          streamOf("event: ping\ndata: 12:00\n\n", "data:\n\n", hi, stop),
+			"one byte at a time":  streamOf(bytewise...),
+			"line of 2 MiB":       streamOf(say(strings.Repeat("y", 2<<20)), stop),
+			"empty finish reason": streamOf(data(`{"choices":[{"text":"a","finish_reason":""}]}`), hi, finish("eos_token")),
+			"null error":          streamOf(data(`{"error":null,"usage":null,"choices":[{"text":"a"}]}`), stop),
+			"text about errors":   streamOf(say(`\"error\": overloaded [DONE]`), stop),
+			"tool call only":      streamOf(delta(`"tool_calls":[{"function":{"name":"f"}}]`), finish("tool_calls")),
+			"break after finish":  {streamHead, hi, stop, "data: {", hangUp{}},
+			"hang after finish":   {streamHead, hi, stop},
+			"junk after sentinel": streamOf(hi, stop, done, data("junk")),
+			"fixed length":        response(200, hi+stop),
+			"ended by closing":    {raw("HTTP/1.0 200 OK\r\n\r\n" + hi + stop), hangUp{}},
+			"interim response":    append(script{raw("HTTP/1.1 103 Early Hints\r\n\r\n")}, streamOf(hi, stop)...),
+		},
+		Timeout: {
+			"silence":        {},
+			"headers only":   {streamHead},
+			"only pings":     append(script{streamHead, hi}, pings...),
+			"finish is late": streamOf(hi, patience+ms, stop),
+		},
+		Rejected: {
+			"429":               response(429, "too many tokens for your context window quota"),
+			"503":               response(503, ""),
+			"body never ends":   {raw("HTTP/1.1 429 X\r\nContent-Length: 9\r\n\r\n")},
+			"overload in a 200": streamOf(data(`{"error":{"message":"Model is overloaded","http_status_code":422}}`), done),
+		},
+		ContextOverflow: {
+			"status":      response(400, `{"error":{"type":"exceed_context_size_error"}}`),
+			"error field": streamOf("error: {\"message\":\"the request exceeds the available context size\"}\n\n", done),
+		},
+		BadRequest: {
+			"401": response(401, `{"error":"who are you"}`),
+			"404": response(404, "<h1>no</h1>"),
+		},
+		ServerError: {
+			"502":                response(502, "<html>upstream</html>"),
+			"object":             streamOf(hi, data(`{"error":{"message":"worker lost"}}`), done),
+			"string":             streamOf(hi, data(`{"error":"worker lost"}`), done),
+			"top level":          streamOf(hi, data(`{"object":"error","message":"worker lost"}`), done),
+			"in a choice":        streamOf(hi, data(`{"choices":[{"error":{"message":"lost"},"finish_reason":"stop"}]}`)),
+			"error event":        streamOf(hi, "event: error\ndata: worker lost\n\n"),
+			"error after finish": streamOf(hi, stop, data(`{"error":"worker lost"}`), done),
+			"abort":              streamOf(hi, finish("abort"), used(1), done),
+			"abort with no text": streamOf(finish("abort"), done),
+			"error as reason":    streamOf(hi, stop, finish("error")),
+		},
+		Truncated: {
+			"clean end":           streamOf(hi),
+			"break":               {streamHead, hi, "data: {\"cho", hangUp{}},
+			"role only":           streamOf(delta(`"role":"assistant"`)),
+			"sentinel then hang":  {streamHead, hi, used(1), done},
+			"unterminated finish": streamOf(hi, strings.TrimSuffix(stop, "\n")),
+		},
+		Malformed: {
+			"bad JSON":          streamOf(hi, data(`{"choices":[}`), stop),
+			"bad JSON, skipped": streamOf(hi, data(`{"id":01}`), stop),
+			"two values":        streamOf(hi, data(`{}{}`), stop),
+			"not an object":     streamOf(hi, data(`7`), stop),
+			"content is number": streamOf(delta(`"content":7`), stop),
+			"empty":             streamOf(),
+			"comments only":     streamOf(": hello\n\n"),
+			"not a stream":      response(200, `{"choices":[{"text":"a","finish_reason":"stop"}]}`),
+			"no text":           streamOf(say(""), stop, used(4), done),
+			"line over 16 MiB":  streamOf(hi, ":"+strings.Repeat("y", maxLine)),
+			"event over 16 MiB": streamOf(hi, fragments),
+			"204":               response(204, ""),
+			"redirect":          response(307, ""),
+			"not HTTP":          {raw("SSH-2.0-server\r\n")},
+			"endless headers":   {raw("HTTP/1.1 200 OK\r\n" + strings.Repeat("X-Filler: 0123456789\r\n", 1<<16))},
+			"bad chunk size":    {streamHead, hi, raw("zz\r\n")},
+		},
+		Connection: {
+			"closed at once":    {hangUp{}},
+			"closed in headers": {raw("HTTP/1.1 200 OK\r\nConte"), hangUp{}},
+		},
+	} {
+		for name, s := range cases {
+			t.Run(string(outcome)+"/"+name, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					r := play(t, Config{}, s)
+					if r.Outcome != outcome || (r.Error == "") != (outcome == OK) || r.Stale {
+						t.Errorf("outcome %s, error %q, stale %v", r.Outcome, r.Error, r.Stale)
+					}
+					if r.End.Before(r.Sent) || r.End.Before(r.LastToken) || r.End.Sub(r.Sent) > patience {
+						t.Errorf("sent %v, last token %v, end %v", r.Sent, r.LastToken, r.End)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestShort(t *testing.T) {
+	hi := say("hi")
+	for name, c := range map[string]struct {
+		forced bool
+		script script
+		want   Outcome
+	}{
+		"usage under the cap of 8":  {true, streamOf(hi, finish("length"), used(7)), Short},
+		"usage at the cap":          {true, streamOf(hi, finish("length"), used(8)), OK},
+		"not forced":                {false, streamOf(hi, finish("stop"), used(7)), OK},
+		"few chunks, stopped":       {true, streamOf(hi, finish("stop")), Short},
+		"few chunks, at the length": {true, streamOf(hi, finish("length")), OK},
+		"enough chunks, stopped":    {true, streamOf(strings.Repeat(hi, 8), finish("stop")), OK},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			if r := play(t, Config{Forced: c.forced}, c.script); r.Outcome != c.want {
+				t.Errorf("%s: %s (%s), want %s", name, r.Outcome, r.Error, c.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestReuse(t *testing.T) {
+	good := streamOf(say("a"), finish("stop"), done)
+	for name, c := range map[string]struct {
+		first script
+		idle  time.Duration
+		dials int
+	}{
+		"after a stream":      {good, time.Second, 1},
+		"after a refusal":     {response(429, "later"), 0, 1},
+		"after trailers":      {script{streamHead, say("a"), finish("stop"), raw("0;x=y\r\nA: b\r\n\r\n")}, 0, 1},
+		"not after long":      {good, maxIdle, 2},
+		"not after a hang":    {script{streamHead, say("a"), finish("stop"), done}, 0, 2},
+		"not after bad JSON":  {streamOf(data("{"), say("a")), 0, 2},
+		"not with extra data": {script{raw("HTTP/1.1 500 X\r\nContent-Length: 0\r\n\r\nextra")}, 0, 2},
+		"not when told":       {script{raw("HTTP/1.1 500 X\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")}, 0, 2},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, server := scripted(t, Config{}, c.first, good)
+			ask(t, client)
+			time.Sleep(c.idle)
+			if r := ask(t, client); r.Outcome != OK || server.dials != c.dials {
+				t.Errorf("%s: %s after %d dials, want %d", name, r.Outcome, server.dials, c.dials)
+			}
+		})
+	}
+}
+
+func TestStale(t *testing.T) {
+	good := streamOf(say("a"), finish("stop"), done)
+	for name, c := range map[string]struct {
+		second script
+		want   Outcome
+	}{
+		"closed before any byte": {script{hangUp{}}, Cancelled},
+		"closed after one byte":  {script{raw("H"), hangUp{}}, Connection},
+		"silent":                 {script{}, Timeout},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, server := scripted(t, Config{}, good, c.second)
+			ask(t, client)
+			if r := ask(t, client); r.Outcome != c.want || r.Stale != (c.want == Cancelled) || server.dials != 1 {
+				t.Errorf("%s: %s, stale %v, %d dials", name, r.Outcome, r.Stale, server.dials)
+			}
+		})
+	}
+}
+
+func TestFreshPassesOverIdleConnections(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, server := scripted(t, Config{}, response(429, ""), script{hangUp{}})
+		ask(t, client)
+		if r := client.Send(t.Context(), Request{Fresh: true}, time.Time{}); r.Outcome != Connection || server.dials != 2 {
+			t.Errorf("%s after %d dials", r.Outcome, server.dials)
+		}
+	})
+}
+
+func TestConnectionClosedWhileIdleIsNotUsed(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(answer))
+	defer server.Close()
+	client := connected(t, Config{URL: server.URL}, noProxy)
+	ask(t, client)
+	server.CloseClientConnections()
+	// The read returns once the close has reached our end.
+	_, _ = client.pool.idle[0].socket.Read(make([]byte, 1))
+	if r := ask(t, client); r.Outcome != OK {
+		t.Errorf("%s: %s", r.Outcome, r.Error)
+	}
+}
+
+func TestConnectionsHaveNoCap(t *testing.T) {
+	const streams = 50
+	var arrived sync.WaitGroup
+	var peers sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		peers.Store(r.RemoteAddr, nil)
+		arrived.Done()
+		arrived.Wait()
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	client := connected(t, Config{URL: server.URL}, noProxy)
+	for range 2 {
+		arrived.Add(streams)
+		var wave sync.WaitGroup
+		for range streams {
+			wave.Go(func() { ask(t, client) })
+		}
+		wave.Wait()
+	}
+	connections := 0
+	for range peers.Range {
+		connections++
+	}
+	if connections != streams {
+		t.Errorf("two waves of %d used %d connections", streams, connections)
+	}
+}
