@@ -15,6 +15,7 @@ type delimited struct {
 	layout
 	path   string
 	csv    *csv.Reader
+	header []string
 	rows   [][]string // the first rows, as evidence of how numbers and dates are written
 	width  int        // up to the last column that has a name
 	line   int
@@ -26,7 +27,7 @@ func newDelimited(path string, text *bufio.Reader, head string, columns []Column
 	if len(head) == headSize {
 		head = head[:strings.LastIndexByte(head, '\n')+1]
 	}
-	d := &delimited{path: path, layout: findLayout(head, columns)}
+	d := &delimited{path: path, layout: findLayout(head, extension(path), columns)}
 	for range d.titleLines {
 		title, rest, _ := strings.Cut(head, "\n")
 		head = rest
@@ -120,7 +121,7 @@ func reach(row []string) int {
 // evidence returns a column's first values where the format leaves their spelling to a locale.
 func (r *Reader) evidence(column int) []string {
 	d, ok := r.src.(*delimited)
-	if !ok {
+	if !ok || r.Name(column) == "" {
 		return nil
 	}
 	var cells []string

@@ -18,7 +18,6 @@ var sepLine = regexp.MustCompile(`^"?(?i:sep)=([^"\n\w])"?[,;\t]*\n`)
 type layout struct {
 	separator  rune
 	titleLines int
-	header     []string
 	padded     bool // a space follows each separator
 	bareQuotes bool // quotes are text, as in TSV that a program printed
 }
@@ -32,30 +31,35 @@ func (l layout) reader(text io.Reader) *csv.Reader {
 
 // findLayout takes as the header the first line that has the wanted columns under some separator.
 // Failing that it takes the likeliest line, so that the error can list what the file does have.
-func findLayout(head string, columns []Column) layout {
+func findLayout(head, extension string, columns []Column) layout {
 	separators, skipped := []rune{',', '\t', ';', '|'}, 0
+	if extension == ".tsv" {
+		separators[0], separators[1] = '\t', ','
+	}
 	if m := sepLine.FindStringSubmatch(head); m != nil {
 		separators, skipped, head = []rune(m[1]), 1, head[len(m[0]):]
 	}
-	best, bestFound, bestEnough := layout{separator: ',', titleLines: skipped}, 0, false
-	for line := skipped; line < mostTitleLines && head != "" && !bestEnough; line++ {
+	best, bestRank := layout{separator: separators[0], titleLines: skipped}, []int{}
+	for line, found := skipped, false; line < mostTitleLines && head != "" && !found; line++ {
 		first, rest, _ := strings.Cut(head, "\n")
 		for _, separator := range separators {
-			if strings.TrimSpace(first) == "" {
-				break
-			}
 			l := layout{separator: separator, titleLines: line}
 			l.padded = separator != '\t' && strings.Contains(first, string(separator)+" ")
 			header, err := l.reader(strings.NewReader(head)).Read()
-			if err != nil {
+			if err != nil || blank(first) {
 				continue
 			}
-			l.header = header
-			found, enough := fit(columns, header)
-			wider := found == bestFound && filled(header) > filled(best.header) && filled(best.header) < 2
-			if enough && !bestEnough || enough == bestEnough && (found > bestFound || wider) {
-				best, bestFound, bestEnough = l, found, enough
+			matches, enough := fit(columns, header)
+			rank := []int{0, matches, min(filled(header), 2)}
+			if enough {
+				rank, found = []int{1, matches, len(header)}, true
 			}
+			if slices.Compare(rank, bestRank) > 0 {
+				best, bestRank = l, rank
+			}
+		}
+		if strings.Count(first, `"`)%2 == 1 {
+			break // the next line is inside a quoted value
 		}
 		head = rest
 	}

@@ -23,7 +23,7 @@ var spellings = map[byte]*regexp.Regexp{
 }
 
 // Float is the current record's value as a finite number. A spelling such as 1,234 or 1.234 is
-// read by the decimal mark that the column's other values show, or else that the format implies.
+// read by the decimal mark that the file's other numbers show, or else that the format implies.
 func (r *Reader) Float(column int) (float64, error) {
 	v := r.value(column)
 	text := strings.TrimSpace(v.Text)
@@ -86,21 +86,34 @@ func (r *Reader) decimalMark(column int) byte {
 	if s.examined {
 		return s.decimal
 	}
-	var points, commas bool
+	points, commas := r.marksShown(column)
+	d, isDelimited := r.src.(*delimited)
+	switch {
+	case points || commas:
+	case !isDelimited || d.separator == ',':
+		points = true
+	default:
+		for other := range r.columns {
+			p, c := r.marksShown(other)
+			points, commas = points || p, commas || c
+		}
+	}
+	if s.examined = true; points && !commas {
+		s.decimal = '.'
+	} else if commas && !points {
+		s.decimal = ','
+	}
+	return s.decimal
+}
+
+// marksShown reports which decimal marks a column's first values cannot be read without.
+func (r *Reader) marksShown(column int) (points, commas bool) {
 	for _, cell := range r.evidence(column) {
 		_, isPoint := readNumber(cell, '.')
 		_, isComma := readNumber(cell, ',')
 		points, commas = points || isPoint && !isComma, commas || isComma && !isPoint
 	}
-	d, isDelimited := r.src.(*delimited)
-	switch s.examined = true; {
-	case points && commas:
-	case commas:
-		s.decimal = ','
-	case points, !isDelimited, d.separator == ',':
-		s.decimal = '.'
-	}
-	return s.decimal
+	return points, commas
 }
 
 // Count is the current record's value as a whole number from 0 to math.MaxInt32.

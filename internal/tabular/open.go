@@ -82,8 +82,12 @@ func (r *Reader) openBytes() (*bufio.Reader, *os.File, error) {
 	return bufio.NewReader(unzipped), nil, nil
 }
 
+func extension(path string) string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+}
+
 func isJSON(path string, start []byte) bool {
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
+	switch extension(path) {
 	case ".json", ".jsonl", ".ndjson":
 		return true
 	case ".csv", ".tsv":

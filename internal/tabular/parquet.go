@@ -72,13 +72,17 @@ func (p *parquetSource) explain(err *error) {
 }
 
 func (p *parquetSource) project(bound []binding) (err error) {
-	defer p.explain(&err)
 	var leaves []int
 	for i, f := range p.file.Manifest.Fields {
-		if slices.ContainsFunc(bound, func(b binding) bool { return b.name != "" && b.index == i }) {
-			p.wanted, leaves = append(p.wanted, i), appendLeaves(leaves, f)
+		if !slices.ContainsFunc(bound, func(b binding) bool { return b.name != "" && b.index == i }) {
+			continue
 		}
+		if f.Field.Type.ID() == arrow.DURATION {
+			return fmt.Errorf("%s: the column %q has the type duration, which cannot be read; save it as a number of seconds", p.path, f.Field.Name)
+		}
+		p.wanted, leaves = append(p.wanted, i), appendLeaves(leaves, f)
 	}
+	defer p.explain(&err)
 	if len(leaves) > 0 && p.file.ParquetReader().NumRows() > 0 {
 		p.batches, err = p.file.GetRecordReader(context.Background(), leaves, nil)
 	}
