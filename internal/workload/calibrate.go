@@ -3,7 +3,6 @@ package workload
 import (
 	"fmt"
 	"math"
-	"strings"
 )
 
 // Calibration is how a server counts generated prompts: tokens = Overhead + PerWord × words.
@@ -27,18 +26,12 @@ type probe struct{ words, tokens int }
 const leastStep = 4
 
 // Calibrate asks count about four prompts of rising length, the last of about typical tokens.
-// It uses the Texts of salt with the most negative k, which a trial does not reach.
 func Calibrate(count func(prompt string) (tokens int, err error), salt uint64, typical int) (Calibration, error) {
 	var probes []probe
-	openings := map[string]bool{}
-	for k := math.MinInt; len(probes) < 4; k++ {
+	for i := range uint8(4) {
 		words := nextProbe(probes, typical)
-		prompt := Text(salt, k, words)
-		first, _, _ := strings.Cut(prompt, " ")
-		if openings[first] {
-			continue
-		}
-		openings[first] = true
+		// The first word defeats a prefix cache. The rest is one text, so that a longer probe must count more.
+		prompt := vocabulary[uint8(salt)+i] + Text(salt, math.MinInt, words)[wordLength:]
 		tokens, err := count(prompt)
 		if err != nil {
 			return Calibration{}, fmt.Errorf("count the tokens in a prompt of %d words: %w", words, err)
@@ -93,8 +86,8 @@ func checkGrowth(probes []probe, p probe) error {
 	c := fitLine(probes)
 	step, span := float64(p.words-last.words), float64(last.words-probes[0].words)
 	expected := c.Overhead + c.PerWord*float64(p.words)
-	scatter := math.Sqrt(min(1, math.Abs(c.PerWord-1)) * (step + step*step/span))
-	if expected-float64(p.tokens) > 2+step/span+max(0.02*expected, 4*scatter) {
+	scatter := math.Sqrt(min(1, math.Abs(c.PerWord-1)) * float64(min(p.words, len(vocabulary)/2)))
+	if expected-float64(p.tokens) > 1+max(0.02*expected, (1+3*scatter)*(1+step/span)) {
 		return fmt.Errorf("the server counted %d tokens in a prompt of %d words, where shorter ones imply %.0f: %s",
 			p.tokens, p.words, expected, advice)
 	}

@@ -11,6 +11,7 @@ import (
 )
 
 // Columns names a trace's columns. One left empty is found by its usual names.
+// A Time of "none" leaves the times unread.
 type Columns struct{ Input, Output, Time string }
 
 // TraceOptions says how to read a trace.
@@ -26,7 +27,7 @@ const (
 )
 
 func (c Columns) wanted() []tabular.Column {
-	return []tabular.Column{
+	columns := []tabular.Column{
 		inputColumn: {
 			What: "input-length", Option: "columns.input", Named: c.Input,
 			Usual:    lengthNames("input", "prompt", "context", "request", "prefill", "in"),
@@ -40,9 +41,13 @@ func (c Columns) wanted() []tabular.Column {
 		timeColumn: {
 			What: "time", Option: "columns.time", Named: c.Time, Optional: true,
 			Usual:    timeNames("timestamp", "arrival", "arrival_time", "arrived_at", "launch_time", "start_time", "started_at", "sent_at"),
-			Fallback: timeNames("time", "ts", "t", "datetime", "created", "created_at", "offset"),
+			Fallback: timeNames("time", "ts", "datetime", "created", "created_at"),
 		},
 	}
+	if c.Time == "none" {
+		columns[timeColumn] = tabular.Column{Optional: true}
+	}
+	return columns
 }
 
 func lengthNames(stems ...string) []string {
