@@ -11,12 +11,13 @@ var (
 	emphasis     = regexp.MustCompile("\\\\(?:text|textbf|mathrm|mathbf)\\b|\\\\[()\\[\\]]|[*_`$\"{}]")
 	choiceMarker = regexp.MustCompile(`(?i)(?:\b(?:answer|(?:correct|right|best) (?:choice|option))\s*(?:is\b|would be\b|[:=])|\\boxed|####)[\s:]*(?:(?:option|choice|letter)\s+)?`)
 	// A small letter counts only in brackets or by itself, since "a" and "e.g." are common.
-	labelled    = regexp.MustCompile(`^(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)|([A-Za-z])[.:,]?[ \t]*(?:\n|$)|([A-Z])[.:]\s)`)
-	capital     = regexp.MustCompile(`^([A-Z])(?:[\s,;!]|[.:](?:\s|$)|$)`)
-	asWord      = regexp.MustCompile(`^[AI] +([\pL\d]+)`)
-	afterLetter = []string{"is", "because", "since", "as", "and", "or", "but", "seems", "which"}
-	alternative = regexp.MustCompile(`^\S+ +(?:or|and) +\(?[A-Z](?:\)|[.,]|\s*$)`)
-	bracketed   = regexp.MustCompile(`\(([A-Z])\)`)
+	labelled     = regexp.MustCompile(`^(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)|([A-Za-z])[.:,]?[ \t]*(?:\n|$)|([A-Z])[.:]\s)`)
+	capital      = regexp.MustCompile(`^([A-Z])(?:[\s,;!]|[.:](?:\s|$)|$)`)
+	asWord       = regexp.MustCompile(`^[AI] +([\pL\d]+)`)
+	afterLetter  = []string{"is", "because", "since", "as", "and", "or", "but", "seems", "which"}
+	alternative  = regexp.MustCompile(`^\S+ +(?:or|and) +\(?[A-Z](?:\)|[.,]|\s*$)`)
+	secondOption = regexp.MustCompile(`\n *\(?B[.):] |\(B\)[^.]*\(C\)`)
+	bracketed    = regexp.MustCompile(`\(([A-Z])\)`)
 )
 
 // chosenLetter is the letter after the last marker such as "the answer is"; else the label that the
@@ -78,8 +79,8 @@ func openingLetter(text string) string {
 
 // listsOptions reports whether the opening "A" is only the first in a list of the options.
 func listsOptions(text string) bool {
-	return label(text) == "A" && strings.Contains(strings.SplitN(text, "\n", 2)[0], " ") &&
-		slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return label(strings.TrimSpace(line)) == "B" })
+	first, _, _ := strings.Cut(text, "\n")
+	return label(text) == "A" && strings.Contains(first, " ") && secondOption.MatchString(text)
 }
 
 func expectedLetter(expected string) string { return label(strings.TrimSpace(expected)) }

@@ -18,7 +18,9 @@ var (
 	hashes        = regexp.MustCompile(`(?m)####[ \t*]*(-?\p{Sc}?-?\.?\d.*)$`)
 	heading       = regexp.MustCompile(`^\d+[.):][ *]+\pL`)
 	boxed         = regexp.MustCompile(`\\boxed\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}`)
-	finalAnswer   = regexp.MustCompile(`(?i)\banswer\b[ *]*(?:is\b|:|=)[\s*:]*|\bfinal answer[ *]*\n[\s*]*`)
+	finalAnswer   = regexp.MustCompile(`(?i)\b(?:final )?answer\b[ *]*(?:is\b|:|=)[\s*:]*|\bfinal answer[ *]*\n[\s*]*`)
+	decisive      = regexp.MustCompile(`(?i)final|\bis\b`)
+	reason        = regexp.MustCompile(`\b(?:because|since|as|which|from)\b|\([^)]*$`)
 	sentenceEnd   = regexp.MustCompile(`\n|[.!?]\**\s`)
 	opensOnNumber = regexp.MustCompile(`^[\s*\\(\[\p{Sc}-]*\.?\d`)
 	calculation   = regexp.MustCompile(`^(?:[^=,;]|,\d)*=`)
@@ -95,8 +97,11 @@ func answerSpan(text string) (span string, leads bool) {
 		if end := sentenceEnd.FindStringIndex(sentence); end != nil {
 			sentence = sentence[:end[1]]
 		}
-		opensList := strings.Contains(text[m[0]:m[1]], "\n") && heading.MatchString(text[m[1]:])
-		if numbers(sentence) != nil && !opensList {
+		marker := text[m[0]:m[1]]
+		// A bare "Answer:" may head the working instead of the result.
+		headsList := strings.Contains(marker, "\n") && heading.MatchString(text[m[1]:])
+		headsProse := !decisive.MatchString(marker) && !opensOnNumber.MatchString(sentence) && !bold.MatchString(sentence)
+		if numbers(sentence) != nil && !headsList && !headsProse {
 			return narrow(sentence)
 		}
 	}
@@ -107,7 +112,7 @@ func answerSpan(text string) (span string, leads bool) {
 func narrow(sentence string) (span string, leads bool) {
 	for {
 		sum := calculation.FindString(sentence)
-		if sum == "" || strings.Count(sum, "(") > strings.Count(sum, ")") || numbers(sentence[len(sum):]) == nil {
+		if sum == "" || reason.MatchString(sum) || numbers(sentence[len(sum):]) == nil {
 			break
 		}
 		sentence = sentence[len(sum):]
