@@ -1,0 +1,75 @@
+package artifacts
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+
+	"assay/artifacts/internal/columnar"
+	"assay/artifacts/internal/duck"
+	"assay/internal/durable"
+	"assay/internal/row"
+)
+
+// Ask answers a query with the SQL that will make the run's tables, from only the cell's trials that keep
+// accepts. The tables then hold figures for those trials alone.
+func (l *Ledger) Ask(ctx context.Context, keep func(row.Trial) bool, query string) ([]Record, error) {
+	files := map[string][]string{}
+	for table := range declared(&row.Declaration{}) {
+		files[table] = []string{l.w.rawPath(table, "declared")}
+	}
+	for table := range measured {
+		files[table] = []string{l.w.rawPath(table, "empty")}
+		if table == "events" || table == "facts" {
+			files[table] = append(files[table], l.files[table]...)
+			continue
+		}
+		for _, trial := range l.Trials {
+			if keep(trial) {
+				files[table] = append(files[table], l.filesOf(table, trial.Trial)...)
+			}
+		}
+	}
+	return ask(ctx, files, query)
+}
+
+// Ask answers a query from everything that has been recorded so far.
+func (w *Writer) Ask(ctx context.Context, query string) ([]Record, error) {
+	return ask(ctx, allRawFiles(w.dir), query)
+}
+
+func ask(ctx context.Context, files map[string][]string, query string) ([]Record, error) {
+	db, err := duck.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	if err := derive(ctx, db, files, script.For(query)); err != nil {
+		return nil, err
+	}
+	columns, rows, err := db.Query(ctx, query)
+	return (&Table{columns, rows}).Records(), err
+}
+
+// HourlyPrices gives the price by the hour of each cell that has one, before there is a run.
+func HourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, error) {
+	db, err := duck.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	path := filepath.Join(db.Scratch, "cells.parquet")
+	if err := durable.Write(path, readOnly, func(w io.Writer) error { return rowsOf(cells)(w, columnar.Key{}) }); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(createViews(ctx, db, map[string][]string{"declared_cells": {path}}), db.Run(ctx, script.Making("prices"))); err != nil {
+		return nil, err
+	}
+	_, rows, err := db.Query(ctx, "select cell, per_hour from prices where per_hour is not null")
+	prices := map[string]*float64{}
+	for _, r := range rows {
+		prices[r[0].(string)] = new(r[1].(float64))
+	}
+	return prices, err
+}

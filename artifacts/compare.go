@@ -1,0 +1,169 @@
+package artifacts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/artifacts/internal/duck"
+	"assay/internal/row"
+)
+
+// Side is a whole run, or one cell of it.
+type Side struct {
+	Run  *Run
+	Cell string
+}
+
+// Comparison holds one side against a baseline. Its tables are comparisons, quality_comparisons,
+// crossovers and pairs, made by the same SQL as a run's own. The caller closes it.
+type Comparison struct {
+	database
+	// Unmatched are the baseline's cells that have no counterpart on the other side.
+	Unmatched []string
+}
+
+// Close frees the comparison's database.
+func (c *Comparison) Close() { c.close() }
+
+type pair struct{ baseline, cell row.Cell }
+
+// Compare holds b against the baseline a. It refuses things that are not alike, and names each difference.
+func Compare(a, b Side) (*Comparison, error) {
+	var declarations [2]*row.Declaration
+	for i, side := range []Side{a, b} {
+		run := side.Run
+		if len(run.Retractions) > 0 {
+			return nil, fmt.Errorf("run %s was %s", run.Info.RunID, run.Retractions[0].caveat(run.Retractions[0].RunID))
+		}
+		if !run.Sealed() {
+			return nil, fmt.Errorf("run %s is not finished; resume it first", run.Info.RunID)
+		}
+		var err error
+		if declarations[i], err = run.declaration(false); err != nil {
+			return nil, err
+		}
+	}
+	if a.Run.Info.RunID == b.Run.Info.RunID && a.Cell == b.Cell {
+		return nil, errors.New("both sides are the same thing")
+	}
+	before, after := declarations[0], declarations[1]
+	pairs, unmatched := match(only(before.Cells, a.Cell), only(after.Cells, b.Cell))
+	if pairs == nil {
+		return nil, errors.New("the runs have no cell in common; name one of each, as in RUN:CELL")
+	}
+	var differences []string
+	for _, p := range pairs {
+		differences = append(differences, unlike(before, after, p)...)
+	}
+	if differences != nil {
+		slices.Sort(differences)
+		return nil, errors.New("these cannot be compared, since they differ in:\n  " + strings.Join(slices.Compact(differences), "\n  "))
+	}
+	attach := func(ctx context.Context, db *duck.DB) error {
+		return cmp.Or(createViews(ctx, db, bothTables(a.Run, b.Run)),
+			db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)),
+			db.Run(ctx, script.Making("judged", "comparisons", "quality_comparisons", "crossovers")))
+	}
+	return &Comparison{database: database{attach: attach}, Unmatched: unmatched}, nil
+}
+
+func only(cells []row.Cell, name string) []row.Cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c row.Cell) bool { return name != "" && c.Cell != name })
+}
+
+// match pairs cells by name. Where that finds nothing, it leaves out the model, as between two revisions.
+func match(baselines, cells []row.Cell) (pairs []pair, unmatched []string) {
+	if len(baselines) == 1 && len(cells) == 1 {
+		return []pair{{baselines[0], cells[0]}}, nil
+	}
+	for _, key := range []func(row.Cell) string{
+		func(c row.Cell) string { return c.Cell },
+		func(c row.Cell) string { return strings.TrimPrefix(c.Cell, c.Model) },
+	} {
+		candidates, baselinesWith := map[string][]row.Cell{}, map[string]int{}
+		for _, c := range cells {
+			candidates[key(c)] = append(candidates[key(c)], c)
+		}
+		for _, b := range baselines {
+			baselinesWith[key(b)]++
+		}
+		unmatched = nil
+		for _, b := range baselines {
+			if found := candidates[key(b)]; len(found) == 1 && baselinesWith[key(b)] == 1 {
+				pairs = append(pairs, pair{b, found[0]})
+			} else {
+				unmatched = append(unmatched, b.Cell)
+			}
+		}
+		if pairs != nil {
+			break
+		}
+	}
+	return pairs, unmatched
+}
+
+func unlike(before, after *row.Declaration, p pair) []string {
+	var differences []string
+	differ := func(what string, a, b any) {
+		if a != b {
+			differences = append(differences, fmt.Sprintf("%s: %v against %v", what, a, b))
+		}
+	}
+	content := func(d *row.Declaration, c row.Cell) string {
+		for _, w := range d.Workloads {
+			if w.Workload == c.Workload {
+				return fmt.Sprintf("content %.12s (%d rows)", w.Content, w.Rows)
+			}
+		}
+		return "unknown content"
+	}
+	a, b := p.baseline, p.cell
+	differ("method version", before.Experiment.Method, after.Experiment.Method)
+	differ("workload", content(before, a), content(after, b))
+	differ("scenario", strings.TrimSpace(a.Scenario+" "+a.Arrivals), strings.TrimSpace(b.Scenario+" "+b.Arrivals))
+	differ("load", a.EverydayLoad, b.EverydayLoad)
+	differ("SLO", a.SLO, b.SLO)
+	differ("simulated", a.Simulated, b.Simulated)
+	if a.Currency != "" && b.Currency != "" {
+		differ("currency", a.Currency, b.Currency)
+		differ("utilization", before.Experiment.Utilization, after.Experiment.Utilization)
+	}
+	for _, x := range before.Evals {
+		for _, y := range after.Evals {
+			if x.Workload == a.Workload && y.Workload == b.Workload && x.Eval == y.Eval {
+				differ("quality set "+x.Eval, fmt.Sprintf("items %.12s", x.Content), fmt.Sprintf("items %.12s", y.Content))
+				differ("scorer of "+x.Eval, strings.TrimSpace(x.Scorer+" "+x.Setting), strings.TrimSpace(y.Scorer+" "+y.Setting))
+				differ("maxOutput of "+x.Eval, x.MaxOutput, y.MaxOutput)
+			}
+		}
+	}
+	return differences
+}
+
+func bothTables(a, b *Run) map[string][]string {
+	files := map[string][]string{}
+	for _, run := range slices.CompactFunc([]*Run{a, b}, func(x, y *Run) bool { return x.Info.RunID == y.Info.RunID }) {
+		tables := tableFiles(run.dir)
+		tables["declared_cells"] = rawFiles(run.dir, "raw")["declared_cells"]
+		for _, name := range []string{"declared_cells", "cells", "points", "repeats", "noise", "capacity", "decision", "quality", "answers", "buckets"} {
+			files[name] = append(files[name], tables[name]...)
+		}
+	}
+	return files
+}
+
+// pairsSQL stands in for the run's own pairs. Repeats are paired when they were dealt the same work.
+func pairsSQL(a, b *Run, before, after *row.Declaration, pairs []pair) string {
+	var rows []string
+	for _, p := range pairs {
+		paired := before.Experiment.Seed == after.Experiment.Seed && p.baseline.Workload == p.cell.Workload
+		rows = append(rows, fmt.Sprintf("(%s, %s, %s, %s, %s, %t, '%v'::double)", duck.Literal(b.Info.Commit), duck.Literal(b.Info.RunID),
+			duck.Literal(p.cell.Cell), duck.Literal(a.Info.RunID), duck.Literal(p.baseline.Cell), paired, before.Experiment.Margin))
+	}
+	return "create table pairs as from (values " + strings.Join(rows, ", ") +
+		") t(git_commit, run_id, cell, baseline_run_id, baseline, paired, margin); create view rivals as from pairs"
+}

@@ -1,0 +1,83 @@
+package artifacts
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Info is a run's run.json.
+type Info struct {
+	Format     int       `json:"format"`
+	Method     int       `json:"method"`
+	Tool       string    `json:"tool"`
+	DuckDB     string    `json:"duckdb"`
+	RunID      string    `json:"run_id"`
+	Experiment string    `json:"experiment"`
+	StartedAt  time.Time `json:"started_at"`
+	Commit     string    `json:"git_commit"`
+	Remote     string    `json:"remote,omitempty"`
+	Dirty      bool      `json:"dirty"`
+	Seed       int64     `json:"seed"`
+	// Stages are the measuring stages that were asked for.
+	Stages []string `json:"stages"`
+	// Ancestors are the runs whose rows this one inherits, its parent first.
+	Ancestors    []string `json:"ancestors,omitempty"`
+	Parent       string   `json:"parent,omitempty"`
+	ParentDigest string   `json:"parent_digest,omitempty"`
+	// RerunOf is the run whose stored experiment this one measured again.
+	RerunOf string   `json:"rerun_of,omitempty"`
+	Sources []Source `json:"sources"`
+}
+
+// Source is one input file of a run.
+type Source struct {
+	// Path is relative to the experiment's folder.
+	Path string `json:"path"`
+	// Role is "experiment", "data", "checkpoint" or "scores".
+	Role   string `json:"role"`
+	SHA256 string `json:"sha256"`
+	// RepoPath is set when the run's commit holds the file with this content.
+	RepoPath string `json:"repo_path,omitempty"`
+	// Stored is where the bag keeps a copy, under data/.
+	Stored string `json:"stored,omitempty"`
+	// Redacted says that secrets were taken out of the copy, so that it has another hash.
+	Redacted bool `json:"redacted,omitempty"`
+}
+
+const maxInfoBytes = 16 << 20
+
+func readInfo(dir string) (Info, error) {
+	var info Info
+	path := filepath.Join(dir, "data", "run.json")
+	if stat, err := os.Lstat(path); err != nil || !stat.Mode().IsRegular() {
+		return info, fmt.Errorf("%s is not a run: it has no data/run.json", dir)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return info, err
+	}
+	defer f.Close()
+	if err := json.NewDecoder(io.LimitReader(f, maxInfoBytes)).Decode(&info); err != nil {
+		return info, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	if info.Format > formatVersion {
+		return info, fmt.Errorf("%s has format %d, and this assay reads up to %d; use a newer one", path, info.Format, formatVersion)
+	}
+	if len(info.RunID) != 36 || uuid.Validate(info.RunID) != nil {
+		return info, fmt.Errorf("%s is damaged: run_id is not a UUID", path)
+	}
+	// The commit names a folder when the run is derived from or repeated.
+	if !commitName.MatchString(info.Commit) {
+		return info, fmt.Errorf("%s is damaged: git_commit is not a hash", path)
+	}
+	return info, nil
+}
+
+var commitName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64}|` + noCommit + `)$`)

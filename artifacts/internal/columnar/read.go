@@ -1,0 +1,123 @@
+package columnar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+// Read returns the rows of the files, in order. A column that a file lacks is left zero.
+func Read[T any](paths ...string) ([]T, error) {
+	var rows []T
+	cols := columns(reflect.TypeFor[T]())
+	for _, path := range paths {
+		err := withBatches(path, func(batches pqarrow.RecordReader) error {
+			for batches.Next() {
+				batch, first := batches.RecordBatch(), len(rows)
+				rows = append(rows, make([]T, batch.NumRows())...)
+				for i, col := range cols {
+					for _, index := range batch.Schema().FieldIndices(col.name) {
+						for r := range int(batch.NumRows()) {
+							get(batch.Column(index), r, reflect.ValueOf(&rows[first+r]).Elem().Field(i))
+						}
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// ToArrow copies a Parquet file to w as an Arrow IPC file.
+func ToArrow(w io.Writer, path string) error {
+	return withBatches(path, func(batches pqarrow.RecordReader) error {
+		out, err := ipc.NewFileWriter(w, ipc.WithSchema(batches.Schema()))
+		for err == nil && batches.Next() {
+			err = out.Write(batches.RecordBatch())
+		}
+		if err != nil {
+			return err
+		}
+		return out.Close()
+	})
+}
+
+func withBatches(path string, use func(pqarrow.RecordReader) error) (err error) {
+	defer func() {
+		// The file is untrusted: a damaged page, or a column of another type, panics.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged: %v", cause)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+	}()
+	parquetFile, err := file.OpenParquetFile(path, false)
+	if err != nil {
+		return err
+	}
+	defer parquetFile.Close()
+	size := max(1, min(1<<14, parquetFile.NumRows()))
+	reader, err := pqarrow.NewFileReader(parquetFile, pqarrow.ArrowReadProperties{BatchSize: size}, memory.DefaultAllocator)
+	if err != nil {
+		return err
+	}
+	batches, err := reader.GetRecordReader(context.Background(), nil, nil)
+	if err != nil {
+		return err
+	}
+	defer batches.Release()
+	if err := use(batches); err != nil {
+		return err
+	}
+	if err := batches.Err(); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func get(a arrow.Array, i int, v reflect.Value) {
+	if a.IsNull(i) {
+		return
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	switch a := a.(type) {
+	case *array.String:
+		v.SetString(strings.Clone(a.Value(i)))
+	case *array.Boolean:
+		v.SetBool(a.Value(i))
+	case *array.Int32:
+		v.SetInt(int64(a.Value(i)))
+	case *array.Int64:
+		v.SetInt(a.Value(i))
+	case *array.Float64:
+		v.SetFloat(a.Value(i))
+	case *array.Timestamp:
+		v.Set(reflect.ValueOf(a.Value(i).ToTime(a.DataType().(*arrow.TimestampType).Unit)))
+	case *array.List:
+		from, to := a.ValueOffsets(i)
+		v.Set(reflect.MakeSlice(v.Type(), int(to-from), int(to-from)))
+		for k := range int(to - from) {
+			get(a.ListValues(), int(from)+k, v.Index(k))
+		}
+	default:
+		panic("a column has type " + a.DataType().String())
+	}
+}

@@ -1,0 +1,129 @@
+// Package duck runs SQL in a private, in-memory DuckDB that loads no extension.
+package duck
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	_ "github.com/duckdb/duckdb-go/v2" // registers the driver
+)
+
+// DB is one connection, so that temporary macros and variables last until Close.
+type DB struct {
+	pool *sql.DB
+	conn *sql.Conn
+	// Scratch is a folder that is removed on Close.
+	Scratch string
+}
+
+// Open starts an empty database.
+func Open(ctx context.Context) (*DB, error) {
+	scratch, err := os.MkdirTemp("", "assay-")
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{Scratch: scratch}
+	if db.pool, err = sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false&allow_community_extensions=false"); err == nil {
+		db.conn, err = db.pool.Conn(ctx)
+	}
+	if err == nil {
+		// The default place to spill is the working folder.
+		err = db.Exec(ctx, "set temp_directory = "+Literal(scratch))
+	}
+	if err != nil {
+		db.Close()
+		return nil, fmt.Errorf("starting DuckDB: %w", err)
+	}
+	return db, nil
+}
+
+// Close frees the database.
+func (db *DB) Close() {
+	if db.conn != nil {
+		_ = db.conn.Close()
+	}
+	if db.pool != nil {
+		_ = db.pool.Close()
+	}
+	_ = os.RemoveAll(db.Scratch)
+}
+
+// Exec runs statements that return nothing.
+func (db *DB) Exec(ctx context.Context, statements string, args ...any) error {
+	_, err := db.conn.ExecContext(ctx, statements, args...)
+	return orCause(ctx, err)
+}
+
+// Query returns the names of the columns and every row, as plain values.
+func (db *DB) Query(ctx context.Context, query string, args ...any) (columns []string, rows [][]any, err error) {
+	result, err := db.conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, nil, orCause(ctx, err)
+	}
+	defer result.Close()
+	types, err := result.ColumnTypes()
+	if err != nil {
+		return nil, nil, err
+	}
+	pointers := make([]any, len(types))
+	for _, t := range types {
+		columns = append(columns, t.Name())
+	}
+	for result.Next() {
+		row := make([]any, len(columns))
+		for i := range row {
+			pointers[i] = &row[i]
+		}
+		if err := result.Scan(pointers...); err != nil {
+			return nil, nil, err
+		}
+		for i, value := range row {
+			row[i] = plain(value, types[i].DatabaseTypeName())
+		}
+		rows = append(rows, row)
+	}
+	return columns, rows, orCause(ctx, result.Err())
+}
+
+func orCause(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// SetFiles tells the stored SQL which files make up each raw table.
+func (db *DB) SetFiles(ctx context.Context, files map[string][]string) error {
+	var entries []string
+	for _, table := range slices.Sorted(maps.Keys(files)) {
+		entries = append(entries, Literal(table)+": "+Paths(files[table]))
+	}
+	return db.Exec(ctx, "set variable files = map {"+strings.Join(entries, ", ")+"}")
+}
+
+// Literal quotes text as a SQL string.
+func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Identifier quotes a table's or a column's name.
+func Identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+var unglob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+// Paths is a SQL list of files, each of which stands for itself and not for a pattern.
+func Paths(paths []string) string {
+	quoted := make([]string, len(paths))
+	for i, path := range paths {
+		quoted[i] = Literal(unglob.Replace(path))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+// Parquet is a table expression over the files, with their columns matched by name.
+func Parquet(paths ...string) string {
+	return "read_parquet(" + Paths(paths) + ", union_by_name = true, hive_partitioning = false)"
+}

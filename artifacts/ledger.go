@@ -1,0 +1,114 @@
+package artifacts
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/durable"
+	"assay/internal/row"
+)
+
+// Ledger is one cell's part of a run. It writes only files that bear the cell's name,
+// so that cells can be measured side by side with no lock between them.
+type Ledger struct {
+	// Trials and Events are what has been recorded so far, inherited rows included, in order.
+	Trials []row.Trial
+	Events []row.Event
+
+	w    *Writer
+	cell string
+	// files has the cell's own files, and those of the declaration, by table.
+	files map[string][]string
+}
+
+// Ledgers reads what has been recorded of each cell.
+func (w *Writer) Ledgers(cells []string) (map[string]*Ledger, error) {
+	ledgers, byKey := map[string]*Ledger{}, map[string]*Ledger{}
+	for _, cell := range cells {
+		ledgers[cell] = &Ledger{w: w, cell: cell, files: map[string][]string{}}
+		byKey[cellKey(cell)] = ledgers[cell]
+	}
+	for table, paths := range allRawFiles(w.dir) {
+		for _, path := range paths {
+			key, _, _ := strings.Cut(filepath.Base(path), ".")
+			if l := byKey[key]; l != nil {
+				l.files[table] = append(l.files[table], path)
+			}
+		}
+	}
+	for _, l := range ledgers {
+		if err := cmp.Or(readInto(&l.Trials, l.files["trials"]), readInto(&l.Events, l.files["events"])); err != nil {
+			return nil, err
+		}
+	}
+	return ledgers, nil
+}
+
+func (l *Ledger) write(table, name string, rows fill) error {
+	if err := l.w.writeRaw(table, name, rows); err != nil {
+		return err
+	}
+	l.files[table] = append(l.files[table], l.w.rawPath(table, name))
+	return nil
+}
+
+// Record adds an event, with the facts that were established for it.
+func (l *Ledger) Record(event row.Event, facts ...row.Fact) error {
+	event.Cell, event.Event = l.cell, int64(len(l.Events))+1
+	name := numbered(l.cell, event.Event)
+	for i := range facts {
+		facts[i].Cell, facts[i].Event = l.cell, event.Event
+	}
+	if len(facts) > 0 {
+		if err := l.write("facts", name, rowsOf(facts)); err != nil {
+			return err
+		}
+	}
+	if err := l.write("events", name, rowsOf([]row.Event{event})); err != nil {
+		return err
+	}
+	l.Events = append(l.Events, event)
+	return nil
+}
+
+// Log opens the file that the cell's server log is appended to.
+func (l *Ledger) Log() (io.WriteCloser, error) {
+	path := filepath.Join(l.w.dir, "data", "logs", cellKey(l.cell)+".log")
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, durable.Wrap(path, err)
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, durable.Wrap(path, err)
+	}
+	return syncedFile{f}, nil
+}
+
+type syncedFile struct{ *os.File }
+
+func (f syncedFile) Close() error { return durable.Wrap(f.Name(), cmp.Or(f.Sync(), f.File.Close())) }
+
+func (l *Ledger) filesOf(table string, trial int64) []string {
+	prefix := numbered(l.cell, trial) + "."
+	return slices.DeleteFunc(slices.Clone(l.files[table]), func(path string) bool { return !strings.HasPrefix(filepath.Base(path), prefix) })
+}
+
+// Outputs returns the texts of one trial, and every score that they have been given.
+func (l *Ledger) Outputs(trial int64) (outputs []row.Output, scores []row.Score, err error) {
+	err = cmp.Or(readInto(&outputs, l.filesOf("outputs", trial)), readInto(&scores, l.filesOf("scores", trial)))
+	return outputs, scores, err
+}
+
+// Score adds a revision of scores to one trial's outputs.
+func (l *Ledger) Score(trial int64, scores []row.Score) error {
+	revision := int64(len(l.filesOf("scores", trial))) + 1
+	for i := range scores {
+		scores[i].Cell, scores[i].Trial, scores[i].Revision = l.cell, trial, revision
+	}
+	return l.write("scores", fmt.Sprintf("%s.%03d", numbered(l.cell, trial), revision), rowsOf(scores))
+}

@@ -1,0 +1,95 @@
+package artifacts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"assay/artifacts/internal/columnar"
+	"assay/artifacts/internal/duck"
+)
+
+// database is a set of tables that is attached to DuckDB on first use.
+type database struct {
+	attach func(context.Context, *duck.DB) error
+	db     *duck.DB
+}
+
+func (d *database) open(ctx context.Context) (*duck.DB, error) {
+	if d.db == nil {
+		db, err := duck.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := d.attach(ctx, db); err != nil {
+			db.Close()
+			return nil, err
+		}
+		d.db = db
+	}
+	return d.db, nil
+}
+
+func (d *database) close() {
+	if d.db != nil {
+		d.db.Close()
+		d.db = nil
+	}
+}
+
+// selectOnly has DuckDB refuse anything but one SELECT, so that a query cannot write to a run.
+func selectOnly(sql string) string { return "from query(" + duck.Literal(sql) + ")" }
+
+// Query runs one SELECT.
+func (d *database) Query(ctx context.Context, sql string) (*Table, error) {
+	db, err := d.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	columns, rows, err := db.Query(ctx, selectOnly(sql))
+	if err != nil {
+		return nil, queryError(err)
+	}
+	return &Table{Columns: columns, Rows: rows}, nil
+}
+
+// WriteQuery runs one SELECT and writes its result as a "parquet" or an "arrow" file.
+func (d *database) WriteQuery(ctx context.Context, w io.Writer, format, sql string) error {
+	db, err := d.open(ctx)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(db.Scratch, "result.parquet")
+	if err := db.Exec(ctx, "copy ("+selectOnly(sql)+") to "+duck.Literal(path)); err != nil {
+		return queryError(err)
+	}
+	if format == "arrow" {
+		return columnar.ToArrow(w, path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(w, f)
+	return err
+}
+
+var wrapperLine = regexp.MustCompile(`(?s)\n+LINE \d+:.*`)
+
+func queryError(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	// DuckDB points into our wrapper, not into the user's text.
+	text := wrapperLine.ReplaceAllString(err.Error(), "")
+	if strings.Contains(text, "Table with name") {
+		text += "\n`assay query` with no SQL lists the tables"
+	}
+	return fmt.Errorf("the query failed: %s", text)
+}

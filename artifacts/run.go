@@ -1,0 +1,105 @@
+package artifacts
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"assay/artifacts/internal/bag"
+	"assay/artifacts/internal/columnar"
+	"assay/internal/row"
+)
+
+// Run is one execution of an experiment, open for reading.
+type Run struct {
+	Info        Info
+	Retractions []Retraction
+
+	store *Store
+	dir   string
+	// unpacked is the temporary folder of an archive.
+	unpacked string
+	database
+}
+
+func (s *Store) openFolder(dir string, changes []Retraction) (*Run, error) {
+	info, err := readInfo(dir)
+	if err != nil {
+		return nil, err
+	}
+	carried, err := readChanges(filepath.Join(dir, changesDir))
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Info: info, Retractions: concerning(info, append(carried, changes...)), store: s, dir: dir}
+	r.attach = r.attachTables
+	return r, nil
+}
+
+// Close frees the run's database and, for an archive, what was unpacked.
+func (r *Run) Close() {
+	r.database.close()
+	if r.unpacked != "" {
+		_ = os.RemoveAll(r.unpacked)
+	}
+}
+
+// Dir is the run's folder.
+func (r *Run) Dir() string { return r.dir }
+
+// Sealed reports whether the run has finished, and so will never change.
+func (r *Run) Sealed() bool { return bag.Sealed(r.dir) }
+
+// Status is "complete", "partial" (some cell is in error), "running", "interrupted", "retracted" or "damaged".
+func (r *Run) Status() string {
+	switch {
+	case len(r.Retractions) > 0:
+		return "retracted"
+	case r.Sealed():
+		rows, err := columnar.Read[struct {
+			Status string `col:"status"`
+		}](filepath.Join(r.dir, "data", "tables", "runs.parquet"))
+		if err != nil || len(rows) != 1 {
+			return "damaged"
+		}
+		return rows[0].Status
+	case r.store.running(r.Info.RunID):
+		return "running"
+	}
+	return "interrupted"
+}
+
+// ReadFile returns a file under the run's data folder.
+func (r *Run) ReadFile(name string) ([]byte, error) {
+	root, err := os.OpenRoot(r.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.ReadFile(filepath.Join("data", name))
+}
+
+// Declaration reads back what Create was given.
+func (r *Run) Declaration() (*row.Declaration, error) { return r.declaration(true) }
+
+func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
+	files, d := rawFiles(r.dir, "raw"), &row.Declaration{}
+	if !withCopies {
+		files["workload_rows"], files["items"] = nil, nil
+	}
+	var experiments []row.Experiment
+	err := cmp.Or(
+		readInto(&experiments, files["experiment"]), readInto(&d.Cells, files["declared_cells"]),
+		readInto(&d.Evals, files["declared_evals"]), readInto(&d.Mixes, files["mixes"]),
+		readInto(&d.Workloads, files["workloads"]), readInto(&d.WorkloadRows, files["workload_rows"]),
+		readInto(&d.Items, files["items"]))
+	if len(experiments) > 0 {
+		d.Experiment = experiments[0]
+	}
+	return d, err
+}
+
+func readInto[T any](rows *[]T, paths []string) (err error) {
+	*rows, err = columnar.Read[T](paths...)
+	return err
+}

@@ -1,0 +1,21 @@
+-- A row of `timed` is a request of a trial that counts, with its latencies.
+-- A trial counts when it is complete and ran on the machine that its cell was last provisioned on.
+create temp table counted as
+select t.* exclude (git_commit, run_id), d.percentile, d.ttft_limit_ns, d.tpot_limit_ns, d.e2e_limit_ns, d.stall_limit_ns,
+    t.stage not in ('cold', 'quality', 'disagreement') as in_points
+from trials t
+join cells c using (cell)
+join declared_cells d using (cell)
+where t.status = 'complete' and t.machine = c.machine;
+
+create temp view timed as
+select t.*, r.* exclude (git_commit, run_id, cell, trial, stage, load),
+    outcome = 'ok' as valid,
+    phase = 'measured' and outcome != 'cancelled' as measured,
+    if(valid, first_token_ns - scheduled_ns, null) as ttft_ns,
+    if(valid and output_tokens - unstreamed_tokens >= 2,
+       round((last_token_ns - first_token_ns) / (output_tokens - unstreamed_tokens - 1))::bigint, null) as tpot_ns,
+    if(valid, end_ns - scheduled_ns, null) as e2e_ns,
+    if(valid, list_max(chunk_gaps_us)::bigint * 1000, null) as stall_ns
+from requests r
+join counted t using (cell, trial);

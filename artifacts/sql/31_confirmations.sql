@@ -1,0 +1,17 @@
+-- A row is a load that was repeated to confirm it. It held if the pooled point passes
+-- and so does the one-sided 95 % upper bound of each limited metric.
+create table confirmations as
+with limits as (
+    unpivot (select cell, ttft_limit_ns as ttft_at_slo_ms, tpot_limit_ns as tpot_at_slo_ms,
+                    e2e_limit_ns as e2e_at_slo_ms, stall_limit_ns as stall_at_slo_ms from declared_cells)
+    on columns(* exclude (cell)) into name metric value limit_ns
+)
+select p.git_commit, p.run_id, p.cell, p.load,
+    p.verdict = 'pass' and p.trials >= e.repeats and bool_and(coalesce(n.upper_bound * 1e6 <= l.limit_ns, false)) as held
+from points p
+cross join experiment e
+join limits l using (cell)
+left join noise n using (cell, stage, load, metric)
+where p.stage = 'confirm'
+group by p.git_commit, p.run_id, p.cell, p.load, p.verdict, p.trials, e.repeats
+order by p.cell, p.load;

@@ -1,0 +1,19 @@
+-- A row is the share of requests that one mix puts in one bucket. The mix "workload" is the workload's own.
+create table weights as
+with given as (
+    select workload, 'workload' as mix, null as bucket, output_tokens, weight from workload_rows
+    union all
+    select workload, mix, bucket, output_tokens, weight from mixes, (select workload from workloads)
+),
+lengths as (
+    select workload, mix, bucket, output_tokens, weight, count(*) as n from given where weight > 0 group by all
+),
+summed as (
+    select workload, mix, coalesce(bucket, bucket_of(output_tokens, edges)) as bucket, steady_sum(weight * n) as weight
+    from lengths, experiment
+    group by all
+),
+totals as (select workload, mix, steady_sum(weight) as total from summed group by all)
+select this.*, workload, mix, bucket, weight / total as share
+from summed join totals using (workload, mix), this
+order by workload, mix, bucket;

@@ -1,0 +1,9 @@
+-- A row of `prices` is what a cell's system costs: by the hour, from ownership or as quoted, or else by the token.
+create temp table prices as
+select cell, currency, per_million_input, per_million_output, cards, interruptible, price_basis,
+    coalesce(per_hour,
+        (purchase / lifetime_years + overhead_per_year) / (365.25 * 24) + coalesce(power_kw * pue * per_kwh, 0)) as per_hour,
+    case when declared_cells.per_hour is not null then 'hourly'
+         when purchase is not null then 'owned'
+         when per_million_output is not null then 'per_token' end as pricing
+from declared_cells;

@@ -1,0 +1,48 @@
+-- A row is what a cell costs at its capacity. Price and throughput come from the same cell.
+create table costs as
+with whole_trials as (
+    select cell, stage, load, sum(length_ns) / 1e9 as seconds from counted group by all
+),
+delivered as (
+    select cell, stage, load, sum(output_tokens) as tokens from timed where valid group by all
+),
+launches as (
+    select cell, percentile_agg(ready_ns, 50) / 1e9 as startup_s
+    from events join cells using (cell, machine) where kind = 'provisioned' group by cell
+),
+rates as (
+    select k.cell, k.load, prices.* exclude (cell), e.utilization, e.demand_per_hour, w.seconds, positive(d.tokens) as tokens,
+        coalesce(cold.ready_p50_ms / 1000, l.startup_s) as startup_s,
+        3600 * positive(k.requests_per_s) as requests_per_hour,
+        3600 * positive(k.requests_per_s_low) as slowest_per_hour,
+        3600 * positive(k.requests_per_s_high) as fastest_per_hour,
+        3600 * positive(p.output_tokens_per_s) as tokens_per_hour,
+        (per_million_input * p.input_tokens_per_s + per_million_output * p.output_tokens_per_s)
+            / positive(p.requests_per_s) / 1e6 as by_token
+    from capacity k
+    join points p using (cell, stage, load)
+    join whole_trials w using (cell, stage, load)
+    join delivered d using (cell, stage, load)
+    join prices using (cell)
+    left join launches l using (cell)
+    left join cold on cold.cell = k.cell and cold.kind = 'start'
+    cross join experiment e
+)
+select this.*, cell, load, pricing, price_basis, interruptible, currency, per_hour as price_per_hour, utilization,
+    requests_per_hour,
+    coalesce(per_hour / (utilization * requests_per_hour), by_token) as cost_per_request,
+    coalesce(per_hour / (utilization * fastest_per_hour), by_token) as cost_per_request_low,
+    coalesce(per_hour / (utilization * slowest_per_hour), by_token) as cost_per_request_high,
+    1e6 * cost_per_request * requests_per_hour / tokens_per_hour as cost_per_million_output_tokens,
+    1e6 / positive(cost_per_million_output_tokens) as output_tokens_per_unit_money,
+    startup_s,
+    1e6 * per_hour / 3600 * seconds / tokens as billed_per_million_without_startup,
+    1e6 * per_hour / 3600 * (seconds + startup_s) / tokens as billed_per_million_with_startup,
+    demand_per_hour,
+    if(pricing = 'per_token', null, ceil(demand_per_hour / (utilization * requests_per_hour) - 1e-9)::bigint) as replicas,
+    365.25 * 24 / 12 * coalesce(replicas * per_hour, demand_per_hour * by_token) as monthly_spend,
+    cards,
+    if(cards > 1, per_hour / cards, null) as accounting_price_per_card_hour,
+    if(cards > 1, tokens_per_hour / 3600 / cards, null) as accounting_output_tokens_per_s_per_card
+from rates, this
+order by cell;

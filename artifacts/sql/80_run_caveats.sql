@@ -1,0 +1,55 @@
+-- Caveats on the run as a whole, on its inputs, and on what was found under each cell.
+-- The first number orders them: the lower, the sooner a reader must know.
+create temp view run_caveats(rank, cell, kind, qualifies, text) as
+with latest_facts as (
+    from facts qualify event = max(event) over (partition by cell)
+)
+select distinct 0, null::varchar, 'quality_unchecked', 'decision',
+    'the cells differ in precision, checkpoint or request body and no quality floor was set, so speed may have been bought with quality'
+from declared_cells
+where workload not in (select workload from declared_evals where coalesce(floor, relative_floor) is not null)
+group by workload
+having count(distinct (precision, checkpoint, request_body)) > 1
+union all
+select distinct 1, if((select bool_and(simulated) from cells), null, cell), 'simulated', 'all',
+    'simulated: the figures describe the simulator, not real hardware'
+from cells where simulated
+union all
+select 2, null, 'note', 'all', unnest(notes) from experiment
+union all
+select 3, cell, 'error', 'all', 'not measured: ' || split_part(error, chr(10), 1) from cells where status = 'error'
+union all
+select 3, cell, 'unfinished', 'all', 'the run stopped before this cell was finished' from cells where status = 'unfinished'
+union all
+select 4, null, 'no_commit', 'all', 'no commit identifies the inputs: ' || no_commit from experiment where no_commit is not null
+union all
+select 4, null, 'uncommitted', 'all', 'inputs differ from the commit: ' || array_to_string(uncommitted, ', ')
+from experiment where len(uncommitted) > 0 and no_commit is null
+union all
+select distinct 4, c.cell, 'slo_changed', 'capacity',
+    printf('the SLO was changed after the run (from %s to %s), so no load was searched for under it', t.slo, c.slo)
+from cells c join counted t using (cell) where t.slo != c.slo
+union all
+select 5, null, 'clipped', 'workload', printf('workload %s: %d of %d rows were clipped to maxInput or maxOutput', workload, clipped_rows, rows)
+from workloads where clipped_rows > 0
+union all
+select 5, null, 'dropped', 'workload', printf('workload %s: %d rows with a length of zero were dropped', workload, dropped_rows)
+from workloads where dropped_rows > 0
+union all
+select distinct 5, c.cell, 'restarted', 'all', 'the machine or server under this cell changed, so its earlier trials are kept but not counted'
+from cells c join trials t using (cell) where t.machine != c.machine
+union all
+select 6, cell, 'open', 'decision', 'open division: its model is not the baseline''s, so it competes only under a quality floor'
+from cells where division = 'open'
+union all
+select 7, cell, 'proxy', 'latency', 'requests went through the proxy ' || observed || ', which may buffer a stream'
+from latest_facts where fact = 'proxy' and observed is not null
+union all
+select 7, cell, 'uncalibrated', 'workload', 'prompt lengths are in words, not tokens: ' || observed
+from latest_facts where fact = 'uncalibrated'
+union all
+select 6, cell, 'other_name', 'all', printf('the server calls its model %s, not %s; check that they are the same', observed, declared)
+from latest_facts where fact = 'model' and status = 'declared' and observed is not null
+union all
+select 9, cell, 'declared', 'all', 'declared, but not verified on the server: ' || string_agg(fact, ', ' order by fact)
+from latest_facts where status = 'declared' and declared is not null group by cell;

@@ -1,0 +1,63 @@
+-- Caveats on points, capacity and cost.
+create temp view timing_caveats(rank, cell, kind, qualifies, text) as
+with by_verdict as (
+    select cell, verdict, string_agg(stage || ' ' || said(load), ', ' order by stage, load) as places from points group by all
+),
+streams as (
+    select cell, count(*) as n,
+        count(*) filter (token_source = 'chunks') as by_chunks,
+        count(*) filter (output_tokens >= 8) as long,
+        count(*) filter (output_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
+        sum(input_tokens) / nullif(sum(asked_input_tokens) filter (input_tokens is not null), 0) as input_ratio,
+        sum(output_tokens) / nullif(sum(requested_tokens), 0) as output_ratio
+    from timed where in_points and measured and valid group by cell
+),
+sweeps as (
+    select cell, bool_or(verdict = 'pass') as any_pass, arg_max(verdict, load) as last_verdict, max(load) as last_load
+    from points where stage = 'sweep' group by cell
+)
+select 5, cell, 'client_limited', 'capacity', 'the load generator, not the server, was the limit at ' || places || '; give it more CPU or file descriptors'
+from by_verdict where verdict = 'client_limited'
+union all
+select 5, cell, 'failed', 'latency', 'too many requests failed at ' || places || ', so no throughput is quoted there'
+from by_verdict where verdict = 'failed'
+union all
+select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SLO' from sweeps where not any_pass
+union all
+select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
+from sweeps where last_verdict = 'pass'
+union all
+select 5, cell, 'unconfirmed', 'capacity', if(load is null,
+    'the search passed, but repeats confirmed neither that load nor the four steps below; lengthen the trial or add repeats',
+    'capacity is the best point measured, not confirmed by repeats, so its cost has no range')
+from capacity where not confirmed and coalesce(load, best_swept_load) is not null
+union all
+select 5, cell, 'token_count', 'throughput', printf('the server gave no token counts for %d of %d requests, so chunks were counted; a chunk may hold several tokens', by_chunks, n)
+from streams where by_chunks > 0
+union all
+select 5, cell, 'prompt_length', 'workload', 'the server counted ' || percent(input_ratio) || ' of the prompt tokens that the workload asks for'
+from streams where abs(input_ratio - 1) > 0.02
+union all
+select 5, cell, 'output_length', 'workload', 'the server generated ' || percent(output_ratio) || ' of the output tokens that the workload asks for; see forceLength'
+from streams where abs(output_ratio - 1) > 0.02
+union all
+select 6, cell, 'buffered', 'latency', 'most replies arrived all at once; unless the model decodes in parallel, a proxy is buffering them and TTFT and TPOT are not the server''s'
+from streams where at_once * 2 > long
+union all
+select 6, cell, 'overlap', 'cost', 'its cost range overlaps the chosen cell''s: the data does not separate them' from decision where overlaps_chosen
+union all
+select 7, cell, 'too_few', 'latency', 'too few requests for the percentile at ' || places || '; lengthen the trial'
+from by_verdict where verdict = 'too_few'
+union all
+select 7, k.cell, 'unproven', 'capacity', printf('%d requests with %d late do not prove the percentile at 99 %% confidence', p.requests, p.late_requests)
+from capacity k join points p using (cell, stage, load) where not p.proven
+union all
+select 7, cell, 'cold_failed', 'cold', printf('%d of %d first requests after %s failed, and are not in its figures', samples - valid_samples, samples, kind)
+from cold where valid_samples < samples
+union all
+select 8, cell, 'no_price', 'cost', 'the hardware has no price, so the cell is not ranked' from prices where pricing is null
+union all
+select 8, cell, 'interruptible', 'cost', 'the price is for interruptible hardware' from prices where interruptible and pricing is not null
+union all
+select 8, cell, 'per_card', 'cost', printf('figures for each card divide a system of %d: they are accounting, not measurement', cards)
+from costs where cards > 1;

@@ -1,0 +1,5 @@
+-- A row is something that a reader must know beside a figure. A null cell means the whole run.
+create table caveats as
+select this.*, cell, kind, text, qualifies
+from (from run_caveats union all from timing_caveats union all from output_caveats) left join cells using (cell), this
+order by rank, kind, position nulls first, text;

@@ -1,0 +1,156 @@
+package artifacts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/internal/words"
+)
+
+// Summary is the decision on one workload, in words.
+type Summary struct {
+	Workload string
+	// Sentence says what to deploy and why.
+	Sentence string
+	// Details are what the sentence leaves out: the baseline, the peak's winner, close rivals.
+	Details []string
+}
+
+// Summaries puts the run's decision into words, workload by workload.
+func (r *Run) Summaries(ctx context.Context) ([]Summary, error) {
+	table, err := r.Query(ctx, `
+		select d.*, c.slo, c.scenario, c.status, k.cell is not null as swept
+		from decision d join cells c using (cell) left join capacity k using (cell)
+		order by d.workload, d.cost_per_request nulls last, c.position`)
+	if err != nil {
+		return nil, err
+	}
+	var summaries []Summary
+	for rows := table.Records(); len(rows) > 0; {
+		n := 1
+		for n < len(rows) && rows[n]["workload"] == rows[0]["workload"] {
+			n++
+		}
+		summaries, rows = append(summaries, summarize(rows[:n])), rows[n:]
+	}
+	return summaries, nil
+}
+
+func where(rows []Record, keep func(Record) bool) []Record {
+	return slices.DeleteFunc(slices.Clone(rows), func(r Record) bool { return !keep(r) })
+}
+
+func having(rows []Record, column string) []Record {
+	return where(rows, func(r Record) bool { return r.Is(column) })
+}
+
+// contest is the rows of one workload's decision, cheapest first.
+type contest struct {
+	rows  []Record
+	short map[string]string
+}
+
+func (c contest) name(r Record) string { return c.short[r.Text("cell")] }
+
+func (c contest) names(rows []Record) string {
+	var names []string
+	for _, r := range rows[:min(len(rows), 6)] {
+		names = append(names, c.name(r))
+	}
+	if len(rows) > len(names) {
+		names = append(names, fmt.Sprintf("and %d more", len(rows)-len(names)))
+	}
+	return strings.Join(names, ", ")
+}
+
+func summarize(rows []Record) Summary {
+	var cells []string
+	for _, r := range rows {
+		cells = append(cells, r.Text("cell"))
+	}
+	c, s := contest{rows, words.ShortNames(cells)}, Summary{Workload: rows[0].Text("workload")}
+	slo, chosen, eligible := rows[0].Text("slo"), having(rows, "chosen"), having(rows, "eligible")
+	switch {
+	case slices.ContainsFunc(rows, func(r Record) bool { return r["status"] == "unfinished" }):
+		s.Sentence = "No decision yet: the run is not finished."
+	case len(chosen) > 0:
+		s.Sentence, s.Details = c.winner(chosen[0], len(eligible)), c.details(chosen[0])
+	case len(eligible) > 0:
+		s.Sentence = fmt.Sprintf("No cell is ranked: %s can hold %s, but no price is given.", c.names(eligible), slo)
+	case !slices.ContainsFunc(rows, func(r Record) bool { return r["status"] == "ok" }):
+		s.Sentence = "No decision: no cell could be measured."
+	case len(having(rows, "swept")) == 0:
+		s.Sentence = "No decision: cost is taken at a cell's capacity, and the sweep was not run."
+	case slices.ContainsFunc(rows, func(r Record) bool { return r["feasible_load"] != nil }):
+		s.Sentence = fmt.Sprintf("Deploy none of these: each cell that holds %s misses another requirement.", slo)
+	default:
+		s.Sentence = fmt.Sprintf("Deploy none of these: no cell was shown to hold %s.", slo)
+	}
+	if len(having(rows, "simulated")) > 0 {
+		s.Sentence = "Simulated: " + s.Sentence
+	}
+	return s
+}
+
+func (c contest) winner(w Record, eligible int) string {
+	why := "the cheapest eligible cell"
+	if eligible == 1 {
+		why = "the only eligible cell"
+	} else if len(having(c.rows, "tied")) > 1 {
+		why = "tied for cheapest and the one with most headroom"
+	}
+	return fmt.Sprintf("Deploy %s at %s: it holds %s for %s %s per 1,000 requests, and is %s.", c.name(w),
+		words.Load(w.Number("feasible_load"), w.Text("scenario")), w.Text("slo"), words.Figure(1000*w.Number("cost_per_request")), w.Text("currency"), why)
+}
+
+func (c contest) details(w Record) []string {
+	var details []string
+	for _, b := range having(c.rows, "baseline") {
+		switch {
+		case w.Is("baseline"):
+			details = append(details, "It is the baseline, so there is nothing to change.")
+		case w["cost_change"] == nil:
+			details = append(details, fmt.Sprintf("The baseline, %s, has no cost to compare (%s).", c.name(b), b.Text("reason")))
+		default:
+			line := fmt.Sprintf("That is %s than the baseline, %s", moreOrLess(w.Number("cost_change")), c.name(b))
+			if w["cost_change_low"] != nil && w["cost_change_high"] != nil {
+				line += fmt.Sprintf(" (from %s to %s)", moreOrLess(w.Number("cost_change_high")), moreOrLess(w.Number("cost_change_low")))
+			}
+			details = append(details, line+".")
+		}
+	}
+	if peaks := having(c.rows, "highest_peak"); len(peaks) > 0 && !w.Is("highest_peak") {
+		p := peaks[0]
+		but := "is not eligible (" + p.Text("reason") + ")"
+		if p.Is("eligible") && p["cost_per_request"] == nil {
+			but = "has no price"
+		} else if p.Is("eligible") && p.Is("tied") {
+			but = "costs the same within the margin, with less headroom"
+		} else if p.Is("eligible") && w.Number("cost_per_request") > 0 {
+			but = "costs " + moreOrLess(p.Number("cost_per_request")/w.Number("cost_per_request")-1) + " at the SLO"
+		} else if p.Is("eligible") {
+			but = "costs more at the SLO"
+		}
+		details = append(details, fmt.Sprintf("The peak-throughput winner is another cell: %s reaches %s tokens/s, but %s.",
+			c.name(p), words.Figure(p.Number("peak_output_tokens_per_s")), but))
+	}
+	if rivals := having(c.rows, "overlaps_chosen"); len(rivals) > 0 {
+		details = append(details, "The data does not separate it from "+c.names(rivals)+": their cost ranges overlap.")
+	}
+	if !w.Is("confirmed") {
+		details = append(details, "Its capacity is not confirmed, so the gaps may be noise.")
+	}
+	if failed := where(c.rows, func(r Record) bool { return r["status"] == "error" }); len(failed) > 0 {
+		details = append(details, "Not measured, and so not in the contest: "+c.names(failed)+".")
+	}
+	return details
+}
+
+func moreOrLess(change float64) string {
+	if change < 0 {
+		return words.Percent(-change) + " less"
+	}
+	return words.Percent(change) + " more"
+}

@@ -1,0 +1,118 @@
+// Package endpoint asks a server everything but to generate: health, facts, token counts and metrics.
+package endpoint
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	maxReplyBytes = 16 << 20
+	replyTimeout  = 30 * time.Second
+)
+
+// Endpoint is one server's address and the headers that every request to it carries.
+type Endpoint struct {
+	Header http.Header
+	TLS    *tls.Config
+	base   url.URL
+	client *http.Client
+}
+
+// New takes an address as people copy it: with or without "/v1", or a whole generating route.
+func New(address string, header http.Header, tlsConfig *tls.Config) (*Endpoint, error) {
+	base, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.New("the server's URL cannot be parsed")
+	}
+	base.RawPath = ""
+	for _, suffix := range []string{"/", "/chat/completions", "/completions", "/v1"} {
+		base.Path = strings.TrimSuffix(base.Path, suffix)
+	}
+	return &Endpoint{Header: header, TLS: tlsConfig, base: *base, client: &http.Client{
+		// An idle connection of ours would outlive its server, or hold one of its threads.
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: tlsConfig},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       replyTimeout,
+	}}, nil
+}
+
+// URL is the address of a route, with the credentials and the query that the base had.
+func (e *Endpoint) URL(route string) string {
+	u := e.base
+	path, query, _ := strings.Cut(route, "?")
+	u.Path += path
+	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
+	return u.String()
+}
+
+// Local reports whether the server is on this machine's loopback.
+func (e *Endpoint) Local() bool {
+	return e.base.Hostname() == "localhost" || net.ParseIP(e.base.Hostname()).IsLoopback()
+}
+
+// StatusError is a reply other than 2xx. It leaves out the body, which may hold the server's secrets.
+type StatusError struct {
+	Route  string
+	Status int
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("%s answered %d %s", e.Route, e.Status, http.StatusText(e.Status))
+}
+
+// Status is the HTTP status behind err, or 0 if no reply came.
+func Status(err error) int {
+	if status := (*StatusError)(nil); errors.As(err, &status) {
+		return status.Status
+	}
+	return 0
+}
+
+// Get returns a route's reply.
+func (e *Endpoint) Get(ctx context.Context, route string) ([]byte, error) {
+	return e.do(ctx, http.MethodGet, route, nil)
+}
+
+// Post sends body as JSON and returns the reply.
+func (e *Endpoint) Post(ctx context.Context, route string, body map[string]any) ([]byte, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return e.do(ctx, http.MethodPost, route, data)
+}
+
+func (e *Endpoint) do(ctx context.Context, method, route string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, e.URL(route), bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a route", route)
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	for name, values := range e.Header {
+		request.Header[name] = values
+	}
+	response, err := e.client.Do(request)
+	if withURL := (*url.Error)(nil); errors.As(err, &withURL) {
+		return nil, fmt.Errorf("%s: %w", route, withURL.Err)
+	} else if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return nil, &StatusError{Route: route, Status: response.StatusCode}
+	}
+	return io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+}

@@ -1,0 +1,127 @@
+package row
+
+import "time"
+
+// Declaration is everything that a run's tables need to know of its experiment.
+type Declaration struct {
+	Experiment   Experiment
+	Cells        []Cell
+	Evals        []Eval
+	Mixes        []Mix
+	Workloads    []Workload
+	WorkloadRows []WorkloadRow
+	Items        []Item
+}
+
+// Experiment holds the settings that apply to every cell.
+type Experiment struct {
+	Experiment            string    `col:"experiment"`
+	Dirty                 bool      `col:"dirty"`
+	Uncommitted           []string  `col:"uncommitted"`
+	NoCommit              string    `col:"no_commit,omitzero"`
+	StartedAt             time.Time `col:"started_at"`
+	ParentRunID           string    `col:"parent_run_id,omitzero"`
+	Method                int64     `col:"method"`
+	Seed                  int64     `col:"seed"`
+	Margin                float64   `col:"margin"`
+	Repeats               int64     `col:"repeats"`
+	Search                bool      `col:"search"`
+	Utilization           float64   `col:"utilization"`
+	DemandPerHour         *float64  `col:"demand_per_hour"`
+	RequiredContextLength *int64    `col:"required_context_length"`
+	Edges                 []int64   `col:"edges"`
+	Notes                 []string  `col:"notes"`
+}
+
+// Cell is one cell as declared.
+type Cell struct {
+	Cell             string   `col:"cell"`
+	Position         int64    `col:"position"`
+	Model            string   `col:"model"`
+	Precision        string   `col:"precision"`
+	Serving          string   `col:"serving"`
+	Hardware         string   `col:"hardware"`
+	Workload         string   `col:"workload"`
+	Baseline         bool     `col:"baseline"`
+	Repo             string   `col:"repo"`
+	Revision         string   `col:"revision"`
+	Checkpoint       string   `col:"checkpoint,omitzero"`
+	Engine           string   `col:"engine"`
+	Attached         bool     `col:"attached"`
+	Simulated        bool     `col:"simulated"`
+	RequestBody      string   `col:"request_body,omitzero"`
+	ForcedLength     bool     `col:"forced_length"`
+	Scenario         string   `col:"scenario"`
+	Arrivals         string   `col:"arrivals,omitzero"`
+	EverydayLoad     float64  `col:"everyday_load"`
+	SLO              string   `col:"slo"`
+	Percentile       float64  `col:"percentile"`
+	MaxFailureRate   float64  `col:"max_failure_rate"`
+	TTFTLimitNS      int64    `col:"ttft_limit_ns,omitzero"`
+	TPOTLimitNS      int64    `col:"tpot_limit_ns,omitzero"`
+	E2ELimitNS       int64    `col:"e2e_limit_ns,omitzero"`
+	StallLimitNS     int64    `col:"stall_limit_ns,omitzero"`
+	Cards            int64    `col:"cards"`
+	Availability     string   `col:"availability,omitzero"`
+	Interruptible    *bool    `col:"interruptible"`
+	Currency         string   `col:"currency,omitzero"`
+	PriceBasis       string   `col:"price_basis,omitzero"`
+	PerHour          *float64 `col:"per_hour"`
+	PerMillionInput  *float64 `col:"per_million_input"`
+	PerMillionOutput *float64 `col:"per_million_output"`
+	Purchase         *float64 `col:"purchase"`
+	LifetimeYears    *float64 `col:"lifetime_years"`
+	PowerKW          *float64 `col:"power_kw"`
+	PerKWh           *float64 `col:"per_kwh"`
+	PUE              *float64 `col:"pue"`
+	OverheadPerYear  *float64 `col:"overhead_per_year"`
+}
+
+// Eval is one quality set as it applies to one workload.
+type Eval struct {
+	Workload      string   `col:"workload"`
+	Eval          string   `col:"eval"`
+	Content       string   `col:"content"`
+	MaxOutput     int64    `col:"max_output_tokens"`
+	Scorer        string   `col:"scorer"`
+	Setting       string   `col:"setting"`
+	Graded        bool     `col:"graded"`
+	Floor         *float64 `col:"floor"`
+	RelativeFloor *float64 `col:"relative_floor"`
+}
+
+// Mix is the weight that a named mix gives to one bucket, or to one output length.
+type Mix struct {
+	Mix          string  `col:"mix"`
+	Bucket       int64   `col:"bucket,omitzero"`
+	OutputTokens int64   `col:"output_tokens,omitzero"`
+	Weight       float64 `col:"weight"`
+}
+
+// Workload sums up one workload.
+type Workload struct {
+	Workload    string `col:"workload"`
+	Content     string `col:"content"`
+	Rows        int64  `col:"rows"`
+	ClippedRows int64  `col:"clipped_rows"`
+	DroppedRows int64  `col:"dropped_rows"`
+}
+
+// WorkloadRow is one row of a workload, as it was used.
+type WorkloadRow struct {
+	Workload     string  `col:"workload"`
+	InputTokens  int32   `col:"input_tokens"`
+	OutputTokens int32   `col:"output_tokens"`
+	AtNS         int64   `col:"at_ns"`
+	Weight       float64 `col:"weight"`
+	Clipped      bool    `col:"clipped"`
+}
+
+// Item is one question of a quality set.
+type Item struct {
+	Eval     string   `col:"eval"`
+	Item     int64    `col:"item"`
+	Prompt   string   `col:"prompt"`
+	Messages string   `col:"messages,omitzero"`
+	Expected []string `col:"expected"`
+}

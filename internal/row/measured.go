@@ -1,0 +1,123 @@
+// Package row has the flat records of a run: what was declared and what
+// happened, with no conclusions. A nil pointer is a null, and so is the zero
+// value of a field tagged "omitzero". docs/tables.md describes each column.
+package row
+
+import "time"
+
+// Trial is one window of load on one cell.
+type Trial struct {
+	Cell          string    `col:"cell"`
+	Trial         int64     `col:"trial"`
+	Stage         string    `col:"stage"`
+	Load          float64   `col:"load,omitzero"`
+	Repeat        int64     `col:"repeat"`
+	Status        string    `col:"status"`
+	Variant       string    `col:"variant,omitzero"`
+	Scenario      string    `col:"scenario"`
+	SLO           string    `col:"slo"`
+	Machine       string    `col:"machine"`
+	StartedAt     time.Time `col:"started_at"`
+	WindowStartNS int64     `col:"window_start_ns"`
+	WindowEndNS   int64     `col:"window_end_ns"`
+	LengthNS      int64     `col:"length_ns"`
+	ReadyNS       int64     `col:"ready_ns,omitzero"`
+	HeldNS        int64     `col:"held_ns"`
+}
+
+// The statuses of a trial.
+const (
+	Complete    = "complete"
+	Interrupted = "interrupted"
+)
+
+// Request is one attempt at one request.
+type Request struct {
+	Cell             string   `col:"cell"`
+	Trial            int64    `col:"trial"`
+	Stage            string   `col:"stage"`
+	Load             float64  `col:"load,omitzero"`
+	Phase            string   `col:"phase"`
+	Request          int64    `col:"request"`
+	Outcome          string   `col:"outcome"`
+	Error            string   `col:"error,omitzero"`
+	ScheduledNS      int64    `col:"scheduled_ns"`
+	SentNS           *int64   `col:"sent_ns"`
+	FirstTokenNS     *int64   `col:"first_token_ns"`
+	FirstAnswerNS    *int64   `col:"first_answer_ns"`
+	LastTokenNS      *int64   `col:"last_token_ns"`
+	EndNS            *int64   `col:"end_ns"`
+	InputTokens      *int64   `col:"input_tokens"`
+	OutputTokens     *int64   `col:"output_tokens"`
+	RequestedTokens  int64    `col:"requested_tokens,omitzero"`
+	CachedTokens     *int64   `col:"cached_tokens"`
+	ChunkGapsUS      []int32  `col:"chunk_gaps_us"`
+	AskedInputTokens int64    `col:"asked_input_tokens,omitzero"`
+	UnstreamedTokens int64    `col:"unstreamed_tokens"`
+	TokenSource      string   `col:"token_source,omitzero"`
+	FinishReason     string   `col:"finish_reason,omitzero"`
+	HTTPStatus       int64    `col:"http_status,omitzero"`
+	ServerPromptMS   *float64 `col:"server_prompt_ms"`
+	ServerDecodeMS   *float64 `col:"server_decode_ms"`
+	ServerTokens     *int64   `col:"server_tokens"`
+}
+
+// Output is the text that answered one request of a quality or disagreement trial.
+type Output struct {
+	Cell     string `col:"cell"`
+	Trial    int64  `col:"trial"`
+	Request  int64  `col:"request"`
+	Eval     string `col:"eval,omitzero"`
+	Item     int64  `col:"item"`
+	Outcome  string `col:"outcome"`
+	Output   string `col:"output"`
+	FullText string `col:"full_text,omitzero"`
+}
+
+// Score is what one scorer made of one output. A later revision replaces an earlier one.
+type Score struct {
+	Cell     string  `col:"cell"`
+	Trial    int64   `col:"trial"`
+	Request  int64   `col:"request"`
+	Scorer   string  `col:"scorer"`
+	Setting  string  `col:"setting"`
+	Revision int64   `col:"revision"`
+	Score    float64 `col:"score"`
+}
+
+// Event is a turn in the life of one cell.
+type Event struct {
+	Cell    string    `col:"cell"`
+	Event   int64     `col:"event"`
+	Kind    string    `col:"kind"`
+	At      time.Time `col:"happened_at"`
+	Text    string    `col:"text,omitzero"`
+	Machine string    `col:"machine,omitzero"`
+	ReadyNS int64     `col:"ready_ns,omitzero"`
+	HeldNS  int64     `col:"held_ns"`
+}
+
+// The kinds of event.
+const (
+	Provisioned = "provisioned"
+	Released    = "released"
+	Finished    = "finished"
+	Error       = "error"
+)
+
+// Fact is one thing that provision held against the declaration.
+type Fact struct {
+	Cell     string `col:"cell"`
+	Event    int64  `col:"event"`
+	Fact     string `col:"fact"`
+	Declared string `col:"declared,omitzero"`
+	Observed string `col:"observed,omitzero"`
+	Status   string `col:"status"`
+}
+
+// The statuses of a fact.
+const (
+	Verified = "verified"
+	Mismatch = "mismatch"
+	Declared = "declared"
+)

@@ -1,0 +1,135 @@
+// Package words writes figures and names the way a person reads them.
+package words
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Figure gives three significant digits, with no exponent and with thousands marked.
+func Figure(x float64) string {
+	if x == 0 || math.IsNaN(x) || math.IsInf(x, 0) {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
+	decimals := max(0, 2-int(math.Floor(math.Log10(math.Abs(rounded)))))
+	if decimals > 12 || math.Abs(rounded) >= 1e15 {
+		return strconv.FormatFloat(rounded, 'g', 3, 64)
+	}
+	return thousands(strconv.FormatFloat(rounded, 'f', decimals, 64))
+}
+
+// Count gives a whole number in full, with thousands marked.
+func Count(n int64) string { return thousands(strconv.FormatInt(n, 10)) }
+
+func thousands(number string) string {
+	end := len(number)
+	if dot := strings.IndexByte(number, '.'); dot >= 0 {
+		end = dot
+	}
+	for i := end - 3; i > 0 && number[i-1] != '-'; i -= 3 {
+		number = number[:i] + "," + number[i:]
+	}
+	return number
+}
+
+// Exact gives a setting, such as a load, as it would be written.
+func Exact(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+
+// Millis gives milliseconds, or seconds from one second on.
+func Millis(ms float64) string {
+	if math.Abs(ms) >= 999.5 {
+		return Figure(ms/1000) + " s"
+	}
+	return Figure(ms) + " ms"
+}
+
+// Percent gives a share in hundredths: whole ones from ten on.
+func Percent(share float64) string {
+	if math.Abs(share) >= 0.0995 || share == 0 {
+		return fmt.Sprintf("%.0f %%", 100*share)
+	}
+	return fmt.Sprintf("%.1f %%", 100*share)
+}
+
+// Span gives a length of time in its two largest units.
+func Span(d time.Duration) string {
+	switch s := int(d.Round(time.Second).Seconds()); {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
+	}
+}
+
+// Load gives a load in its scenario's unit.
+func Load(load float64, scenario string) string {
+	switch {
+	case scenario == "server":
+		return Exact(load) + " req/s"
+	case load == 1:
+		return "1 stream"
+	}
+	return Exact(load) + " streams"
+}
+
+// Plural gives a count with its noun.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Count(int64(n)) + " " + noun + "s"
+}
+
+// ShortNames maps each cell to its name without the axes that all of them share.
+// A lone cell keeps its serving entry's name.
+func ShortNames(cells []string) map[string]string {
+	short := map[string]string{}
+	var first []string
+	varies := map[int]bool{}
+	for _, cell := range cells {
+		parts := strings.Split(cell, "/")
+		if first == nil {
+			first = parts
+		}
+		for i, part := range parts {
+			if i >= len(first) || part != first[i] {
+				varies[i] = true
+			}
+		}
+	}
+	for _, cell := range cells {
+		var kept []string
+		for i, part := range strings.Split(cell, "/") {
+			if varies[i] || len(varies) == 0 && i == 2 {
+				kept = append(kept, part)
+			}
+		}
+		if short[cell] = strings.Join(kept, "/"); kept == nil {
+			short[cell] = cell
+		}
+	}
+	return short
+}
+
+// Printable replaces what would move a terminal's cursor or change its state, apart from the runes in keep.
+func Printable(text string, keep ...rune) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case slices.Contains(keep, r):
+			return r
+		case r == '\n' || r == '\t' || r == '\r':
+			return ' '
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
