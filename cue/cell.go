@@ -88,6 +88,7 @@ type Workload struct {
 		Output lengths `json:"output"`
 	} `json:"synthetic"`
 	Columns   map[string]string `json:"columns"`
+	TimeUnit  string            `json:"timeUnit"`
 	MaxInput  int               `json:"maxInput"`
 	MaxOutput int               `json:"maxOutput"`
 	Prefix    string            `json:"prefix"`

@@ -25,6 +25,9 @@ func (c *checker) workload(cell *Cell) {
 	if w.Columns != nil && w.Synthetic != nil {
 		c.refuse(cell.Path("workload", "columns"), "names the columns of a file, and a synthetic workload has none")
 	}
+	if w.TimeUnit != "" && w.Trace == "" {
+		c.refuse(cell.Path("workload", "timeUnit"), "only goes with trace")
+	}
 	if w.Scenario != "server" {
 		fractional := func(load float64) bool { return load != math.Trunc(load) }
 		for field, loads := range map[string][]float64{"load": {w.Load}, "sweep": w.Sweep} {

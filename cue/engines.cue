@@ -1,7 +1,8 @@
 package experiment
 
 // How to launch and question one kind of server. A `path` picks a value out of
-// a JSON reply, with dots between keys and indexes: "data.0.id".
+// a JSON reply, with dots between keys and indexes: "data.0.id" (GJSON's syntax).
+// In it, {model} is the name that requests carry.
 #Engine: {
 	// Filled in: {port}, {assay} (this program), {repo} and {revision} (the checkpoint's, else the
 	// model's), {path} (a local checkpoint) and {format} (the precision's format, else its name).
@@ -51,10 +52,13 @@ package experiment
 	}
 
 	// Any server that speaks OpenAI's protocol.
-	openai: forceLength: {body: ignore_eos: true, default: false}
+	openai: {
+		forceLength: {body: ignore_eos: true, default: false}
+		facts: context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
+	}
 
 	llamacpp: {
-		command: ["llama-server", "--host", "127.0.0.1", "--port", "{port}", "--model", "{path}", "--metrics"]
+		command: ["llama-server", "--host", "127.0.0.1", "--port", "{port}", "--model", "{path}", "--metrics", "--cache-ram", "0"]
 		routes: ready: "/health"
 		forceLength: body: ignore_eos: true
 		tokenize: {route: "/tokenize", field: "content", path: "tokens.#"}

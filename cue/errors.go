@@ -60,7 +60,9 @@ func (e *Experiment) position(path []string) (token.Pos, bool) {
 	return token.NoPos, false
 }
 
-func own(pos token.Pos) bool { return pos.IsValid() && pos.Filename() != schemaFile && pos.Filename() != "" }
+func own(pos token.Pos) bool {
+	return pos.IsValid() && pos.Filename() != schemaFile && pos.Filename() != ""
+}
 
 // mistake gathers what CUE says about one field: a failed disjunction is reported once for each branch.
 type mistake struct {
@@ -82,7 +84,7 @@ func (e *Experiment) explain(err error) error {
 		if m.positions == nil {
 			m.positions = []string{e.locate(m.path)}
 		}
-		cause := e.reword(m)
+		cause := withoutSecrets(m.path, e.reword(m))
 		if seen[m.positions[0]+cause] && inCells(m) {
 			continue
 		}

@@ -4,7 +4,11 @@
 // The types mirror schema.cue, which documents each field.
 package cue
 
-import "cuelang.org/go/cue"
+import (
+	"strings"
+
+	"cuelang.org/go/cue"
+)
 
 // Experiment is a validated experiment with its matrix expanded.
 type Experiment struct {
@@ -85,26 +89,8 @@ type Quality struct {
 	RelativeFloor *float64          `json:"relativeFloor"`
 }
 
-// SLO is a latency budget. In a cell's workload it is complete: what the
-// workload inherits from the experiment is filled in.
-type SLO struct {
-	Percentile     float64   `json:"percentile"`
-	MaxFailureRate *float64  `json:"maxFailureRate"`
-	E2E            *Duration `json:"e2e"`
-	TTFT           *Duration `json:"ttft"`
-	TPOT           *Duration `json:"tpot"`
-	Stall          *Duration `json:"stall"`
-}
-
-func (s *SLO) limits() map[string]*Duration {
-	limits := map[string]*Duration{}
-	for name, limit := range map[string]*Duration{"e2e": s.E2E, "ttft": s.TTFT, "tpot": s.TPOT, "stall": s.Stall} {
-		if limit != nil {
-			limits[name] = limit
-		}
-	}
-	return limits
-}
+// Setting is what, beside its name, decides the scorer's scores: the pattern or the command.
+func (q Quality) Setting() string { return q.Pattern + strings.Join(q.Command, " ") }
 
 // JSON is the experiment with every default and cell spelled out. Parse reads it back.
 // It holds any secret that the files held.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
+
+	"assay/internal/secret"
 )
 
 var (
@@ -102,3 +104,16 @@ func (e *Experiment) unknownField(path []string) string {
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withoutSecrets hides the values that CUE quotes from a field which may hold a credential.
+func withoutSecrets(path []string, cause string) string {
+	risky := func(label string) bool {
+		return slices.Contains([]string{"url", "env", "command", "wrap"}, label) || secret.Sensitive(label)
+	}
+	if slices.ContainsFunc(path, risky) || strings.ContainsAny(cause, "{[") {
+		return quoted.ReplaceAllString(cause, `"…"`)
+	}
+	return cause
+}

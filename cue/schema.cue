@@ -79,7 +79,7 @@ import "time"
 			mixes: [#Name]: {
 				weights?: [...number & >=0]
 				trace?:   string
-				columns?: #TraceColumns
+				columns?: {input?: string, output?: string}
 			}
 		}
 	}
@@ -194,6 +194,7 @@ import "time"
 	synthetic?: {input!: #Lengths, output!: #Lengths}
 
 	columns?:   #TraceColumns
+	timeUnit?:  "s" | "ms" | "us" | "ns" // of a trace's times, when they are numbers
 	maxInput?:  #Count // longer rows are clipped, and a caveat says how many
 	maxOutput?: #Count
 	prefix:     *"keep" | "unique" // keep the workload's own prefix sharing within a trial, or share nothing

@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"assay/artifacts"
+	"assay/internal/words"
+)
+
+// budget ends a run's context when the run, over all its resumes, has used its time or its money.
+type budget struct {
+	*job
+	w      *artifacts.Writer
+	cancel context.CancelCauseFunc
+	// The clocks cut a trial short, so that hardware paid by the hour is not held past the budget.
+	timeClock, moneyClock *time.Timer
+}
+
+func (j *job) watchBudget(ctx context.Context, w *artifacts.Writer) (context.Context, *budget, error) {
+	b := &budget{job: j, w: w}
+	limit, left := j.Budget.Duration, time.Duration(0)
+	if limit != nil {
+		spent, err := w.Ask(ctx, "select sum(held_s) as seconds from spend")
+		if err != nil {
+			return nil, nil, err
+		}
+		left = limit.Duration - time.Duration(spent[0].Number("seconds")*float64(time.Second))
+	}
+	ctx, b.cancel = context.WithCancelCause(ctx)
+	if limit != nil {
+		b.timeClock = b.endIn(left, fmt.Errorf("%w: the run has used its %s; raise budget.duration to go on", ErrBudget, limit))
+	}
+	return ctx, b, nil
+}
+
+func (b *budget) endIn(left time.Duration, cause error) *time.Timer {
+	if left <= 0 {
+		b.cancel(cause)
+	}
+	return time.AfterFunc(left, func() { b.cancel(cause) })
+}
+
+// check comes before each trial of a cell, and sets the clock by that cell's price.
+func (b *budget) check(ctx context.Context, cell string) error {
+	if b.Budget.Money == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	cells, err := b.w.Ask(ctx, "select cell, money, per_hour, currency from spend")
+	if err != nil {
+		return err
+	}
+	left, perHour := *b.Budget.Money, 0.0
+	for _, spent := range cells {
+		if left -= spent.Number("money"); spent.Text("cell") == cell {
+			perHour = spent.Number("per_hour")
+		}
+	}
+	if b.moneyClock != nil {
+		b.moneyClock.Stop()
+	}
+	cause := fmt.Errorf("%w: the run has used its %s %s; raise budget.money to go on", ErrBudget, words.Exact(*b.Budget.Money), cells[0].Text("currency"))
+	if left <= 0 {
+		b.cancel(cause)
+	} else if perHour > 0 {
+		b.moneyClock = b.endIn(time.Duration(min(left/perHour, 1e6)*float64(time.Hour)), cause)
+	}
+	return context.Cause(ctx)
+}
+
+func (b *budget) stop() {
+	for _, clock := range []*time.Timer{b.timeClock, b.moneyClock} {
+		if clock != nil {
+			clock.Stop()
+		}
+	}
+	b.cancel(nil)
+}

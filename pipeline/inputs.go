@@ -1,0 +1,179 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"assay/artifacts"
+	"assay/cue"
+	"assay/internal/eval"
+	"assay/internal/row"
+	"assay/internal/workload"
+)
+
+// inputs are the rows of an experiment's data files.
+type inputs struct {
+	workloads map[string]*workload.Workload
+	sets      map[string][]eval.Item
+	mixes     []row.Mix
+	// files are the paths, as written, that were read.
+	files []string
+	// missing has an error for each file that is not there, which only `plan` can live with.
+	missing []error
+	// checkpoints has the hash of each local checkpoint, by its path as written.
+	checkpoints map[string]string
+}
+
+// reader takes each input from its file or, failing that, from the copy that an earlier run keeps.
+type reader struct {
+	*job
+	in       *inputs
+	stored   *row.Declaration
+	useFiles bool
+}
+
+func (j *job) readInputs(from *artifacts.Run, useFiles bool) (*inputs, error) {
+	r := reader{job: j, useFiles: useFiles, stored: &row.Declaration{},
+		in: &inputs{workloads: map[string]*workload.Workload{}, sets: map[string][]eval.Item{}, checkpoints: map[string]string{}}}
+	if from != nil {
+		var err error
+		if r.stored, err = from.Declaration(); err != nil {
+			return nil, err
+		}
+	}
+	var errs []error
+	seen := map[string]bool{}
+	for _, cell := range j.cells {
+		if !seen[cell.Workload.Name] {
+			seen[cell.Workload.Name] = true
+			errs = append(errs, r.workload(cell))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Stages.Quality)) {
+		errs = append(errs, r.set(name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Stages.Composite.Mixes)) {
+		errs = append(errs, r.mix(name))
+	}
+	return r.in, errors.Join(errs...)
+}
+
+// file calls read on one of the experiment's files, or else restore, which reports whether it had the rows.
+func (r reader) file(field []string, name string, read func(path string) error, restore func() bool) error {
+	err := fs.ErrNotExist
+	if r.useFiles {
+		err = read(r.path(name))
+	}
+	switch {
+	case err == nil:
+		r.in.files = append(r.in.files, name)
+	case !errors.Is(err, fs.ErrNotExist):
+		return r.Errorf(field, "%w", err)
+	case !restore():
+		r.in.missing = append(r.in.missing, r.Errorf(field, "%s does not exist; paths are relative to the experiment file", name))
+	}
+	return nil
+}
+
+func traceOptions(columns map[string]string, timeUnit string) workload.TraceOptions {
+	return workload.TraceOptions{Columns: workload.Columns{Input: columns["input"], Output: columns["output"], Time: columns["time"]}, TimeUnit: timeUnit}
+}
+
+func (r reader) workload(cell *cue.Cell) error {
+	w := cell.Workload
+	var rows *workload.Workload
+	switch {
+	case w.Synthetic != nil:
+		var input, output []workload.Length
+		for _, l := range w.Synthetic.Input {
+			input = append(input, workload.Length(l))
+		}
+		for _, l := range w.Synthetic.Output {
+			output = append(output, workload.Length(l))
+		}
+		rows = workload.Synthetic(input, output)
+	case w.Trace != "":
+		err := r.file(cell.Path("workload", "trace"), w.Trace, func(path string) (err error) {
+			if rows, err = workload.ReadTrace(path, traceOptions(w.Columns, w.TimeUnit)); err == nil && rows.PrefixBlocks && w.Prefix == "keep" {
+				return fmt.Errorf(`%s names shared prefix blocks, and keeping them is not supported yet; set prefix: "unique"`, w.Trace)
+			}
+			return err
+		}, func() bool {
+			rows = restoreWorkload(r.stored, w.Name)
+			return rows != nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if rows != nil {
+		rows.Clip(w.MaxInput, w.MaxOutput)
+		r.in.workloads[w.Name] = rows
+	}
+	return nil
+}
+
+func (r reader) set(name string) error {
+	q := r.Stages.Quality[name]
+	field := []string{"stages", "quality", name, "dataset"}
+	err := r.file(field, q.Dataset, func(path string) (err error) {
+		optional := q.Scorer == "command" || q.Scorer == "file" || q.Scorer == "json" || q.Pattern != ""
+		r.in.sets[name], err = eval.Read(path, eval.Options{
+			Columns: eval.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
+			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer,
+		})
+		return err
+	}, func() bool {
+		r.in.sets[name] = restoreItems(r.stored, name)
+		return r.in.sets[name] != nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := eval.Check(q.Scorer, q.Pattern, r.in.sets[name]); err != nil {
+		return r.Errorf(field[:3], "%s: %w", q.Dataset, err)
+	}
+	return nil
+}
+
+func (r reader) mix(name string) error {
+	mix := r.Stages.Composite.Mixes[name]
+	for i, weight := range mix.Weights {
+		r.in.mixes = append(r.in.mixes, row.Mix{Mix: name, Bucket: int64(i + 1), Weight: weight})
+	}
+	if mix.Trace == "" {
+		return nil
+	}
+	return r.file([]string{"stages", "composite", "mixes", name, "trace"}, mix.Trace, func(path string) error {
+		trace, err := workload.ReadTrace(path, traceOptions(map[string]string{"input": mix.Columns["input"], "output": mix.Columns["output"], "time": "none"}, ""))
+		if err != nil {
+			return err
+		}
+		counts := map[int32]float64{}
+		for _, each := range trace.Rows {
+			counts[each.Output]++
+		}
+		for _, tokens := range slices.Sorted(maps.Keys(counts)) {
+			r.in.mixes = append(r.in.mixes, row.Mix{Mix: name, OutputTokens: int64(tokens), Weight: counts[tokens]})
+		}
+		return nil
+	}, func() bool {
+		kept := slices.DeleteFunc(slices.Clone(r.stored.Mixes), func(m row.Mix) bool { return m.Mix != name || m.OutputTokens == 0 })
+		r.in.mixes = append(r.in.mixes, kept...)
+		return len(kept) > 0
+	})
+}
+
+// setsOf are the quality sets that apply to a workload.
+func (j *job) setsOf(workload string) map[string][]eval.Item {
+	sets := map[string][]eval.Item{}
+	for name, q := range j.Stages.Quality {
+		if q.Workloads == nil || slices.Contains(q.Workloads, workload) {
+			sets[name] = j.inputs.sets[name]
+		}
+	}
+	return sets
+}

@@ -1,0 +1,175 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+
+	"assay/artifacts"
+	"assay/internal/durable"
+	"assay/internal/progress"
+	"assay/internal/words"
+	"assay/stages"
+)
+
+func (j *job) cellNames() []string {
+	names := make([]string, len(j.cells))
+	for i, cell := range j.cells {
+		names[i] = cell.Name
+	}
+	return names
+}
+
+// benches are the cells with their inputs. Without a writer they can only be estimated.
+func (j *job) benches(w *artifacts.Writer, reporter *progress.Reporter) ([]*stages.Bench, error) {
+	var ledgers map[string]*artifacts.Ledger
+	if w != nil {
+		var err error
+		if ledgers, err = w.Ledgers(j.cellNames()); err != nil {
+			return nil, err
+		}
+	}
+	short, width := words.ShortNames(j.cellNames()), 0
+	for _, name := range short {
+		width = max(width, len(name))
+	}
+	var benches []*stages.Bench
+	for _, c := range j.cells {
+		benches = append(benches, &stages.Bench{
+			Experiment: j.Experiment, Cell: c, Label: runewidth.FillRight(short[c.Name], width),
+			Workload: j.inputs.workloads[c.Workload.Name], Sets: j.setsOf(c.Workload.Name), Checkpoint: j.inputs.checkpoints[c.Checkpoint.Path],
+			Program: j.Program, Ledger: ledgers[c.Name], Secrets: j.secrets, Progress: reporter,
+		})
+	}
+	return benches, nil
+}
+
+// session measures cells on this machine, one at a time.
+type session struct {
+	*job
+	reporter *progress.Reporter
+	pace     pace
+}
+
+func (j *job) measure(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
+	benches, err := j.benches(w, reporter)
+	if err != nil {
+		return err
+	}
+	benches = slices.DeleteFunc(benches, func(b *stages.Bench) bool { return b.Done(j.stages) })
+	ctx, budget, err := j.watchBudget(ctx, w)
+	if err != nil {
+		return err
+	}
+	defer budget.stop()
+
+	s := &session{job: j, reporter: reporter, pace: pace{began: time.Now()}}
+	for _, b := range benches {
+		s.pace.total += midway(b.Estimate(j.stages...))
+		b.BeforeTrial = func(ctx context.Context) error { return budget.check(ctx, b.Cell.Name) }
+	}
+	reporter.Printf("run %s: %s of %s; %s", w.Info.RunID, words.Plural(len(benches), "cell"), j.Name,
+		strings.Join(append([]string{"provision"}, j.stageNames()...), ", "))
+	reporter.Left(s.pace.total)
+
+	var waiting []*stages.Bench
+	for _, b := range benches {
+		ok, err := s.settle(ctx, b, s.throughStages(ctx, b, len(benches) > 1))
+		if err != nil {
+			return err
+		}
+		if ok && b.Interleaved {
+			waiting = append(waiting, b)
+		}
+	}
+	return s.interleave(ctx, waiting)
+}
+
+func (j *job) stageNames() []string {
+	names := []string{}
+	for _, stage := range j.stages {
+		names = append(names, stage.Name())
+	}
+	return names
+}
+
+func (s *session) throughStages(ctx context.Context, b *stages.Bench, hasCompany bool) error {
+	if err := b.Provision(ctx); err != nil {
+		return err
+	}
+	b.Interleaved = hasCompany && s.runs("noise") && b.RestartsCheaply()
+	for _, stage := range s.stages {
+		if err := stage.Run(ctx, b); err != nil {
+			return err
+		}
+		if stage.Name() != "noise" || !b.Interleaved {
+			s.reporter.Left(s.pace.advance(midway(b.Estimate(stage))))
+		}
+	}
+	if b.Interleaved {
+		return b.Release()
+	}
+	return b.Finish(s.stages)
+}
+
+// interleave runs the noise repeats in turns, forwards and then backwards, so that drift favours no cell.
+func (s *session) interleave(ctx context.Context, benches []*stages.Bench) error {
+	repeats := s.Stages.Noise.Repeats
+	noise := slices.IndexFunc(s.stages, func(stage stages.Stage) bool { return stage.Name() == "noise" })
+	for repeat := 1; repeat <= repeats; repeat++ {
+		var survivors []*stages.Bench
+		for _, b := range benches {
+			err := b.Repeat(ctx, repeat)
+			if err == nil && repeat == repeats {
+				err = b.Finish(s.stages)
+			} else if err == nil {
+				err = b.Release()
+			}
+			if ok, err := s.settle(ctx, b, err); err != nil {
+				return err
+			} else if ok {
+				survivors = append(survivors, b)
+			}
+			s.reporter.Left(s.pace.advance(midway(b.Estimate(s.stages[noise])) / time.Duration(repeats)))
+		}
+		benches = survivors
+		slices.Reverse(benches)
+	}
+	return nil
+}
+
+// settle deals with how a step on one cell ended. A fault of the cell's is recorded, and the others
+// go on; an interrupt, a spent budget or a failing disk is returned, and stops the run.
+func (s *session) settle(ctx context.Context, b *stages.Bench, err error) (ok bool, stop error) {
+	var disk *durable.Error
+	switch {
+	case err == nil:
+		return true, nil
+	case errors.As(err, &disk):
+		_ = b.Release()
+		return false, err
+	case ctx.Err() != nil:
+		return false, cmp.Or(b.Release(), context.Cause(ctx))
+	}
+	return false, b.Fail(err)
+}
+
+// pace corrects the estimate of the time left by how the estimates so far have held.
+type pace struct {
+	began       time.Time
+	total, done time.Duration
+}
+
+func (p *pace) advance(estimated time.Duration) (left time.Duration) {
+	p.done += estimated
+	// A twentieth of the run counts as having gone to plan, so that one quick stage does not swing the figure.
+	prior := p.total/20 + 1
+	return time.Duration(float64(p.total-p.done) * float64(time.Since(p.began)+prior) / float64(p.done+prior))
+}
+
+func midway(least, most time.Duration) time.Duration { return least + (most-least)/4 }

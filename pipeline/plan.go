@@ -1,0 +1,43 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"assay/artifacts"
+	"assay/cue"
+)
+
+// Estimate is the least and the most that measuring one cell should take, start-up aside.
+type Estimate struct {
+	Cell        *cue.Cell
+	Least, Most time.Duration
+	// PerHour is nil when the hardware has no price by the hour.
+	PerHour *float64
+}
+
+// Plan checks an experiment as Run would, and estimates each cell. What would stop Run on this machine but
+// is no fault of the experiment itself, such as a file that is elsewhere, comes back among the obstacles.
+func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estimate, obstacles []error, err error) {
+	j := newJob(e, o)
+	if err := j.pick(); err != nil {
+		return nil, nil, j.refuse(err)
+	}
+	if j.inputs, err = j.readInputs(nil, true); err != nil {
+		return nil, nil, j.refuse(err)
+	}
+	prices, err := artifacts.HourlyPrices(ctx, j.declareCells())
+	if err != nil {
+		return nil, nil, err
+	}
+	benches, _ := j.benches(nil, nil)
+	for _, b := range benches {
+		least, most := b.Estimate(j.stages...)
+		estimates = append(estimates, Estimate{Cell: b.Cell, Least: least, Most: most, PerHour: prices[b.Cell.Name]})
+	}
+	for _, obstacle := range slices.Concat(j.unsupported(), j.inputs.missing, j.obstacles()) {
+		obstacles = append(obstacles, redacted{obstacle, j.secrets})
+	}
+	return estimates, obstacles, nil
+}

@@ -1,0 +1,187 @@
+package pipeline
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"assay/artifacts"
+	"assay/internal/gitinfo"
+	"assay/internal/row"
+)
+
+// resolvedFile is the experiment with its cells spelled out, in a run's data folder.
+const resolvedFile = "source/resolved.json"
+
+// create starts a run of the job: keyed by the experiment's commit, with its sources.
+func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.Writer, error) {
+	d := j.declare()
+	info := artifacts.Info{Experiment: j.Name, Seed: j.Seed, Stages: j.stageNames()}
+	files := map[string][]byte{resolvedFile: []byte(j.secrets.Known(string(j.JSON())))}
+	var err error
+	if j.Files == nil {
+		err = j.sameSources(j.stored, &info, &d.Experiment, files)
+	} else {
+		err = j.readSources(&info, &d.Experiment, files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if j.stored != nil && parent == nil {
+		info.RerunOf = j.stored.Info.RunID
+	}
+	if j.sheet != nil {
+		// The parent's text still has the marks of its secrets, which a rerun needs.
+		if files[resolvedFile], err = parent.ReadFile(resolvedFile); err != nil {
+			return nil, err
+		}
+		stored := "source/scores" + notPortable.ReplaceAllString(filepath.Ext(j.sheet.path), "_")
+		files[stored] = j.sheet.content
+		info.Sources = append(info.Sources, artifacts.Source{
+			Path: filepath.Base(j.sheet.path), Role: "scores", SHA256: fmt.Sprintf("%x", sha256.Sum256(j.sheet.content)), Stored: stored,
+		})
+	}
+	d.Experiment.Dirty = info.Dirty
+	return store.Create(info, d, files, parent)
+}
+
+var notPortable = regexp.MustCompile(`[^A-Za-z0-9_./-]`)
+
+func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files map[string][]byte) error {
+	repo, err := gitinfo.Find(j.Dir)
+	switch {
+	case err != nil:
+		e.NoCommit, repo = "the repository cannot be read ("+err.Error()+")", nil
+	case repo == nil:
+		e.NoCommit = "the experiment is not in a git repository"
+	case repo.Commit == "":
+		e.NoCommit, repo = "the repository has no commit yet", nil
+	default:
+		info.Commit, info.Remote = repo.Commit, repo.Remote
+	}
+	add := func(path, role string) (*artifacts.Source, error) {
+		rel, _ := filepath.Rel(j.Dir, path)
+		source := artifacts.Source{Path: filepath.ToSlash(rel), Role: role}
+		if source.SHA256, err = hashPath(path); err != nil {
+			return nil, err
+		}
+		if repo != nil {
+			if committed, _ := repo.Committed(path); committed {
+				source.RepoPath, _ = repo.Path(path)
+			}
+		}
+		if source.RepoPath == "" {
+			info.Dirty, e.Uncommitted = true, append(e.Uncommitted, source.Path)
+		}
+		info.Sources = append(info.Sources, source)
+		return &info.Sources[len(info.Sources)-1], nil
+	}
+	for _, path := range j.Files {
+		source, err := add(path, "experiment")
+		if err != nil {
+			return err
+		}
+		source.Stored = "source/files/" + notPortable.ReplaceAllString(strings.ReplaceAll(source.Path, "../", "up/"), "_")
+		for files[source.Stored] != nil {
+			source.Stored += "_"
+		}
+		if files[source.Stored], source.Redacted, err = j.withoutSecrets(path); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.inputs.files))) {
+		if _, err := add(j.path(name), "data"); err != nil {
+			return err
+		}
+	}
+	// Weights do not belong in git: their hash identifies them, and they make no run dirty.
+	for _, path := range slices.Sorted(maps.Keys(j.inputs.checkpoints)) {
+		info.Sources = append(info.Sources, artifacts.Source{Path: path, Role: "checkpoint", SHA256: j.inputs.checkpoints[path]})
+	}
+	return nil
+}
+
+// withoutSecrets returns a file as it is, unless it holds a secret.
+func (j *job) withoutSecrets(path string) (content []byte, changed bool, err error) {
+	if content, err = os.ReadFile(path); err != nil {
+		return nil, false, err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	// A comment may hold a key that the experiment no longer uses.
+	j.secrets.Scan(text)
+	if clean := j.secrets.Known(text); clean != text {
+		return []byte(clean), true, err
+	}
+	return content, false, err
+}
+
+// sameSources gives a run of a stored experiment the commit and the sources of the run that stored it.
+func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Experiment, files map[string][]byte) error {
+	d, err := from.Declaration()
+	if err != nil {
+		return err
+	}
+	info.Commit, info.Remote, info.Dirty = from.Info.Commit, from.Info.Remote, from.Info.Dirty
+	e.NoCommit, e.Uncommitted = d.Experiment.NoCommit, d.Experiment.Uncommitted
+	for _, source := range from.Info.Sources {
+		if source.Role == "scores" {
+			continue
+		}
+		if source.Stored != "" {
+			if !fs.ValidPath(source.Stored) || !strings.HasPrefix(source.Stored, "source/files/") {
+				return fmt.Errorf("run %s is damaged: it keeps a source at %q", from.Info.RunID, source.Stored)
+			}
+			if files[source.Stored], err = from.ReadFile(source.Stored); err != nil {
+				return err
+			}
+		}
+		info.Sources = append(info.Sources, source)
+	}
+	return nil
+}
+
+func (j *job) hashCheckpoints() (err error) {
+	for _, c := range j.cells {
+		if path := c.Checkpoint.Path; path != "" && j.inputs.checkpoints[path] == "" {
+			if j.inputs.checkpoints[path], err = hashPath(j.path(path)); err != nil {
+				return j.Errorf([]string{"cells", c.Name, "checkpoint", "path"}, "%w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// hashPath is the SHA-256 of a file. That of a folder covers the names and hashes of what it holds, hidden files aside.
+func hashPath(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	if info, statErr := f.Stat(); statErr != nil || !info.IsDir() {
+		_, err = io.Copy(sum, f)
+		return fmt.Sprintf("%x", sum.Sum(nil)), err
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			inner, err := hashPath(filepath.Join(path, entry.Name()))
+			if err != nil {
+				return "", err
+			}
+			fmt.Fprintf(sum, "%s  %s\n", inner, entry.Name())
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
+}

@@ -1,0 +1,103 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"assay/artifacts"
+	"assay/cue"
+	"assay/internal/secret"
+)
+
+// secretPrefix starts the name of each variable that fills in a stored secret. An archive
+// chooses the rest of the name, so it must not be able to name just any variable.
+const secretPrefix = "ASSAY_SECRET_"
+
+// Rerun measures again the experiment that a run or an archive stores, on the rows that it used.
+// The run may be anyone's, so unless it is trusted it may only launch the simulator or reach this machine's loopback.
+func Rerun(ctx context.Context, store *artifacts.Store, stored *artifacts.Run, trusted bool, o Options) (*artifacts.Run, error) {
+	e, err := storedExperiment(stored, func(label string) (string, bool) {
+		value, ok := os.LookupEnv(secretPrefix + label)
+		quoted, _ := json.Marshal(value)
+		return string(quoted[1 : len(quoted)-1]), ok
+	})
+	if err == nil {
+		e.Dir, err = os.Getwd()
+	}
+	if err != nil {
+		return nil, InputError{err}
+	}
+	j := newJob(e, o)
+	j.stored = stored
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, secretPrefix) {
+			j.secrets.Add(strings.TrimPrefix(name, secretPrefix), value)
+		}
+	}
+	if powers := j.powers(); powers != nil && !trusted {
+		return nil, j.refuse(fmt.Errorf("this stored experiment would:\n  %s\nif you trust where it came from, run it with --trust", strings.Join(powers, "\n  ")))
+	}
+	if o.Only == nil && !o.Resume {
+		j.Only = append([]string{}, stored.Info.Stages...)
+	}
+	if o.Cells == "" && !o.Resume {
+		if err := j.sameCells(stored); err != nil {
+			return nil, j.refuse(err)
+		}
+	}
+	return j.run(ctx, store)
+}
+
+// powers lists what the experiment could do to this machine or to others.
+func (j *job) powers() []string {
+	var powers []string
+	for _, c := range j.Experiment.Cells {
+		s := c.Serving
+		if u, err := url.Parse(s.URL); c.Attached() && err == nil && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+			powers = append(powers, "send load to "+u.Host)
+		}
+		if s.APIKeyEnv != "" {
+			powers = append(powers, "send the value of $"+s.APIKeyEnv+" to the server")
+		}
+		if command := s.Command; !c.Attached() && (s.Engine != "sim" || command != nil || s.Wrap != nil || len(s.Env) > 0) {
+			if command == nil {
+				command = c.Engine.Command
+			}
+			var env []string
+			for name, value := range s.Env {
+				env = append(env, name+"="+value)
+			}
+			slices.Sort(env)
+			powers = append(powers, fmt.Sprintf("run %q", slices.Concat(env, s.Wrap, command, c.Args())))
+		}
+	}
+	for _, q := range j.Stages.Quality {
+		if q.Command != nil {
+			powers = append(powers, fmt.Sprintf("run %q", q.Command))
+		}
+	}
+	slices.Sort(powers)
+	return slices.Compact(powers)
+}
+
+// anySecret stands in for every secret where none is used: a changed secret changes no measurement.
+func anySecret(string) (string, bool) { return "redacted", true }
+
+// storedExperiment reads the experiment that a run keeps, with its secrets from lookup.
+func storedExperiment(run *artifacts.Run, lookup func(label string) (string, bool)) (*cue.Experiment, error) {
+	data, err := run.ReadFile(resolvedFile)
+	if err != nil {
+		return nil, fmt.Errorf("run %s keeps no experiment: %w", run.Info.RunID, err)
+	}
+	text, missing := secret.Restore(string(data), lookup)
+	if missing != nil {
+		return nil, fmt.Errorf("secrets were left out of the stored experiment; give them in %s%s", secretPrefix, strings.Join(missing, ", "+secretPrefix))
+	}
+	return cue.Parse(resolvedFile, []byte(text))
+}

@@ -1,0 +1,63 @@
+package stages
+
+import (
+	"context"
+	"time"
+
+	"assay/internal/load"
+	"assay/internal/words"
+)
+
+// cold is the first request after a launch, and the first after idleness. Nothing may generate before either.
+type cold struct{}
+
+func (cold) Name() string { return "cold" }
+
+func (cold) Run(ctx context.Context, b *Bench) error {
+	settings := b.Experiment.Stages.Cold
+	for sample := 1; sample <= settings.Starts; sample++ {
+		first := trial{stage: "cold", variant: "start", repeat: sample, plan: b.pass(load.Concurrent, 1, 1)}
+		if _, done := b.find(first); !done && !b.Cell.Attached() {
+			b.stopServer()
+			if err := b.start(ctx); err != nil {
+				return err
+			}
+			first.ready = b.server.ready
+			if _, _, err := b.measure(ctx, first); err != nil {
+				return err
+			}
+		}
+		first.variant, first.ready = "idle", 0
+		if _, done := b.find(first); done {
+			continue
+		}
+		if err := b.ensureUp(ctx); err != nil {
+			return err
+		}
+		b.doing("cold  idling for " + settings.Idle.String())
+		if err := sleep(ctx, settings.Idle.Duration); err != nil {
+			return err
+		}
+		if _, _, err := b.measure(ctx, first); err != nil {
+			return err
+		}
+	}
+	kinds, err := b.Ledger.Ask(ctx, inStages("cold"), "from cold")
+	for _, k := range kinds {
+		line := "every first request failed"
+		if k["ttft_p50_ms"] != nil {
+			line = "first token in " + words.Millis(k.Number("ttft_p50_ms"))
+		}
+		if k["ready_p50_ms"] != nil {
+			line = "ready in " + words.Millis(k.Number("ready_p50_ms")) + ", " + line
+		}
+		b.say("cold", "after %-5s  %s", k.Text("kind"), line)
+	}
+	return err
+}
+
+func (cold) estimate(b *Bench) (least, most time.Duration) {
+	settings := b.Experiment.Stages.Cold
+	n := time.Duration(settings.Starts)
+	return n * settings.Idle.Duration, n * (settings.Idle.Duration + 2*b.slowestPassing())
+}

@@ -1,0 +1,112 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"assay/internal/wire"
+	"assay/internal/workload"
+)
+
+// client makes the client of one trial. Verbatim requests are those whose text is scored or compared.
+func (b *Bench) client(verbatim bool) (*wire.Client, error) {
+	c, body := b.Cell, map[string]any{}
+	forced := c.Forced() && !verbatim
+	if forced {
+		maps.Copy(body, c.Engine.ForceLength.Body)
+	}
+	if verbatim {
+		body["temperature"] = 0
+	}
+	if field := c.Engine.Cache.SaltField; field != "" {
+		body[field] = fmt.Sprintf("%016x", rand.Uint64())
+	}
+	maps.Copy(body, c.Engine.Cache.Off)
+	maps.Copy(body, c.Serving.Body)
+	route := c.Engine.Routes.Completions
+	if c.Serving.API == "chat" {
+		route = c.Engine.Routes.Chat
+	}
+	return wire.NewClient(wire.Config{
+		URL: b.server.URL(route), Header: b.server.Header, TLS: b.server.TLS, Chat: c.Serving.API == "chat",
+		Model: b.servedAs, CapField: c.Engine.CapField, Body: body, Forced: forced, KeepText: verbatim,
+	})
+}
+
+// probe asks for one token, outside any trial.
+func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
+	client, err := b.client(false)
+	if err != nil {
+		return wire.Result{}, err
+	}
+	defer client.Close()
+	// A first request may load the model, which trial.timeout is not meant to cover.
+	patience := max(b.Experiment.Trial.Timeout.Duration, 30*time.Second)
+	for attempt := 1; ; attempt++ {
+		result := client.Send(ctx, wire.Request{Prompt: prompt, MaxTokens: 1}, time.Now().Add(patience))
+		switch {
+		case ctx.Err() != nil:
+			return result, context.Cause(ctx)
+		// One token may well be an end mark, or hidden reasoning, with no text.
+		case result.Outcome == wire.OK || result.Outcome == wire.Malformed && result.FinishReason != "":
+			return result, nil
+		case attempt == 3 || !slices.Contains([]wire.Outcome{wire.Rejected, wire.ServerError, wire.Truncated, wire.Connection}, result.Outcome):
+			return result, fmt.Errorf("a one-token probe ended as %s: %s", result.Outcome, result.Error)
+		}
+		if err := sleep(ctx, time.Duration(attempt)*500*time.Millisecond); err != nil {
+			return result, err
+		}
+	}
+}
+
+var errNoCount = errors.New("the server reports no token counts and has no tokenize route")
+
+// calibrate learns how the server counts a generated prompt, template included.
+func (b *Bench) calibrate(ctx context.Context, f *facts) error {
+	client, err := b.client(false)
+	if err != nil {
+		return err
+	}
+	f.note("proxy", client.Proxy())
+	client.Close()
+
+	var failure error
+	deck, inputs := b.Workload.Deck(0), make([]int, 40)
+	for k := range inputs {
+		inputs[k] = int(deck(k).Input)
+	}
+	slices.Sort(inputs)
+	b.calibration, err = workload.Calibrate(func(prompt string) (int, error) {
+		var result wire.Result
+		if result, failure = b.probe(ctx, prompt); failure != nil || result.InputTokens.Known {
+			return result.InputTokens.N, failure
+		}
+		return b.tokenize(ctx, prompt)
+	}, rand.Uint64(), inputs[len(inputs)/2])
+	if failure == nil && err != nil {
+		b.calibration = workload.Calibration{}
+		f.note("uncalibrated", err.Error())
+	}
+	return failure
+}
+
+func (b *Bench) tokenize(ctx context.Context, text string) (int, error) {
+	t := b.Cell.Engine.Tokenize
+	if t == nil {
+		return 0, errNoCount
+	}
+	body := map[string]any{"model": b.servedAs, t.Field: text}
+	maps.Copy(body, t.Body)
+	reply, err := b.server.Post(ctx, t.Route, body)
+	if count := gjson.GetBytes(reply, t.Path); err == nil && count.Int() > 0 {
+		return int(count.Int()), nil
+	}
+	return 0, errNoCount
+}

@@ -1,0 +1,114 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"assay/artifacts"
+	"assay/internal/load"
+	"assay/internal/row"
+	"assay/internal/wire"
+)
+
+// The queue rides out a slow write, so that no stream waits for the disk.
+const recorderQueue = 1 << 13
+
+// recorder turns a trial's attempts into rows on a goroutine of its own.
+type recorder struct {
+	b       *Bench
+	writer  *artifacts.TrialWriter
+	trial   trial
+	traffic traffic
+	abort   context.CancelCauseFunc
+	queue   chan load.Row
+	drained chan struct{}
+
+	// uncounted came with no usage. They wait for the trial's end, since asking the tokenize route is load too.
+	uncounted         []load.Row
+	outputs           []row.Output
+	brokenConnections bool
+}
+
+func (b *Bench) startRecorder(writer *artifacts.TrialWriter, t trial, traffic traffic, abort context.CancelCauseFunc) *recorder {
+	r := &recorder{b: b, writer: writer, trial: t, traffic: traffic, abort: abort,
+		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
+	go func() {
+		defer close(r.drained)
+		for attempt := range r.queue {
+			if attempt.Phase == load.Measured && attempt.Outcome != wire.Cancelled {
+				b.Progress.Request(attempt.End-attempt.Scheduled, attempt.Outcome == wire.OK)
+			}
+			finished := attempt.Outcome == wire.OK || attempt.Outcome == wire.Short
+			if finished && attempt.TokenSource == wire.FromChunks && b.Cell.Engine.Tokenize != nil {
+				r.uncounted = append(r.uncounted, attempt)
+			} else {
+				r.write(&attempt)
+			}
+		}
+	}()
+	return r
+}
+
+func (r *recorder) add(attempt load.Row) { r.queue <- attempt }
+
+func (r *recorder) finish(ctx context.Context) {
+	close(r.queue)
+	<-r.drained
+	for i := range r.uncounted {
+		attempt := &r.uncounted[i]
+		if n, err := r.b.tokenize(ctx, attempt.Text); err == nil {
+			attempt.OutputTokens, attempt.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
+			attempt.Outcome, attempt.Error = wire.OK, ""
+			// Text that is tokenized again may merge differently, but each chunk held at least one token.
+			if r.b.Cell.Forced() && r.trial.prompts == nil && max(n, attempt.Chunks) < attempt.Requested {
+				attempt.Outcome, attempt.Error = wire.Short, fmt.Sprintf("%d tokens of a forced %d", n, attempt.Requested)
+			}
+		}
+		r.write(attempt)
+	}
+}
+
+func (r *recorder) write(a *load.Row) {
+	r.brokenConnections = r.brokenConnections || a.Outcome == wire.Connection || a.Outcome == wire.Truncated
+	request := row.Request{
+		Phase: string(a.Phase), Request: int64(a.Index), Outcome: string(a.Outcome), ScheduledNS: int64(a.Scheduled),
+		SentNS: instant(a.Sent), FirstTokenNS: instant(a.FirstToken), FirstAnswerNS: instant(a.FirstAnswer),
+		LastTokenNS: instant(a.LastToken), EndNS: instant(a.End),
+		InputTokens: count(a.InputTokens), OutputTokens: count(a.OutputTokens), CachedTokens: count(a.CachedTokens),
+		RequestedTokens: int64(a.Requested), AskedInputTokens: int64(r.traffic.asked(a.Phase, a.Index)),
+		UnstreamedTokens: int64(a.UnstreamedTokens), TokenSource: a.TokenSource, ChunkGapsUS: a.GapsUS,
+		FinishReason: r.b.Secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
+	}
+	if a.Error != "" {
+		request.Error = r.b.Secrets.Redact(a.Error)
+	}
+	if a.ServerTokens.Known {
+		request.ServerPromptMS, request.ServerDecodeMS = &a.ServerPromptMS, &a.ServerDecodeMS
+	}
+	if err := r.writer.Add(&request); err != nil {
+		r.abort(err)
+	}
+	if r.trial.prompts != nil && a.Outcome != wire.Cancelled {
+		p := r.trial.prompts[a.Index]
+		output := row.Output{Request: int64(a.Index), Eval: p.eval, Item: int64(p.item), Outcome: string(a.Outcome), Output: r.b.Secrets.Known(a.Answer)}
+		if a.Text != a.Answer {
+			output.FullText = r.b.Secrets.Known(a.Text)
+		}
+		r.outputs = append(r.outputs, output)
+	}
+}
+
+func instant(d time.Duration) *int64 {
+	if d == load.Absent {
+		return nil
+	}
+	return new(int64(d))
+}
+
+func count(c wire.Count) *int64 {
+	if !c.Known {
+		return nil
+	}
+	return new(int64(c.N))
+}

@@ -1,0 +1,80 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"assay/internal/eval"
+	"assay/internal/row"
+	"assay/internal/wire"
+)
+
+// Rescore scores the cell's stored outputs wherever the experiment's scorer has not yet. It needs no server.
+func (b *Bench) Rescore(ctx context.Context) error {
+	for _, t := range b.Ledger.Trials {
+		if t.Status == row.Complete {
+			if err := b.score(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// score comes after the trial is stored, so that a scorer that fails loses no output.
+func (b *Bench) score(ctx context.Context, t row.Trial) error {
+	outputs, earlier, err := b.Ledger.Outputs(t.Trial)
+	// Only the two identical passes bear on the noise floor, and a judge may be dear.
+	if err != nil || t.Variant == "other_load" && t.Stage == "disagreement" {
+		return err
+	}
+	var scores []row.Score
+	for _, name := range slices.Sorted(maps.Keys(b.Sets)) {
+		q := b.Experiment.Stages.Quality[name]
+		scored := map[int64]bool{}
+		for _, s := range earlier {
+			scored[s.Request] = scored[s.Request] || s.Scorer == q.Scorer && s.Setting == b.Secrets.Known(q.Setting())
+		}
+		var answers []eval.Answer
+		first := len(scores)
+		for _, o := range outputs {
+			if o.Eval == name && o.Outcome == string(wire.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
+				answers = append(answers, eval.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
+				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Secrets.Known(q.Setting())})
+			}
+		}
+		values, err := b.judge(ctx, name, answers)
+		if err != nil {
+			return fmt.Errorf("scoring %s: %w", name, err)
+		}
+		for i, value := range values {
+			scores[first+i].Score = value
+		}
+	}
+	if scores == nil {
+		return nil
+	}
+	return b.Ledger.Score(t.Trial, scores)
+}
+
+func (b *Bench) judge(ctx context.Context, set string, answers []eval.Answer) ([]float64, error) {
+	q := b.Experiment.Stages.Quality[set]
+	if answers == nil {
+		return nil, nil
+	}
+	if q.Scorer == "command" {
+		b.doing("scoring " + set)
+		return eval.RunCommand(ctx, q.Command, b.Experiment.Dir, answers)
+	}
+	scorer, err := eval.NewScorer(q.Scorer, q.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]float64, len(answers))
+	for i, answer := range answers {
+		values[i] = scorer(answer.Output, answer.Expected)
+	}
+	return values, nil
+}

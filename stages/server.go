@@ -1,0 +1,193 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"assay/internal/endpoint"
+	"assay/internal/process"
+	"assay/internal/secret"
+)
+
+// An attached server should be up already, so it gets this long to answer at all.
+const attachPatience = 3 * time.Second
+
+// server is a cell's server while it is in use. Only the endpoint is set for an attached one.
+type server struct {
+	*endpoint.Endpoint
+	process *process.Process
+	command []string
+	ready   time.Duration
+	log     *secret.Log
+	logFile io.Closer
+}
+
+// start attaches to the cell's server or launches it, and returns once it is ready. It generates nothing.
+func (b *Bench) start(ctx context.Context) (err error) {
+	b.hold()
+	s, address := &server{}, b.Cell.Serving.URL
+	b.server = s
+	if !b.Cell.Attached() {
+		b.doing("starting the server")
+		port, err := process.FreePort()
+		if err != nil {
+			return err
+		}
+		address, s.command = "http://127.0.0.1:"+strconv.Itoa(port), b.command(port)
+	}
+	header := http.Header{}
+	if name := b.Cell.Serving.APIKeyEnv; name != "" {
+		header.Set("Authorization", "Bearer "+strings.TrimSpace(os.Getenv(name)))
+	}
+	if s.Endpoint, err = endpoint.New(address, header, nil); err != nil {
+		return err
+	}
+	if s.command != nil {
+		if err := b.launch(s); err != nil {
+			return err
+		}
+	}
+	return b.awaitReady(ctx, s)
+}
+
+func (b *Bench) command(port int) []string {
+	c := b.Cell
+	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{assay}", b.Program,
+		"{repo}", cmp.Or(c.Checkpoint.Repo, c.Model.Repo), "{revision}", cmp.Or(c.Checkpoint.Revision, c.Model.Revision),
+		"{path}", c.Checkpoint.Path, "{format}", cmp.Or(c.Precision.Format, c.Precision.Name))
+	command := c.Serving.Command
+	if command == nil {
+		command = c.Engine.Command
+	}
+	command = slices.Concat(command, c.Args())
+	for i := range command {
+		command[i] = fill.Replace(command[i])
+	}
+	return command
+}
+
+func (b *Bench) launch(s *server) error {
+	file, err := b.Ledger.Log()
+	if err != nil {
+		return err
+	}
+	s.logFile, s.log = file, b.Secrets.Log(file)
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(b.Cell.Serving.Env)) {
+		env = append(env, name+"="+b.Cell.Serving.Env[name])
+	}
+	s.process, err = process.Start(process.Spec{Args: s.command, Env: env, Dir: b.Experiment.Dir, Log: s.log})
+	return err
+}
+
+func (b *Bench) awaitReady(ctx context.Context, s *server) error {
+	limit, began := b.Cell.Serving.StartTimeout.Duration, time.Now()
+	waiting, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("startTimeout (%s) ran out", limit))
+	defer cancel()
+	var hopeless error
+	at, err := process.WaitReady(waiting, s.process, func(ctx context.Context) error {
+		_, err := s.Get(ctx, b.Cell.Engine.Routes.Ready)
+		switch status := endpoint.Status(err); {
+		case status == http.StatusUnauthorized || status == http.StatusForbidden && b.Cell.Serving.APIKeyEnv == "":
+			hopeless = fmt.Errorf("%w; apiKeyEnv must name a variable that holds the server's key", err)
+		case status == 0 && err != nil && s.process == nil && time.Since(began) > attachPatience:
+			hopeless = fmt.Errorf("the server does not answer (%w); start it, or correct the url", err)
+		case err == nil || status > 0 && status < 500:
+			// A server that lacks the route is up all the same; the probe will tell whether it works.
+			return nil
+		case s.process == nil:
+			// Somebody else's server is not ours to hammer.
+			_ = sleep(ctx, 250*time.Millisecond)
+		}
+		if hopeless != nil {
+			cancel()
+		}
+		return err
+	})
+	if err == nil && s.process != nil {
+		s.ready = at.Sub(s.process.Started())
+	}
+	return cmp.Or(context.Cause(ctx), hopeless, err)
+}
+
+// ensureUp brings back a server that was released, and takes it past its first request.
+func (b *Bench) ensureUp(ctx context.Context) error {
+	if b.server != nil {
+		return nil
+	}
+	if err := b.start(ctx); err != nil || b.Cell.Attached() {
+		return err
+	}
+	_, err := b.probe(ctx, "hello")
+	return err
+}
+
+// stopServer returns the end of the server's log.
+func (b *Bench) stopServer() (tail string) {
+	s := b.server
+	if b.server = nil; s == nil {
+		return ""
+	}
+	if s.process != nil {
+		s.process.Stop()
+	}
+	if s.log != nil {
+		tail = s.log.Flush()
+		_ = s.logFile.Close()
+	}
+	return tail
+}
+
+// watch returns a context that ends when a launched server does.
+func (s *server) watch(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if s.process != nil {
+		go func() {
+			select {
+			case <-s.process.Done():
+				cancel(s.died())
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, cancel
+}
+
+func (s *server) died() error { return fmt.Errorf("the server %w during a trial", s.process.Err()) }
+
+// gone tells a server that has died from one that only dropped connections.
+func (b *Bench) gone(ctx context.Context) error {
+	s := b.server
+	var err error
+	for range 3 {
+		if _, err = s.Get(ctx, b.Cell.Engine.Routes.Ready); err == nil || endpoint.Status(err) != 0 || errors.Is(err, context.DeadlineExceeded) {
+			return nil
+		}
+		if err := sleep(ctx, 300*time.Millisecond); err != nil {
+			return err
+		}
+		if s.process != nil && s.process.Err() != nil {
+			return s.died()
+		}
+	}
+	return fmt.Errorf("the server stopped answering during a trial: %w", err)
+}
+
+// path resolves one of the experiment's paths.
+func (b *Bench) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(b.Experiment.Dir, name)
+}

@@ -1,0 +1,83 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"assay/artifacts"
+	"assay/internal/load"
+	"assay/internal/row"
+	"assay/internal/words"
+)
+
+const defaultMaxLoad = 1024
+
+// sweep measures the throughput curve, and then searches for the capacity and confirms it.
+type sweep struct{}
+
+func (sweep) Name() string { return "sweep" }
+
+func (sweep) Run(ctx context.Context, b *Bench) error {
+	repeats := b.Experiment.Stages.Noise.Repeats
+	s := b.newSearch()
+	s.try = func(at float64) (reading, error) {
+		point, err := b.measurePoint(ctx, "sweep", at, 0)
+		return reading{at, point.Text("verdict"), point.Number("output_tokens_per_s")}, err
+	}
+	s.best = func() (float64, error) {
+		capacity, err := b.askOne(ctx, inStages("sweep"), "from capacity")
+		return capacity.Number("best_swept_load"), err
+	}
+	s.confirm = func(at float64) (bool, error) {
+		// The search used repeat 0 and the noise stage 1 to R, so these seeds are new.
+		if _, err := b.measurePoint(ctx, "confirm", at, numbers(repeats+1, repeats)...); err != nil {
+			return false, err
+		}
+		confirmation, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == "confirm" && t.Load == at }, "from confirmations")
+		if err == nil && !confirmation.Is("held") {
+			b.say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
+		}
+		return confirmation.Is("held"), err
+	}
+	if err := s.curve(); err != nil || !b.Experiment.Stages.Sweep.Search {
+		return err
+	}
+	return s.capacity()
+}
+
+func (b *Bench) newSearch() *search {
+	w := b.Cell.Workload
+	s := &search{grid: w.Sweep, maxLoad: cmp.Or(b.Experiment.Stages.Sweep.MaxLoad, defaultMaxLoad), rates: w.Scenario == load.Server}
+	if !s.rates {
+		s.maxLoad = math.Floor(s.maxLoad)
+	}
+	return s
+}
+
+func (b *Bench) capacity(ctx context.Context) (artifacts.Record, error) {
+	return b.askOne(ctx, inStages("sweep", "confirm"), "from capacity")
+}
+
+func (sweep) estimate(b *Bench) (least, most time.Duration) {
+	s := b.newSearch()
+	loads := s.grid
+	for at := 1.0; s.grid == nil && at < 2*s.maxLoad; at *= 2 {
+		loads = append(loads, at)
+	}
+	for i, at := range loads {
+		l, m := b.trialTimes(at, 1, 1)
+		// Doubling that has reached the plateau skips every other load.
+		if most += m; s.grid != nil || i <= len(loads)/2 {
+			least += l
+		}
+	}
+	if !b.Experiment.Stages.Sweep.Search || len(loads) == 0 {
+		return least, most
+	}
+	// Bisection takes up to five trials, and most confirmations hold by the second step down.
+	repeats := b.Experiment.Stages.Noise.Repeats
+	l, m := b.trialTimes(loads[len(loads)/2], repeats, 5+3*repeats)
+	return least + l, most + m
+}
