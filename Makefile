@@ -1,0 +1,24 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X assay/internal/version.release=$(VERSION)
+
+.PHONY: build test lint demo demo-llamacpp clean
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
+
+test:
+	go test ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+demo: build
+	bin/assay run experiments/demo/demo.cue
+
+# ARGS='-t length=short' makes it quick.
+demo-llamacpp: build
+	llama="$$(experiments/llamacpp/prepare.sh)" && PATH="$$llama:$$PATH" bin/assay run experiments/llamacpp/llamacpp.cue $(ARGS)
+
+clean:
+	rm -rf bin

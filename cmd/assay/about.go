@@ -1,0 +1,31 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"assay/cue"
+	"assay/internal/version"
+)
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the CUE schema of an experiment, with the engine library",
+		Args:  arguments(0, 0),
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), cue.Schema()) },
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  arguments(0, 0),
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "assay %s (DuckDB %s, %s, %s/%s)\n", version.Tool(), version.DuckDB(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/artifacts"
+	"assay/cmd/assay/internal/render"
+	"assay/cue"
+	"assay/pipeline"
+)
+
+const runHelp = "RUN is an id, a unique start or end of one, a commit, \"latest\", a run's folder or an archive."
+
+// format is the value of --format.
+type format struct {
+	name    string
+	choices []string
+}
+
+func (f *format) String() string { return f.name }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(name string) error {
+	if !slices.Contains(f.choices, name) {
+		return fmt.Errorf("choose among %s", strings.Join(f.choices, ", "))
+	}
+	f.name = name
+	return nil
+}
+
+// forMachines reports whether the output must be one table and nothing else.
+func (f *format) forMachines() bool { return f.name != "table" && f.name != "md" }
+
+func (f *format) page(cmd *cobra.Command) render.Page {
+	return render.Page{W: cmd.OutOrStdout(), Format: f.name}
+}
+
+func formatFlag(cmd *cobra.Command, more ...string) *format {
+	f := &format{name: "table", choices: slices.Concat(render.Formats, more)}
+	cmd.Flags().Var(f, "format", strings.Join(f.choices, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+// storeFlag is the value of --store.
+type storeFlag struct{ dir string }
+
+func addStoreFlag(cmd *cobra.Command) *storeFlag {
+	s := &storeFlag{}
+	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: artifacts/runs in this repository, or else in this folder)")
+	return s
+}
+
+func (s *storeFlag) open() (*artifacts.Store, error) { return artifacts.NewStore(s.dir) }
+
+// withRun calls use on the run that the first argument names, or on the latest.
+func (s *storeFlag) withRun(args []string, use func(*artifacts.Store, *artifacts.Run) error) error {
+	store, err := s.open()
+	if err != nil {
+		return err
+	}
+	run, err := store.Open(append(args, "latest")[0])
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	return use(store, run)
+}
+
+// experimentFlags choose what part of an experiment is meant.
+type experimentFlags struct {
+	pipeline.Options
+	tags []string
+}
+
+func addTagFlag(cmd *cobra.Command, tags *[]string) {
+	cmd.Flags().StringArrayVarP(tags, "tag", "t", nil, "set a CUE @tag, as `NAME=VALUE`")
+}
+
+func addExperimentFlags(cmd *cobra.Command) *experimentFlags {
+	f := &experimentFlags{}
+	cmd.Flags().StringSliceVar(&f.Only, "only", nil, "only these `STAGES`, among cold, warm, noise, sweep and quality")
+	cmd.Flags().StringVar(&f.Cells, "cells", "", "only cells whose name, or a part of it, matches this `GLOB`")
+	addTagFlag(cmd, &f.tags)
+	return f
+}
+
+func (f *experimentFlags) load(path string) (*cue.Experiment, error) {
+	return cue.Load(path, f.tags...)
+}

@@ -1,0 +1,115 @@
+// Command assay finds the configuration that serves a language model cheapest inside a latency budget.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/words"
+)
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitGate        = 3
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts()...)
+	// A second Ctrl-C ends us at once; the servers' watchdogs then stop them.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func interrupts() []os.Signal {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Listening for it would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signals
+}
+
+// exit is an error with its own status. Any other error is bad input or usage.
+type exit struct {
+	status int
+	error
+}
+
+func (e exit) Unwrap() error { return e.error }
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	failure := exit{status: exitBadInput}
+	if !errors.As(err, &failure) && ctx.Err() != nil {
+		failure.status, err = exitInterrupted, errors.New("interrupted")
+	}
+	fmt.Fprintln(stderr, "assay:", words.Printable(err.Error(), '\n', '\t'))
+	return failure.status
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "assay",
+		Short: "Find the cheapest way to serve a model inside a latency budget",
+		Long: `assay measures a matrix of serving configurations, and says which is cheapest per request
+while it holds the latency budget and the quality floor, and whether the gap exceeds the noise.
+
+Start with:  assay init && assay run experiment.cue
+
+Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad input or usage;
+3 a gate failed; 130 interrupted.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(usageError)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Measure:", []*cobra.Command{initCommand(), planCommand(), runCommand(), simCommand()}},
+		{"Read:", []*cobra.Command{runsCommand(), showCommand(), queryCommand(), compareCommand(), deriveCommand()}},
+		{"Keep:", []*cobra.Command{retractCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(schemaCommand(), versionCommand())
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nusage: %s; see `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// arguments accepts from least to most of them.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least {
+			return usageError(cmd, errors.New("an argument is missing"))
+		}
+		if len(args) > most {
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"assay/artifacts"
+	"assay/cmd/assay/internal/render"
+	"assay/cue"
+	"assay/internal/words"
+	"assay/pipeline"
+)
+
+func planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "Check an experiment, and list its cells with the time and money they should take",
+		Long: `Checks an experiment without starting anything. Files and programs that this machine lacks are
+warnings here, since the run may be meant for another machine; "assay run" refuses them.`,
+		Args: arguments(1, 1),
+	}
+	flags, format := addExperimentFlags(cmd), formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		experiment, err := flags.load(args[0])
+		if err != nil {
+			return err
+		}
+		estimates, obstacles, err := pipeline.Plan(cmd.Context(), experiment, flags.Options)
+		if err != nil {
+			return err
+		}
+		if format.forMachines() {
+			err = render.Write(cmd.OutOrStdout(), format.name, planTable(estimates))
+		} else {
+			printPlan(format.page(cmd), experiment, estimates)
+		}
+		if obstacles != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "\nwarning: here, `assay run` would refuse this experiment:")
+		}
+		for _, obstacle := range obstacles {
+			fmt.Fprintln(cmd.ErrOrStderr(), " ", words.Printable(obstacle.Error()))
+		}
+		return err
+	}
+	return cmd
+}
+
+func money(e pipeline.Estimate, d time.Duration) any {
+	if e.PerHour == nil {
+		return nil
+	}
+	return *e.PerHour * d.Hours()
+}
+
+func planTable(estimates []pipeline.Estimate) *artifacts.Table {
+	t := &artifacts.Table{Columns: []string{"cell", "model", "precision", "serving", "hardware", "workload", "engine", "scenario", "slo",
+		"time_low_s", "time_high_s", "money_low", "money_high", "currency"}}
+	for _, e := range estimates {
+		c := e.Cell
+		var currency any
+		if c.Hardware.Price != nil {
+			currency = c.Hardware.Price.Currency
+		}
+		t.Rows = append(t.Rows, []any{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name,
+			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), money(e, e.Least), money(e, e.Most), currency})
+	}
+	return t
+}
+
+func printPlan(page render.Page, experiment *cue.Experiment, estimates []pipeline.Estimate) {
+	t := &artifacts.Table{Columns: []string{"cell", "engine", "time", "money"}}
+	var least, most time.Duration
+	var low, high float64
+	currency, unpriced := "", 0
+	for _, e := range estimates {
+		var cost any
+		if least, most = least+e.Least, most+e.Most; e.PerHour == nil {
+			unpriced++
+		} else {
+			l, h := *e.PerHour*e.Least.Hours(), *e.PerHour*e.Most.Hours()
+			low, high, currency = low+l, high+h, e.Cell.Hardware.Price.Currency
+			cost = render.Figure(words.Figure(l) + " to " + words.Figure(h))
+		}
+		t.Rows = append(t.Rows, []any{e.Cell.Name, e.Cell.Serving.Engine, render.Figure(words.Span(e.Least) + " to " + words.Span(e.Most)), cost})
+	}
+	total := fmt.Sprintf("%s: %s, which should take %s to %s", experiment.Name, words.Plural(len(estimates), "cell"), words.Span(least), words.Span(most))
+	if currency != "" {
+		total += fmt.Sprintf(" and %s to %s %s", words.Figure(low), words.Figure(high), currency)
+	}
+	page.Say(total + ", start-up aside.")
+	if currency != "" && unpriced > 0 {
+		page.Say("The money leaves out " + words.Plural(unpriced, "cell") + " with no price by the hour.")
+	}
+	if b := experiment.Budget; b.Duration != nil && b.Duration.Duration < most || b.Money != nil && *b.Money < high {
+		page.Say("The budget may stop the run before it is done.")
+	}
+	page.Break()
+	page.Table(t)
+}

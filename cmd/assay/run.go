@@ -1,0 +1,132 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"assay/artifacts"
+	"assay/internal/secret"
+	"assay/pipeline"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Measure an experiment, and say what to deploy",
+		Long: `Takes each cell through provision, cold, warm, noise, sweep and quality, stores the run, and prints
+the decision. FILE is a CUE file or a folder of them. Given an archive or a run's folder instead,
+it measures the experiment stored there again.
+
+Ctrl-C keeps what was measured, and --resume goes on from there.`,
+		Example: "  assay run experiment.cue\n  assay run experiment.cue --only warm,sweep --cells 'fp8/*'\n  assay run experiment.cue --resume",
+		Args:    arguments(1, 1),
+	}
+	flags, storeFlag, format := addExperimentFlags(cmd), addStoreFlag(cmd), formatFlag(cmd)
+	cmd.Flags().BoolVar(&flags.Resume, "resume", false, "go on with the experiment's latest run, and measure only what it lacks")
+	trust := cmd.Flags().Bool("trust", false, "let a stored experiment run its commands, use your keys and reach other machines")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		store, err := storeFlag.open()
+		if err != nil {
+			return err
+		}
+		flags.Progress = cmd.ErrOrStderr()
+		var run *artifacts.Run
+		if isStoredRun(args[0]) {
+			stored, openErr := store.Open(args[0])
+			if openErr != nil {
+				return openErr
+			}
+			defer stored.Close()
+			run, err = pipeline.Rerun(cmd.Context(), store, stored, *trust, flags.Options)
+		} else {
+			experiment, loadErr := flags.load(args[0])
+			if loadErr != nil {
+				return loadErr
+			}
+			run, err = pipeline.Run(cmd.Context(), store, experiment, flags.Options)
+		}
+		if run != nil {
+			defer run.Close()
+		}
+		if err != nil {
+			return stopped(cmd, args[0], run, err)
+		}
+		return conclude(cmd, format, run, args[0])
+	}
+	return cmd
+}
+
+func isStoredRun(path string) bool {
+	if _, err := os.Stat(filepath.Join(path, "data", "run.json")); err == nil {
+		return true
+	}
+	return strings.HasSuffix(path, ".tar.gz") || strings.HasSuffix(path, ".tgz")
+}
+
+// stopped gives the error of a run that did not finish its status, and says how to go on.
+func stopped(cmd *cobra.Command, file string, run *artifacts.Run, err error) error {
+	if errors.As(err, &pipeline.InputError{}) {
+		return err
+	}
+	status := exitFailed
+	if cmd.Context().Err() != nil {
+		status, err = exitInterrupted, errors.New("interrupted")
+	}
+	if run != nil {
+		err = fmt.Errorf("%w\nwhat was measured is kept in run %s; to go on:\n  %s", err, run.Info.RunID, resumeCommand(cmd, file))
+	}
+	return exit{status, err}
+}
+
+func conclude(cmd *cobra.Command, format *format, run *artifacts.Run, file string) error {
+	if err := printRun(cmd, format, run, false); err != nil {
+		return exit{exitFailed, err}
+	}
+	if rerunOf := run.Info.RerunOf; rerunOf != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "\nto hold it against the published run:\n  assay compare %s %s\n", shellQuote(file), run.Info.RunID)
+	}
+	if run.Status() == "partial" {
+		return exit{exitFailed, fmt.Errorf("some cells could not be measured; to try them again:\n  %s", resumeCommand(cmd, file))}
+	}
+	return nil
+}
+
+func resumeCommand(cmd *cobra.Command, file string) string {
+	words := []string{"assay", "run", shellQuote(file)}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		switch list, _ := flag.Value.(pflag.SliceValue); flag.Name {
+		case "resume":
+		case "trust":
+			words = append(words, "--trust")
+		case "tag":
+			for _, tag := range list.GetSlice() {
+				// A tag is one way to keep a secret out of the file.
+				var secrets secret.Set
+				name, value, _ := strings.Cut(tag, "=")
+				secrets.AddFields(name, value)
+				words = append(words, "-t", shellQuote(secrets.Known(tag)))
+			}
+		case "only":
+			words = append(words, "--only", shellQuote(strings.Join(list.GetSlice(), ",")))
+		default:
+			words = append(words, "--"+flag.Name, shellQuote(flag.Value.String()))
+		}
+	})
+	return strings.Join(append(words, "--resume"), " ")
+}
+
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_./:,=+@-]+$`)
+
+func shellQuote(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

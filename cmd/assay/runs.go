@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/artifacts"
+	"assay/cmd/assay/internal/render"
+	"assay/internal/words"
+)
+
+func runsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "runs", Short: "List the store's runs, newest first", Args: arguments(0, 0)}
+	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		store, err := storeFlag.open()
+		if err != nil {
+			return err
+		}
+		runs, unreadable := store.Runs()
+		if unreadable != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", words.Printable(unreadable.Error(), '\n'))
+		}
+		switch {
+		case format.forMachines():
+			return render.Write(cmd.OutOrStdout(), format.name, runsTable(runs))
+		case len(runs) == 0:
+			fmt.Fprintln(cmd.ErrOrStderr(), "no runs yet; `assay run FILE` makes one")
+		default:
+			printRuns(format.page(cmd), runs)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func runsTable(runs []*artifacts.Run) *artifacts.Table {
+	t := &artifacts.Table{Columns: []string{"run_id", "git_commit", "experiment", "dirty", "status", "started_at", "parent_run_id", "retracted_why"}}
+	orNull := func(text string) any {
+		if text == "" {
+			return nil
+		}
+		return text
+	}
+	for _, run := range runs {
+		var reasons []string
+		for _, r := range run.Retractions {
+			reasons = append(reasons, r.Why)
+		}
+		i := run.Info
+		t.Rows = append(t.Rows, []any{i.RunID, i.Commit, i.Experiment, i.Dirty, run.Status(), i.StartedAt, orNull(i.Parent), orNull(strings.Join(reasons, "; "))})
+	}
+	return t
+}
+
+// shortID is the end of an id. Its start is the time, which runs of the same minute share.
+func shortID(id string) string { return id[max(0, len(id)-8):] }
+
+func shortCommit(info artifacts.Info) string {
+	commit := info.Commit[:min(len(info.Commit), 9)]
+	if info.Dirty && commit != info.Commit {
+		commit += " (dirty)"
+	}
+	return commit
+}
+
+func printRuns(page render.Page, runs []*artifacts.Run) {
+	t := &artifacts.Table{Columns: []string{"run", "started (UTC)", "experiment", "commit", "status", "from"}}
+	var changes []string
+	for _, run := range runs {
+		i := run.Info
+		t.Rows = append(t.Rows, []any{shortID(i.RunID), i.StartedAt.Format("2006-01-02 15:04"), i.Experiment, shortCommit(i), run.Status(), shortID(i.Parent + i.RerunOf)})
+		for _, r := range run.Retractions {
+			if r.RunID == i.RunID {
+				changes = append(changes, fmt.Sprintf("%s  %s retracted: %s", r.At.Format("2006-01-02"), shortID(r.RunID), r.Why))
+			}
+		}
+	}
+	page.Table(t)
+	if changes != nil {
+		page.Heading("Change log")
+	}
+	for _, change := range changes {
+		page.Item(change)
+	}
+}

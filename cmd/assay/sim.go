@@ -1,0 +1,31 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"assay/internal/sim"
+	"assay/internal/version"
+)
+
+func simCommand() *cobra.Command {
+	config := sim.Config{}
+	cmd := &cobra.Command{
+		Use:   "sim",
+		Short: "Serve a simulated model on loopback",
+		Long: `Serves OpenAI's protocol from a continuous-batching scheduler and a cost model, and prints its URL.
+An experiment launches it with engine: "sim", and passes it these flags.`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config.Version = version.Tool()
+			if err := config.Validate(); err != nil {
+				return err
+			}
+			if err := sim.Serve(cmd.Context(), config, cmd.OutOrStdout()); err != nil {
+				return exit{exitFailed, err}
+			}
+			return nil
+		},
+	}
+	config.Flags(cmd.Flags())
+	return cmd
+}
