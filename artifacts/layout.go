@@ -50,10 +50,11 @@ func rowsOf[T any](rows []T) fill {
 var measured = map[string]fill{
 	"trials": rowsOf[row.Trial](nil), "requests": rowsOf[row.Request](nil), "outputs": rowsOf[row.Output](nil),
 	"scores": rowsOf[row.Score](nil), "events": rowsOf[row.Event](nil), "facts": rowsOf[row.Fact](nil),
+	"telemetry": rowsOf[row.Sample](nil),
 }
 
 // completedBy says which table's file of the same name, written later, makes a file count.
-var completedBy = map[string]string{"requests": "trials", "outputs": "trials", "facts": "events"}
+var completedBy = map[string]string{"requests": "trials", "outputs": "trials", "telemetry": "trials", "facts": "events"}
 
 // declared are the raw tables that each run writes for itself.
 func declared(d *row.Declaration) map[string]fill {

@@ -41,8 +41,8 @@ func (t *TrialWriter) Add(request *row.Request) error {
 	return durable.Wrap(t.path(), t.err)
 }
 
-// Finish stores the requests and the outputs, and last of all the trial, which it returns with its number.
-func (t *TrialWriter) Finish(trial row.Trial, outputs []row.Output) (row.Trial, error) {
+// Finish stores the requests, the outputs and the telemetry, and last of all the trial, which it returns with its number.
+func (t *TrialWriter) Finish(trial row.Trial, outputs []row.Output, samples []row.Sample) (row.Trial, error) {
 	trial.Cell, trial.Trial, trial.Stage, trial.Load = t.trial.Cell, t.trial.Trial, t.trial.Stage, t.trial.Load
 	if t.err == nil {
 		t.err = t.requests.Close()
@@ -61,6 +61,14 @@ func (t *TrialWriter) Finish(trial row.Trial, outputs []row.Output) (row.Trial, 
 			outputs[i].Cell, outputs[i].Trial = trial.Cell, trial.Trial
 		}
 		if err := l.write("outputs", name, rowsOf(outputs)); err != nil {
+			return trial, err
+		}
+	}
+	if len(samples) > 0 {
+		for i := range samples {
+			samples[i].Cell, samples[i].Trial = trial.Cell, trial.Trial
+		}
+		if err := l.write("telemetry", name, rowsOf(samples)); err != nil {
 			return trial, err
 		}
 	}

@@ -64,18 +64,3 @@ func (e *Experiment) checkSize() error {
 	}
 	return nil
 }
-
-func (e *Experiment) inherit(w *Workload) {
-	slo := e.SLO
-	if own := w.SLO; own != nil {
-		if len(own.limits()) > 0 {
-			slo.E2E, slo.TTFT, slo.TPOT, slo.Stall = own.E2E, own.TTFT, own.TPOT, own.Stall
-		}
-		slo.Percentile = cmp.Or(own.Percentile, slo.Percentile)
-		slo.MaxFailureRate = cmp.Or(own.MaxFailureRate, slo.MaxFailureRate)
-	}
-	w.SLO = &slo
-	w.Load = cmp.Or(w.Load, map[string]float64{"server": 1, "single-stream": 1, "offline": 256}[w.Scenario], 8)
-	slices.Sort(w.Sweep)
-	w.Sweep = slices.Compact(w.Sweep)
-}

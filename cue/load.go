@@ -2,7 +2,7 @@ package cue
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -18,12 +18,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var (
-	//go:embed schema.cue
-	schemaText string
-	//go:embed engines.cue
-	enginesText string
-)
+//go:embed *.cue
+var schemaFiles embed.FS
 
 const (
 	schemaFile = "<schema>"
@@ -36,7 +32,14 @@ var axes = []string{"model", "precision", "serving", "hardware", "workload"}
 func Schema() string { return definitions() + "\n#Experiment\n" }
 
 func definitions() string {
-	return schemaText + strings.TrimPrefix(enginesText, "package experiment\n")
+	text, _ := schemaFiles.ReadFile("schema.cue")
+	entries, _ := schemaFiles.ReadDir(".")
+	for _, entry := range entries {
+		if part, _ := schemaFiles.ReadFile(entry.Name()); entry.Name() != "schema.cue" {
+			text = append(text, bytes.TrimPrefix(part, []byte("package experiment\n"))...)
+		}
+	}
+	return string(text)
 }
 
 // Load reads an experiment from a CUE file, or from a folder of them.

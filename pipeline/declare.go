@@ -15,7 +15,7 @@ func (j *job) declare() *row.Declaration {
 	d := &row.Declaration{Cells: j.declareCells(), Mixes: j.inputs.mixes, Experiment: row.Experiment{
 		Experiment: j.Name, Seed: j.Seed, Margin: j.Margin, Repeats: int64(j.Stages.Noise.Repeats), Search: j.Stages.Sweep.Search,
 		Utilization: j.Stages.Cost.Utilization, DemandPerHour: j.Stages.Cost.DemandPerHour,
-		RequiredContextLength: j.Require.ContextLength, Edges: j.Stages.Composite.Edges,
+		RequiredContextLength: j.Require.ContextLength, RequiredMemoryHeadroom: j.Require.MemoryHeadroom, Edges: j.Stages.Composite.Edges,
 	}}
 	for _, note := range j.Notes {
 		d.Experiment.Notes = append(d.Experiment.Notes, j.secrets.Known(note))
@@ -53,7 +53,7 @@ func (j *job) declareCell(c *cue.Cell, position int) row.Cell {
 		Model: c.Model.Name, Precision: c.Precision.Name, Serving: c.Serving.Name, Hardware: h.Name, Workload: w.Name,
 		Repo: c.Model.Repo, Revision: c.Model.Revision, Checkpoint: c.Checkpoint.Path,
 		Engine: c.Serving.Engine, Attached: c.Attached(), Simulated: c.Engine.Simulated, ForcedLength: c.Forced(),
-		Scenario: w.Scenario, EverydayLoad: w.Load, SLO: w.SLO.String(), Percentile: w.SLO.Percentile, MaxFailureRate: *w.SLO.MaxFailureRate,
+		Scenario: w.Scenario, Prefix: w.Prefix, EverydayLoad: w.Load, SLO: w.SLO.String(), Percentile: w.SLO.Percentile, MaxFailureRate: *w.SLO.MaxFailureRate,
 		TTFTLimitNS: nanoseconds(w.SLO.TTFT), TPOTLimitNS: nanoseconds(w.SLO.TPOT),
 		E2ELimitNS: nanoseconds(w.SLO.E2E), StallLimitNS: nanoseconds(w.SLO.Stall),
 		Cards: h.Count, Availability: h.Availability, Interruptible: h.Interruptible,

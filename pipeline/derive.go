@@ -70,9 +70,6 @@ func (j *job) prepareDerived(parent *artifacts.Run) (err error) {
 	if err := cmp.Or(j.sameCells(parent), j.pick()); err != nil {
 		return err
 	}
-	if j.Require.MemoryHeadroom != nil {
-		return j.unsupported()[0]
-	}
 	if j.inputs, err = j.readInputs(parent, j.stored == nil); err != nil {
 		return err
 	}

@@ -12,13 +12,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/internal/wire"
-	"assay/internal/workload"
 )
 
 // client makes the client of one trial. Verbatim requests are those whose text is scored or compared.
 func (b *Bench) client(verbatim bool) (*wire.Client, error) {
 	c, body := b.Cell, map[string]any{}
-	forced := c.Forced() && !verbatim
+	forced := b.forcesLength() && !verbatim
 	if forced {
 		maps.Copy(body, c.Engine.ForceLength.Body)
 	}
@@ -28,7 +27,9 @@ func (b *Bench) client(verbatim bool) (*wire.Client, error) {
 	if field := c.Engine.Cache.SaltField; field != "" {
 		body[field] = fmt.Sprintf("%016x", rand.Uint64())
 	}
-	maps.Copy(body, c.Engine.Cache.Off)
+	if verbatim || !b.sharesPrefixes() {
+		maps.Copy(body, c.Engine.Cache.Off)
+	}
 	maps.Copy(body, c.Serving.Body)
 	route := c.Engine.Routes.Completions
 	if c.Serving.API == "chat" {
@@ -36,7 +37,7 @@ func (b *Bench) client(verbatim bool) (*wire.Client, error) {
 	}
 	return wire.NewClient(wire.Config{
 		URL: b.server.URL(route), Header: b.server.Header, TLS: b.server.TLS, Chat: c.Serving.API == "chat",
-		Model: b.servedAs, CapField: c.Engine.CapField, Body: body, Forced: forced, KeepText: verbatim,
+		Model: b.servedAs, CapField: c.Engine.CapField, Body: body, Forced: forced, KeepText: verbatim || b.needsText(),
 	})
 }
 
@@ -67,35 +68,6 @@ func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
 }
 
 var errNoCount = errors.New("the server reports no token counts and has no tokenize route")
-
-// calibrate learns how the server counts a generated prompt, template included.
-func (b *Bench) calibrate(ctx context.Context, f *facts) error {
-	client, err := b.client(false)
-	if err != nil {
-		return err
-	}
-	f.note("proxy", client.Proxy())
-	client.Close()
-
-	var failure error
-	deck, inputs := b.Workload.Deck(0), make([]int, 40)
-	for k := range inputs {
-		inputs[k] = int(deck(k).Input)
-	}
-	slices.Sort(inputs)
-	b.calibration, err = workload.Calibrate(func(prompt string) (int, error) {
-		var result wire.Result
-		if result, failure = b.probe(ctx, prompt); failure != nil || result.InputTokens.Known {
-			return result.InputTokens.N, failure
-		}
-		return b.tokenize(ctx, prompt)
-	}, rand.Uint64(), inputs[len(inputs)/2])
-	if failure == nil && err != nil {
-		b.calibration = workload.Calibration{}
-		f.note("uncalibrated", err.Error())
-	}
-	return failure
-}
 
 func (b *Bench) tokenize(ctx context.Context, text string) (int, error) {
 	t := b.Cell.Engine.Tokenize

@@ -90,24 +90,6 @@ func (b *Bench) hostFacts(f *facts) {
 	}
 }
 
-func (b *Bench) checkContext(length string) error {
-	limit, err := strconv.Atoi(length)
-	if err != nil || limit <= 0 {
-		return nil //nolint:nilerr // a context that cannot be read is no reason to refuse the cell
-	}
-	longest, over := 0, 0
-	for _, r := range b.Workload.Rows {
-		if need := int(r.Input) + int(r.Output); need > limit {
-			longest, over = max(longest, need), over+1
-		}
-	}
-	if over == 0 {
-		return nil
-	}
-	return fmt.Errorf("workload %q cannot fit the server's context of %d tokens: %d of its %d rows need more, up to %d; set maxInput and maxOutput, or give the server more context",
-		b.Cell.Workload.Name, limit, over, len(b.Workload.Rows), longest)
-}
-
 // Besides its streams, a run has the store, the server's log and the runtime's own files open.
 const spareFiles = 32
 

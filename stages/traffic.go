@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 	"math"
@@ -54,6 +55,19 @@ type traffic struct {
 	// asked is the input length that the workload wanted for a request, or 0.
 	asked func(load.Phase, int) int
 }
+
+func (t traffic) offer(ctx context.Context, plan load.Plan, client *wire.Client, emit func(load.Row)) load.Window {
+	return load.Run(ctx, plan, t.request, client.Send, emit)
+}
+
+// needsText reports whether the workload's later turns are built from the server's replies.
+func (b *Bench) needsText() bool { return false }
+
+// sharesPrefixes reports whether the workload has sharing of its own that a trial must keep.
+func (b *Bench) sharesPrefixes() bool { return false }
+
+// forcesLength reports whether the workload's requests are told to run up to their cap.
+func (b *Bench) forcesLength() bool { return b.Cell.Forced() }
 
 func (b *Bench) traffic(t trial) traffic {
 	if t.prompts != nil {

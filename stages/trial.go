@@ -61,7 +61,7 @@ func (b *Bench) measure(ctx context.Context, t trial) (done row.Trial, fresh boo
 	defer stop(nil)
 	traffic := b.traffic(t)
 	rec := b.startRecorder(writer, t, traffic, stop)
-	window := load.Run(running, t.plan, traffic.request, client.Send, rec.add)
+	window := traffic.offer(running, t.plan, client, rec.add)
 	client.Close()
 	rec.finish(running)
 
@@ -76,7 +76,7 @@ func (b *Bench) measure(ctx context.Context, t trial) (done row.Trial, fresh boo
 		Repeat: int64(t.repeat), Status: status, Variant: t.variant, Scenario: t.plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
 		LengthNS: int64(window.Total), ReadyNS: int64(t.ready), HeldNS: b.takeHeld(),
-	}, rec.outputs)
+	}, rec.outputs, nil)
 	if err = cmp.Or(err, cause); err == nil && window.Abandoned > 0 {
 		err = b.drain(ctx)
 	}

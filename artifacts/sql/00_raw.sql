@@ -19,3 +19,4 @@ create view trials as from raw('trials');
 create view requests as from raw('requests');
 create view outputs as from raw('outputs');
 create view scores as from raw('scores');
+create view telemetry as from raw('telemetry');

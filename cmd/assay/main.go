@@ -83,9 +83,9 @@ Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad i
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Measure:", []*cobra.Command{initCommand(), planCommand(), runCommand(), simCommand()}},
-		{"Read:", []*cobra.Command{runsCommand(), showCommand(), queryCommand(), compareCommand(), deriveCommand()}},
-		{"Keep:", []*cobra.Command{retractCommand()}},
+		{"Measure:", []*cobra.Command{initCommand(), planCommand(), runCommand(), workloadCommand(), importCommand(), simCommand()}},
+		{"Read:", []*cobra.Command{runsCommand(), showCommand(), reportCommand(), queryCommand(), compareCommand(), deriveCommand()}},
+		{"Keep:", []*cobra.Command{exportCommand(), auditCommand(), retractCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -89,7 +89,10 @@ func conclude(cmd *cobra.Command, format *format, run *artifacts.Run, file strin
 	if err := printRun(cmd, format, run, false); err != nil {
 		return exit{exitFailed, err}
 	}
-	if rerunOf := run.Info.RerunOf; rerunOf != "" {
+	if err := leaveReport(cmd, run); err != nil {
+		return exit{exitFailed, err}
+	}
+	if run.Info.RerunOf != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "\nto hold it against the published run:\n  assay compare %s %s\n", shellQuote(file), run.Info.RunID)
 	}
 	if run.Status() == "partial" {

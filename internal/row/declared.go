@@ -15,22 +15,24 @@ type Declaration struct {
 
 // Experiment holds the settings that apply to every cell.
 type Experiment struct {
-	Experiment            string    `col:"experiment"`
-	Dirty                 bool      `col:"dirty"`
-	Uncommitted           []string  `col:"uncommitted"`
-	NoCommit              string    `col:"no_commit,omitzero"`
-	StartedAt             time.Time `col:"started_at"`
-	ParentRunID           string    `col:"parent_run_id,omitzero"`
-	Method                int64     `col:"method"`
-	Seed                  int64     `col:"seed"`
-	Margin                float64   `col:"margin"`
-	Repeats               int64     `col:"repeats"`
-	Search                bool      `col:"search"`
-	Utilization           float64   `col:"utilization"`
-	DemandPerHour         *float64  `col:"demand_per_hour"`
-	RequiredContextLength *int64    `col:"required_context_length"`
-	Edges                 []int64   `col:"edges"`
-	Notes                 []string  `col:"notes"`
+	Experiment             string    `col:"experiment"`
+	Dirty                  bool      `col:"dirty"`
+	Uncommitted            []string  `col:"uncommitted"`
+	NoCommit               string    `col:"no_commit,omitzero"`
+	StartedAt              time.Time `col:"started_at"`
+	ParentRunID            string    `col:"parent_run_id,omitzero"`
+	Method                 int64     `col:"method"`
+	Seed                   int64     `col:"seed"`
+	Margin                 float64   `col:"margin"`
+	Repeats                int64     `col:"repeats"`
+	Search                 bool      `col:"search"`
+	Utilization            float64   `col:"utilization"`
+	DemandPerHour          *float64  `col:"demand_per_hour"`
+	RequiredContextLength  *int64    `col:"required_context_length"`
+	RequiredMemoryHeadroom *float64  `col:"required_memory_headroom"`
+	Imported               string    `col:"imported,omitzero"`
+	Edges                  []int64   `col:"edges"`
+	Notes                  []string  `col:"notes"`
 }
 
 // Cell is one cell as declared.
@@ -53,6 +55,7 @@ type Cell struct {
 	ForcedLength     bool     `col:"forced_length"`
 	Scenario         string   `col:"scenario"`
 	Arrivals         string   `col:"arrivals,omitzero"`
+	Prefix           string   `col:"prefix,omitzero"`
 	EverydayLoad     float64  `col:"everyday_load"`
 	SLO              string   `col:"slo"`
 	Percentile       float64  `col:"percentile"`
@@ -96,25 +99,6 @@ type Mix struct {
 	Bucket       int64   `col:"bucket,omitzero"`
 	OutputTokens int64   `col:"output_tokens,omitzero"`
 	Weight       float64 `col:"weight"`
-}
-
-// Workload sums up one workload.
-type Workload struct {
-	Workload    string `col:"workload"`
-	Content     string `col:"content"`
-	Rows        int64  `col:"rows"`
-	ClippedRows int64  `col:"clipped_rows"`
-	DroppedRows int64  `col:"dropped_rows"`
-}
-
-// WorkloadRow is one row of a workload, as it was used.
-type WorkloadRow struct {
-	Workload     string  `col:"workload"`
-	InputTokens  int32   `col:"input_tokens"`
-	OutputTokens int32   `col:"output_tokens"`
-	AtNS         int64   `col:"at_ns"`
-	Weight       float64 `col:"weight"`
-	Clipped      bool    `col:"clipped"`
 }
 
 // Item is one question of a quality set.

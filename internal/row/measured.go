@@ -52,6 +52,8 @@ type Request struct {
 	RequestedTokens  int64    `col:"requested_tokens,omitzero"`
 	CachedTokens     *int64   `col:"cached_tokens"`
 	ChunkGapsUS      []int32  `col:"chunk_gaps_us"`
+	Turn             int64    `col:"turn,omitzero"`
+	Query            int64    `col:"query,omitzero"`
 	AskedInputTokens int64    `col:"asked_input_tokens,omitzero"`
 	UnstreamedTokens int64    `col:"unstreamed_tokens"`
 	TokenSource      string   `col:"token_source,omitzero"`
@@ -60,6 +62,16 @@ type Request struct {
 	ServerPromptMS   *float64 `col:"server_prompt_ms"`
 	ServerDecodeMS   *float64 `col:"server_decode_ms"`
 	ServerTokens     *int64   `col:"server_tokens"`
+}
+
+// Sample is one reading of the hardware or the server during a trial.
+type Sample struct {
+	Cell   string  `col:"cell"`
+	Trial  int64   `col:"trial"`
+	AtNS   int64   `col:"at_ns"`
+	Metric string  `col:"metric"`
+	Device string  `col:"device,omitzero"`
+	Value  float64 `col:"value"`
 }
 
 // Output is the text that answered one request of a quality or disagreement trial.

@@ -1,0 +1,27 @@
+package cue
+
+// Hardware is the system under test and its price.
+type Hardware struct {
+	Name          string `json:"name"`
+	Accelerator   string `json:"accelerator"`
+	Count         int64  `json:"count"`
+	Instance      string `json:"instance"`
+	Interruptible *bool  `json:"interruptible"`
+	Availability  string `json:"availability"`
+	Price         *struct {
+		PerHour *float64 `json:"perHour"`
+		Owned   *struct {
+			Purchase        float64  `json:"purchase"`
+			LifetimeYears   float64  `json:"lifetimeYears"`
+			PowerKW         *float64 `json:"powerKW"`
+			PerKWh          *float64 `json:"perKWh"`
+			PUE             float64  `json:"pue"`
+			OverheadPerYear float64  `json:"overheadPerYear"`
+		} `json:"owned"`
+		PerMillionInput  *float64 `json:"perMillionInput"`
+		PerMillionOutput *float64 `json:"perMillionOutput"`
+		Currency         string   `json:"currency"`
+		Basis            string   `json:"basis"`
+	} `json:"price"`
+	Slurm map[string]any `json:"slurm"`
+}
