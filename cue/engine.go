@@ -27,9 +27,11 @@ type Engine struct {
 	Facts   map[string]lookup `json:"facts"`
 	GGUF    *lookup           `json:"gguf"`
 	Metrics *struct {
-		Route string `json:"route"`
-		Queue string `json:"queue"`
-		Batch string `json:"batch"`
+		Route       string `json:"route"`
+		Queue       string `json:"queue"`
+		Batch       string `json:"batch"`
+		KV          string `json:"kv"`
+		Preemptions string `json:"preemptions"`
 	} `json:"metrics"`
 	Simulated bool `json:"simulated"`
 	Supported bool `json:"supported"`

@@ -27,8 +27,14 @@ package experiment
 	facts: [#Fact]: {route!: string, path!: string}
 	// Where a GGUF file's header is the only witness of its precision: how to learn which file is loaded.
 	gguf?: {route!: string, path!: string}
-	// Prometheus gauges. Between trials the server is left to drain until both read zero.
-	metrics?: {route: *"/metrics" | string, queue!: string, batch!: string}
+	// Names on a Prometheus route. Between trials the server is left to drain until queue and batch read zero.
+	metrics?: {
+		route:        *"/metrics" | string
+		queue!:       string // a gauge of waiting requests
+		batch?:       string // a gauge of running requests
+		kv?:          string // a gauge of the KV cache's share in use, from 0 to 1
+		preemptions?: string // a counter of requests sent back to the queue
+	}
 	simulated: *false | bool
 	supported: *true | bool // false: a matrix can be planned with it, but not run
 }
@@ -47,7 +53,7 @@ package experiment
 				(name): {route: "/info", path: name}
 			}
 		}
-		metrics: {queue: "sim_requests_waiting", batch: "sim_requests_running"}
+		metrics: {queue: "sim_requests_waiting", batch: "sim_requests_running", kv: "sim_kv_usage", preemptions: "sim_preemptions_total"}
 		simulated: true
 	}
 
