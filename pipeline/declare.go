@@ -61,6 +61,9 @@ func (j *job) declareCell(c *cue.Cell, position int) row.Cell {
 	if w.Scenario == "server" {
 		d.Arrivals = w.Arrivals
 	}
+	if w.Scenario == "offline" {
+		d.TTFTLimitNS, d.TPOTLimitNS, d.E2ELimitNS, d.StallLimitNS = 0, 0, 0, 0
+	}
 	if c.Checkpoint.Repo != "" {
 		d.Checkpoint = c.Checkpoint.Repo + "@" + c.Checkpoint.Revision
 	}

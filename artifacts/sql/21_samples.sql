@@ -76,12 +76,13 @@ figures as (
 ),
 judged as (
     select *,
-        scenario = 'server' and valid - credited > greatest(0.05 * valid, sqrt(valid)) as backlog_growing,
+        scenario = 'server' and window_s is not null and valid - credited > greatest(0.05 * valid, sqrt(valid)) as backlog_growing,
         holds(tpot_limit_ns, tpot_inside, tpots, failures, percentile) and
             holds(stall_limit_ns, stall_inside, stalls, failures, percentile) and not backlog_growing as steady,
         case
             when failures - ours >= 2 and failures - ours > max_failure_rate * n + 1e-9 then 'failed'
             when n < fewest_requests(percentile) then 'too_few'
+            when slo = 'no SLO' then null
             when steady and holds(ttft_limit_ns, ttft_inside, valid, failures, percentile)
                         and holds(e2e_limit_ns, e2e_inside, valid, failures, percentile) then 'pass'
             when steady and holds(ttft_limit_ns, ttft_inside_from_sent, valid, failures, percentile)
@@ -100,7 +101,7 @@ select git_commit, run_id, cell, stage, load, trial, repeat, scenario, trials, w
     credited / quoted_s as requests_per_s,
     credited_output / quoted_s as output_tokens_per_s,
     credited_input / quoted_s as input_tokens_per_s,
-    credited_inside / quoted_s as goodput_per_s,
+    if(slo = 'no SLO', null, credited_inside / quoted_s) as goodput_per_s,
     ttft.mean as ttft_mean_ms, ttft.p50 as ttft_p50_ms, ttft.p90 as ttft_p90_ms,
     ttft.p95 as ttft_p95_ms, ttft.p99 as ttft_p99_ms, ttft.slo as ttft_at_slo_ms,
     tpot.mean as tpot_mean_ms, tpot.p50 as tpot_p50_ms, tpot.p90 as tpot_p90_ms,
@@ -112,7 +113,8 @@ select git_commit, run_id, cell, stage, load, trial, repeat, scenario, trials, w
     if(verdict = 'pass', 1 - 1e6 * greatest(ttft.slo / ttft_limit_ns, tpot.slo / tpot_limit_ns,
                                             e2e.slo / e2e_limit_ns, stall.slo / stall_limit_ns), null) as headroom,
     late as late_requests,
-    binomial_cdf(late, n, 1 - percentile / 100) <= 0.01 as proven,
+    if(coalesce(ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns) is null, null,
+       binomial_cdf(late, n, 1 - percentile / 100) <= 0.01) as proven,
     backlog_growing,
     coalesce(outcomes['timeout'], 0)::bigint as timeout_requests,
     coalesce(outcomes['rejected'], 0)::bigint as rejected_requests,

@@ -7,10 +7,10 @@ with limits as (
     on columns(* exclude (cell)) into name metric value limit_ns
 )
 select p.git_commit, p.run_id, p.cell, p.load,
-    p.verdict = 'pass' and p.trials >= e.repeats and bool_and(coalesce(n.upper_bound * 1e6 <= l.limit_ns, false)) as held
+    p.verdict = 'pass' and p.trials >= e.repeats and bool_and(coalesce(n.upper_bound * 1e6 <= l.limit_ns, l.metric is null)) as held
 from points p
 cross join experiment e
-join limits l using (cell)
+left join limits l using (cell)
 left join noise n using (cell, stage, load, metric)
 where p.stage = 'confirm'
 group by p.git_commit, p.run_id, p.cell, p.load, p.verdict, p.trials, e.repeats

@@ -2,9 +2,9 @@
 create table capacity as
 -- A search confirms the SLO that it ran under, and no other.
 with searches as (
-    select c.cell, e.search and bool_and(t.slo = c.slo) as searched
+    select c.cell, e.search and bool_and(t.slo = c.slo or c.scenario = 'offline') as searched
     from cells c join counted t using (cell), experiment e
-    where t.stage = 'sweep'
+    where t.stage in ('sweep', 'import')
     group by c.cell, e.search
 ),
 candidates as (
@@ -14,11 +14,12 @@ candidates as (
     from points p
     join searches using (cell)
     left join confirmations using (cell, load)
-    where p.verdict = 'pass' and (p.stage = 'confirm' and held or p.stage = 'sweep' and (searched or held is null))
+    where p.stage in ('sweep', 'import', 'confirm') and p.verdict = 'pass' and p.load is not null and p.requests_per_s is not null
+        and (p.stage = 'confirm' and held or p.stage != 'confirm' and (searched or held is null))
 ),
 picks as (
     select cell, searched,
-        min(load) filter (stage = 'sweep' and requests_per_s >= (1 - margin) * most_in_stage) as best_swept_load,
+        min(load) filter (stage != 'confirm' and requests_per_s >= (1 - margin) * most_in_stage) as best_swept_load,
         first({stage: stage, load: load} order by load, stage) filter (
             if(searched, stage = 'confirm' and requests_per_s = most_in_stage, requests_per_s >= (1 - margin) * most)) as pick
     from searches left join candidates using (cell), experiment
@@ -30,7 +31,7 @@ misses as (
     from picks k
     join cells c using (cell)
     join points p using (cell)
-    where p.stage = 'sweep' and p.verdict not in ('pass', 'too_few') and p.load > k.pick.load
+    where p.stage in ('sweep', 'import') and p.verdict not in ('pass', 'too_few') and p.load > k.pick.load
     group by k.cell
 )
 select this.*, k.cell, k.pick.stage as stage, k.pick.load as load, coalesce(k.pick.stage = 'confirm', false) as confirmed,

@@ -17,6 +17,7 @@ wanted as (
     join weights w using (workload)
     cross join (values ('ttft'), ('tpot'), ('e2e')) m(metric)
     left join sizes s using (cell, stage, load, metric, bucket)
+    where p.load is not null
 ),
 mixtures as (
     select cell, stage, load, mix, metric,

@@ -14,9 +14,9 @@ with floors as (
     left join quality q using (cell, eval)
     group by c.cell
 ),
-verdicts as (select cell, list(distinct verdict) as seen from points where stage = 'sweep' group by cell),
+verdicts as (select cell, list(distinct verdict) as seen from points where stage in ('sweep', 'import') group by cell),
 entrants as (
-    select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, f.quality_score, p.headroom,
+    select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, f.quality_score, p.headroom, p.batch_mean,
         v.peak_output_tokens_per_s, peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms,
         costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin,
         joined([
@@ -25,7 +25,9 @@ entrants as (
                 when c.status != 'ok' then 'unfinished'
                 when k.cell is null then 'no capacity: the sweep was not run'
                 when k.load is not null then null
+                when c.slo = 'no SLO' then 'no capacity: no SLO was given'
                 when k.best_swept_load is not null then 'no confirmed capacity'
+                when 'pass' in seen then 'no capacity: the load or the throughput is unknown'
                 when list_has_all(['too_few'], seen) then 'no capacity: too few requests to judge any load'
                 when 'client_limited' in seen then 'no capacity: the client was the limit'
                 else 'no capacity: no load met the SLO'
@@ -36,6 +38,11 @@ entrants as (
                 when e.required_context_length is null or c.context_length >= e.required_context_length then null
                 when c.context_length is null then 'require.contextLength: the context length could not be read'
                 else printf('require.contextLength: %d < %d', c.context_length, e.required_context_length)
+            end,
+            case
+                when e.required_memory_headroom is null or k.load is null or p.memory_headroom >= e.required_memory_headroom then null
+                when p.memory_headroom is null then 'require.memoryHeadroom: the free memory could not be read'
+                else printf('require.memoryHeadroom: %.3g < %.3g', p.memory_headroom, e.required_memory_headroom)
             end,
             if(d.availability in ('preview', 'rdi'), 'hardware is ' || d.availability, null)
         ]) as missed
@@ -48,7 +55,7 @@ entrants as (
     left join floors f using (cell)
     left join verdicts using (cell)
     left join points p on (p.cell, p.stage, p.load) = (c.cell, k.stage, k.load)
-    left join points peak on (peak.cell, peak.stage, peak.load) = (c.cell, 'sweep', v.peak_load)
+    left join points peak on peak.cell = c.cell and peak.stage in ('sweep', 'import') and peak.load is not distinct from v.peak_load
 ),
 -- Costs within the margin of the cheapest tie, and the most headroom under the SLO wins.
 ties as (
@@ -63,7 +70,7 @@ ranked as (
 )
 select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     r.ttft_at_slo_ms as ttft_at_peak_ms, r.tpot_at_slo_ms as tpot_at_peak_ms, r.e2e_at_slo_ms as e2e_at_peak_ms,
-    r.load as feasible_load, null::double as feasible_batch, r.requests_per_hour,
+    r.load as feasible_load, r.batch_mean as feasible_batch, r.requests_per_hour,
     r.cost_per_request, r.cost_per_request_low, r.cost_per_request_high, r.cost_per_million_output_tokens,
     r.missed is null as eligible,
     coalesce(r.missed, if(r.cost_per_request is null, 'no price, so not ranked', null)) as reason,

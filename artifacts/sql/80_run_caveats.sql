@@ -15,6 +15,9 @@ select distinct 1, if((select bool_and(simulated) from cells), null, cell), 'sim
     'simulated: the figures describe the simulator, not real hardware'
 from cells where simulated
 union all
+select 1, null, 'imported', 'all', 'imported from ' || imported || ': assay did not measure these requests, and could verify nothing about the server'
+from experiment where imported is not null
+union all
 select 2, null, 'note', 'all', unnest(notes) from experiment
 union all
 select 3, cell, 'error', 'all', 'not measured: ' || split_part(error, chr(10), 1) from cells where status = 'error'
@@ -28,7 +31,7 @@ from experiment where len(uncommitted) > 0 and no_commit is null
 union all
 select distinct 4, c.cell, 'slo_changed', 'capacity',
     printf('the SLO was changed after the run (from %s to %s), so no load was searched for under it', t.slo, c.slo)
-from cells c join counted t using (cell) where t.slo != c.slo
+from cells c join counted t using (cell) where t.slo != c.slo and c.scenario != 'offline' and t.stage != 'import'
 union all
 select 5, null, 'clipped', 'workload', printf('workload %s: %d of %d rows were clipped to maxInput or maxOutput', workload, clipped_rows, rows)
 from workloads where clipped_rows > 0
@@ -47,6 +50,8 @@ from latest_facts where fact = 'proxy' and observed is not null
 union all
 select 7, cell, 'uncalibrated', 'workload', 'prompt lengths are in words, not tokens: ' || observed
 from latest_facts where fact = 'uncalibrated'
+union all
+select 6, cell, fact[8:], 'all', observed from latest_facts where starts_with(fact, 'caveat_')
 union all
 select 6, cell, 'other_name', 'all', printf('the server calls its model %s, not %s; check that they are the same', observed, declared)
 from latest_facts where fact = 'model' and status = 'declared' and observed is not null

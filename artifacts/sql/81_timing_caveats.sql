@@ -9,12 +9,13 @@ streams as (
         count(*) filter (output_tokens >= 8) as long,
         count(*) filter (output_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
         sum(input_tokens) / nullif(sum(asked_input_tokens) filter (input_tokens is not null), 0) as input_ratio,
-        sum(output_tokens) / nullif(sum(requested_tokens), 0) as output_ratio
+        sum(output_tokens) filter (asked_input_tokens is not null)
+            / nullif(sum(requested_tokens) filter (asked_input_tokens is not null), 0) as output_ratio
     from timed where in_points and measured and valid group by cell
 ),
 sweeps as (
     select cell, bool_or(verdict = 'pass') as any_pass, arg_max(verdict, load) as last_verdict, max(load) as last_load
-    from points where stage = 'sweep' group by cell
+    from points where stage in ('sweep', 'import') group by cell
 )
 select 5, cell, 'client_limited', 'capacity', 'the load generator, not the server, was the limit at ' || places || '; give it more CPU or file descriptors'
 from by_verdict where verdict = 'client_limited'
@@ -25,7 +26,7 @@ union all
 select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SLO' from sweeps where not any_pass
 union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
-from sweeps where last_verdict = 'pass'
+from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
 union all
 select 5, cell, 'unconfirmed', 'capacity', if(load is null,
     'the search passed, but repeats confirmed neither that load nor the four steps below; lengthen the trial or add repeats',
@@ -54,6 +55,15 @@ from capacity k join points p using (cell, stage, load) where not p.proven
 union all
 select 7, cell, 'cold_failed', 'cold', printf('%d of %d first requests after %s failed, and are not in its figures', samples - valid_samples, samples, kind)
 from cold where valid_samples < samples
+union all
+select distinct 5, cell, 'shared_card', 'all', 'another process used card ' || device || ' during the measurement'
+from readings where metric = 'gpu_other_processes' and max > 0
+union all
+select distinct 6, cell, 'throttled', 'capacity', 'card ' || device || ' was throttled during the measurement'
+from readings where metric = 'gpu_throttled' and mean > 0.01
+union all
+select 7, cell, 'power_gap', 'energy', 'power readings do not cover ' || string_agg(distinct stage || ' ' || said(load), ', ' order by stage || ' ' || said(load)) || ', so no energy is given there'
+from readings where metric in ('wall_power_w', 'gpu_energy_j') and coverage < 0.999 group by cell
 union all
 select 8, cell, 'no_price', 'cost', 'the hardware has no price, so the cell is not ranked' from prices where pricing is null
 union all

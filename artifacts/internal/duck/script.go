@@ -60,7 +60,7 @@ func (s Script) Tables() []string {
 	return names
 }
 
-// For keeps the files that a query needs, directly or through one another.
+// For keeps the statements that a query needs, directly or through one another.
 func (s Script) For(query string) Script {
 	needed := map[string]bool{}
 	need := func(text string) {
@@ -71,9 +71,11 @@ func (s Script) For(query string) Script {
 	need(query)
 	var kept Script
 	for _, file := range slices.Backward(s) {
-		if file.makes(func(name string) bool { return needed[name] }) {
-			kept = append(kept, file)
-			need(file.Text)
+		for _, text := range slices.Backward(strings.SplitAfter(file.Text, ";\n")) {
+			if statement := (File{file.Name, text}); statement.makes(func(name string) bool { return needed[name] }) {
+				kept = append(kept, statement)
+				need(text)
+			}
 		}
 	}
 	slices.Reverse(kept)

@@ -1,11 +1,11 @@
--- A row is a cell's throughput curve, read from its sweep.
+-- A row is a cell's throughput curve, read from its sweep or from imported benchmarks.
 create table curves as
 with sweep as (
     select cell, load, verdict, output_tokens_per_s,
         max(output_tokens_per_s) over (partition by cell) as peak,
         lead(verdict) over rising as next_verdict,
         lead(output_tokens_per_s) over rising as next_tokens_per_s
-    from points where stage = 'sweep'
+    from points where stage in ('sweep', 'import')
     window rising as (partition by cell order by load)
 ),
 marks as (

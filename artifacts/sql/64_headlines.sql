@@ -1,0 +1,37 @@
+-- A row is a cell's headline: the one figure that its scenario is read by, and the point that it comes from.
+create table headlines as
+with chosen as (
+    select p.*
+    from points p
+    join declared_cells d using (cell)
+    left join capacity k using (cell)
+    where p.stage != 'speed' and case
+        when d.scenario in ('single-stream', 'multi-stream') or d.scenario = 'offline' and k.load is null then p.load = d.everyday_load
+        else p.stage = k.stage and p.load = k.load end
+    qualify 1 = row_number() over (partition by cell order by list_position(['noise', 'confirm', 'warm', 'sweep', 'import'], p.stage))
+),
+-- A query lasts until its last sample has ended, and for ever if one of them failed.
+queries as (
+    select cell, stage, load, if(bool_and(valid), max(end_ns) - min(scheduled_ns), null) as ns
+    from timed
+    where measured and query is not null
+    group by cell, stage, load, trial, query
+),
+query_latency as (
+    select cell, stage, load, list_sort(list(ns) filter (ns is not null))[nearest_rank(count(*), 99)] / 1e6 as p99_ms
+    from queries group by all
+)
+select c.git_commit, c.run_id, cell, c.workload, c.scenario, p.stage, p.load,
+    case c.scenario when 'offline' then 'output_tokens_per_s' when 'single-stream' then 'e2e_p90_ms'
+        when 'multi-stream' then 'query_p99_ms' else 'cost_per_request' end as metric,
+    case when p.verdict = 'failed' then null when c.scenario = 'offline' then p.output_tokens_per_s
+        when c.scenario = 'single-stream' then p.e2e_p90_ms when c.scenario = 'multi-stream' then q.p99_ms
+        else k.cost_per_request end as value,
+    if(k.load = p.load, k.cost_per_million_output_tokens, null) as cost_per_million_output_tokens,
+    e.wall_joules_per_stream, e.device_joules_per_stream, e.wall_tokens_per_joule, e.device_tokens_per_joule
+from cells c
+left join chosen p using (cell)
+left join query_latency q using (cell, stage, load)
+left join energy e using (cell, stage, load)
+left join costs k using (cell)
+order by c.position;
