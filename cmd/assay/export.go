@@ -1,5 +1,72 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
 
-func exportCommand() *cobra.Command { return &cobra.Command{Use: "export", Hidden: true} }
+	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
+
+	"assay/artifacts"
+	"assay/internal/durable"
+)
+
+func exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [RUN] -o FILE",
+		Short: "Pack a run into one archive that anyone can audit",
+		Long: `Writes a finished run and its retractions as a .tar.gz, the same bytes every time, and prints the
+run's digest. Publish the digest apart from the archive, or sign the archive: hashes alone show
+damage, but not who made the rows.
+` + runHelp,
+		Example: "  assay export -o run.tar.gz\n  assay export latest -o run.tar.gz --sign ~/.ssh/id_ed25519",
+		Args:    arguments(0, 1),
+	}
+	storeFlag := addStoreFlag(cmd)
+	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
+	key := cmd.Flags().String("sign", "", "sign with this OpenSSH `KEY` file: private, or public if ssh-agent holds it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *output == "" {
+			return usageError(cmd, errors.New("-o must name the archive"))
+		}
+		return storeFlag.withRun(args, func(_ *artifacts.Store, run *artifacts.Run) (err error) {
+			if inside(run.Dir(), *output) {
+				return fmt.Errorf("%s is inside the run, which must not change; write it elsewhere", *output)
+			}
+			var signer ssh.Signer
+			if cmd.Flags().Changed("sign") {
+				keys := keyring{cmd: cmd}
+				defer keys.close()
+				if signer, err = keys.signer(*key); err != nil {
+					return fmt.Errorf("--sign: %w", err)
+				}
+			}
+			var digest string
+			if err := durable.WriteOutput(*output, func(w io.Writer) error {
+				digest, err = run.Export(cmd.Context(), w, signer)
+				return err
+			}); err != nil {
+				return err
+			}
+			warnIfRetracted(cmd, run)
+			out := cmd.OutOrStdout()
+			if *output == "/dev/stdout" {
+				out = cmd.ErrOrStderr()
+			}
+			fmt.Fprintf(out, "exported run %s to %s\ndigest %s\n", run.Info.RunID, *output, digest)
+			if signer != nil {
+				fmt.Fprintln(out, "signed with", ssh.FingerprintSHA256(signer.PublicKey()))
+			}
+			return nil
+		})
+	}
+	return cmd
+}
+
+func inside(dir, file string) bool {
+	file, _ = filepath.Abs(file)
+	rel, err := filepath.Rel(dir, file)
+	return err == nil && filepath.IsLocal(rel)
+}
