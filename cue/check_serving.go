@@ -4,23 +4,25 @@ import (
 	"cmp"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	"assay/internal/process"
+)
 
 func (c *checker) serving(cell *Cell) {
 	s := cell.Serving
 	c.positive(&s.StartTimeout, cell.Path("serving", "startTimeout")...)
-	if s.APIKeyEnv != "" && !variableName.MatchString(s.APIKeyEnv) {
-		c.refuse(cell.Path("serving", "apiKeyEnv"), "must be the name of an environment variable, not the key")
-	}
-	if cell.Engine.Supported && cell.Forced() && cell.Engine.ForceLength == nil {
+	c.engine(s.Engine, cell.Engine)
+	c.credentials(cell)
+	if cell.Forced() && cell.Engine.ForceLength == nil {
 		c.refuse(cell.Path("serving", "forceLength"), "engine %q cannot force the output length", s.Engine)
 	}
-	for _, field := range []string{"messages", "prompt", "stream", "model", "n", "max_tokens", "max_completion_tokens"} {
+	workloads := []string{"messages", "prompt", "stream", "model", "n"}
+	if slices.Contains(workloads, s.CapField) {
+		c.refuse(cell.Path("serving", "capField"), `is a field with another meaning; write one such as "max_completion_tokens"`)
+	}
+	for _, field := range append(workloads, "max_tokens", "max_completion_tokens", cmp.Or(s.CapField, cell.Engine.CapField)) {
 		if _, set := s.Body[field]; set {
 			c.refuse(cell.Path("serving", "body", field), "would change what is measured; the workload and the model entry decide it")
 		}
@@ -30,11 +32,21 @@ func (c *checker) serving(cell *Cell) {
 		return
 	}
 	switch {
-	case s.Command != nil && !strings.Contains(strings.Join(slices.Concat(s.Wrap, s.Command, cell.Args()), " "), "{port}"):
-		c.refuse(cell.Path("serving", "command"), `needs "{port}" where the server takes its port`)
-	case s.Command == nil && cell.Engine.Command == nil && cell.Engine.Supported:
+	case s.Command == nil && cell.Engine.Command == nil:
 		c.refuse(cell.Path("serving"), "engine %q has no launch command; give url or command", s.Engine)
+	case !launchUses(cell, "{port}") && s.Command == nil:
+		c.refuse(at("engines", s.Engine, "command"), `needs "{port}" where the server takes its port`)
+	case !launchUses(cell, "{port}"):
+		c.refuse(cell.Path("serving", "command"), `needs "{port}" where the server takes its port`)
 	}
+	if err := (process.Wrap{Args: s.Wrap, Whole: s.Command == nil}).Check(); err != nil {
+		c.refuse(cell.Path("serving", "wrap"), "%v", err)
+	}
+}
+
+func launchUses(cell *Cell, placeholder string) bool {
+	command, env := cell.Launch()
+	return strings.Contains(strings.Join(slices.Concat(cell.Serving.Wrap, command, env), " "), placeholder)
 }
 
 func (c *checker) attached(cell *Cell) {
@@ -57,9 +69,17 @@ func (c *checker) checkpoint(cell *Cell) {
 	if (k.Repo == "") != (k.Revision == "") || k.Repo != "" && k.Path != "" {
 		c.refuse(path, "needs either repo and revision, or path")
 	}
-	launched := !cell.Attached() && cell.Serving.Command == nil
-	if launched && k.Path == "" && strings.Contains(strings.Join(cell.Engine.Command, " "), "{path}") {
-		c.refuse(cell.Path("serving"), `engine %q loads a local file; name it with cells: [_]: checkpoint: path: "model.gguf"`, cell.Serving.Engine)
+	if cell.Attached() {
+		return
+	}
+	engine, own := cell.Serving.Engine, cell.Serving.Command == nil
+	switch imported := k.Path != "" && cell.Engine.Setup != nil; {
+	case imported && cell.Model.ServedAs != "":
+		c.refuse(cell.Path("model", "servedAs"), "would measure another model than the checkpoint, which engine %q names itself; remove one of them", engine)
+	case own && k.Path == "" && strings.Contains(strings.Join(cell.Engine.Command, " "), "{path}"):
+		c.refuse(cell.Path("serving"), `engine %q loads a local file; name it with cells: [_]: checkpoint: path: "model.gguf"`, engine)
+	case own && k.Path != "" && !imported && !cell.Engine.Simulated && !launchUses(cell, "{path}"):
+		c.refuse(cell.Path("serving"), `engine %q loads a repo, and would ignore the checkpoint's path; give a command that has "{path}"`, engine)
 	}
 }
 

@@ -2,13 +2,26 @@ package cue
 
 // Engine says how to launch and question one kind of server; engines.cue documents each field.
 type Engine struct {
-	Command []string `json:"command"`
+	Command []string          `json:"command"`
+	Env     map[string]string `json:"env"`
 	Routes  struct {
 		Chat        string `json:"chat"`
 		Completions string `json:"completions"`
 		Models      string `json:"models"`
 		Ready       string `json:"ready"`
 	} `json:"routes"`
+	Model string `json:"model"`
+	Setup *struct {
+		Model string `json:"model"`
+		Steps []struct {
+			Route string         `json:"route"`
+			Body  map[string]any `json:"body"`
+		} `json:"steps"`
+	} `json:"setup"`
+	Lazy        bool `json:"lazy"`
+	CutsPrompts *struct {
+		Log string `json:"log"`
+	} `json:"cutsPrompts"`
 	CapField    string `json:"capField"`
 	ForceLength *struct {
 		Body    map[string]any `json:"body"`
@@ -24,7 +37,7 @@ type Engine struct {
 		Off       map[string]any `json:"off"`
 		Reset     string         `json:"reset"`
 	} `json:"cache"`
-	Facts   map[string]lookup `json:"facts"`
+	Facts   map[string]source `json:"facts"`
 	GGUF    *lookup           `json:"gguf"`
 	Metrics *struct {
 		Route       string `json:"route"`
@@ -34,10 +47,14 @@ type Engine struct {
 		Preemptions string `json:"preemptions"`
 	} `json:"metrics"`
 	Simulated bool `json:"simulated"`
-	Supported bool `json:"supported"`
 }
 
 type lookup struct {
 	Route string `json:"route"`
 	Path  string `json:"path"`
+}
+
+type source struct {
+	lookup
+	Log string `json:"log"`
 }

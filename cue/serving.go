@@ -1,5 +1,12 @@
 package cue
 
+import (
+	"maps"
+	"slices"
+
+	"assay/internal/endpoint"
+)
+
 // Serving says how a cell's server is reached or launched, and what requests carry.
 type Serving struct {
 	Name         string            `json:"name"`
@@ -12,6 +19,9 @@ type Serving struct {
 	StartTimeout Duration          `json:"startTimeout"`
 	API          string            `json:"api"`
 	APIKeyEnv    string            `json:"apiKeyEnv"`
+	HeadersEnv   map[string]string `json:"headersEnv"`
+	TLS          *endpoint.TLS     `json:"tls"`
+	CapField     string            `json:"capField"`
 	ForceLength  *bool             `json:"forceLength"`
 	Body         map[string]any    `json:"body"`
 }
@@ -25,4 +35,19 @@ func (c *Cell) Forced() bool {
 		return *c.Serving.ForceLength
 	}
 	return c.Engine.ForceLength != nil && c.Engine.ForceLength.Default
+}
+
+// Launch is what a launched server is started with, before the wrap and before placeholders
+// are filled in: its command with the flags, and its variables as NAME=value, sorted.
+func (c *Cell) Launch() (command, env []string) {
+	if command = c.Serving.Command; command == nil {
+		command = c.Engine.Command
+	}
+	variables := map[string]string{}
+	maps.Copy(variables, c.Engine.Env)
+	maps.Copy(variables, c.Serving.Env)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		env = append(env, name+"="+variables[name])
+	}
+	return slices.Concat(command, c.Args()), env
 }

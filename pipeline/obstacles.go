@@ -1,18 +1,21 @@
 package pipeline
 
 import (
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"unicode"
+
+	"assay/cue"
 )
 
 // obstacles are what would stop the run on this machine, here and now.
 func (j *job) obstacles() []error {
 	var p problems
 	for _, c := range j.cells {
-		if name := c.Serving.APIKeyEnv; name != "" && strings.TrimSpace(os.Getenv(name)) == "" {
-			p.add(j.Experiment, c.Path("serving", "apiKeyEnv"), "the variable %s is not set; export it", name)
-		}
+		j.credentialObstacles(&p, c)
 		if c.Attached() && j.runs("sweep") && c.Workload.Sweep == nil && j.Stages.Sweep.MaxLoad == 0 {
 			p.add(j.Experiment, c.Path("serving", "url"),
 				"a sweep loads a server until it fails, and this one may be in use; bound it with the workload's sweep, or stages.sweep.maxLoad")
@@ -22,11 +25,13 @@ func (j *job) obstacles() []error {
 				p.add(j.Experiment, []string{"cells", c.Name, "checkpoint", "path"}, "%s does not exist", path)
 			}
 		}
-		command, field := c.Serving.Command, "command"
-		if command == nil {
-			command, field = c.Engine.Command, "engine"
+		command, field := c.Engine.Command, "engine"
+		if c.Serving.Wrap != nil {
+			command, field = c.Serving.Wrap, "wrap"
+		} else if c.Serving.Command != nil {
+			command, field = c.Serving.Command, "command"
 		}
-		if !c.Attached() && command != nil && command[0] != "{assay}" && c.Serving.Env["PATH"] == "" && !j.runnable(command[0]) {
+		if !c.Attached() && command != nil && command[0] != "{assay}" && c.Serving.Env["PATH"]+c.Engine.Env["PATH"] == "" && !j.runnable(command[0]) {
 			p.add(j.Experiment, c.Path("serving", field), "cannot find the program %s; install it, or put it on PATH", command[0])
 		}
 	}
@@ -36,6 +41,26 @@ func (j *job) obstacles() []error {
 		}
 	}
 	return p.errors
+}
+
+func (j *job) credentialObstacles(p *problems, c *cue.Cell) {
+	need := func(name string, field ...string) {
+		switch value := strings.TrimSpace(os.Getenv(name)); {
+		case value == "":
+			p.add(j.Experiment, c.Path("serving", field...), "the variable %s is not set; export it", name)
+		case strings.ContainsFunc(value, unicode.IsControl):
+			p.add(j.Experiment, c.Path("serving", field...), "the variable %s holds a line break or another control character, which a header cannot", name)
+		}
+	}
+	if c.Serving.APIKeyEnv != "" {
+		need(c.Serving.APIKeyEnv, "apiKeyEnv")
+	}
+	for _, header := range slices.Sorted(maps.Keys(c.Serving.HeadersEnv)) {
+		need(c.Serving.HeadersEnv[header], "headersEnv", header)
+	}
+	if _, err := c.Serving.TLS.Config(j.path); err != nil {
+		p.add(j.Experiment, c.Path("serving", "tls"), "%v", err)
+	}
 }
 
 func (j *job) runnable(program string) bool {

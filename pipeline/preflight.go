@@ -77,9 +77,6 @@ func (p *problems) add(e *cue.Experiment, path []string, format string, args ...
 func (j *job) unsupported() []error {
 	var p problems
 	for _, c := range j.cells {
-		if !c.Engine.Supported {
-			p.add(j.Experiment, c.Path("serving", "engine"), "engine %s is not supported yet", c.Serving.Engine)
-		}
 		if c.Hardware.Slurm != nil {
 			p.add(j.Experiment, c.Path("hardware", "slurm"), "running on Slurm is not supported yet; remove it, and run on the machine itself")
 		}

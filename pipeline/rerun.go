@@ -65,16 +65,15 @@ func (j *job) powers() []string {
 		if s.APIKeyEnv != "" {
 			powers = append(powers, "send the value of $"+s.APIKeyEnv+" to the server")
 		}
-		if command := s.Command; !c.Attached() && (s.Engine != "sim" || command != nil || s.Wrap != nil || len(s.Env) > 0) {
-			if command == nil {
-				command = c.Engine.Command
-			}
-			var env []string
-			for name, value := range s.Env {
-				env = append(env, name+"="+value)
-			}
-			slices.Sort(env)
-			powers = append(powers, fmt.Sprintf("run %q", slices.Concat(env, s.Wrap, command, c.Args())))
+		for _, name := range s.HeadersEnv {
+			powers = append(powers, "send the value of $"+name+" to the server")
+		}
+		if s.TLS != nil && s.TLS.CertFile != "" {
+			powers = append(powers, fmt.Sprintf("sign in to the server with the certificate %q", s.TLS.CertFile))
+		}
+		// An experiment can add to the library's engines, the simulator too.
+		if command, env := c.Launch(); !c.Attached() && (s.Engine != "sim" || s.Command != nil || s.Wrap != nil || env != nil || c.Engine.Setup != nil) {
+			powers = append(powers, fmt.Sprintf("run %q", slices.Concat(env, s.Wrap, command)))
 		}
 	}
 	for _, q := range j.Stages.Quality {

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 
 	"assay/cue"
 	"assay/internal/secret"
@@ -29,14 +31,14 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 		for _, flags := range []map[string]any{c.Precision.Flags, s.Flags, c.Flags} {
 			set.AddArgs((&cue.Cell{Flags: flags}).Args())
 		}
-		for _, variable := range slices.Sorted(maps.Keys(s.Env)) {
-			set.AddEnv(variable, s.Env[variable])
-		}
+		addEnv(set, s.Env)
 		set.AddFields("", s.Body)
 		variables = append(variables, s.APIKeyEnv)
+		variables = append(variables, slices.Sorted(maps.Values(s.HeadersEnv))...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(whole.Engines)) {
 		set.AddArgs(whole.Engines[name].Command)
+		addEnv(set, whole.Engines[name].Env)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Stages.Quality)) {
 		set.AddArgs(e.Stages.Quality[name].Command)
@@ -46,7 +48,24 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 	}
 	for _, name := range variables {
 		set.Add(name, os.Getenv(name))
+		// A server that echoes "Basic abc" may leave the scheme out.
+		if words := strings.Fields(os.Getenv(name)); len(words) == 2 {
+			set.Add(name, words[1])
+		}
 	}
 	set.AddInherited(os.Environ())
 	return set
+}
+
+var placeholder = regexp.MustCompile(`\{(port|assay|repo|revision|path|format)\}`)
+
+// addEnv takes a value with a placeholder for a setting, unless its name says otherwise.
+func addEnv(set *secret.Set, env map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if value := env[name]; placeholder.MatchString(value) && !secret.Sensitive(name) {
+			set.Scan(value)
+		} else {
+			set.AddEnv(name, value)
+		}
+	}
 }

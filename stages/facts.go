@@ -29,6 +29,11 @@ func (f *facts) hold(name, declared, observed string, same func(declared, observ
 	*f = append(*f, row.Fact{Fact: name, Declared: declared, Observed: observed, Status: status})
 }
 
+// unsure records a reading that neither proves the declaration nor refutes it.
+func (f *facts) unsure(name, declared, observed string) {
+	*f = append(*f, row.Fact{Fact: name, Declared: declared, Observed: observed, Status: row.Declared})
+}
+
 func (f *facts) observed(name string) string {
 	for _, fact := range *f {
 		if fact.Fact == name {

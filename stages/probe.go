@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func (b *Bench) client(verbatim bool) (*wire.Client, error) {
 	}
 	return wire.NewClient(wire.Config{
 		URL: b.server.URL(route), Header: b.server.Header, TLS: b.server.TLS, Chat: c.Serving.API == "chat",
-		Model: b.servedAs, CapField: c.Engine.CapField, Body: body, Forced: forced, KeepText: verbatim || b.needsText(),
+		Model: b.servedAs, CapField: cmp.Or(c.Serving.CapField, c.Engine.CapField), Body: body, Forced: forced, KeepText: verbatim || b.needsText(),
 	})
 }
 
@@ -50,6 +51,9 @@ func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
 	defer client.Close()
 	// A first request may load the model, which trial.timeout is not meant to cover.
 	patience := max(b.Experiment.Trial.Timeout.Duration, 30*time.Second)
+	if b.Cell.Engine.Lazy {
+		patience = max(patience, b.Cell.Serving.StartTimeout.Duration)
+	}
 	for attempt := 1; ; attempt++ {
 		result := client.Send(ctx, wire.Request{Prompt: prompt, MaxTokens: 1}, time.Now().Add(patience))
 		switch {

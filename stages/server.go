@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,64 +29,50 @@ type server struct {
 	ready   time.Duration
 	log     *secret.Log
 	logFile io.Closer
+	// heard is what the engine's patterns have found in the log.
+	heard *listener
+	wrap  process.Wrap
 }
 
 // start attaches to the cell's server or launches it, and returns once it is ready. It generates nothing.
 func (b *Bench) start(ctx context.Context) (err error) {
 	b.hold()
-	s, address := &server{}, b.Cell.Serving.URL
+	s, address, port := &server{}, b.Cell.Serving.URL, 0
 	b.server = s
 	if !b.Cell.Attached() {
 		b.doing("starting the server")
-		port, err := process.FreePort()
-		if err != nil {
+		if port, err = process.FreePort(); err != nil {
 			return err
 		}
-		address, s.command = "http://127.0.0.1:"+strconv.Itoa(port), b.command(port)
+		address = "http://127.0.0.1:" + strconv.Itoa(port)
 	}
+	security, err := b.Cell.Serving.TLS.Config(b.path)
+	if err != nil {
+		return err
+	}
+	if s.Endpoint, err = endpoint.New(address, b.header(), security); err != nil {
+		return err
+	}
+	if !b.Cell.Attached() {
+		if err := b.launch(s, port); err != nil {
+			return err
+		}
+	}
+	if err := b.awaitReady(ctx, s); err != nil {
+		return err
+	}
+	return b.setUp(ctx)
+}
+
+func (b *Bench) header() http.Header {
 	header := http.Header{}
 	if name := b.Cell.Serving.APIKeyEnv; name != "" {
 		header.Set("Authorization", "Bearer "+strings.TrimSpace(os.Getenv(name)))
 	}
-	if s.Endpoint, err = endpoint.New(address, header, nil); err != nil {
-		return err
+	for field, name := range b.Cell.Serving.HeadersEnv {
+		header.Set(field, strings.TrimSpace(os.Getenv(name)))
 	}
-	if s.command != nil {
-		if err := b.launch(s); err != nil {
-			return err
-		}
-	}
-	return b.awaitReady(ctx, s)
-}
-
-func (b *Bench) command(port int) []string {
-	c := b.Cell
-	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{assay}", b.Program,
-		"{repo}", cmp.Or(c.Checkpoint.Repo, c.Model.Repo), "{revision}", cmp.Or(c.Checkpoint.Revision, c.Model.Revision),
-		"{path}", c.Checkpoint.Path, "{format}", cmp.Or(c.Precision.Format, c.Precision.Name))
-	command := c.Serving.Command
-	if command == nil {
-		command = c.Engine.Command
-	}
-	command = slices.Concat(command, c.Args())
-	for i := range command {
-		command[i] = fill.Replace(command[i])
-	}
-	return command
-}
-
-func (b *Bench) launch(s *server) error {
-	file, err := b.Ledger.Log()
-	if err != nil {
-		return err
-	}
-	s.logFile, s.log = file, b.Secrets.Log(file)
-	var env []string
-	for _, name := range slices.Sorted(maps.Keys(b.Cell.Serving.Env)) {
-		env = append(env, name+"="+b.Cell.Serving.Env[name])
-	}
-	s.process, err = process.Start(process.Spec{Args: s.command, Env: env, Dir: b.Experiment.Dir, Log: s.log})
-	return err
+	return header
 }
 
 func (b *Bench) awaitReady(ctx context.Context, s *server) error {
@@ -99,8 +83,13 @@ func (b *Bench) awaitReady(ctx context.Context, s *server) error {
 	at, err := process.WaitReady(waiting, s.process, func(ctx context.Context) error {
 		_, err := s.Get(ctx, b.Cell.Engine.Routes.Ready)
 		switch status := endpoint.Status(err); {
-		case status == http.StatusUnauthorized || status == http.StatusForbidden && b.Cell.Serving.APIKeyEnv == "":
+		case status == http.StatusUnauthorized || status == http.StatusForbidden && len(s.Header) == 0:
 			hopeless = fmt.Errorf("%w; apiKeyEnv must name a variable that holds the server's key", err)
+			if len(b.Cell.Serving.HeadersEnv) > 0 {
+				hopeless = fmt.Errorf("%w; check the variables that headersEnv and apiKeyEnv name", err)
+			}
+		case endpoint.Untrusted(err):
+			hopeless = fmt.Errorf("%w; give its authority in tls.caFile, or its name in tls.serverName", err)
 		case status == 0 && err != nil && s.process == nil && time.Since(began) > attachPatience:
 			hopeless = fmt.Errorf("the server does not answer (%w); start it, or correct the url", err)
 		case err == nil || status > 0 && status < 500:
@@ -149,7 +138,7 @@ func (b *Bench) stopServer() (tail string) {
 	return tail
 }
 
-// watch returns a context that ends when a launched server does.
+// watch returns a context that ends when a launched server does, or says that it has cut a prompt.
 func (s *server) watch(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if s.process != nil {
@@ -157,6 +146,8 @@ func (s *server) watch(ctx context.Context) (context.Context, context.CancelCaus
 			select {
 			case <-s.process.Done():
 				cancel(s.died())
+			case <-s.heard.cut:
+				cancel(errCutPrompt)
 			case <-ctx.Done():
 			}
 		}()

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"assay/internal/gguf"
-	"assay/internal/row"
 )
 
 // serverFacts asks the server about itself. Only the values that the engine names are kept,
@@ -25,39 +25,44 @@ func (b *Bench) serverFacts(ctx context.Context, f *facts) error {
 		}
 		return gjson.GetBytes(replies[route], strings.ReplaceAll(path, "{model}", b.servedAs))
 	}
-	fact := func(name string) string { return read(c.Engine.Facts[name].Route, c.Engine.Facts[name].Path).String() }
-
-	var listed []string
-	for _, id := range read(c.Engine.Routes.Models, "data.#.id").Array() {
-		listed = append(listed, id.String())
+	fact := func(name string) string {
+		source := c.Engine.Facts[name]
+		// A path that lands on an object or an array would copy all that it holds.
+		if value := read(source.Route, source.Path); value.Type != gjson.JSON && value.String() != "" {
+			return value.String()
+		}
+		return b.server.heard.fact(ctx, name)
 	}
-	repo := cmp.Or(c.Checkpoint.Repo, c.Model.Repo)
-	if err := b.chooseModel(repo, listed); err != nil {
+
+	listed := modelNames(read(c.Engine.Routes.Models, modelsPath))
+	if err := b.chooseModel(listed); err != nil {
 		return err
 	}
-	if loaded := fact("model"); loaded != "" {
-		f.hold("model", repo, loaded, strings.EqualFold)
-	} else if b.servedAs == repo && slices.Contains(listed, repo) {
-		f.hold("model", repo, repo, strings.EqualFold)
-	} else if c.Model.ServedAs == "" && c.Checkpoint.Path == "" && listed != nil {
-		// A server may list its model under any name, so another one proves no mismatch.
-		*f = append(*f, row.Fact{Fact: "model", Declared: repo, Observed: b.servedAs, Status: row.Declared})
-	} else {
-		f.hold("model", repo, "", nil)
+	if c.Engine.Lazy {
+		if _, err := b.probe(ctx, "hello"); err != nil {
+			return err
+		}
+		clear(replies)
 	}
-	f.hold("revision", cmp.Or(c.Checkpoint.Revision, c.Model.Revision), fact("revision"), sameRevision)
+	b.modelFacts(f, listed, fact("model"), fact("revision"))
 
-	precision, loadedFile := fact("precision"), ""
+	found, loadedFile := weights{exact: fact("precision"), quantization: fact("quantization"), dtype: fact("dtype")}, ""
 	if c.Engine.GGUF != nil && b.server.Local() {
 		loadedFile = read(c.Engine.GGUF.Route, c.Engine.GGUF.Path).String()
-		if header, err := gguf.Read(b.path(loadedFile)); err == nil && slices.Contains(gguf.FileTypes(), header.FileType) {
-			precision = header.FileType
+		if wrap := b.server.wrap; wrap.Container() && !slices.Contains(wrap.Files, loadedFile) {
+			// A path inside a container says nothing of the host's file of that name.
+			loadedFile = ""
+		} else if header, err := gguf.Read(b.path(loadedFile)); err == nil && slices.Contains(gguf.FileTypes(), header.FileType) {
+			found.exact = header.FileType
 		} else if err != nil && !c.Attached() {
 			return fmt.Errorf("cannot tell the precision of the loaded model: %w", err)
 		}
 	}
 	b.checkpointFact(f, loadedFile)
-	b.precisionFact(f, precision)
+	*f = append(*f, found.against(c.Precision.Name, c.Precision.Format))
+	f.note("dtype", found.dtype)
+	f.note("quantization", found.quantization)
+	b.serverCaveats(f)
 	f.note("version", fact("version"))
 	f.note("context_length", fact("context_length"))
 	if c.Engine.Simulated || read(c.Engine.Routes.Models, "data.0.owned_by").String() == "assay-sim" {
@@ -66,8 +71,29 @@ func (b *Bench) serverFacts(ctx context.Context, f *facts) error {
 	return nil
 }
 
-func (b *Bench) chooseModel(repo string, listed []string) error {
-	switch b.servedAs = b.Cell.Model.ServedAs; {
+func (b *Bench) serverCaveats(f *facts) {
+	c := b.Cell
+	if c.Serving.TLS != nil && c.Serving.TLS.SkipVerify {
+		f.note("caveat_tls_unverified", "the server's certificate was not checked, so nothing shows which server was measured")
+	}
+	if cuts := c.Engine.CutsPrompts; cuts != nil && (c.Attached() || cuts.Log == "") {
+		f.note("caveat_cuts_prompts", "this server cuts a prompt that exceeds its context, with no error; only the workload's stated lengths were held against that")
+	}
+}
+
+const modelsPath = "data.#.id"
+
+func modelNames(ids gjson.Result) (names []string) {
+	for _, id := range ids.Array() {
+		names = append(names, id.String())
+	}
+	return names
+}
+
+func (b *Bench) chooseModel(listed []string) error {
+	c := b.Cell
+	repo := cmp.Or(c.Checkpoint.Repo, c.Model.Repo)
+	switch b.servedAs = cmp.Or(c.Model.ServedAs, b.importedAs(), c.Engine.Model); {
 	case b.servedAs != "":
 	case len(listed) == 0 || slices.Contains(listed, repo):
 		b.servedAs = repo
@@ -80,9 +106,50 @@ func (b *Bench) chooseModel(repo string, listed []string) error {
 	return nil
 }
 
+func (b *Bench) modelFacts(f *facts, listed []string, loaded, loadedRevision string) {
+	c := b.Cell
+	repo, revision := cmp.Or(c.Checkpoint.Repo, c.Model.Repo), cmp.Or(c.Checkpoint.Revision, c.Model.Revision)
+	local := loaded != "" && !c.Engine.Simulated && b.isFolder(loaded)
+	switch {
+	case local && loaded != repo:
+		f.unsure("model", repo, loaded)
+	case loaded != "":
+		f.hold("model", repo, loaded, strings.EqualFold)
+	case b.servedAs == repo && slices.Contains(listed, repo):
+		f.hold("model", repo, repo, strings.EqualFold)
+	case c.Model.ServedAs == "" && c.Engine.Model == "" && c.Checkpoint.Path == "" && listed != nil:
+		// A server may list its model under any name, so another one proves no mismatch.
+		f.unsure("model", repo, b.servedAs)
+	default:
+		f.hold("model", repo, "", nil)
+	}
+	switch {
+	case local:
+		// A server that loads a folder repeats the revision that it was given, and ignores it.
+		f.hold("revision", revision, "", nil)
+	case loadedRevision == "main" || loadedRevision != "" && commitHash.MatchString(revision) != commitHash.MatchString(loadedRevision) && !c.Engine.Simulated:
+		// A tag or a branch may well point at the commit.
+		f.unsure("revision", revision, loadedRevision)
+	default:
+		f.hold("revision", revision, loadedRevision, sameRevision)
+	}
+}
+
+// isFolder tells a path, which could hold any model, from a repo's name.
+func (b *Bench) isFolder(model string) bool {
+	if strings.Count(model, "/") > 1 || strings.ContainsAny(model[:1], "/.~") {
+		return true
+	}
+	_, err := os.Stat(b.path(model))
+	return err == nil
+}
+
+var commitHash = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+
 // sameRevision lets a short hash stand for a full one.
 func sameRevision(declared, observed string) bool {
-	return declared == observed || len(declared) >= 7 && len(observed) == 40 && strings.HasPrefix(observed, declared)
+	short, full := min(declared, observed), max(declared, observed)
+	return short == full || len(short) >= 7 && len(full) == 40 && strings.HasPrefix(full, short)
 }
 
 // checkpointFact catches a flag that makes the server load another file than the declared one.
@@ -98,26 +165,4 @@ func (b *Bench) checkpointFact(f *facts, loadedFile string) {
 		loadedFile = ""
 	}
 	f.hold("checkpoint", path, loadedFile, func(string, string) bool { return os.SameFile(declared, loaded) })
-}
-
-func (b *Bench) precisionFact(f *facts, loaded string) {
-	p := b.Cell.Precision
-	declared := p.Format
-	if declared == "" && (loaded == "" || knownFormat(p.Name)) {
-		declared = p.Name
-	}
-	f.hold("precision", declared, loaded, func(declared, loaded string) bool { return format(declared) == format(loaded) })
-}
-
-var formatAliases = map[string]string{
-	"fp32": "f32", "float32": "f32", "fp16": "f16", "float16": "f16", "half": "f16", "bfloat16": "bf16",
-}
-
-func format(name string) string {
-	name = strings.TrimPrefix(strings.ToLower(name), "torch.")
-	return cmp.Or(formatAliases[name], name)
-}
-
-func knownFormat(name string) bool {
-	return slices.Contains(append(gguf.FileTypes(), "fp8", "fp4", "int8", "int4", "awq", "gptq", "nvfp4", "mxfp4"), format(name))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -41,9 +42,10 @@ func New(address string, header http.Header, tlsConfig *tls.Config) (*Endpoint, 
 	}
 	return &Endpoint{Header: header, TLS: tlsConfig, base: *base, client: &http.Client{
 		// An idle connection of ours would outlive its server, or hold one of its threads.
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: tlsConfig},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: tlsConfig, ExpectContinueTimeout: replyTimeout,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       replyTimeout,
 	}}, nil
 }
 
@@ -93,17 +95,30 @@ func (e *Endpoint) Post(ctx context.Context, route string, body map[string]any) 
 	return e.do(ctx, http.MethodPost, route, data)
 }
 
+// Deliver posts a body that may take long to send or to act on: only ctx bounds it.
+// The server gets the chance to answer before the body is sent, as one does that has it already.
+func (e *Endpoint) Deliver(ctx context.Context, route, contentType string, body io.Reader) error {
+	_, err := e.send(ctx, http.MethodPost, route, http.Header{"Content-Type": {contentType}, "Expect": {"100-continue"}}, body)
+	return err
+}
+
 func (e *Endpoint) do(ctx context.Context, method, route string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, e.URL(route), bytes.NewReader(body))
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	header := http.Header{}
+	if body != nil {
+		header.Set("Content-Type", "application/json")
+	}
+	return e.send(ctx, method, route, header, bytes.NewReader(body))
+}
+
+func (e *Endpoint) send(ctx context.Context, method, route string, header http.Header, body io.Reader) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, e.URL(route), body)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a route", route)
 	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	for name, values := range e.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(header, e.Header)
+	request.Header, request.Host = header, header.Get("Host")
 	response, err := e.client.Do(request)
 	if withURL := (*url.Error)(nil); errors.As(err, &withURL) {
 		return nil, fmt.Errorf("%s: %w", route, withURL.Err)

@@ -1,8 +1,8 @@
 // Package process launches a server and sees to it that the server and its
 // descendants stop, however this program ends. It runs on Linux and macOS.
 //
-// Out of its reach are a descendant that starts a process group of its own, and
-// work that a daemon does on the server's behalf, such as a container.
+// Out of its reach is a descendant that starts a process group of its own. What a
+// daemon does on the server's behalf, such as a container, is undone by Spec.Cleanup.
 package process
 
 import (
@@ -31,6 +31,8 @@ type Spec struct {
 	Env  []string  // NAME=value, added to our environment; a PATH here also finds the program
 	Dir  string    // the working directory; ours if empty
 	Log  io.Writer // takes standard output and error, from one goroutine; may be nil
+	// Cleanup is a command that runs once the server is gone, even if we were killed. It may run twice.
+	Cleanup []string
 }
 
 // A Process is a launched server. When the server exits, whatever it left
@@ -39,6 +41,7 @@ type Process struct {
 	pid     int
 	started time.Time
 	group   *group
+	janitor *janitor
 	log     *logPipe
 	grace   time.Duration
 	stop    sync.Once
@@ -76,6 +79,11 @@ func (p *Process) launch(spec Spec) error {
 		p.group.kill()
 		return err
 	}
+	if p.janitor, err = newJanitor(spec, p.log.in); err != nil {
+		p.group.kill()
+		p.log.close()
+		return err
+	}
 	cmd := &exec.Cmd{
 		Path: program, Args: spec.Args, Dir: spec.Dir,
 		Stdout: p.log.in, Stderr: p.log.in,
@@ -85,6 +93,7 @@ func (p *Process) launch(spec Spec) error {
 	p.started = time.Now()
 	if err := cmd.Start(); err != nil {
 		p.group.kill()
+		p.janitor.sweep()
 		p.log.close()
 		return err
 	}
@@ -171,6 +180,7 @@ func (p *Process) Stop() {
 			case <-time.After(killPatience): // it joined some other group
 			}
 		}
+		p.janitor.sweep()
 		p.log.close()
 	})
 }

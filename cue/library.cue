@@ -1,0 +1,126 @@
+package experiment
+
+// The engines that need no definition. docs/engines.md says which were run, and which only read.
+#Library: {
+	sim: {
+		command: ["{assay}", "sim", "--port", "{port}", "--model", "{repo}", "--revision", "{revision}", "--precision", "{format}"]
+		routes: ready: "/health"
+		forceLength: body: ignore_eos: true
+		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
+		cache: {saltField: "cache_salt", reset: "/reset_prefix_cache"}
+		facts: {
+			for name in ["version", "model", "revision", "precision", "context_length"] {
+				(name): {route: "/info", path: name}
+			}
+		}
+		metrics: {queue: "sim_requests_waiting", batch: "sim_requests_running", kv: "sim_kv_usage", preemptions: "sim_preemptions_total"}
+		simulated: true
+	}
+
+	// Any server that speaks OpenAI's protocol.
+	openai: {
+		forceLength: {body: ignore_eos: true, default: false}
+		facts: context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
+	}
+
+	llamacpp: {
+		command: ["llama-server", "--host", "127.0.0.1", "--port", "{port}", "--model", "{path}", "--metrics", "--cache-ram", "0"]
+		routes: ready: "/health"
+		forceLength: body: ignore_eos: true
+		tokenize: {route: "/tokenize", field: "content", path: "tokens.#"}
+		cache: off: cache_prompt: false
+		facts: {
+			version: {route: "/props", path: "build_info"}
+			context_length: {route: "/props", path: "default_generation_settings.n_ctx"}
+		}
+		gguf: {route: "/props", path: "model_path"}
+		metrics: {queue: "llamacpp:requests_deferred", batch: "llamacpp:requests_processing"}
+	}
+
+	vllm: {
+		command: ["vllm", "serve", "{repo}", "--revision", "{revision}", "--host", "127.0.0.1", "--port", "{port}", "--enable-prompt-tokens-details"]
+		routes: ready: "/health"
+		forceLength: body: ignore_eos: true
+		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
+		cache: saltField: "cache_salt"
+		// This line has what the engine settled on, after reading the checkpoint.
+		let config = #"Initializing a V1 LLM engine .* with config: .*?, "#
+		facts: {
+			version: {route: "/version", path: "version"}
+			model: {route: "/v1/models", path: #"data.#(id=="{model}").root"#}
+			context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
+			revision: log:     config + #"revision=(?:None|([\w./-]+)),"#
+			dtype: log:        config + #"dtype=torch\.(\w+),"#
+			quantization: log: config + #"quantization=([\w-]+),"#
+		}
+		metrics: {
+			queue:       "vllm:num_requests_waiting"
+			batch:       "vllm:num_requests_running"
+			kv:          "vllm:kv_cache_usage_perc"
+			preemptions: "vllm:num_preemptions_total"
+		}
+	}
+
+	sglang: {
+		command: ["python3", "-m", "sglang.launch_server", "--model-path", "{repo}", "--revision", "{revision}", "--host", "127.0.0.1", "--port", "{port}", "--enable-metrics", "--enable-cache-report"]
+		// Otherwise /health generates a token. The routes that never do answer before the server's warm-up is over.
+		env: SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION: "false"
+		routes: ready: "/health"
+		forceLength: body: ignore_eos: true
+		tokenize: {route: "/v1/tokenize", field: "prompt", path: "count"}
+		cache: {saltField: "cache_salt", reset: "/flush_cache"}
+		facts: {
+			version: {route: "/server_info", path: "version"}
+			model: {route: "/server_info", path: "model_path"}
+			revision: {route: "/server_info", path: "revision"}
+			context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
+			// The route has the flags, so a checkpoint's own types are only in the log, and not in every release's.
+			dtype: {route: "/server_info", path: #"[dtype].#(!="auto")"#, log: #"Load weight end\..* dtype=torch\.(\w+),"#}
+			quantization: {route: "/server_info", path: "quantization", log: #"Load weight end\..* quant=([\w-]+),"#}
+		}
+		metrics: {
+			queue:       "sglang:num_queue_reqs"
+			batch:       "sglang:num_running_reqs"
+			kv:          "sglang:token_usage"
+			preemptions: "sglang:num_retracted_requests_total"
+		}
+	}
+
+	ollama: {
+		command: ["ollama", "serve"]
+		// Pruning at start-up could delete what another server on the same store is downloading.
+		env: {OLLAMA_HOST: "127.0.0.1:{port}", OLLAMA_NOPRUNE: "1", OLLAMA_NO_CLOUD: "1"}
+		routes: ready: "/api/version"
+		setup: {
+			model: "assay-{sha256}:latest"
+			steps: [
+				{route: "/api/blobs/sha256:{sha256}"},
+				{route: "/api/create", body: {model: "{model}", files: "model.gguf": "sha256:{sha256}", stream: false}},
+			]
+		}
+		lazy: true
+		cutsPrompts: log: "truncating input prompt"
+		let loaded = #"[models.#(name=="{model}"),models.#(name=="{model}:latest")].0"#
+		facts: {
+			version: {route: "/api/version", path: "version"}
+			precision: {route: "/api/ps", path: #"[\#(loaded).details.quantization_level].#(!="unknown")"#}
+			context_length: {route: "/api/ps", path: "\(loaded).context_length"}
+		}
+	}
+
+	tgi: {
+		command: ["text-generation-launcher", "--model-id", "{repo}", "--revision", "{revision}", "--hostname", "127.0.0.1", "--port", "{port}", "--shard-uds-path", "/tmp/assay-tgi-{port}"]
+		// The router listens only once the model is warm, and its /health may generate.
+		routes: ready: "/info"
+		// Any other name is taken for an adapter's.
+		model: "tgi"
+		tokenize: {route: "/tokenize", field: "inputs", path: "#"}
+		facts: {
+			version: {route: "/info", path: "version"}
+			model: {route: "/info", path: "model_id"}
+			revision: {route: "/info", path: "model_sha"}
+			context_length: {route: "/info", path: "max_total_tokens"}
+		}
+		metrics: {queue: "tgi_queue_size", batch: "tgi_batch_current_size"}
+	}
+}
