@@ -2,14 +2,34 @@ package experiment
 
 #Hardware: {
 	name:           #Name
-	accelerator?:   string      // must be part of the detected card's name
+	accelerator?:   string      // each of its words must be in the detected card's name
 	count:          *1 | #Count // cards used, which may be fewer than the machine has
 	instance?:      string
 	interruptible?: bool
 	availability?:  "available" | "preview" | "rdi"
 	price?:         #Price
+	power?:         #Power
 	slurm?: [string]: string | int | bool // sbatch options; present: the cell runs as a Slurm job
+	[#Rating]: _
 }
+
+// A meter on the whole system, for energy at the wall. Exactly one of command and log.
+#Power: {
+	// A program that prints watts: once, and it is run again and again, or line after line. No shell reads it.
+	command?: [string, ...string]
+
+	// A CSV file that the meter keeps adding to, with a clock time and the power in each row.
+	log?: string & !=""
+	columns?: {time?: string, power?: string}
+	timeUnit?: "s" | "ms" | "us" | "ns" // of Unix times; default: told from their size
+	timeZone?: string                   // of times without one, such as "Europe/Paris"; default: this machine's
+	unit?:     "W" | "kW" | "mW"        // default: the one in the column's name, else W
+	lag?:      #Duration                // how long to wait after a trial for its rows; default "10s"
+	[#Rating]: _
+}
+
+// Fields of such names are refused, with the reason: a rating is not a measurement.
+#Rating: =~"(?i)tdp|tgp|tbp|watt|rating|^rated|nameplate|^psu|supply|^(max|peak|nominal)_?power|^(power_?)?k?w$|^power_?(limit|cap|draw)"
 
 // One basis: by the hour for the whole system under test, by ownership, or by the token.
 #Price: {

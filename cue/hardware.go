@@ -23,5 +23,14 @@ type Hardware struct {
 		Currency         string   `json:"currency"`
 		Basis            string   `json:"basis"`
 	} `json:"price"`
+	Power *struct {
+		Command  []string          `json:"command"`
+		Log      string            `json:"log"`
+		Columns  map[string]string `json:"columns"`
+		TimeUnit string            `json:"timeUnit"`
+		TimeZone string            `json:"timeZone"`
+		Unit     string            `json:"unit"`
+		Lag      *Duration         `json:"lag"`
+	} `json:"power"`
 	Slurm map[string]any `json:"slurm"`
 }

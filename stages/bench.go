@@ -13,6 +13,7 @@ import (
 	"assay/internal/progress"
 	"assay/internal/row"
 	"assay/internal/secret"
+	"assay/internal/telemetry/gpu"
 	"assay/internal/workload"
 )
 
@@ -42,6 +43,8 @@ type Bench struct {
 	servedAs    string
 	startup     time.Duration
 	calibration workload.Calibration
+	cards       gpu.Use
+	warned      []string
 	// heldSince is when the time that no row accounts for yet began; zero while the cell holds nothing.
 	heldSince time.Time
 }

@@ -20,6 +20,7 @@ func (b *Bench) Provision(ctx context.Context) error {
 	if err := b.BeforeTrial(ctx); err != nil {
 		return err
 	}
+	before := b.takeStock()
 	if err := b.start(ctx); err != nil {
 		return err
 	}
@@ -28,9 +29,11 @@ func (b *Bench) Provision(ctx context.Context) error {
 	var f facts
 	err := b.serverFacts(ctx, &f)
 	b.hostFacts(&f)
+	b.cardFacts(&f, before)
 	b.machine = f.fingerprint()
 	err = cmp.Or(err, f.mismatch(), b.checkContext(f.observed("context_length")), b.checkClient(&f))
 	if err == nil {
+		b.meterFacts(ctx, &f)
 		err = b.calibrate(ctx, &f)
 	}
 	if ctx.Err() != nil {
@@ -48,6 +51,11 @@ func (b *Bench) Provision(ctx context.Context) error {
 		b.say("provision", "the machine or server has changed, so the cell starts again")
 	}
 	b.say("provision", "%s", b.provisionLine(f))
+	for _, name := range []string{"caveat_cards", "caveat_shared_card"} {
+		if text := f.observed(name); text != "" {
+			b.warn(ctx, "provision", text)
+		}
+	}
 	return nil
 }
 
@@ -81,10 +89,6 @@ func (b *Bench) hostFacts(f *facts) {
 	f.note("cpu", here.CPU)
 	f.note("memory", here.Memory)
 	f.hold("instance", hardware.Instance, here.Instance, strings.EqualFold)
-	if hardware.Accelerator != "" {
-		f.hold("accelerator", hardware.Accelerator, "", nil)
-		f.hold("cards", strconv.FormatInt(hardware.Count, 10), "", nil)
-	}
 	if hardware.Interruptible != nil {
 		f.hold("interruptible", strconv.FormatBool(*hardware.Interruptible), "", nil)
 	}

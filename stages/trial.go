@@ -61,8 +61,10 @@ func (b *Bench) measure(ctx context.Context, t trial) (done row.Trial, fresh boo
 	defer stop(nil)
 	traffic := b.traffic(t)
 	rec := b.startRecorder(writer, t, traffic, stop)
+	sampled := b.observe(running, t)
 	window := traffic.offer(running, t.plan, client, rec.add)
 	client.Close()
+	samples := sampled(window)
 	rec.finish(running)
 
 	status, cause := row.Complete, context.Cause(running)
@@ -76,7 +78,7 @@ func (b *Bench) measure(ctx context.Context, t trial) (done row.Trial, fresh boo
 		Repeat: int64(t.repeat), Status: status, Variant: t.variant, Scenario: t.plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
 		LengthNS: int64(window.Total), ReadyNS: int64(t.ready), HeldNS: b.takeHeld(),
-	}, rec.outputs, nil)
+	}, rec.outputs, samples)
 	if err = cmp.Or(err, cause); err == nil && window.Abandoned > 0 {
 		err = b.drain(ctx)
 	}
@@ -91,11 +93,15 @@ func (b *Bench) drain(ctx context.Context) error {
 	}
 	busy := func(x float64) bool { return x > 0 }
 	for deadline := time.Now().Add(b.Experiment.Trial.Timeout.Duration); time.Now().Before(deadline); {
-		values, err := b.server.Metrics(ctx, m.Route)
-		if err != nil || values[m.Queue] == nil || values[m.Batch] == nil {
+		values, err := b.server.Metrics(ctx, m.Route, m.Queue, m.Batch)
+		if err != nil || len(values) == 0 {
 			return sleep(ctx, drainWithoutMetrics)
 		}
 		if !slices.ContainsFunc(values[m.Queue], busy) && !slices.ContainsFunc(values[m.Batch], busy) {
+			if values[m.Queue] == nil || values[m.Batch] == nil {
+				// One gauge at zero does not show that the server is idle.
+				return sleep(ctx, drainWithoutMetrics)
+			}
 			return nil
 		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {

@@ -4,27 +4,36 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
 
-// Metrics reads a Prometheus route. A name has one value for each set of labels.
-func (e *Endpoint) Metrics(ctx context.Context, route string) (map[string][]float64, error) {
+// Metrics reads the named gauges and counters from a Prometheus route. A name has one value for each set of labels.
+func (e *Endpoint) Metrics(ctx context.Context, route string, names ...string) (map[string][]float64, error) {
 	page, err := e.Get(ctx, route)
 	if err != nil {
 		return nil, err
 	}
+	// A page is mostly histograms, and parsing them during a trial would cost the client its CPU.
+	var wanted bytes.Buffer
+	for line := range bytes.Lines(page) {
+		line = bytes.TrimSpace(line)
+		if end := bytes.IndexAny(line, "{ \t"); end > 0 && slices.Contains(names, string(line[:end])) {
+			wanted.Write(line)
+			wanted.WriteByte('\n')
+		}
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(append(page, '\n')))
+	families, err := parser.TextToMetricFamilies(&wanted)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", route, err)
 	}
 	values := map[string][]float64{}
 	for name, family := range families {
 		for _, m := range family.GetMetric() {
-			// Only the one of these that matches the family's type is set.
-			values[name] = append(values[name], m.GetGauge().GetValue()+m.GetCounter().GetValue()+m.GetUntyped().GetValue())
+			values[name] = append(values[name], m.GetUntyped().GetValue())
 		}
 	}
 	return values, nil

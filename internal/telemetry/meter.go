@@ -1,0 +1,89 @@
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Meter measures the whole system's power at the wall.
+type Meter interface {
+	// Begin is called before a trial. The function that it returns must be called after it.
+	Begin(ctx context.Context) Collect
+}
+
+// Collect returns readings from at or before from to at or after to. If the meter did not cover that
+// time it returns none, and the reason. An error beside readings is a warning.
+type Collect func(ctx context.Context, from, to time.Time) ([]Reading, error)
+
+// A meter may always leave this long between readings; in a long trial, a quarter of the trial.
+const tolerableGap = 2500 * time.Millisecond
+
+var errLagging = errors.New("has no reading after the trial's end")
+
+var wattsPer = map[string]float64{"w": 1, "watt": 1, "watts": 1, "kw": 1e3, "kilowatts": 1e3, "mw": 1e-3, "milliwatts": 1e-3}
+
+var wattsText = regexp.MustCompile(`^\+?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([A-Za-z]*)$`)
+
+// parseWatts reads a number with or without a unit. A system that is running never draws nothing, so 0 is a meter's fault.
+func parseWatts(text string) (watts float64, hasUnit, ok bool) {
+	m := wattsText.FindStringSubmatch(strings.TrimSpace(text))
+	if m == nil {
+		return 0, false, false
+	}
+	watts, err := strconv.ParseFloat(m[1], 64)
+	if m[2] != "" {
+		watts *= wattsPer[strings.ToLower(m[2])]
+	}
+	return watts, m[2] != "", err == nil && plausible(watts)
+}
+
+func plausible(watts float64) bool { return watts > 0 && watts < 1e9 }
+
+func wall(at time.Time, watts float64) Reading {
+	return Reading{At: at, Metric: "wall_power_w", Value: watts}
+}
+
+// cover keeps the readings that bracket a trial, and averages a fast meter's down to the sampler's rate.
+// Its errors complete a sentence whose subject is the meter.
+func cover(readings []Reading, from, to time.Time) ([]Reading, error) {
+	slices.SortStableFunc(readings, func(a, b Reading) int { return a.At.Compare(b.At) })
+	readings = average(readings, 1)
+	first := slices.IndexFunc(readings, func(r Reading) bool { return r.At.After(from) }) - 1
+	last := slices.IndexFunc(readings, func(r Reading) bool { return !r.At.Before(to) })
+	switch {
+	case last < 0:
+		return nil, errLagging
+	case first == -1:
+		return nil, errors.New("has no reading before the trial's start")
+	case first < 0 || first == last:
+		return readings[last : last+1], nil
+	}
+	readings = readings[first : last+1]
+	for i, r := range readings[1:] {
+		if gap := r.At.Sub(readings[i].At); gap > max(tolerableGap, to.Sub(from)/4) {
+			return nil, fmt.Errorf("went %s without a reading; read it more often, or lengthen the trials", gap.Round(100*time.Millisecond))
+		}
+	}
+	end := len(readings) - 1
+	return slices.Concat(readings[:1], average(readings[1:end], interval(to.Sub(from))), readings[end:]), nil
+}
+
+// average replaces the readings that are less than span after the first of their group with their mean.
+func average(readings []Reading, span time.Duration) []Reading {
+	var means []Reading
+	for len(readings) > 0 {
+		var offset time.Duration
+		n, watts, start := 0, 0.0, readings[0].At
+		for ; n < len(readings) && readings[n].At.Sub(start) < span; n++ {
+			offset, watts = offset+readings[n].At.Sub(start), watts+readings[n].Value
+		}
+		means, readings = append(means, wall(start.Add(offset/time.Duration(n)), watts/float64(n))), readings[n:]
+	}
+	return means
+}
