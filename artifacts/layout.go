@@ -46,6 +46,19 @@ func rowsOf[T any](rows []T) fill {
 	return func(w io.Writer, key columnar.Key) error { return columnar.Write(w, key, rows) }
 }
 
+func streamOf[T any](rows row.Stream[T]) fill {
+	return func(to io.Writer, key columnar.Key) error {
+		w, err := columnar.NewWriter[T](to, key)
+		if err == nil {
+			err = rows.Each(w.Append)
+		}
+		if err != nil {
+			return err
+		}
+		return w.Close()
+	}
+}
+
 // measured are the raw tables that a derived run inherits, each with its zero-row file.
 var measured = map[string]fill{
 	"trials": rowsOf[row.Trial](nil), "requests": rowsOf[row.Request](nil), "outputs": rowsOf[row.Output](nil),
@@ -61,7 +74,7 @@ func declared(d *row.Declaration) map[string]fill {
 	return map[string]fill{
 		"experiment": rowsOf([]row.Experiment{d.Experiment}), "declared_cells": rowsOf(d.Cells),
 		"declared_evals": rowsOf(d.Evals), "mixes": rowsOf(d.Mixes), "workloads": rowsOf(d.Workloads),
-		"workload_rows": rowsOf(d.WorkloadRows), "items": rowsOf(d.Items),
+		"workload_rows": streamOf(d.WorkloadRows), "items": rowsOf(d.Items),
 	}
 }
 

@@ -79,7 +79,7 @@ func (r *Run) ReadFile(name string) ([]byte, error) {
 	return root.ReadFile(filepath.Join("data", name))
 }
 
-// Declaration reads back what Create was given.
+// Declaration reads back what Create was given. Its WorkloadRows can be read only while the run is open.
 func (r *Run) Declaration() (*row.Declaration, error) { return r.declaration(true) }
 
 func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
@@ -91,8 +91,8 @@ func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
 	err := cmp.Or(
 		readInto(&experiments, files["experiment"]), readInto(&d.Cells, files["declared_cells"]),
 		readInto(&d.Evals, files["declared_evals"]), readInto(&d.Mixes, files["mixes"]),
-		readInto(&d.Workloads, files["workloads"]), readInto(&d.WorkloadRows, files["workload_rows"]),
-		readInto(&d.Items, files["items"]))
+		readInto(&d.Workloads, files["workloads"]), readInto(&d.Items, files["items"]))
+	d.WorkloadRows = func(use func(*row.WorkloadRow) error) error { return columnar.Each(use, files["workload_rows"]...) }
 	if len(experiments) > 0 {
 		d.Experiment = experiments[0]
 	}

@@ -17,11 +17,68 @@ func (c *checker) workload(cell *Cell) {
 	if sources != 1 {
 		c.refuse(cell.Path("workload"), "needs exactly one of trace, prompts and synthetic")
 	}
+	c.workloadSource(cell)
+	c.workloadPattern(cell)
+	if w.SLO != nil {
+		c.limits(w.SLO, cell.Path("workload", "slo"))
+	}
+}
+
+func (c *checker) workloadSource(cell *Cell) {
+	w := cell.Workload
 	if w.Columns != nil && w.Synthetic != nil {
 		c.refuse(cell.Path("workload", "columns"), "names the columns of a file, and a synthetic workload has none")
 	}
-	if w.TimeUnit != "" && w.Trace == "" {
-		c.refuse(cell.Path("workload", "timeUnit"), "only goes with trace")
+	for _, field := range []struct {
+		path  []string
+		given bool
+	}{
+		{at("timeUnit"), w.TimeUnit != ""}, {at("slice"), w.Slice != nil}, {at("blockTokens"), w.BlockTokens > 0},
+		{at("columns", "input"), w.Prompts != "" && w.Columns["input"] != ""}, {at("columns", "time"), w.Prompts != "" && w.Columns["time"] != ""},
+	} {
+		if field.given && w.Trace == "" {
+			c.refuse(cell.Path("workload", field.path...), "only goes with trace")
+		}
+	}
+	if w.Columns["prompt"] != "" && w.Trace != "" {
+		c.refuse(cell.Path("workload", "columns", "prompt"), "only goes with prompts")
+	}
+	if s := w.Slice; s != nil && (s.From.Duration < 0 || s.To != nil && s.To.Duration <= s.From.Duration) {
+		c.refuse(cell.Path("workload", "slice"), "must have 0 ≤ from < to")
+	}
+	if s := w.Synthetic; s != nil {
+		for i, l := range []lengths{s.Input, s.Output} {
+			if mean := l.Mean; l.Distribution != "" && (mean < float64(l.Min) || l.Max > 0 && mean > float64(l.Max)) {
+				c.refuse(cell.Path("workload", "synthetic", []string{"input", "output"}[i]), "must have min ≤ mean ≤ max")
+			}
+		}
+	}
+}
+
+func (c *checker) workloadPattern(cell *Cell) {
+	w := cell.Workload
+	switch think := cell.Path("workload", "think"); {
+	case w.Think.Duration == 0:
+	case w.Think.Duration < 0:
+		c.refuse(think, "must not be negative")
+	case w.Prompts == "" && (w.Synthetic == nil || w.Synthetic.Turns < 2):
+		c.refuse(think, "is the pause between turns, so it needs conversations: prompts, or synthetic.turns")
+	case w.Scenario == "offline" || w.Scenario == "multi-stream":
+		c.refuse(think, "does not apply to scenario %q, which leaves no pause", w.Scenario)
+	}
+	if w.Arrivals == "trace" && w.Trace == "" {
+		c.refuse(cell.Path("workload", "arrivals"), `"trace" needs a trace to take the times from`)
+	}
+	if w.GapCV > 0 && w.Arrivals != "gamma" {
+		c.refuse(cell.Path("workload", "gapCV"), `only goes with arrivals: "gamma"`)
+	}
+	if w.Scenario == "single-stream" {
+		const alone = `can only be 1 in "single-stream"; for more streams use scenario: "concurrent"`
+		if w.Load != 1 {
+			c.refuse(cell.Path("workload", "load"), alone)
+		} else if !slices.Equal(w.Sweep, []float64{1}) {
+			c.refuse(cell.Path("workload", "sweep"), alone)
+		}
 	}
 	if w.Scenario != "server" {
 		fractional := func(load float64) bool { return load != math.Trunc(load) }
@@ -39,9 +96,6 @@ func (c *checker) workload(cell *Cell) {
 	}
 	if limit := c.Stages.Sweep.MaxLoad; limit > 0 && len(w.Sweep) > 0 && slices.Max(w.Sweep) > limit {
 		c.refuse(cell.Path("workload", "sweep"), "goes past stages.sweep.maxLoad (%g); change one of them", limit)
-	}
-	if w.SLO != nil {
-		c.limits(w.SLO, cell.Path("workload", "slo"))
 	}
 }
 

@@ -1,11 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"math"
 	"time"
 
 	"assay/internal/eval"
@@ -17,44 +16,87 @@ import (
 // which stays the same when the file is saved in another form.
 
 func copyWorkload(d *row.Declaration, name string, w *workload.Workload) {
-	summary := row.Workload{Workload: name, Rows: int64(len(w.Rows)), DroppedRows: int64(w.Dropped)}
-	sum := sha256.New()
-	var buffer []byte
+	summary := row.Workload{
+		Workload: name, Content: w.Content(), Rows: int64(len(w.Rows)), DroppedRows: int64(w.Dropped),
+		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens),
+	}
 	for _, r := range w.Rows {
-		d.WorkloadRows = append(d.WorkloadRows, row.WorkloadRow{
-			Workload: name, InputTokens: r.Input, OutputTokens: r.Output, AtNS: int64(r.At), Weight: float64(r.Weight), Clipped: r.Clipped,
-		})
 		if r.Clipped {
 			summary.ClippedRows++
 		}
-		buffer = buffer[:0]
-		for _, field := range []uint64{uint64(r.Input), uint64(r.Output), uint64(r.At), uint64(math.Float32bits(r.Weight))} {
-			buffer = binary.LittleEndian.AppendUint64(buffer, field)
-		}
-		sum.Write(buffer)
 	}
-	summary.Content = fmt.Sprintf("%x", sum.Sum(nil))
 	d.Workloads = append(d.Workloads, summary)
+	earlier := d.WorkloadRows
+	d.WorkloadRows = func(use func(*row.WorkloadRow) error) error {
+		if err := earlier.Each(use); err != nil {
+			return err
+		}
+		return eachCopy(name, w, use)
+	}
 }
 
-func restoreWorkload(d *row.Declaration, name string) *workload.Workload {
+func eachCopy(name string, w *workload.Workload, use func(*row.WorkloadRow) error) (err error) {
+	var copied row.WorkloadRow
+	for i := 0; i < len(w.Rows) && err == nil; i++ {
+		r := w.Rows[i]
+		copied = row.WorkloadRow{
+			Workload: name, InputTokens: r.Input, OutputTokens: r.Output, AtNS: int64(r.At), Weight: float64(r.Weight), Clipped: r.Clipped,
+		}
+		if w.Blocks != nil {
+			copied.Blocks = w.Blocks[i]
+		}
+		if w.Scripts == nil {
+			err = use(&copied)
+			continue
+		}
+		for n, turn := range w.Scripts[i] {
+			messages, _ := json.Marshal(turn.Messages)
+			copied.InputTokens, copied.OutputTokens, copied.Turn, copied.Messages = 0, turn.Cap, int32(n+1), string(messages)
+			err = cmp.Or(err, use(&copied))
+		}
+	}
+	return err
+}
+
+// mostReserved bounds the memory that an archive's own count of its rows can claim.
+const mostReserved = 20_000_000
+
+// restoreWorkload returns nil if the run keeps no rows of that workload.
+func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error) {
 	w := &workload.Workload{}
 	for _, summary := range d.Workloads {
 		if summary.Workload == name {
-			w.Dropped = int(summary.DroppedRows)
+			w.Dropped, w.Timed, w.UnitAssumed = int(summary.DroppedRows), summary.Timed, summary.UnitAssumed
+			w.BlockTokens = int(max(0, summary.BlockTokens))
+			w.Reserve(int(min(max(0, summary.Rows), mostReserved)))
 		}
 	}
-	for _, r := range d.WorkloadRows {
-		if r.Workload == name && r.InputTokens > 0 && r.OutputTokens > 0 && r.Weight > 0 {
-			w.Rows = append(w.Rows, workload.Row{
-				Input: r.InputTokens, Output: r.OutputTokens, At: time.Duration(r.AtNS), Weight: float32(r.Weight), Clipped: r.Clipped,
-			})
+	err := d.WorkloadRows.Each(func(r *row.WorkloadRow) error {
+		if r.Workload != name {
+			return nil
 		}
-	}
-	if w.Rows == nil {
+		var turn workload.Turn
+		switch hasText := json.Unmarshal([]byte(r.Messages), &turn.Messages) == nil && len(turn.Messages) > 0; {
+		case r.OutputTokens <= 0, !(r.Weight > 0), !hasText && r.InputTokens <= 0, len(w.Rows) > 0 && hasText != (w.Scripts != nil):
+			return fmt.Errorf("the copy of workload %q is damaged", name)
+		case hasText:
+			turn.Cap = r.OutputTokens
+			if last := len(w.Scripts) - 1; r.Turn > 1 && last >= 0 {
+				w.Scripts[last] = append(w.Scripts[last], turn)
+				return nil
+			}
+			w.Scripts = append(w.Scripts, workload.Script{turn})
+		}
+		w.SetBlocks(len(w.Rows), r.Blocks)
+		w.Rows = append(w.Rows, workload.Row{
+			Input: r.InputTokens, Output: r.OutputTokens, At: time.Duration(r.AtNS), Weight: float32(r.Weight), Clipped: r.Clipped,
+		})
 		return nil
+	})
+	if err != nil || len(w.Rows) == 0 {
+		return nil, err
 	}
-	return w
+	return w, nil
 }
 
 func copyItems(d *row.Declaration, name string, items []eval.Item) (content string) {

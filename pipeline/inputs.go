@@ -2,13 +2,11 @@ package pipeline
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 
 	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/eval"
 	"assay/internal/row"
 	"assay/internal/workload"
@@ -78,44 +76,6 @@ func (r reader) file(field []string, name string, read func(path string) error, 
 	return nil
 }
 
-func traceOptions(columns map[string]string, timeUnit string) workload.TraceOptions {
-	return workload.TraceOptions{Columns: workload.Columns{Input: columns["input"], Output: columns["output"], Time: columns["time"]}, TimeUnit: timeUnit}
-}
-
-func (r reader) workload(cell *cue.Cell) error {
-	w := cell.Workload
-	var rows *workload.Workload
-	switch {
-	case w.Synthetic != nil:
-		var input, output []workload.Length
-		for _, l := range w.Synthetic.Input {
-			input = append(input, workload.Length(l))
-		}
-		for _, l := range w.Synthetic.Output {
-			output = append(output, workload.Length(l))
-		}
-		rows = workload.Synthetic(input, output)
-	case w.Trace != "":
-		err := r.file(cell.Path("workload", "trace"), w.Trace, func(path string) (err error) {
-			if rows, err = workload.ReadTrace(path, traceOptions(w.Columns, w.TimeUnit)); err == nil && rows.PrefixBlocks && w.Prefix == "keep" {
-				return fmt.Errorf(`%s names shared prefix blocks, and keeping them is not supported yet; set prefix: "unique"`, w.Trace)
-			}
-			return err
-		}, func() bool {
-			rows = restoreWorkload(r.stored, w.Name)
-			return rows != nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if rows != nil {
-		rows.Clip(w.MaxInput, w.MaxOutput)
-		r.in.workloads[w.Name] = rows
-	}
-	return nil
-}
-
 func (r reader) set(name string) error {
 	q := r.Stages.Quality[name]
 	field := []string{"stages", "quality", name, "dataset"}
@@ -148,7 +108,9 @@ func (r reader) mix(name string) error {
 		return nil
 	}
 	return r.file([]string{"stages", "composite", "mixes", name, "trace"}, mix.Trace, func(path string) error {
-		trace, err := workload.ReadTrace(path, traceOptions(map[string]string{"input": mix.Columns["input"], "output": mix.Columns["output"], "time": "none"}, ""))
+		trace, err := workload.ReadTrace(path, workload.TraceOptions{
+			Columns: workload.Columns{Input: mix.Columns["input"], Output: mix.Columns["output"], Time: "none"},
+		})
 		if err != nil {
 			return err
 		}

@@ -20,10 +20,19 @@ func (b *Bench) calibrate(ctx context.Context, f *facts) error {
 	f.note("proxy", client.Proxy())
 	client.Close()
 
+	if b.Workload.UnitAssumed {
+		f.note("caveat_time_unit", "the trace's times are numbers of no stated unit, and were read as seconds; set timeUnit")
+	}
+	if b.Workload.Scripts != nil {
+		// Real prompts have no length to hit, but a server that cannot answer should still show now.
+		_, err := b.probe(ctx, workload.Text(rand.Uint64(), 0, 8))
+		return err
+	}
+
 	var failure error
 	deck, inputs := b.Workload.Deck(0), make([]int, 40)
 	for k := range inputs {
-		inputs[k] = int(deck(k).Input)
+		inputs[k] = b.Workload.System + int(deck(k).Input)
 	}
 	slices.Sort(inputs)
 	b.calibration, err = workload.Calibrate(func(prompt string) (int, error) {
@@ -47,7 +56,7 @@ func (b *Bench) checkContext(length string) error {
 	}
 	longest, over := 0, 0
 	for _, r := range b.Workload.Rows {
-		if need := int(r.Input) + int(r.Output); need > limit {
+		if need := b.Workload.Needs(r); need > limit {
 			longest, over = max(longest, need), over+1
 		}
 	}

@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"assay/internal/load"
-	"assay/internal/wire"
 	"assay/internal/words"
-	"assay/internal/workload"
 )
 
 // noise measures how much timing and output vary when nothing changes.
@@ -57,6 +55,10 @@ func (b *Bench) disagreement(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if b.Cell.Workload.Scenario == load.Offline {
+		// With every prompt in flight at once, four times the load would be the same load.
+		streams = min(streams, float64(max(1, len(prompts)/4)))
+	}
 	for _, pass := range []struct {
 		variant string
 		streams float64
@@ -94,16 +96,13 @@ func (b *Bench) everydayStreams(ctx context.Context) (float64, error) {
 	return max(1, math.Round(w.Load*seconds)), err
 }
 
-// disagreementPrompts takes the quality sets' items in turn, or else generates prompts that every pass and cell shares.
+// disagreementPrompts takes the quality sets' items in turn, or else prompts of the workload that every pass and cell shares.
 func (b *Bench) disagreementPrompts() []prompt {
 	limit := b.Experiment.Stages.Noise.Prompts
 	var prompts []prompt
 	if len(b.Sets) == 0 {
-		seed := b.seed("disagreement", 0)
-		deck := b.Workload.Deck(seed)
-		for k := range limit {
-			text := workload.Text(seed, k, b.calibration.Words(int(deck(k).Input)))
-			prompts = append(prompts, prompt{Request: wire.Request{Prompt: text, MaxTokens: int(deck(k).Output)}, item: k})
+		for k, request := range b.Workload.Sample(b.seed("disagreement", 0), limit, b.calibration) {
+			prompts = append(prompts, prompt{Request: request, item: k})
 		}
 		return prompts
 	}

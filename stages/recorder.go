@@ -19,7 +19,6 @@ type recorder struct {
 	b       *Bench
 	writer  *artifacts.TrialWriter
 	trial   trial
-	traffic traffic
 	abort   context.CancelCauseFunc
 	queue   chan load.Row
 	drained chan struct{}
@@ -30,8 +29,8 @@ type recorder struct {
 	brokenConnections bool
 }
 
-func (b *Bench) startRecorder(writer *artifacts.TrialWriter, t trial, traffic traffic, abort context.CancelCauseFunc) *recorder {
-	r := &recorder{b: b, writer: writer, trial: t, traffic: traffic, abort: abort,
+func (b *Bench) startRecorder(writer *artifacts.TrialWriter, t trial, _ traffic, abort context.CancelCauseFunc) *recorder {
+	r := &recorder{b: b, writer: writer, trial: t, abort: abort,
 		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
 	go func() {
 		defer close(r.drained)
@@ -61,7 +60,7 @@ func (r *recorder) finish(ctx context.Context) {
 			attempt.OutputTokens, attempt.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
 			attempt.Outcome, attempt.Error = wire.OK, ""
 			// Text that is tokenized again may merge differently, but each chunk held at least one token.
-			if r.b.Cell.Forced() && r.trial.prompts == nil && max(n, attempt.Chunks) < attempt.Requested {
+			if r.b.forcesLength() && r.trial.prompts == nil && max(n, attempt.Chunks) < attempt.Requested {
 				attempt.Outcome, attempt.Error = wire.Short, fmt.Sprintf("%d tokens of a forced %d", n, attempt.Requested)
 			}
 		}
@@ -76,7 +75,7 @@ func (r *recorder) write(a *load.Row) {
 		SentNS: instant(a.Sent), FirstTokenNS: instant(a.FirstToken), FirstAnswerNS: instant(a.FirstAnswer),
 		LastTokenNS: instant(a.LastToken), EndNS: instant(a.End),
 		InputTokens: count(a.InputTokens), OutputTokens: count(a.OutputTokens), CachedTokens: count(a.CachedTokens),
-		RequestedTokens: int64(a.Requested), AskedInputTokens: int64(r.traffic.asked(a.Phase, a.Index)),
+		RequestedTokens: int64(a.Requested), AskedInputTokens: int64(a.Asked), Turn: int64(a.Turn), Query: int64(a.Query),
 		UnstreamedTokens: int64(a.UnstreamedTokens), TokenSource: a.TokenSource, ChunkGapsUS: a.GapsUS,
 		FinishReason: r.b.Secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
 	}

@@ -44,7 +44,15 @@ func (sweep) Run(ctx context.Context, b *Bench) error {
 	if err := s.curve(); err != nil || !b.Experiment.Stages.Sweep.Search {
 		return err
 	}
-	return s.capacity()
+	if b.Cell.Workload.Scenario != load.Offline {
+		return s.capacity()
+	}
+	// With no latency limit there is no edge to bisect for, or to step back from.
+	best, err := s.best()
+	if err == nil && best > 0 {
+		_, err = s.confirm(best)
+	}
+	return err
 }
 
 func (b *Bench) newSearch() *search {
@@ -78,6 +86,10 @@ func (sweep) estimate(b *Bench) (least, most time.Duration) {
 	}
 	// Bisection takes up to five trials, and most confirmations hold by the second step down.
 	repeats := b.Experiment.Stages.Noise.Repeats
-	l, m := b.trialTimes(loads[len(loads)/2], repeats, 5+3*repeats)
+	trials := 5 + 3*repeats
+	if scenario := b.Cell.Workload.Scenario; scenario == load.Offline || scenario == load.SingleStream {
+		trials = repeats
+	}
+	l, m := b.trialTimes(loads[len(loads)/2], repeats, trials)
 	return least + l, most + m
 }

@@ -20,19 +20,40 @@ func (b *Bench) seed(purpose string, repeat int) uint64 {
 	return rand.NewPCG(h.Sum64(), uint64(repeat)).Uint64()
 }
 
+// An offline trial without trial.requests has this many, or this many for each in flight if that is more.
+const offlineRequests, offlineWaves = 1000, 4
+
 // plan is a trial of the cell's workload at a load.
 func (b *Bench) plan(at float64, repeat int) load.Plan {
-	t, w := b.Experiment.Trial, b.Cell.Workload
-	return load.Plan{
-		Scenario: w.Scenario, Load: at, Warmup: t.Warmup.Duration, Duration: t.Duration.Duration, Timeout: t.Timeout.Duration,
-		Requests: t.Requests, MinRequests: fewestRequests(w.SLO.Percentile), Seed: b.seed("arrivals", repeat), Arrivals: w.Arrivals,
-	}
+	return b.planIn(b.Cell.Workload.Scenario, at, repeat)
 }
 
-// pass is a plan that sends each of n requests once, with no warm-up.
+func (b *Bench) planIn(scenario string, at float64, repeat int) load.Plan {
+	t, w := b.Experiment.Trial, b.Cell.Workload
+	plan := load.Plan{
+		Scenario: scenario, Load: at, Warmup: t.Warmup.Duration, Duration: t.Duration.Duration, Timeout: t.Timeout.Duration,
+		Requests: t.Requests, MinRequests: fewestRequests(w.SLO.Percentile), Seed: b.seed("arrivals", repeat),
+		Arrivals: w.Arrivals, GapCV: w.GapCV,
+	}
+	switch samples := max(1, int(at)); {
+	case scenario == load.Offline && plan.Requests == 0:
+		plan.Requests = max(offlineRequests, offlineWaves*samples)
+	case scenario == load.MultiStream:
+		// A last query with fewer samples would be a faster one.
+		plan.Requests = (plan.Requests + samples - 1) / samples * samples
+	}
+	// `plan` estimates without the rows when their file is missing.
+	if b.Workload != nil {
+		plan.Turns, plan.Think = b.Workload.MeanTurns(), b.Workload.Think
+		plan.Gap = b.Workload.Gaps(b.seed("order", repeat), repeat)
+	}
+	return plan
+}
+
+// pass is a plan that sends each of n requests once, with no warm-up and no later turns.
 func (b *Bench) pass(scenario string, at float64, n int) load.Plan {
-	plan := b.plan(at, 0)
-	plan.Scenario, plan.Requests, plan.Warmup = scenario, n, 0
+	plan := b.planIn(scenario, at, 0)
+	plan.Requests, plan.Warmup, plan.Turns = n, 0, 0
 	return plan
 }
 
@@ -52,8 +73,6 @@ type prompt struct {
 // traffic is the requests of one trial.
 type traffic struct {
 	request load.Source
-	// asked is the input length that the workload wanted for a request, or 0.
-	asked func(load.Phase, int) int
 }
 
 func (t traffic) offer(ctx context.Context, plan load.Plan, client *wire.Client, emit func(load.Row)) load.Window {
@@ -61,34 +80,31 @@ func (t traffic) offer(ctx context.Context, plan load.Plan, client *wire.Client,
 }
 
 // needsText reports whether the workload's later turns are built from the server's replies.
-func (b *Bench) needsText() bool { return false }
+func (b *Bench) needsText() bool { return b.Workload.MeanTurns() > 1 }
 
 // sharesPrefixes reports whether the workload has sharing of its own that a trial must keep.
-func (b *Bench) sharesPrefixes() bool { return false }
+func (b *Bench) sharesPrefixes() bool { return b.Cell.Workload.Prefix == "keep" && b.Workload.Shares() }
 
 // forcesLength reports whether the workload's requests are told to run up to their cap.
-func (b *Bench) forcesLength() bool { return b.Cell.Forced() }
+// Real prompts have a natural length, so for them the engine's default does not decide.
+func (b *Bench) forcesLength() bool {
+	return b.Cell.Forced() && (b.Cell.Workload.Prompts == "" || b.Cell.Serving.ForceLength != nil)
+}
 
 func (b *Bench) traffic(t trial) traffic {
 	if t.prompts != nil {
-		return traffic{
-			request: func(_ load.Phase, k int) wire.Request { return t.prompts[k].Request },
-			asked:   func(load.Phase, int) int { return 0 },
-		}
+		return traffic{func(_ load.Phase, k int) load.Request { return load.Request{Request: t.prompts[k].Request} }}
 	}
-	phases := map[load.Phase]int{load.Measured: 0, load.Warmup: 1, load.Cooldown: 2}
-	decks := make([]func(int) workload.Row, len(phases))
-	for phase, i := range phases {
-		decks[i] = b.Workload.Deck(b.seed(string(phase), t.repeat))
-	}
-	// The salt is the one thing not seeded: no prompt may open like one of another trial or run.
-	salt := rand.Uint64()
-	return traffic{
-		request: func(phase load.Phase, k int) wire.Request {
-			i := phases[phase]
-			r := decks[i](k)
-			return wire.Request{Prompt: workload.Text(salt, k*len(decks)+i, b.calibration.Words(int(r.Input))), MaxTokens: int(r.Output)}
-		},
-		asked: func(phase load.Phase, k int) int { return int(decks[phases[phase]](k).Input) },
-	}
+	cache := b.Cell.Engine.Cache
+	return traffic{b.Workload.Source(workload.Trial{
+		Seed:   func(purpose string) uint64 { return b.seed(purpose, t.repeat) },
+		Repeat: t.repeat,
+		// The salt is the one thing not seeded: no prompt may open like one of another trial or run.
+		Salt:        rand.Uint64(),
+		Calibration: b.calibration,
+		Keep:        b.sharesPrefixes(),
+		InOrder:     b.Cell.Workload.Arrivals == "trace",
+		SaltField:   cache.SaltField,
+		CacheOff:    len(cache.Off) > 0 && !b.sharesPrefixes(),
+	})}
 }

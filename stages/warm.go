@@ -16,8 +16,8 @@ func (warm) Run(ctx context.Context, b *Bench) error {
 	if _, err := b.measurePoint(ctx, "warm", b.Cell.Workload.Load, 0); err != nil || singleStream(b) {
 		return err
 	}
-	plan := b.plan(1, 0)
-	plan.Scenario = load.Concurrent
+	plan := b.planIn(load.Concurrent, 1, 0)
+	plan.Think = 0
 	_, fresh, err := b.measure(ctx, trial{stage: "speed", plan: plan})
 	if err != nil || !fresh {
 		return err
@@ -30,7 +30,8 @@ func (warm) Run(ctx context.Context, b *Bench) error {
 }
 
 func singleStream(b *Bench) bool {
-	return b.Cell.Workload.Scenario == load.Concurrent && b.Cell.Workload.Load == 1
+	w := b.Cell.Workload
+	return w.Scenario == load.SingleStream || w.Scenario == load.Concurrent && w.Load == 1
 }
 
 func (warm) estimate(b *Bench) (least, most time.Duration) {

@@ -9,11 +9,7 @@ import (
 
 // Each phase draws from its own sequence, so that however long the warm-up
 // runs, the measured arrivals are the same.
-const (
-	warmupDraws = iota + 1
-	measuredDraws
-	cooldownDraws
-)
+var sequences = map[Phase]byte{Warmup: 1, Measured: 2, Cooldown: 3}
 
 func newDraws(seed uint64, sequence byte) *rand.Rand {
 	// ChaCha8 gives unrelated draws for neighbouring seeds, which repeats have.
@@ -39,30 +35,17 @@ func sortedUniform(draws *rand.Rand, n int, span time.Duration) iter.Seq[time.Du
 	}
 }
 
-// endless yields arrivals for a phase whose length is not known beforehand. They
-// come in blocks of about the given span, each of which offers exactly the rate.
-func endless(draws *rand.Rand, rate float64, span time.Duration) iter.Seq[time.Duration] {
-	n := max(1, arrivalsIn(span, rate))
-	span = max(1, timeFor(n, rate))
-	return func(yield func(time.Duration) bool) {
-		for base := time.Duration(0); ; base += span {
-			for at := range sortedUniform(draws, n, span) {
-				if !yield(base + at) {
-					return
-				}
-			}
-		}
+// stretched yields n arrivals whose gaps keep their proportions and together fill the span.
+func stretched(gap func(k int) float64, n int, span time.Duration) iter.Seq[time.Duration] {
+	before := make([]float64, n+1)
+	for k := range n {
+		before[k+1] = before[k] + gap(k)
 	}
-}
-
-// warmupArrivals are offsets from the trial's start. The first is at once, so
-// that even the lowest rate warms the server.
-func (p Plan) warmupArrivals() iter.Seq[time.Duration] {
 	return func(yield func(time.Duration) bool) {
-		first := true
-		for at := range endless(newDraws(p.Seed, warmupDraws), p.Load, p.Warmup) {
-			if first {
-				at, first = 0, false
+		for _, sum := range before[:n] {
+			var at time.Duration
+			if sum > 0 {
+				at = min(time.Duration(math.Round(sum/before[n]*float64(span))), max(span-1, 0))
 			}
 			if !yield(at) {
 				return
@@ -71,18 +54,74 @@ func (p Plan) warmupArrivals() iter.Seq[time.Duration] {
 	}
 }
 
-// measuredArrivals are offsets from the window's start.
-func (p Plan) measuredArrivals() iter.Seq[time.Duration] {
-	n := p.Requests
-	if n == 0 {
-		n = arrivalsIn(p.Length(), p.Load)
+// gamma draws from the distribution of that shape and of scale 1, by Marsaglia and Tsang's method.
+func gamma(draws *rand.Rand, shape float64) float64 {
+	if shape < 1 {
+		return gamma(draws, shape+1) * math.Exp(-draws.ExpFloat64()/shape)
 	}
-	return sortedUniform(newDraws(p.Seed, measuredDraws), n, p.Length())
+	d := shape - 1.0/3
+	for {
+		x := draws.NormFloat64()
+		root := 1 + x/math.Sqrt(9*d)
+		if v := root * root * root; v > 0 && -draws.ExpFloat64() < x*x/2+d-d*v+d*math.Log(v) {
+			return d * v
+		}
+	}
 }
 
-// cooldownArrivals are offsets from the window's end.
-func (p Plan) cooldownArrivals() iter.Seq[time.Duration] {
-	return endless(newDraws(p.Seed, cooldownDraws), p.Load, p.Length())
+// arrivals yields a phase's arrivals with their numbers, in blocks of n that each fill the span.
+// So whatever the pattern, every block offers exactly the rate.
+func (p Plan) arrivals(phase Phase, n int, span time.Duration, blocks int) iter.Seq2[int, time.Duration] {
+	return func(yield func(int, time.Duration) bool) {
+		draws, k := newDraws(p.Seed, sequences[phase]), 0
+		gap := map[string]func(int) float64{
+			"constant": func(int) float64 { return 1 },
+			"gamma":    func(int) float64 { return gamma(draws, 1/(p.GapCV*p.GapCV)) },
+			"trace":    func(i int) float64 { return p.Gap(phase, k+i) },
+		}[p.Arrivals]
+		for block := range blocks {
+			times := sortedUniform(draws, n, span)
+			if gap != nil {
+				times = stretched(gap, n, span)
+			}
+			for at := range times {
+				if !yield(k, time.Duration(block)*span+at) {
+					return
+				}
+				k++
+			}
+		}
+	}
+}
+
+// endless is for a phase whose length is not known beforehand. Its blocks last about the given span.
+func (p Plan) endless(phase Phase, span time.Duration) iter.Seq2[int, time.Duration] {
+	n := max(1, arrivalsIn(span, p.arrivalRate()))
+	return p.arrivals(phase, n, max(1, timeFor(n, p.arrivalRate())), math.MaxInt)
+}
+
+// warmupArrivals are offsets from the trial's start. The first is at once, so
+// that even the lowest rate warms the server.
+func (p Plan) warmupArrivals() iter.Seq2[int, time.Duration] {
+	return func(yield func(int, time.Duration) bool) {
+		for k, at := range p.endless(Warmup, p.Warmup) {
+			if k == 0 {
+				at = 0
+			}
+			if !yield(k, at) {
+				return
+			}
+		}
+	}
+}
+
+// measuredArrivals are offsets from the window's start.
+func (p Plan) measuredArrivals() iter.Seq2[int, time.Duration] {
+	n := p.Requests
+	if n == 0 {
+		n = arrivalsIn(p.Length(), p.arrivalRate())
+	}
+	return p.arrivals(Measured, n, p.Length(), 1)
 }
 
 // streamStart spreads a closed loop's streams evenly over the warm-up. Streams

@@ -47,10 +47,12 @@ type phases struct {
 
 func (p *phases) stream(tk ticket) {
 	pacer := newPacer(p.Load)
+	var next turn
 	for more := p.sleepUntil(tk.scheduled, nil); more && p.ctx.Err() == nil; {
-		row := p.issue(tk)
+		var row Row
+		row, next = p.issue(tk, next)
 		ended := tk
-		pause := pacer.pause(row)
+		pause := p.rest(&pacer, row, next)
 		tk, more = p.advance(&ended, pause == 0)
 		p.record(row)
 		if more && pause > 0 {
@@ -103,7 +105,7 @@ func (p *phases) deal(scheduled time.Duration) ticket {
 	case scheduled >= p.end:
 		phase = Cooldown
 	}
-	tk := ticket{phase, p.issued[phase], scheduled}
+	tk := ticket{phase: phase, index: p.issued[phase], scheduled: scheduled}
 	p.issued[phase]++
 	// A late warm-up request earns its share of the window, so the cool-down awaits it too.
 	if phase != Cooldown {

@@ -38,15 +38,17 @@ func closedCounted(t *trial) (start, end time.Duration) {
 // countedStream issues requests from the given time on, while claim grants an index for one.
 func countedStream(t *trial, phase Phase, at time.Duration, claim func(at time.Duration) (int, bool)) {
 	pacer := newPacer(t.Load)
+	var next turn
 	for more := t.sleepUntil(at, nil); more; {
 		k, granted := claim(at)
 		if !granted {
 			return
 		}
-		row := t.issue(ticket{phase, k, at})
+		var row Row
+		row, next = t.issue(ticket{phase: phase, index: k, scheduled: at}, next)
 		at = t.now()
 		t.record(row)
-		pause := pacer.pause(row)
+		pause := t.rest(&pacer, row, next)
 		more = t.sleepUntil(at+pause, nil)
 		if pause > 0 {
 			at = t.now()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"testing"
@@ -19,8 +20,8 @@ const (
 )
 
 // named is a Source whose prompts say which request they are, such as "warmup 0".
-func named(phase Phase, k int) wire.Request {
-	return wire.Request{Prompt: fmt.Sprint(phase, " ", k), MaxTokens: k + 1}
+func named(phase Phase, k int) Request {
+	return Request{Request: wire.Request{Prompt: fmt.Sprint(phase, " ", k), MaxTokens: k + 1}}
 }
 
 // taking is a server that answers in the usual time, but for the named requests.
@@ -122,6 +123,13 @@ func (r record) wantRows(t *testing.T, warmup, measured, cooldown int) {
 func (r record) schedule(phase Phase, from time.Duration) (times []time.Duration) {
 	for _, row := range r.rows[phase] {
 		times = append(times, row.Scheduled-from)
+	}
+	return times
+}
+
+func offsets(arrivals iter.Seq2[int, time.Duration]) (times []time.Duration) {
+	for _, at := range arrivals {
+		times = append(times, at)
 	}
 	return times
 }

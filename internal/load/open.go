@@ -1,7 +1,7 @@
 package load
 
 import (
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,134 +12,130 @@ func openLoop(t *trial) (start, end time.Duration) {
 		return openCounted(t)
 	}
 	// A late warm-up request earns its share of the window, so the cool-down awaits it too.
-	awaited := newCohort(t)
+	o := &open{trial: t, early: newCohort(t), awaited: newCohort(t)}
 	if t.Warmup > 0 {
-		start = openWarmup(t, awaited)
+		start = o.warmup()
 	}
 	if start == never {
 		return never, never
 	}
 	end = start + t.Length()
-	openMeasured(t, start, awaited)
+	for k, at := range t.measuredArrivals() {
+		if !t.sleepUntil(start+at, nil) {
+			break
+		}
+		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, o.awaited, o.admit)
+	}
 	if !t.sleepUntil(end, nil) {
 		return start, end
 	}
-	awaited.leave()
-	k := 0
-	for at := range t.cooldownArrivals() {
-		if !t.sleepUntil(end+at, awaited.ended) || awaited.endedAt() != never {
+	o.awaited.leave()
+	for k, at := range t.endless(Cooldown, t.Length()) {
+		if !t.sleepUntil(end+at, o.awaited.ended) || o.awaited.endedAt() != never {
 			break
 		}
-		launch(t, ticket{Cooldown, k, end + at})
-		k++
+		launch(t, ticket{phase: Cooldown, index: k, scheduled: end + at}, nil, o.admit)
 	}
 	return start, end
 }
 
-// openWarmup keeps up the rate until every request scheduled within Warmup has
+// open is a timed open loop. The end of early opens its window, and that of awaited stops its cool-down.
+type open struct {
+	*trial
+	early, awaited *cohort
+}
+
+// warmup keeps up the rate until every request that arrived within Warmup has
 // ended. It returns that moment, or never if the trial was stopped.
-func openWarmup(t *trial, awaited *cohort) time.Duration {
-	early, sealed := newCohort(t), false
-	k := 0
-	for at := range t.warmupArrivals() {
-		if at >= t.Warmup && !sealed {
-			early.leave()
-			sealed = true
+func (o *open) warmup() time.Duration {
+	joining := o.early
+	for k, at := range o.warmupArrivals() {
+		if at >= o.Warmup && joining == o.early {
+			o.early.leave()
+			joining = o.awaited
 		}
-		if !t.sleepUntil(at, early.ended) {
+		if !o.sleepUntil(at, o.early.ended) {
 			break
 		}
-		if start := max(t.Warmup, early.endedAt()); at >= start {
+		if start := o.start(); at >= start {
 			return start
 		}
-		if sealed {
-			launch(t, ticket{Warmup, k, at}, awaited)
-		} else {
-			launch(t, ticket{Warmup, k, at}, early)
-		}
-		k++
+		launch(o.trial, ticket{phase: Warmup, index: k, scheduled: at}, joining, o.admit)
 	}
 	return never
 }
 
-// openMeasured launches the measured requests, and returns when the first was scheduled.
-func openMeasured(t *trial, start time.Duration, cohorts ...*cohort) (first time.Duration) {
-	first, k := never, 0
-	for at := range t.measuredArrivals() {
-		if !t.sleepUntil(start+at, nil) {
-			break
-		}
-		launch(t, ticket{Measured, k, start + at}, cohorts...)
-		first = min(first, start+at)
-		k++
+func (o *open) start() time.Duration {
+	if o.Warmup == 0 {
+		return 0
 	}
-	return first
+	return max(o.Warmup, o.early.endedAt())
+}
+
+// admit puts a later turn in the phase in which it falls due, whatever that of its conversation's first.
+func (o *open) admit(due time.Duration) (Phase, *cohort, bool) {
+	switch start := o.start(); {
+	case due < start:
+		return Warmup, o.awaited, true
+	case due < start+o.Length():
+		return Measured, o.awaited, true
+	}
+	return Cooldown, nil, true
 }
 
 func openCounted(t *trial) (start, end time.Duration) {
 	if t.Warmup > 0 {
-		k := 0
-		for at := range t.warmupArrivals() {
+		inTime := func(due time.Duration) (Phase, *cohort, bool) { return Warmup, nil, due < t.Warmup }
+		for k, at := range t.warmupArrivals() {
 			if !t.sleepUntil(min(at, t.Warmup), nil) || at >= t.Warmup {
 				break
 			}
-			launch(t, ticket{Warmup, k, at})
-			k++
+			launch(t, ticket{phase: Warmup, index: k, scheduled: at}, nil, inTime)
 		}
 		t.running.Wait()
 		start = t.now()
 	}
-	return t.drain(openMeasured(t, start))
-}
-
-// launch issues a request on a goroutine of its own, as a member of the cohorts.
-func launch(t *trial, tk ticket, cohorts ...*cohort) {
-	for _, c := range cohorts {
-		c.join()
+	var claimed atomic.Int64
+	claim := func() bool { return claimed.Add(1) <= int64(t.Requests) }
+	inCount := func(time.Duration) (Phase, *cohort, bool) { return Measured, nil, claim() }
+	arrivals := t.measuredArrivals()
+	if t.converses() {
+		// How many conversations make up the count shows only as they run.
+		arrivals = t.endless(Measured, t.Length())
 	}
-	t.running.Go(func() {
-		row := t.issue(tk)
-		for _, c := range cohorts {
-			c.leave()
+	first := never
+	for k, at := range arrivals {
+		if claimed.Load() >= int64(t.Requests) || !t.sleepUntil(start+at, nil) || !claim() {
+			break
 		}
-		t.record(row)
-	})
-}
-
-// cohort is a set of requests whose last end closes a phase. The scheduler is
-// its first member, and leaves when it will add no more.
-type cohort struct {
-	trial *trial
-	ended chan struct{}
-
-	mu      sync.Mutex
-	members int
-	end     time.Duration
-}
-
-func newCohort(t *trial) *cohort {
-	return &cohort{trial: t, ended: make(chan struct{}), members: 1, end: never}
-}
-
-func (c *cohort) join() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.members++
-}
-
-func (c *cohort) leave() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.members--; c.members == 0 {
-		c.end = c.trial.now()
-		close(c.ended)
+		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, nil, inCount)
+		first = min(first, start+at)
 	}
+	return t.drain(first)
 }
 
-// endedAt is never while there are members. The clock is read under the same
-// lock, so an answer of never also means that the end will be later than now.
-func (c *cohort) endedAt() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.end
+// launch runs an arrival on a goroutine of its own, as a member of the cohort if there is one.
+// admit places each later turn of its conversation, or ends it.
+func launch(t *trial, tk ticket, c *cohort, admit func(due time.Duration) (Phase, *cohort, bool)) {
+	joined := c.join()
+	t.running.Go(func() {
+		var next turn
+		for {
+			var row Row
+			row, next = t.issue(tk, next)
+			tk.scheduled = t.now() + t.Think
+			if joined {
+				c.leave()
+			}
+			t.record(row)
+			more := next != nil && t.sleepUntil(tk.scheduled, nil)
+			if more {
+				tk.phase, c, more = admit(tk.scheduled)
+			}
+			if !more {
+				return
+			}
+			joined = c.join()
+		}
+	})
 }

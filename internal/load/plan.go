@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
 // The scenarios that Run knows.
 const (
-	Concurrent = "concurrent" // closed loop; Load is streams
-	Server     = "server"     // open loop; Load is requests a second
+	Concurrent   = "concurrent"    // closed loop; Load is streams
+	Server       = "server"        // open loop; Load is requests a second
+	Offline      = "offline"       // Requests are offered at once; Load is the most in flight
+	SingleStream = "single-stream" // a closed loop whose Load is 1
+	MultiStream  = "multi-stream"  // one query after another; Load is samples in each
 )
 
 // maxStretch is how many times Duration a window may last in order to hold MinRequests.
@@ -28,22 +32,34 @@ type Plan struct {
 	// Requests, when set, is exactly how many are measured. Warm-up then drains
 	// first, and there is no cool-down.
 	Requests    int
-	MinRequests int    // the window is extended until it holds this many
-	Seed        uint64 // of the arrivals
-	Arrivals    string // "poisson", which is also what "" means
+	MinRequests int     // the window is extended until it holds this many
+	Seed        uint64  // of the arrivals
+	Arrivals    string  // "poisson", which is also what "" means, "constant", "gamma" or "trace"
+	GapCV       float64 // of gamma arrivals: their gaps' standard deviation over their mean
+	// Gap, for trace arrivals, is the time from a phase's k-th arrival to the next, in any unit.
+	Gap func(phase Phase, k int) float64
+	// Turns is the mean number of requests in a conversation. Only above 1 is Request.Next followed.
+	Turns float64
+	Think time.Duration // from the end of one turn to the start of the next
 }
 
 // Validate says why Run cannot take the plan.
 func (p Plan) Validate() error {
 	switch {
 	case patterns[p.Scenario] == nil:
-		return fmt.Errorf("scenario %q is not supported; use %q or %q", p.Scenario, Concurrent, Server)
+		return fmt.Errorf("scenario %q is not supported", p.Scenario)
 	case !(p.Load > 0 && p.Load <= math.MaxInt32):
 		return fmt.Errorf("load %v is out of range", p.Load)
-	case p.Scenario == Concurrent && p.Load != math.Trunc(p.Load):
+	case p.Scenario != Server && p.Load != math.Trunc(p.Load):
 		return fmt.Errorf("load %v is not a whole number of streams", p.Load)
-	case p.Scenario == Server && p.Arrivals != "" && p.Arrivals != "poisson":
-		return fmt.Errorf("arrivals %q are not supported; use \"poisson\"", p.Arrivals)
+	case p.Scenario == SingleStream && p.Load != 1:
+		return fmt.Errorf("load %v is not a single stream", p.Load)
+	case p.Scenario == Offline && p.Requests == 0:
+		return errors.New("an offline trial needs a number of requests")
+	case !slices.Contains([]string{"", "poisson", "constant", "gamma", "trace"}, p.Arrivals):
+		return fmt.Errorf("arrivals %q are not supported", p.Arrivals)
+	case p.Arrivals == "gamma" && !(p.GapCV > 0), p.Arrivals == "trace" && p.Gap == nil:
+		return fmt.Errorf("%s arrivals need their gaps described", p.Arrivals)
 	case p.Warmup < 0 || p.Requests < 0:
 		return errors.New("the warm-up and the number of requests cannot be negative")
 	case p.Requests == 0 && p.Duration <= 0:
@@ -71,6 +87,11 @@ func (p Plan) Length() time.Duration {
 	}
 	return p.Duration
 }
+
+func (p Plan) converses() bool { return p.Turns > 1 }
+
+// arrivalRate keeps Load in requests a second when each arrival brings several.
+func (p Plan) arrivalRate() float64 { return p.Load / max(1, p.Turns) }
 
 func arrivalsIn(span time.Duration, rate float64) int {
 	return int(math.Round(rate * span.Seconds()))

@@ -20,9 +20,18 @@ const (
 // Absent stands in a Row for a time that never came.
 const Absent time.Duration = -1
 
-// Source returns the k-th request of a phase, counting from 0. It must be safe
-// for concurrent use, and quick: it runs on the request's clock.
-type Source func(phase Phase, k int) wire.Request
+// Request is what to send, and what follows from it.
+type Request struct {
+	wire.Request
+	Asked int // the input length that the workload names, or 0
+	Turn  int // from 1 in a conversation, else 0
+	// Next makes the conversation's next turn from the reply to this one. It is nil after the last.
+	Next func(reply string) Request
+}
+
+// Source returns the k-th request of a phase, or the first turn of its k-th conversation,
+// counting from 0. It must be safe for concurrent use, and quick: it runs on the request's clock.
+type Source func(phase Phase, k int) Request
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
 type Sender func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result
@@ -31,9 +40,11 @@ type Sender func(ctx context.Context, req wire.Request, deadline time.Time) wire
 // the Result's instants of the same names.
 type Row struct {
 	wire.Result
-	Phase     Phase
-	Index     int // the k given to the Source; a stale attempt and its resend share it
-	Requested int // the cap on output tokens
+	Phase       Phase
+	Index       int // unique in its phase, but for a stale attempt and its resend; outside conversations, the Source's k
+	Asked, Turn int // as in the Request
+	Query       int // from 1 in MultiStream, else 0
+	Requested   int // the cap on output tokens
 
 	Scheduled   time.Duration
 	Sent        time.Duration
@@ -60,8 +71,11 @@ type Window struct {
 type pattern func(*trial) (start, end time.Duration)
 
 var patterns = map[string]pattern{
-	Concurrent: closedLoop,
-	Server:     openLoop,
+	Concurrent:   closedLoop,
+	Server:       openLoop,
+	Offline:      closedCounted,
+	SingleStream: closedLoop,
+	MultiStream:  queries,
 }
 
 // Run offers the plan's load, and returns once every attempt has been emitted.
@@ -73,7 +87,8 @@ func Run(ctx context.Context, plan Plan, source Source, send Sender, emit func(R
 	}
 	requests, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &trial{Plan: plan, ctx: requests, source: source, send: send, emit: emit, began: time.Now()}
+	t := &trial{Plan: plan, ctx: requests, source: source, send: send, emit: emit, began: time.Now(),
+		counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
 
 	w := Window{Began: t.began}
 	w.Start, w.End = patterns[plan.Scenario](t)

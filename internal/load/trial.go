@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -25,13 +26,21 @@ type trial struct {
 	running   sync.WaitGroup // every goroutine that may still emit
 	abandoned atomic.Int64
 	lastEnd   atomic.Int64 // of the measured requests
+	counts    map[Phase]*counts
 }
+
+// counts numbers a phase's conversations apart from its requests.
+type counts struct{ conversations, requests atomic.Int64 }
+
+// turn makes a conversation's next request. A nil one stands for a new conversation.
+type turn func() Request
 
 // ticket is a request's place in the trial.
 type ticket struct {
 	phase     Phase
 	index     int
 	scheduled time.Duration
+	query     int
 }
 
 func (t *trial) now() time.Duration {
@@ -53,21 +62,47 @@ func (t *trial) sleepUntil(at time.Duration, wake <-chan struct{}) bool {
 	return t.ctx.Err() == nil
 }
 
-// issue sends a ticket's request and returns the last attempt's row for the
-// caller to record, so that a closed loop can first note when its stream became free.
-func (t *trial) issue(tk ticket) Row {
-	req := t.source(tk.phase, tk.index)
+// issue sends the given turn, or else the ticket's own request. It returns the last attempt's row for
+// the caller to record, so that a closed loop can first note when its stream became free, and the
+// turn that follows, if any. A conversation ends at its first failure.
+func (t *trial) issue(tk ticket, this turn) (_ Row, next turn) {
+	var req Request
+	switch {
+	case this != nil:
+		req = this()
+	case t.converses():
+		req = t.source(tk.phase, int(t.counts[tk.phase].conversations.Add(1))-1)
+	default:
+		req = t.source(tk.phase, tk.index)
+	}
+	if t.converses() {
+		tk.index = int(t.counts[tk.phase].requests.Add(1)) - 1
+	}
 	deadline := t.began.Add(tk.scheduled).Add(t.Timeout)
-	result := t.send(t.ctx, req, deadline)
+	result := t.send(t.ctx, req.Request, deadline)
 	if result.Stale {
 		t.record(t.row(tk, req, result))
 		req.Fresh = true
-		result = t.send(t.ctx, req, deadline)
+		result = t.send(t.ctx, req.Request, deadline)
 	}
-	return t.row(tk, req, result)
+	if follow := req.Next; follow != nil && t.converses() && result.Outcome == wire.OK {
+		// A reply that was all reasoning has no answer, and servers refuse an empty message.
+		reply := cmp.Or(result.Answer, result.Text)
+		next = func() Request { return follow(reply) }
+	}
+	return t.row(tk, req, result), next
 }
 
-func (t *trial) row(tk ticket, req wire.Request, r wire.Result) Row {
+// rest is how long a closed loop's stream waits after a request.
+func (t *trial) rest(p *pacer, row Row, next turn) time.Duration {
+	pause := p.pause(row)
+	if next != nil {
+		return t.Think
+	}
+	return pause
+}
+
+func (t *trial) row(tk ticket, req Request, r wire.Result) Row {
 	offset := func(at time.Time) time.Duration {
 		if at.IsZero() {
 			return Absent
@@ -75,7 +110,7 @@ func (t *trial) row(tk ticket, req wire.Request, r wire.Result) Row {
 		return at.Sub(t.began)
 	}
 	return Row{
-		Result: r, Phase: tk.phase, Index: tk.index, Requested: req.MaxTokens,
+		Result: r, Phase: tk.phase, Index: tk.index, Requested: req.MaxTokens, Asked: req.Asked, Turn: req.Turn, Query: tk.query,
 		Scheduled: tk.scheduled, Sent: offset(r.Sent), FirstToken: offset(r.FirstToken),
 		FirstAnswer: offset(r.FirstAnswer), LastToken: offset(r.LastToken), End: offset(r.End),
 	}

@@ -9,7 +9,7 @@ type Declaration struct {
 	Evals        []Eval
 	Mixes        []Mix
 	Workloads    []Workload
-	WorkloadRows []WorkloadRow
+	WorkloadRows Stream[WorkloadRow]
 	Items        []Item
 }
 

@@ -37,10 +37,8 @@ func (r *Reader) open() error {
 	if bytes.HasPrefix(magic, []byte("PAR1")) {
 		return r.openParquet(content, file)
 	}
-	for _, f := range foreign {
-		if bytes.HasPrefix(magic, []byte(f.magic)) {
-			return fmt.Errorf("%s %s", r.path, f.advice)
-		}
+	if err := r.refuseForeign(content); err != nil {
+		return err
 	}
 	text := decode(content)
 	head, err := text.Peek(headSize)
@@ -59,6 +57,16 @@ func (r *Reader) open() error {
 	}
 	r.src, err = newDelimited(r.path, text, string(head), r.columns)
 	return err
+}
+
+func (r *Reader) refuseForeign(content *bufio.Reader) error {
+	magic, _ := content.Peek(32)
+	for _, f := range foreign {
+		if bytes.HasPrefix(magic, []byte(f.magic)) {
+			return fmt.Errorf("%s %s", r.path, f.advice)
+		}
+	}
+	return nil
 }
 
 // openBytes returns the uncompressed content, and the file itself if that is the same thing.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -146,8 +147,13 @@ func (e *encoder) encode(req Request) []byte {
 	if req.MaxTokens > 0 {
 		end = fmt.Appendf(nil, ",%s:%d}", e.capField, req.MaxTokens)
 	}
-	length := strconv.Itoa(len(e.fields) + len(name) + len(value) + len(end))
-	return bytes.Join([][]byte{e.head, []byte(length + "\r\n\r\n"), e.fields, []byte(name), value, end}, nil)
+	fields := e.fields
+	if req.Salt != "" {
+		key, salt := append(mustMarshal(req.SaltField), ':', '"'), mustMarshal(req.Salt)
+		fields = bytes.Replace(fields, key, slices.Concat(key, salt[1:len(salt)-1]), 1)
+	}
+	length := strconv.Itoa(len(fields) + len(name) + len(value) + len(end))
+	return bytes.Join([][]byte{e.head, []byte(length + "\r\n\r\n"), fields, []byte(name), value, end}, nil)
 }
 
 // mustMarshal is for strings and structs of them, which cannot fail.

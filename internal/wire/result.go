@@ -45,6 +45,9 @@ type Request struct {
 	Messages  []Message // wins over Prompt; on completions the contents are joined by blank lines
 	MaxTokens int       // 0 sends no cap
 	Fresh     bool      // dial a new connection, as the resend after a Stale result must
+	// Salt is put before the text that the client's Body gives SaltField, so that
+	// requests with different salts share no prefix cache.
+	SaltField, Salt string
 }
 
 // Count is a number of tokens that a server may not have reported.

@@ -74,6 +74,10 @@ func Load(load float64, scenario string) string {
 	switch {
 	case scenario == "server":
 		return Exact(load) + " req/s"
+	case scenario == "offline":
+		return Exact(load) + " in flight"
+	case scenario == "multi-stream":
+		return Exact(load) + " per query"
 	case load == 1:
 		return "1 stream"
 	}

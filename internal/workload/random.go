@@ -30,3 +30,14 @@ func (s *stream) shuffled() (order [blockSize]uint8) {
 	}
 	return order
 }
+
+// permutation is the numbers below n in a seeded order.
+func permutation(seed uint64, n int) []int32 {
+	order, random := make([]int32, n), newStream(seed, 0)
+	for i := range order {
+		j := random.next() % uint64(i+1)
+		order[i] = order[j]
+		order[j] = int32(i)
+	}
+	return order
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"assay/internal/tabular"
@@ -16,14 +15,18 @@ type Columns struct{ Input, Output, Time string }
 
 // TraceOptions says how to read a trace.
 type TraceOptions struct {
-	Columns  Columns
-	TimeUnit string // of times that are numbers: "s", "ms", "us" or "ns"; empty to tell from the file
+	Columns     Columns
+	TimeUnit    string // of times that are numbers: "s", "ms", "us" or "ns"; empty to tell from the file
+	BlockTokens int    // the size of a prefix block; 0 to tell from the file
+	// From and To keep the rows in [From, To) after the first. A To of 0 is the end.
+	From, To time.Duration
 }
 
 const (
 	inputColumn = iota
 	outputColumn
 	timeColumn
+	blocksColumn
 )
 
 func (c Columns) wanted() []tabular.Column {
@@ -43,6 +46,7 @@ func (c Columns) wanted() []tabular.Column {
 			Usual:    timeNames("timestamp", "arrival", "arrival_time", "arrived_at", "launch_time", "start_time", "started_at", "sent_at"),
 			Fallback: timeNames("time", "ts", "datetime", "created", "created_at"),
 		},
+		blocksColumn: {What: "prefix-block", Optional: true, Usual: []string{"hash_ids", "block_hashes", "block_ids"}},
 	}
 	if c.Time == "none" {
 		columns[timeColumn] = tabular.Column{Optional: true}
@@ -102,6 +106,9 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 		} else if r.Name(timeColumn) != "" {
 			return nil, r.Errorf(timeColumn, "is the first time in the file; give one to every record or to none")
 		}
+		if err := w.readBlocks(r, n); err != nil {
+			return nil, err
+		}
 		if n%chunkSize == 0 {
 			chunks = append(chunks, make([]entry, 0, chunkSize))
 		}
@@ -117,14 +124,13 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	case n == 0:
 		return nil, fmt.Errorf("%s has a header but no rows", path)
 	}
-	w.PrefixBlocks = r.Has("hash_ids")
 	if w.Timed {
 		if w.UnitAssumed, err = times.settle(r, o.TimeUnit); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 
-	w.Rows = make([]Row, 0, n)
+	w.Reserve(n)
 	for _, chunk := range chunks {
 		for _, e := range chunk {
 			var at time.Duration
@@ -134,6 +140,19 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 			w.Rows = append(w.Rows, Row{Input: e.input, Output: e.output, At: at, Weight: 1})
 		}
 	}
-	slices.SortStableFunc(w.Rows, func(a, b Row) int { return cmp.Compare(a.At, b.At) })
+	w.sortByTime()
+	if err := cmp.Or(w.settleBlocks(o.BlockTokens), w.slice(o.From, o.To)); err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
 	return w, nil
+}
+
+// IsTrace reports whether the file's first record has lengths, as against prompts.
+func IsTrace(path string, columns Columns) bool {
+	r, err := tabular.Open(path, columns.wanted()...)
+	if err != nil {
+		return false
+	}
+	defer r.Close()
+	return r.Next() && r.IsNumber(inputColumn)
 }

@@ -27,7 +27,7 @@ func TestTraceIsSortedAndCleaned(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []Row{{3, 30, 0, 1, false}, {4, 40, 0, 1, false}, {1, 10, 500 * time.Millisecond, 1, false}}
-	if diff := cmp.Diff(want, w.Rows); diff != "" || w.Dropped != 2 || !w.Timed || w.PrefixBlocks {
+	if diff := cmp.Diff(want, w.Rows); diff != "" || w.Dropped != 2 || !w.Timed || w.Blocks != nil {
 		t.Errorf("%+v\n%s", w, diff)
 	}
 }
@@ -46,9 +46,9 @@ func TestTimeUnits(t *testing.T) {
 		{header: "ts", first: "1700000000.1", second: "1700000000.223", want: 123 * time.Millisecond},
 		{header: "ts", first: "1700000000100", second: "1700000000223", want: 123 * time.Millisecond},
 		{header: "ts", first: "1700000000100000000", second: "1700000000223000000", want: 123 * time.Millisecond},
-		{header: "timestamp,hash_ids", first: "0,x", second: "7,x", want: 7 * time.Millisecond},
-		{header: "timestamp,hash_ids,chat_id", first: "0,x,1", second: "7,x,2", want: 7 * time.Second},
-		{header: "when", first: "1", second: "3", options: TraceOptions{Columns{Time: "when"}, "s"}, want: 2 * time.Second},
+		{header: "timestamp,hash_ids", first: "0,[1]", second: "7,[1]", want: 7 * time.Millisecond},
+		{header: "timestamp,hash_ids,chat_id", first: "0,[1],1", second: "7,[1],2", want: 7 * time.Second},
+		{header: "when", first: "1", second: "3", options: TraceOptions{Columns: Columns{Time: "when"}, TimeUnit: "s"}, want: 2 * time.Second},
 		{header: "when", first: "1", second: "3"},
 		{header: "time", first: "noon", second: "dusk", options: TraceOptions{Columns: Columns{Time: "none"}}},
 	} {
@@ -108,8 +108,8 @@ func TestPublicTraces(t *testing.T) {
 		t.Errorf("%v requests/s, want 5.53", rate)
 	}
 	w := read("mooncake/conversation.jsonl", 12031)
-	if span := w.Rows[12030].At; !w.PrefixBlocks || span.Round(10*time.Minute) != time.Hour {
-		t.Errorf("Mooncake's hour lasts %v; prefix blocks: %v", span, w.PrefixBlocks)
+	if span := w.Rows[12030].At; w.BlockTokens != 512 || span.Round(10*time.Minute) != time.Hour {
+		t.Errorf("Mooncake's hour lasts %v; blocks of %d", span, w.BlockTokens)
 	}
 }
 

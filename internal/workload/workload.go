@@ -1,9 +1,13 @@
-// Package workload holds the lengths and arrival times that a trial replays, deals them out by seed,
-// and writes prompts of a given length.
+// Package workload holds the lengths, arrival times and prompts that a trial replays, deals them out
+// by seed, and writes prompts of a given length.
 package workload
 
 import (
 	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 )
@@ -19,14 +23,51 @@ type Row struct {
 // Workload is a set of rows in order of arrival. It must not be copied, and its rows must not be
 // changed while a deck is in use.
 type Workload struct {
-	Rows         []Row
-	Dropped      int  // rows left out because a length was zero
-	Timed        bool // the trace has a time column
-	UnitAssumed  bool // its times are numbers of no stated unit, and were read as seconds
-	PrefixBlocks bool // it names prefix blocks (hash_ids), which prompts do not reproduce
+	Rows        []Row
+	Dropped     int  // rows left out because a length was zero, or there was nothing to send
+	Timed       bool // the trace has a time column
+	UnitAssumed bool // its times are numbers of no stated unit, and were read as seconds
+
+	// Blocks, if not nil, names the prefix blocks of each row. BlockTokens is their size, or 0 if the file does not show it.
+	Blocks      [][]int32
+	BlockTokens int
+	// Scripts, if not nil, has each row's real text. The row then has its first turn's cap, and an estimate of its length.
+	Scripts []Script
+
+	// Generated prompts open with one of Systems shared texts of System tokens, which their rows do not count.
+	System, Systems int
+	Turns           int           // of each generated conversation; 0 or 1 for none
+	Think           time.Duration // between the turns of any conversation
 
 	mu     sync.Mutex
 	strata []stratum // made by the first deck
+}
+
+// MeanTurns is how many requests a row stands for.
+func (w *Workload) MeanTurns() float64 {
+	if w.Scripts == nil {
+		return float64(max(1, w.Turns))
+	}
+	turns := 0
+	for _, s := range w.Scripts {
+		turns += len(s)
+	}
+	return float64(turns) / float64(len(w.Scripts))
+}
+
+// Shares reports whether requests can have a prefix in common.
+func (w *Workload) Shares() bool {
+	return w.Blocks != nil || w.Scripts != nil || w.System > 0 || w.Turns > 1
+}
+
+// Reserve makes room for n rows. Past a million it also has the collector run sooner: by
+// default the heap may grow to twice the rows' size, and rows hold no pointers for it to follow.
+func (w *Workload) Reserve(n int) {
+	if n > 1<<20 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+		runtime.GC()
+	}
+	w.Rows = slices.Grow(w.Rows, n)
 }
 
 // Length is a number of tokens and its relative frequency.
@@ -70,6 +111,12 @@ func (w *Workload) Clip(maxInput, maxOutput int) {
 	w.strata = nil
 	for i := range w.Rows {
 		r := &w.Rows[i]
+		if w.Scripts != nil {
+			var clipped bool
+			w.Scripts[i], clipped = w.Scripts[i].clip(maxInput, maxOutput)
+			*r = w.Scripts[i].row(clipped || r.Clipped)
+			continue
+		}
 		if maxInput > 0 && int(r.Input) > maxInput {
 			r.Input, r.Clipped = int32(maxInput), true
 		}

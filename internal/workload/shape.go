@@ -1,0 +1,107 @@
+package workload
+
+import (
+	"hash/fnv"
+	"math"
+	"slices"
+	"time"
+)
+
+// Lengths is the token counts of a file's requests, in rising order.
+type Lengths []int32
+
+// Lengths gives a count for each request. Of real prompts those are an estimate of what each turn adds, and its cap.
+func (w *Workload) Lengths() (input, output Lengths) {
+	input, output = make(Lengths, 0, len(w.Rows)), make(Lengths, 0, len(w.Rows))
+	for i, r := range w.Rows {
+		input, output = append(input, r.Input), append(output, r.Output)
+		if w.Scripts != nil {
+			for _, turn := range w.Scripts[i][1:] {
+				input, output = append(input, int32(turn.estimate())), append(output, turn.Cap)
+			}
+		}
+	}
+	slices.Sort(input)
+	slices.Sort(output)
+	return input, output
+}
+
+// Sum is the total of the counts.
+func (l Lengths) Sum() (sum int64) {
+	for _, n := range l {
+		sum += int64(n)
+	}
+	return sum
+}
+
+// Percentile is the nearest rank; the 0th is the least.
+func (l Lengths) Percentile(p int) int64 { return int64(l[max(0, (len(l)*p+99)/100-1)]) }
+
+// AtMost counts the lengths up to a limit.
+func (l Lengths) AtMost(limit int64) int {
+	n, _ := slices.BinarySearchFunc(l, limit+1, func(x int32, above int64) int { return int(int64(x) - above) })
+	return n
+}
+
+// Arrivals describes a trace's times. It needs a Duration above zero.
+type Arrivals struct {
+	PerSecond float64
+	// GapCV is the standard deviation of the gaps between rows over their mean: 0 if constant, 1 if Poisson.
+	GapCV float64
+	// BusiestSecond is the most rows within any one second.
+	BusiestSecond int
+}
+
+// Arrivals measures the rate and its burstiness.
+func (w *Workload) Arrivals() Arrivals {
+	gaps := float64(len(w.Rows) - 1)
+	a, mean := Arrivals{PerSecond: float64(len(w.Rows)) / w.Duration().Seconds()}, float64(w.Duration())/gaps
+	squares, oldest := 0.0, 0
+	for i, r := range w.Rows {
+		if i > 0 {
+			off := float64(r.At-w.Rows[i-1].At) - mean
+			squares += off * off
+		}
+		for r.At-w.Rows[oldest].At >= time.Second {
+			oldest++
+		}
+		a.BusiestSecond = max(a.BusiestSecond, i-oldest+1)
+	}
+	a.GapCV = math.Sqrt(squares/gaps) / mean
+	return a
+}
+
+// textBlock is the bytes of real text that stand for a cache's page of 16 tokens.
+const textBlock = 16 * bytesPerToken
+
+// SharedPrefixes is the share of input that a cache without limit would already hold, when the rows
+// come in order. Of conversations it counts first turns. It reports false if the file does not show it.
+func (w *Workload) SharedPrefixes() (share float64, known bool) {
+	seen := map[stream]bool{}
+	var prefix stream
+	var shared, total int
+	block := func(id uint64, size int) {
+		if prefix = newStream(uint64(prefix), id); seen[prefix] {
+			shared += size
+		}
+		seen[prefix] = true
+	}
+	for i, ids := range w.Blocks {
+		input := int(w.Rows[i].Input)
+		prefix, total = 0, total+input
+		for k, id := range ids {
+			block(uint64(id), max(0, min(w.BlockTokens, input-k*w.BlockTokens)))
+		}
+	}
+	for _, script := range w.Scripts {
+		prefix, total = 0, total+script[0].bytes()
+		for _, m := range script[0].Messages {
+			for piece := range slices.Chunk([]byte(m.Content), textBlock) {
+				h := fnv.New64a()
+				h.Write(piece)
+				block(h.Sum64(), len(piece))
+			}
+		}
+	}
+	return float64(shared) / float64(max(1, total)), w.BlockTokens > 0 || w.Scripts != nil
+}
