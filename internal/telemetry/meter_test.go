@@ -1,0 +1,86 @@
+package telemetry
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// Power that rises in a straight line stays on that line, however its readings are averaged.
+func TestCoverKeepsTheLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		from := time.Unix(1_700_000_000, 0)
+		length := time.Duration(rapid.Int64Range(1, 20_000).Draw(t, "ms")) * time.Millisecond
+		step := time.Duration(rapid.Int64Range(2, 2500).Draw(t, "step")) * time.Millisecond
+		line := func(at time.Time) float64 { return 1000 + 10*at.Sub(from).Seconds() }
+		var all []Reading
+		for at := from.Add(length + 3*time.Second); at.After(from.Add(-3 * time.Second)); at = at.Add(-step) {
+			all = append(all, wall(at, line(at)))
+		}
+		got, err := cover(all, from, from.Add(length))
+		if err != nil || got[0].At.After(from) || got[len(got)-1].At.Before(from.Add(length)) || len(got) > 3+int(length/interval(length)) {
+			t.Fatalf("%v, %v", got, err)
+		}
+		for _, r := range got {
+			if math.Abs(r.Value-line(r.At)) > 1e-6 {
+				t.Fatalf("%v is off the line", r)
+			}
+		}
+	})
+}
+
+func TestParseWatts(t *testing.T) {
+	for text, want := range map[string]float64{
+		"2000": 2000, " 1250.5 W": 1250.5, "2kW": 2000, "+1.5E+03": 1500, "4500 mW": 4.5,
+		"0": 0, "-5": 0, "1,250": 0, "230 V": 0, "3 kWh": 0, "error 12": 0, "12 34": 0, "NaN": 0, "1e999": 0,
+	} {
+		if got, _, ok := parseWatts(text); ok != (want != 0) || ok && got != want {
+			t.Errorf("%q: %v, %v", text, got, ok)
+		}
+	}
+}
+
+func metered(t *testing.T, script string) (dir string, readings []Reading, err error) {
+	dir = t.TempDir()
+	meter := Command{Args: []string{"sh", "-c", script}, Dir: dir, Redact: strings.NewReplacer("hunter2", "***").Replace}
+	collect, from := meter.Begin(t.Context()), time.Now()
+	// The trial has no length, since a busy machine could put any gap between two readings.
+	readings, err = collect(t.Context(), from, from)
+	return dir, readings, err
+}
+
+func TestCommand(t *testing.T) {
+	for script, problem := range map[string]string{
+		`printf 2000`: "",
+		`echo connecting to port 502 >&2; echo 2 kW`: "",
+		`echo 17; exit 3`:           "sh exited with status 3",
+		`echo bad password hunter2`: `printed no watts (it said "bad password ***")`,
+		`printf '1000\n1000\n'`:     "printed 2 readings at once",
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			_, readings, err := metered(t, script)
+			if problem == "" && (err != nil || readings[0].Value != 2000) || problem != "" && (readings != nil || !strings.Contains(err.Error(), problem)) {
+				t.Errorf("got %v, %v", readings, err)
+			}
+		})
+	}
+}
+
+func TestAStreamingCommandIsStopped(t *testing.T) {
+	dir, readings, err := metered(t, `echo $$ >pid; while :; do echo 2000; sleep 0.05; done`)
+	if err != nil || readings[0].Value != 2000 {
+		t.Fatalf("got %v, %v", readings, err)
+	}
+	text, _ := os.ReadFile(filepath.Join(dir, "pid"))
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || syscall.Kill(pid, 0) == nil {
+		t.Errorf("the meter %q still runs", text)
+	}
+}
