@@ -146,12 +146,14 @@ func sourceFiles(instance *build.Instance) []string {
 			files = append(files, file.Filename)
 		}
 	}
-	if module := filepath.Join(instance.Root, "cue.mod", "module.cue"); instance.Module != "" {
-		if _, err := os.Stat(module); err == nil {
+	// The module file pins what the imports mean.
+	for _, imported := range instance.Imports {
+		module := filepath.Join(imported.Root, "cue.mod", "module.cue")
+		if _, err := os.Stat(module); err == nil && imported.Root != "" && !slices.Contains(files, module) {
 			files = append(files, module)
 		}
 	}
-	return slices.Compact(files)
+	return files
 }
 
 func decode(data []byte, into any) error {
