@@ -23,14 +23,19 @@ func compareCommand() *cobra.Command {
 in full, or by enough of its parts to tell it from the others. Two runs are compared cell by cell.
 Things that differ in load, scenario, workload or SLO are refused.
 ` + runHelp,
-		Example: "  assay compare bf16/batch16 fp8/batch16\n  assay compare 3f2a9c1 latest --gate\n  assay compare published.tar.gz latest",
+		Example: "  assay compare bf16/batch16 fp8/batch16\n  assay compare 3f2a9c1 latest --gate\n  assay compare published.tar.gz latest -o comparison.html",
 		Args:    arguments(2, 2),
 	}
 	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd)
 	ref := cmd.Flags().String("run", "latest", "the `RUN` whose cells are meant")
 	gate := cmd.Flags().Bool("gate", false, "exit with 3 if B is worse than A beyond the noise, or if that cannot be told")
 	every := cmd.Flags().Bool("all-metrics", false, "show every metric, not only those that the gate looks at")
+	output := cmd.Flags().StringP("output", "o", "", "also write the comparison as a page, to this .html or .md `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		to, err := pageAt(*output, "")
+		if err != nil {
+			return err
+		}
 		store, err := storeFlag.open()
 		if err != nil {
 			return err
@@ -53,6 +58,16 @@ Things that differ in load, scenario, workload or SLO are refused.
 		result, err := readComparison(cmd.Context(), comparison)
 		if err != nil {
 			return err
+		}
+		if to.path != "" {
+			a, b := sides[0].Run, sides[1].Run
+			page, err := comparison.Report(cmd.Context(), a, b, result.sentence(a, b), result.table)
+			if err != nil {
+				return err
+			}
+			if err := to.write(cmd, page); err != nil {
+				return err
+			}
 		}
 		if format.forMachines() {
 			err = render.Write(cmd.OutOrStdout(), format.name, result.table)

@@ -1,11 +1,136 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
+	"assay/internal/durable"
 )
 
-func reportCommand() *cobra.Command { return &cobra.Command{Use: "report", Hidden: true} }
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report [RUN]",
+		Short: "Write a run's report: one HTML file that works offline, or Markdown",
+		Long: `The format follows the file's extension, unless --format names it. Without -o, HTML is written beside the
+store's runs, and a format that is named goes to standard output.
+` + runHelp,
+		Example: "  assay report -o report.html\n  assay report 3f2a9c1 --format md\n  assay report --history fp8/batch16 -o cost.html",
+		Args:    arguments(0, 1),
+	}
+	storeFlag, format := addStoreFlag(cmd), &format{choices: []string{"html", "md"}}
+	cmd.Flags().Var(format, "format", "html or md")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.choices, cobra.ShellCompDirectiveNoFileComp))
+	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
+	cell := cmd.Flags().String("history", "", "instead of one run, follow this `CELL`'s cost across the store's commits")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		to, err := pageAt(*output, format.name)
+		if err != nil {
+			return err
+		}
+		if cmd.Flags().Changed("history") {
+			if len(args) > 0 {
+				return errors.New("--history reads every run of the store, so it takes no RUN")
+			}
+			return writeHistory(cmd, storeFlag, *cell, to)
+		}
+		return storeFlag.withRun(args, func(_ *artifacts.Store, run *artifacts.Run) error {
+			warnIfRetracted(cmd, run)
+			if to == (destination{}) {
+				return leaveReport(cmd, run)
+			}
+			page, err := run.Report(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return to.write(cmd, page)
+		})
+	}
+	return cmd
+}
 
-func leaveReport(*cobra.Command, *artifacts.Run) error { return nil }
+// leaveReport puts a run's page beside the store's runs, and says where.
+func leaveReport(cmd *cobra.Command, run *artifacts.Run) error {
+	path, err := run.LeaveReport(cmd.Context())
+	if err != nil {
+		return fmt.Errorf("run %s is kept, but its report could not be written: %w", run.Info.RunID, err)
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "\nreport:", path)
+	return nil
+}
+
+// destination is where a page goes and in what format. No path means standard output.
+type destination struct{ path, format string }
+
+func pageAt(path, format string) (destination, error) {
+	if path == "" || format != "" {
+		return destination{path, format}, nil
+	}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".html", ".htm", "":
+		return destination{path, "html"}, nil
+	case ".md", ".markdown":
+		return destination{path, "md"}, nil
+	}
+	return destination{}, fmt.Errorf("%s: a report is HTML or Markdown; end its name in .html or .md", path)
+}
+
+func (d destination) write(cmd *cobra.Command, page *artifacts.Report) error {
+	if d.path == "" {
+		return page.Write(cmd.OutOrStdout(), d.format)
+	}
+	if err := durable.WriteOutput(d.path, func(w io.Writer) error { return page.Write(w, d.format) }); err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "report:", d.path)
+	return nil
+}
+
+func writeHistory(cmd *cobra.Command, storeFlag *storeFlag, name string, to destination) error {
+	if to == (destination{}) {
+		return errors.New("--history needs -o FILE, or --format md to print its table")
+	}
+	store, err := storeFlag.open()
+	if err != nil {
+		return err
+	}
+	all, err := store.All()
+	if err != nil {
+		return err
+	}
+	defer all.Close()
+	cell, err := findCell(cmd.Context(), all, name)
+	if err != nil {
+		return err
+	}
+	page, err := all.History(cmd.Context(), cell)
+	if err != nil {
+		return err
+	}
+	return to.write(cmd, page)
+}
+
+func findCell(ctx context.Context, all *artifacts.Union, name string) (string, error) {
+	table, err := all.Query(ctx, "select distinct cell from cells order by cell")
+	if err != nil {
+		return "", err
+	}
+	var cells []string
+	for _, r := range table.Records() {
+		cells = append(cells, r.Text("cell"))
+	}
+	switch found := cellsNamed(cells, name); len(found) {
+	case 1:
+		return found[0], nil
+	case 0:
+		return "", fmt.Errorf("%q is none of the store's cells:\n  %s", name, strings.Join(cells[:min(len(cells), 12)], "\n  "))
+	default:
+		return "", fmt.Errorf("%q could be any of these cells:\n  %s", name, strings.Join(found[:min(len(found), 12)], "\n  "))
+	}
+}

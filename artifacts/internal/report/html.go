@@ -1,0 +1,47 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"strings"
+
+	"assay/artifacts/internal/report/chart"
+	"assay/internal/words"
+)
+
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	styles string
+)
+
+// policy lets the page use its own style sheet and nothing else: no script, and no request.
+func policy() string {
+	sum := sha256.Sum256([]byte(styles))
+	return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; img-src data:; base-uri 'none'; form-action 'none'"
+}
+
+func (p *Page) writeHTML(w io.Writer) error {
+	// The chart package escapes every word that it draws; the template escapes the rest.
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"policy": policy,
+		"styles": func() template.CSS { return template.CSS(styles) },
+		"plot":   func(f figure) template.HTML { return template.HTML(f.Chart.SVG(f.Title)) },
+		"swatch": func(s chart.Series) template.HTML { return template.HTML(s.Swatch()) },
+		"parts":  func(name string) []string { return strings.SplitAfter(name, "/") },
+	}).Parse(layout)
+	if err != nil {
+		return err
+	}
+	var page strings.Builder
+	if err := t.Execute(&page, p); err != nil {
+		return err
+	}
+	// A control that reverses the direction of text could reorder the digits beside it.
+	_, err = io.WriteString(w, words.Printable(page.String(), '\n', '\t'))
+	return err
+}

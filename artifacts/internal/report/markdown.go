@@ -1,0 +1,116 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"assay/internal/words"
+)
+
+// A forge links a mention, an issue's number or an address even when it is escaped, so a word joiner breaks each.
+var markup = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+	"&", "&amp;", "<", "&lt;", ">", "&gt;", "#", "\\#\u2060", "@", "@\u2060", "://", ":\u2060//", "www.", "www\u2060.")
+
+// inert keeps text from becoming markup, wherever in a line it stands.
+func inert(text string) string {
+	text = markup.Replace(strings.TrimSpace(words.Printable(text)))
+	// A line that starts with one of these, or with a number and then one, would start a list or underline a heading.
+	rest := strings.TrimLeft(text, "0123456789")
+	if number := text[:len(text)-len(rest)]; number == "" && strings.IndexAny(rest, "-+=") == 0 ||
+		number != "" && (strings.HasPrefix(rest+" ", ". ") || strings.HasPrefix(rest+" ", ") ")) {
+		return number + `\` + rest
+	}
+	return text
+}
+
+// writeMarkdown leaves out the plots and what is folded, so that the page fits a pull request.
+func (p *Page) writeMarkdown(w io.Writer) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "# %s\n\n%s\n\n", inert(p.Title), inert(p.Byline))
+	for _, b := range p.Banners {
+		fmt.Fprintf(&out, "> **%s.** %s\n\n", inert(b.Word), inert(b.Text))
+	}
+	for _, s := range p.Sections {
+		var body string
+		for _, b := range s.Blocks {
+			body += b.markdown()
+		}
+		if body != "" {
+			fmt.Fprintf(&out, "## %s\n\n%s", inert(s.Title), body)
+		}
+	}
+	_, err := io.WriteString(w, out.String()+"The HTML form of this report adds the plots and the tables in full.\n")
+	return err
+}
+
+func (b block) markdown() string {
+	if b.Fold != "" {
+		return ""
+	}
+	var items, caveats []string
+	for _, t := range b.Tiles {
+		items = append(items, fmt.Sprintf("- %s: **%s** (%s)", inert(t.Label), inert(t.Value), inert(t.Note)))
+	}
+	for _, item := range b.Items {
+		items = append(items, "- "+inert(item))
+	}
+	for _, a := range b.Answers {
+		items = append(items, fmt.Sprintf("- **%s:** %s", inert(a.Question), inert(a.Text)))
+	}
+	for i, c := range b.Caveats {
+		text := strings.Join(c.Lines, "; ")
+		if len(c.More) > 0 {
+			text += fmt.Sprintf("; and %d more of this kind", len(c.More))
+		}
+		caveats = append(caveats, fmt.Sprintf("> %d. %s", i+1, inert(text)))
+	}
+	parts := []string{
+		around("**", inert(b.Lead), "**"), strings.Join(items, "\n"), b.Table.markdown(), inert(b.Text),
+		fenced(b.Code), around("> **Caveats**\n", strings.Join(caveats, "\n"), ""),
+	}
+	for _, inner := range b.Inner {
+		parts = append(parts, strings.TrimSpace(inner.markdown()))
+	}
+	body := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+	return around(around("### ", inert(b.Heading), "\n\n"), body, "\n\n")
+}
+
+// around wraps text, unless there is none.
+func around(before, text, after string) string {
+	if text == "" {
+		return ""
+	}
+	return before + text + after
+}
+
+func fenced(code string) string {
+	fence := "```"
+	for strings.Contains(code, fence) {
+		fence += "`"
+	}
+	return around(fence+"\n", words.Printable(code, '\n', '\t'), "\n"+fence)
+}
+
+func (t *table) markdown() string {
+	if t == nil {
+		return ""
+	}
+	line := func(cells []cell, emphasis string) string {
+		text := "|"
+		for _, c := range cells {
+			text += " " + around(emphasis, inert(c.Text), emphasis) + around(" (", inert(c.Small), ")") + " |"
+		}
+		return text
+	}
+	lines := []string{line(t.Head, ""), "|"}
+	for _, c := range t.Head {
+		lines[1] += pick(c.Numeric, "--:|", "---|")
+	}
+	for _, r := range t.Rows {
+		lines = append(lines, line(r.Cells, pick(r.Class == "chosen", "**", "")))
+	}
+	return strings.Join(lines, "\n")
+}
