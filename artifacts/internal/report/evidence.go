@@ -42,11 +42,11 @@ func plusMinus(share float64) string { return "±" + words.Percent(share) }
 
 func (w *workload) noise() block {
 	floors := w.own(w.ask(`
-		from (select cell, max(load) as at, max(repeats) as repeats, max(floor) filter (metric = 'e2e_p50_ms') as p50,
+		from (select cell, max(load) as noise_load, max(repeats) as repeats, max(floor) filter (metric = 'e2e_p50_ms') as p50,
 				max(floor) filter (metric = 'e2e_at_slo_ms') as tail, max(floor) filter (metric = 'output_tokens_per_s') as throughput
 			from noise where stage = 'noise' group by cell)
 		full join disagreement using (cell)`))
-	b := abridged("noise", floors, w.isFeatured, w.cellColumn(), numbers("At", w.load, "at"), numbers("Repeats", count, "repeats"),
+	b := abridged("noise", floors, w.isFeatured, w.cellColumn(), numbers("At", w.load, "noise_load"), numbers("Repeats", count, "repeats"),
 		numbers("Noise in e2e p50", plusMinus, "p50"), numbers("in "+w.atSLO("e2e"), plusMinus, "tail"), numbers("in tokens/s", plusMinus, "throughput"),
 		numbers("Prompts resent", count, "prompts"), numbers("Outputs changed, same load", words.Percent, "same_load_rate"),
 		numbers("at 4 × the load", words.Percent, "other_load_rate"))

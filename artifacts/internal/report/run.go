@@ -100,7 +100,7 @@ func newWorkload(d *reader, cells, points, caveats []Row, tables []string) *work
 	}
 	w.everyday = first(w.ask(`
 		select stage, load from points where cell in (select cell from own)
-		group by all
+		group by stage, load
 		order by stage in ('noise', 'warm') desc, count(*) desc, bool_or(valid_requests > 0) desc, stage = 'speed', stage, load
 		limit 1`))
 	return w
