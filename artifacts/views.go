@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +18,28 @@ func derive(ctx context.Context, db *duck.DB, files map[string][]string, s duck.
 	if err := db.SetFiles(ctx, files); err != nil {
 		return err
 	}
+	// On little data, handing work between threads costs more than the work.
+	if isSmall(files) {
+		if err := db.Exec(ctx, "set threads = 1"); err != nil {
+			return err
+		}
+	}
 	return db.Run(ctx, s)
+}
+
+func isSmall(files map[string][]string) bool {
+	left := int64(8 << 20)
+	for _, paths := range files {
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil {
+				left -= info.Size()
+			}
+			if left < 0 {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func tableFiles(dir string) map[string][]string {
