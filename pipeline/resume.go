@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"assay/artifacts"
 )
@@ -56,7 +57,7 @@ func (j *job) resume(ctx context.Context, store *artifacts.Store, earlier *artif
 	switch {
 	case !earlier.Sealed():
 		w, err = store.Reopen(earlier)
-	case earlier.Status() == "complete" && !slices.ContainsFunc(j.stageNames(), func(name string) bool { return !slices.Contains(earlier.Info.Stages, name) }):
+	case j.nothingMissing(ctx, earlier):
 		j.warnf("run %s is complete: there is nothing to resume", earlier.Info.RunID)
 		return earlier, nil
 	default:
@@ -70,4 +71,13 @@ func (j *job) resume(ctx context.Context, store *artifacts.Store, earlier *artif
 		return nil, j.refuse(err)
 	}
 	return j.finish(ctx, store, w)
+}
+
+// nothingMissing reports whether every cell of a run has been through the job's stages.
+func (j *job) nothingMissing(ctx context.Context, run *artifacts.Run) bool {
+	cells, err := run.Query(ctx, "select arg_max(text, event) filter (kind = 'finished') as stages from events group by cell")
+	return err == nil && run.Status() == "complete" && !slices.ContainsFunc(cells.Records(), func(cell artifacts.Record) bool {
+		finished := strings.Split(cell.Text("stages"), ",")
+		return slices.ContainsFunc(j.stageNames(), func(name string) bool { return !slices.Contains(finished, name) })
+	})
 }

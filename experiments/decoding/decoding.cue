@@ -19,7 +19,7 @@ matrix: {
 	}
 	hardware: gpu: price: perHour: 2.50
 	workload: mixed: {
-		synthetic: {input: 32, output: [{tokens: 8}, {tokens: 120}]}
+		synthetic: {input: 32, output: [{tokens: 8, weight: 2}, {tokens: 120, weight: 3}]}
 		load: 4
 		sweep: [8, 16]
 	}
