@@ -47,7 +47,7 @@ func (o PromptOptions) wanted() []tabular.Column {
 	columns := []tabular.Column{
 		textColumn: {
 			What: "prompt", Option: "columns.prompt", Named: o.PromptColumn,
-			Usual: []string{"prompt", "question", "instruction"}, Fallback: []string{"text", "input", "query", "content"},
+			Usual: []string{"prompt", "question", "instruction"}, Fallback: []string{"text", "input", "query"},
 		},
 		messagesColumn: {What: "conversation", Option: "columns.prompt", Usual: []string{"messages", "conversations", "conversation", "turns"}},
 		bodyColumn:     {What: "request-body", Option: "columns.prompt", Usual: []string{"body"}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"assay/internal/tabular"
@@ -147,12 +148,13 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	return w, nil
 }
 
-// IsTrace reports whether the file's first record has lengths, as against prompts.
+// IsTrace reports whether the file has lengths, as against prompts.
 func IsTrace(path string, columns Columns) bool {
 	r, err := tabular.Open(path, columns.wanted()...)
 	if err != nil {
 		return false
 	}
 	defer r.Close()
-	return r.Next() && r.IsNumber(inputColumn)
+	// A column that is merely called "input" holds text as often as it holds lengths.
+	return !strings.EqualFold(strings.TrimSpace(r.Name(inputColumn)), "input") || r.Next() && r.IsNumber(inputColumn)
 }

@@ -1,0 +1,129 @@
+package workload
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+)
+
+func readPromptText(t testing.TB, name, content string, o PromptOptions) (*Workload, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return ReadPrompts(path, o)
+}
+
+// spell writes each script as "role:text,role:text/cap > next turn", with " | " between scripts.
+func spell(w *Workload) string {
+	var scripts []string
+	for _, script := range w.Scripts {
+		var turns []string
+		for _, turn := range script {
+			var messages []string
+			for _, m := range turn.Messages {
+				messages = append(messages, m.Role+":"+m.Content)
+			}
+			turns = append(turns, fmt.Sprint(strings.Join(messages, ","), "/", turn.Cap))
+		}
+		scripts = append(scripts, strings.Join(turns, " > "))
+	}
+	return strings.Join(scripts, " | ")
+}
+
+var promptFiles = []struct{ name, content, want string }{
+	{"lines.txt", "\ufeffa, \"b\"\r\n\r\n[c]", `user:a, "b"/512 | user:[c]/512`},
+	{"sheet.csv", "Prompt;Max Tokens;System\n\"a\nb\";7,0;s\nc;;\n", "system:s,user:a\nb/7 | user:c/512"},
+	{"alpaca.json", `[{"instruction":"a","input":"b","output":"c"},{"instruction":"d","input":""}]`, "user:a\n\nb/512 | user:d/512"},
+	{"mtbench.jsonl", `{"question_id":1,"turns":["a","b"]}`, "user:a/512 > user:b/512"},
+	{
+		"sharegpt.json", `[{"conversations":[]},{"conversations":[{"from":"gpt","value":"x"},{"from":"human","value":"a"},
+		{"from":"human","value":"b"},{"from":"gpt","value":"y"},{"from":"human","value":"c"}]}]`, "user:a\n\nb/512 > user:c/512",
+	},
+	{
+		"request.jsonl", `{"messages":[{"role":"user","content":"a"},{"role":"assistant","content":"x"},
+		{"role":"user","content":[{"type":"text","text":"b"}]}],"max_tokens":9}`, "user:a,assistant:x,user:b/9",
+	},
+	{
+		"recorded.jsonl", `{"prompt":"a","messages":[{"role":"system","content":"s"},{"role":"user","content":"a"},{"role":"assistant","content":"x"},
+		{"role":"user","content":"b"},{"role":"assistant","content":"y"}]}`, "system:s,user:a/512 > user:b/512",
+	},
+	{
+		"batch.jsonl", `{"custom_id":"1","body":{"messages":[{"role":"user","content":"a"}],"max_completion_tokens":3}}
+		{"custom_id":"2","body":{"prompt":"b","max_tokens":null}}`, "user:a/3 | user:b/512",
+	},
+}
+
+func TestPromptFormats(t *testing.T) {
+	for _, f := range promptFiles {
+		if w, err := readPromptText(t, f.name, f.content, PromptOptions{}); err != nil {
+			t.Errorf("%s: %v", f.name, err)
+		} else if got := spell(w); got != f.want {
+			t.Errorf("%s: got %q, want %q", f.name, got, f.want)
+		}
+	}
+}
+
+func TestBadPromptsNameTheirPlace(t *testing.T) {
+	for content, want := range map[string]string{
+		"{\"turns\":[\"a\"]}\n" + `{"turns":[{"role":"tool","content":"x"}]}`: `:2: turns .* message 1 has the role "tool"`,
+		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`:     "content that is not text",
+		`{"body":{"input":"embed this"}}`:                                     "neither messages nor a prompt",
+		`{"body":{"prompt":"a","max_tokens":-1}}`:                             "whole number above 0",
+		"prompt\n\"[{'role': 'user', 'content': 'a'}]\"\n":                    "is not JSON",
+		"input,output\n12,30\n":                                               "is a number, not a prompt",
+		"a,b\nx,y\n":                                                          "name it with columns.prompt",
+	} {
+		_, err := readPromptText(t, "file", content, PromptOptions{})
+		before, after, _ := strings.Cut(want, ".*")
+		if err == nil || !strings.Contains(err.Error(), before) || !strings.Contains(err.Error(), after) {
+			t.Errorf("%s: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestClippedScriptsFit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var script Script
+		for _, text := range rapid.SliceOfN(rapid.StringN(1, 60, -1), 1, 4).Draw(t, "turns") {
+			script = append(script, Turn{append(said(text), said(text)...), 5})
+		}
+		limit := rapid.IntRange(1, 80).Draw(t, "maxInput")
+		kept, _ := script.clip(limit, 3)
+		history := 0
+		for _, turn := range kept {
+			if history += turn.estimate(); history > limit || turn.Cap != 3 || !utf8.ValidString(turn.Messages[0].Content) {
+				t.Fatalf("%+v", kept)
+			}
+			history += 3
+		}
+		if _, again := kept.clip(limit, 3); again || len(kept) == 0 {
+			t.Fatalf("%+v is empty, or was clipped again", kept)
+		}
+	})
+}
+
+func FuzzReadPrompts(f *testing.F) {
+	for _, file := range promptFiles {
+		f.Add(file.content, strings.HasSuffix(file.name, ".txt"))
+	}
+	f.Fuzz(func(t *testing.T, content string, plain bool) {
+		w, err := readPromptText(t, map[bool]string{true: "file.txt", false: "file"}[plain], content, PromptOptions{})
+		if err != nil {
+			return
+		}
+		for _, script := range w.Scripts {
+			for _, turn := range script {
+				if turn.bytes() == 0 || turn.Cap < 1 {
+					t.Fatalf("an empty turn in %q", spell(w))
+				}
+			}
+		}
+	})
+}
