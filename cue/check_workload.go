@@ -74,9 +74,9 @@ func (c *checker) workloadPattern(cell *Cell) {
 	}
 	if w.Scenario == "single-stream" {
 		const alone = `can only be 1 in "single-stream"; for more streams use scenario: "concurrent"`
-		if w.Load != 1 {
+		if w.Load > 1 {
 			c.refuse(cell.Path("workload", "load"), alone)
-		} else if !slices.Equal(w.Sweep, []float64{1}) {
+		} else if len(w.Sweep) > 0 && slices.Max(w.Sweep) > 1 {
 			c.refuse(cell.Path("workload", "sweep"), alone)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -79,7 +80,7 @@ func (e *Experiment) inherit(w *Workload) {
 		w.GapCV = cmp.Or(w.GapCV, 2)
 	}
 	if w.Sweep == nil && (w.Scenario == "offline" || w.Scenario == "single-stream") {
-		w.Sweep = []float64{w.Load}
+		w.Sweep = []float64{min(w.Load, math.Floor(cmp.Or(e.Stages.Sweep.MaxLoad, w.Load)))}
 	}
 	slices.Sort(w.Sweep)
 	w.Sweep = slices.Compact(w.Sweep)
