@@ -42,8 +42,7 @@ var questions = []struct {
 	{text: "How power was measured", answer: (*Run).powerSource},
 	{text: "How to reproduce it", answer: (*Run).reproduction},
 	{text: "Percentiles", sql: `
-		select 'nearest-rank p50, p90, p95 and p99 of valid requests, with the verdict at ' ||
-			string_agg(distinct printf('p%g', percentile), ', ' order by printf('p%g', percentile))
+		select 'nearest-rank p50, p90, p95 and p99 of valid requests' || if(verdict is null, '', printf(', with the verdict at p%g', percentile))
 		from points join declared_cells using (cell) where valid_requests > 0`},
 	{text: "Warm or cold", sql: `
 		with warmed as (

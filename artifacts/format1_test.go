@@ -1,0 +1,59 @@
+package artifacts
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"io/fs"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"assay/internal/durable"
+)
+
+var updateFiles = flag.Bool("update", false, "record the current SQL as released, and write the files that are generated")
+
+const (
+	format1Archive = "testdata/format1/run.tar.gz"
+	howToRelease   = "run: go test ./artifacts -run Format1 -update"
+)
+
+func TestFormat1SQLIsOnTheReleasedList(t *testing.T) {
+	list, err := os.ReadFile("released_sql.txt")
+	succeed(t, err)
+	switch line := script.Hash() + "\n"; {
+	case strings.Contains(string(list), "\n"+line):
+	case *updateFiles:
+		succeed(t, os.WriteFile("released_sql.txt", append(list, line...), 0o644))
+	default:
+		t.Fatal("the SQL has changed, and no run made with it would pass an audit; " + howToRelease)
+	}
+}
+
+// The archive is never made again: it stands for those that people already hold.
+func TestFormat1ArchiveStillOpensAndPasses(t *testing.T) {
+	archive, err := os.ReadFile(format1Archive)
+	if errors.Is(err, fs.ErrNotExist) && *updateFiles {
+		archive = specimenArchive(t)
+		err = durable.WriteBytes(format1Archive, 0o644, archive)
+	}
+	if err != nil {
+		t.Fatalf("%v; restore it, or before the first release %s", err, howToRelease)
+	}
+	if len(archive) > 200_000 {
+		t.Errorf("the archive has %d bytes", len(archive))
+	}
+	auditSays(t, format1Archive, AuditOptions{}, true, "ok tables", "ok scores")
+
+	run := opened(t, archive)
+	table, err := run.Query(context.Background(), "select cell, cost_per_request from decision where chosen")
+	succeed(t, err)
+	// 3.60 an hour is 0.001 a second, in which four streams finish 4 / 0.10015 requests.
+	if rows := table.Records(); len(rows) != 1 || rows[0].Text("cell") != specimenCells[1] || math.Abs(rows[0].Number("cost_per_request")-0.001*0.10015/4) > 1e-12 {
+		t.Errorf("decision: %v", rows)
+	}
+	_, err = run.Declaration()
+	succeed(t, err)
+}
