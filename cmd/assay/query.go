@@ -1,9 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -15,16 +20,17 @@ import (
 // tables is one run's, or the whole store's.
 type tables interface {
 	Query(ctx context.Context, sql string) (*artifacts.Table, error)
+	Describe(ctx context.Context, table string) (*artifacts.Table, error)
 	WriteQuery(ctx context.Context, w io.Writer, format, sql string) error
 }
 
-const listTables = "select name as \"table\", len(column_names) as columns from (show all tables) group by all order by all"
+var bareName = regexp.MustCompile(`^\w+$`)
 
 func queryCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "query [SQL]",
+		Use:   "query [SQL | TABLE]",
 		Short: "Run one DuckDB SELECT over a run's tables, or over all runs",
-		Long:  "Runs one SELECT over the tables of a run. With no SQL, it lists the tables.\n" + runHelp,
+		Long:  "Runs one SELECT over the tables of a run. With no SQL, it lists the tables; given only a table's\nname, it lists that table's columns with their units.\n" + runHelp,
 		Example: `  assay query "select cell, load, e2e_p95_ms from points where stage = 'sweep'"
   assay query --all "select git_commit, cell, cost_per_request from decision where chosen"
   assay query "from requests" --format parquet -o requests.parquet`,
@@ -40,9 +46,16 @@ func queryCommand() *cobra.Command {
 		if binary && *output == "" {
 			return errors.New("--format " + format.name + " needs -o FILE")
 		}
+		sql := strings.TrimSpace(append(args, "")[0])
+		describing := len(args) == 0 || bareName.MatchString(sql)
+		if binary && describing {
+			return fmt.Errorf(`--format %s needs a query, such as "from %s"`, format.name, cmp.Or(sql, "points"))
+		}
 		answer := func(source tables) error {
 			write := func(w io.Writer) error {
-				sql := append(args, listTables)[0]
+				if describing {
+					return describeTable(cmd.Context(), w, format.name, source, sql)
+				}
 				if binary {
 					return source.WriteQuery(cmd.Context(), w, format.name, sql)
 				}
@@ -75,4 +88,32 @@ func queryCommand() *cobra.Command {
 		return answer(union)
 	}
 	return cmd
+}
+
+// describeTable wraps the last column, which is prose, where the output is for a terminal.
+func describeTable(ctx context.Context, w io.Writer, format string, source tables, name string) error {
+	table, err := source.Describe(ctx, name)
+	if err != nil {
+		return err
+	}
+	if format != "table" {
+		return render.Write(w, format, table)
+	}
+	last := len(table.Columns) - 1
+	short, prose := &artifacts.Table{Columns: table.Columns[:last]}, []any{table.Columns[last]}
+	for _, row := range table.Rows {
+		short.Rows, prose = append(short.Rows, row[:last]), append(prose, row[last])
+	}
+	var aligned strings.Builder
+	if err := render.Write(&aligned, format, short); err != nil {
+		return err
+	}
+	leads, width := strings.Split(aligned.String(), "\n"), 0
+	for _, lead := range leads {
+		width = max(width, utf8.RuneCountInString(lead))
+	}
+	for i, text := range prose {
+		fmt.Fprint(w, render.Wrap(fmt.Sprintf("%-*s  ", width, leads[i]), fmt.Sprint(text)))
+	}
+	return nil
 }
