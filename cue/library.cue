@@ -75,8 +75,9 @@ package experiment
 			revision: {route: "/server_info", path: "revision"}
 			context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
 			// The route has the flags, so a checkpoint's own types are only in the log, and not in every release's.
-			dtype: {route: "/server_info", path: #"[dtype].#(!="auto")"#, log: #"Load weight end\..* dtype=torch\.(\w+),"#}
-			quantization: {route: "/server_info", path: "quantization", log: #"Load weight end\..* quant=([\w-]+),"#}
+			// Each pattern takes the first model's line even if it lacks the value: a draft model's comes next.
+			dtype: {route: "/server_info", path: #"[dtype].#(!="auto")"#, log: #"Load weight end\.(?:.* dtype=torch\.(\w+),)?"#}
+			quantization: {route: "/server_info", path: "quantization", log: #"Load weight end\.(?:.* quant=([\w-]+),)?"#}
 		}
 		metrics: {
 			queue:       "sglang:num_queue_reqs"

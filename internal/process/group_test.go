@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +22,8 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	fmt.Fprintln(os.Stderr, os.Getpid())
-	p, err := start(Spec{Args: []string{"sh", "-c", script}, Log: os.Stdout}, forever)
+	wrap := Wrap{Args: strings.Fields(os.Getenv(wrapVariable))}
+	p, err := start(wrap.Around(Spec{Args: []string{"sh", "-c", script}, Log: os.Stdout}), forever)
 	if err != nil {
 		panic(err)
 	}
