@@ -71,6 +71,11 @@ func (j *job) powers() []string {
 		if s.TLS != nil && s.TLS.CertFile != "" {
 			powers = append(powers, fmt.Sprintf("sign in to the server with the certificate %q", s.TLS.CertFile))
 		}
+		if p := c.Hardware.Power; p != nil && p.Command != nil {
+			powers = append(powers, fmt.Sprintf("run %q", p.Command))
+		} else if p != nil {
+			powers = append(powers, fmt.Sprintf("read the meter's log %q", p.Log))
+		}
 		// An experiment can add to the library's engines, the simulator too.
 		if command, env := c.Launch(); !c.Attached() && (s.Engine != "sim" || s.Command != nil || s.Wrap != nil || env != nil || c.Engine.Setup != nil) {
 			powers = append(powers, fmt.Sprintf("run %q", slices.Concat(env, s.Wrap, command)))

@@ -31,6 +31,9 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 		for _, flags := range []map[string]any{c.Precision.Flags, s.Flags, c.Flags} {
 			set.AddArgs((&cue.Cell{Flags: flags}).Args())
 		}
+		if p := c.Hardware.Power; p != nil {
+			set.AddArgs(p.Command)
+		}
 		addEnv(set, s.Env)
 		set.AddFields("", s.Body)
 		variables = append(variables, s.APIKeyEnv)

@@ -113,13 +113,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestRerunListsAnEnginesVariables(t *testing.T) {
+func TestRerunListsVariablesAndMeters(t *testing.T) {
 	r := measure(t, `
 matrix: precision: bf16: {}
 matrix: serving: s: engine: "own"
+matrix: hardware: h: power: command: ["echo", "100"]
 engines: own: {command: ["false"], env: ADDRESS: "127.0.0.1:{port}"}`, "provision")
 	_, err := pipeline.Rerun(t.Context(), r.store, r.run, false, pipeline.Options{})
-	if err == nil || !strings.Contains(err.Error(), `run ["ADDRESS=127.0.0.1:{port}" "false"]`) {
+	if err == nil || !strings.Contains(err.Error(), `run ["ADDRESS=127.0.0.1:{port}" "false"]`) || !strings.Contains(err.Error(), `run ["echo" "100"]`) {
 		t.Errorf("got %v", err)
 	}
 }
