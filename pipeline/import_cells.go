@@ -135,7 +135,7 @@ func asName(text string) string { return strings.Trim(notInName.ReplaceAllString
 
 func (m *importing) cellFromOptions(t *importedTrial) *importedCell {
 	name := func(axis, found string) string { return cmp.Or(m.named(axis, t), asName(found), unknown) }
-	model, stem := m.secrets.Redact(t.Model), ""
+	model, stem := m.secrets.Redact(t.Model), "as-measured"
 	if t.Load == 0 {
 		stem = strings.TrimSuffix(filepath.Base(t.path), ".gz")
 		stem = strings.TrimSuffix(stem, filepath.Ext(stem))

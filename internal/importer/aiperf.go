@@ -105,7 +105,8 @@ func aiperfRequest(metadata, metrics, failure gjson.Result) (r row.Request, err 
 	case failure.IsObject():
 		fail(&r, int(failure.Get("code").Int()), strings.TrimPrefix(failure.Get("type").Str+": "+failure.Get("message").Str, ": "))
 	}
-	if end := metadata.Get("request_end_ns"); r.Outcome != valid && r.EndNS == nil && end.Int() >= sent {
+	// A failure with no response has its start for its end.
+	if end := metadata.Get("request_end_ns"); r.Outcome != valid && r.EndNS == nil && end.Int() > sent {
 		r.EndNS = new(end.Int())
 	}
 	return r, err

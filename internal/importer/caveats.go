@@ -10,13 +10,13 @@ import (
 // noteGaps says what the file lacks, and what follows from that.
 func (b *Benchmark) noteGaps() {
 	var lacks []string
-	for _, each := range [][2]string{{"ttft", "TTFT"}, {"tpot", "TPOT"}, {"stall", "stall"}, {"input", "input length"}, {"output", "output length"}} {
+	for _, each := range [][2]string{{"ttft", "TTFT"}, {"tpot", "TPOT"}, {"stall", "stalls"}, {"input", "input length"}, {"output", "output length"}} {
 		if !b.Has(each[0]) {
 			lacks = append(lacks, each[1])
 		}
 	}
 	if lacks != nil {
-		b.Note("not_recorded", "null, because the file does not record it: %s", strings.Join(lacks, ", "))
+		b.Note("not_recorded", "the file does not record %s, so those figures are null", strings.Join(lacks, " or "))
 	}
 	if b.Untimed {
 		b.Note("no_timestamps", "the file has no timestamps, so there is no throughput or cost, and a growing backlog cannot be seen")

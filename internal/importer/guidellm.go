@@ -3,9 +3,9 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
-
-	"github.com/tidwall/gjson"
+	"strconv"
 
 	"assay/internal/row"
 	"assay/internal/wire"
@@ -98,7 +98,9 @@ func (g *guideLLMBenchmark) benchmark() (*Benchmark, error) {
 	case "throughput":
 		b.Scenario, b.Load = "offline", s.MaxConcurrency
 	case "constant", "poisson":
-		b.Scenario, b.Load, b.Arrivals = "server", s.Rate, s.Type
+		// A sweep computes its rates, to sixteen digits.
+		rate, _ := strconv.ParseFloat(strconv.FormatFloat(s.Rate, 'g', 4, 64), 64)
+		b.Scenario, b.Load, b.Arrivals = "server", rate, s.Type
 	}
 	for i, each := range slices.Concat(lists.Successful, lists.Errored, lists.Incomplete) {
 		t, incomplete := each.Info.Timings, i >= len(lists.Successful)+len(lists.Errored)
@@ -124,14 +126,26 @@ func (g *guideLLMBenchmark) benchmark() (*Benchmark, error) {
 			fail(&r, 0, each.Info.Error)
 		}
 		if b.Model == "" {
-			b.Model = each.body().Get("model").String()
+			b.Model = each.argument(modelArgument)
 		}
 		b.Requests = append(b.Requests, r)
 	}
 	return b, nil
 }
 
-func (g *guideLLMRequest) body() gjson.Result { return gjson.Get(g.Args, "body") }
+// A request's arguments are JSON in some versions, and a Python literal in others.
+// Each pattern needs a quote that is not escaped, which keeps it out of a prompt in JSON.
+var (
+	modelArgument = regexp.MustCompile(`['"]body['"]: ?\{['"]model['"]: ?['"]([^'"]+)`)
+	capArgument   = regexp.MustCompile(`[{, ]['"]max_(?:completion_)?tokens['"]: ?(\d{1,9})\b`)
+)
+
+func (g *guideLLMRequest) argument(pattern *regexp.Regexp) string {
+	if match := pattern.FindStringSubmatch(g.Args); match != nil {
+		return match[1]
+	}
+	return ""
+}
 
 func (g *guideLLMRequest) request(sent int64) row.Request {
 	t := g.Info.Timings
@@ -141,9 +155,7 @@ func (g *guideLLMRequest) request(sent int64) row.Request {
 		EndNS:       seconds(cmp.Or(t.End, t.ResolveEnd)),
 		InputTokens: g.Input, OutputTokens: g.Output, CachedTokens: g.Cached,
 	}
-	if body := g.body(); body.IsObject() {
-		r.RequestedTokens = cmp.Or(body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())
-	}
+	r.RequestedTokens, _ = strconv.ParseInt(g.argument(capArgument), 10, 64)
 	if g.Output != nil && g.OutputMetrics != nil && g.OutputMetrics.Total == nil {
 		r.TokenSource = wire.FromChunks
 	}
