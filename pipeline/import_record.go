@@ -134,7 +134,7 @@ func (m *importing) recordTrial(ledger *artifacts.Ledger, t *importedTrial, tria
 	}
 	for _, r := range t.Requests {
 		if r.Error != "" {
-			r.Error = strings.Join(strings.Fields(m.secrets.Redact(r.Error)), " ")
+			r.Error = m.secrets.Redact(r.Error)
 			r.Error = strings.ToValidUTF8(r.Error[:min(len(r.Error), maxImportError)], "")
 		}
 		// Finish reports the error too, and releases the file.

@@ -65,7 +65,9 @@ func aiperfRequest(metadata, metrics, failure gjson.Result) (r row.Request, err 
 	metric := func(name string) (gjson.Result, time.Duration) {
 		value, unit := metrics.Get(name+".value"), metrics.Get(name+".unit").Str
 		known := units[strings.Replace(unit, "sec", "s", 1)]
-		if value.Type != gjson.Null && known == 0 {
+		if value.Type == gjson.String {
+			err = fmt.Errorf("%s is %s, not a number", name, tabular.Excerpt(value.Str))
+		} else if value.Type != gjson.Null && known == 0 {
 			err = fmt.Errorf("%s has the unit %s, which is none of ns, us, ms and s", name, tabular.Excerpt(unit))
 		}
 		return value, known

@@ -18,7 +18,8 @@ type table struct {
 	path  string
 	units [colE2E + 1]time.Duration
 	// dated marks the timestamps that are written as dates. They are read as seconds since the first start.
-	dated [colEnd + 1]bool
+	dated   [colEnd + 1]bool
+	numeric [colE2E + 1]bool
 	// endOffset is the time from the first start to the first end that was read, when both are dates.
 	endOffset *time.Duration
 	err       error
@@ -27,7 +28,8 @@ type table struct {
 var unitWords = map[string]string{"s": "s", "sec": "s", "seconds": "s", "ms": "ms", "millis": "ms", "milliseconds": "ms", "us": "us", "ns": "ns"}
 
 func (t *table) time(column int) (*float64, error) {
-	if column > colEnd || !t.dated[column] && (t.IsNumber(column) || t.text(column) == "") {
+	if column > colEnd || t.numeric[column] || !t.dated[column] && (t.IsNumber(column) || t.text(column) == "") {
+		t.numeric[column] = true
 		value, err := t.Float(column)
 		if err == nil && value < 0 {
 			err = t.Errorf(column, "is negative")

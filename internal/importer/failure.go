@@ -38,6 +38,7 @@ func fail(r *row.Request, status int, message string) {
 		// The frames above the exception name any number of things that did not happen.
 		message = message[strings.LastIndexByte(message, '\n')+1:]
 	}
+	message = strings.Join(strings.Fields(message), " ")
 	if status < 300 || status > 599 {
 		status = statusOf(message)
 	}

@@ -96,6 +96,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{"csv", "ttft_s,e2e_ms\n1,2\n", "has its last token before its first token"},
 		{"csv", "e2e_ms,status\n1,maybe\n", `:2: status "maybe" is not an HTTP status`},
 		{"csv", "e2e_ms,input_tokens\n1,1\n,1\n", ":3: e2e_ms"},
+		{"csv", "start_s,e2e_ms\n1,2\n2026-01-31 12:00:00,2\n", ":3: start_s"},
 		{"csv", "a,b\n1,2\n", "--column"},
 		{"vllm", `{"mean_ttft_ms": 3}`, "--save-detailed"},
 		{"vllm", `{"ttfts": [1, 2], "itls": [[]]}`, "2 ttfts but 1 itls"},
@@ -116,7 +117,8 @@ func TestFailuresKeepTheirOutcome(t *testing.T) {
 	for message, want := range map[string]string{
 		`HTTPStatusError("Client error '429 Too Many Requests' for url 'http://h/'")`: "rejected",
 		`Server error '504 Gateway Timeout' for url`:                                  "server_error",
-		"Bad Request": "bad_request",
+		"HTTP\u00a0429": "rejected",
+		"Bad Request":   "bad_request",
 		"HTTP 400: This model's maximum context length is 4096 tokens": "context_overflow",
 		`ReadTimeout('')`: "timeout",
 		"Traceback (most recent call last):\n  in post(timeout)\naiohttp.client_exceptions.ClientConnectorError: Cannot connect to host h:443": "connection",

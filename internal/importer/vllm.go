@@ -102,7 +102,7 @@ func (v *vllmResult) describe(b *Benchmark) {
 		}
 	case v.MaxConcurrency > 0:
 		b.Scenario, b.Load = "concurrent", v.MaxConcurrency
-	case v.Rate != nil:
+	case v.Rate == "inf":
 		b.Scenario, b.Load = "offline", float64(len(v.TTFTs))
 	}
 }
