@@ -85,7 +85,7 @@ func (o *open) admit(due time.Duration) (Phase, *cohort, bool) {
 
 func openCounted(t *trial) (start, end time.Duration) {
 	if t.Warmup > 0 {
-		inTime := func(due time.Duration) (Phase, *cohort, bool) { return Warmup, nil, due < t.Warmup }
+		inTime := admitTo(Warmup, func(due time.Duration) bool { return due < t.Warmup })
 		for k, at := range t.warmupArrivals() {
 			if !t.sleepUntil(min(at, t.Warmup), nil) || at >= t.Warmup {
 				break
@@ -97,7 +97,7 @@ func openCounted(t *trial) (start, end time.Duration) {
 	}
 	var claimed atomic.Int64
 	claim := func() bool { return claimed.Add(1) <= int64(t.Requests) }
-	inCount := func(time.Duration) (Phase, *cohort, bool) { return Measured, nil, claim() }
+	inCount := admitTo(Measured, func(time.Duration) bool { return claim() })
 	arrivals := t.measuredArrivals()
 	if t.converses() {
 		// How many conversations make up the count shows only as they run.
@@ -114,9 +114,15 @@ func openCounted(t *trial) (start, end time.Duration) {
 	return t.drain(first)
 }
 
+// An admission gives a conversation's later turn its phase and its cohort, if any, or reports false to end it.
+type admission func(due time.Duration) (Phase, *cohort, bool)
+
+func admitTo(phase Phase, wanted func(due time.Duration) bool) admission {
+	return func(due time.Duration) (Phase, *cohort, bool) { return phase, nil, wanted(due) }
+}
+
 // launch runs an arrival on a goroutine of its own, as a member of the cohort if there is one.
-// admit places each later turn of its conversation, or ends it.
-func launch(t *trial, tk ticket, c *cohort, admit func(due time.Duration) (Phase, *cohort, bool)) {
+func launch(t *trial, tk ticket, c *cohort, admit admission) {
 	joined := c.join()
 	t.running.Go(func() {
 		var next turn

@@ -70,6 +70,13 @@ func TestPromptFormats(t *testing.T) {
 	}
 }
 
+func TestNamedPromptColumns(t *testing.T) {
+	w, err := readPromptText(t, "file.csv", "prompt,ask,limit\nx,a,7\ny,b,\n", PromptOptions{PromptColumn: "ask", CapColumn: "limit", Cap: 9})
+	if err != nil || spell(w) != "user:a/7 | user:b/9" {
+		t.Error(w, err)
+	}
+}
+
 func TestBadPromptsNameTheirPlace(t *testing.T) {
 	for content, want := range map[string]string{
 		"{\"turns\":[\"a\"]}\n" + `{"turns":[{"role":"tool","content":"x"}]}`: `:2: turns .* message 1 has the role "tool"`,
