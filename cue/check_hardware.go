@@ -3,27 +3,13 @@ package cue
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 )
 
-// ratings matches what #Rating does: the fields that the schema admits only so that they can be refused with the reason.
-var ratings = regexp.MustCompile(`(?i)tdp|tgp|tbp|watt|rating|^rated|nameplate|^psu|supply|^(max|peak|nominal)_?power|^(power_?)?k?w$|^power_?(limit|cap|draw)`)
-
 func (c *checker) power(cell *Cell) {
-	rated := false
-	for _, within := range [][]string{nil, {"power"}} {
-		for _, name := range labels(c.unified.LookupPath(toPath(append(at("cells", cell.Name, "hardware"), within...)...))) {
-			if ratings.MatchString(name) {
-				rated = true
-				c.refuse(cell.Path("hardware", append(within, name)...), "a TDP or supply rating is a limit, not what the system drew, "+
-					"so no energy is worked out from it; remove it, or name a meter with power.command or power.log")
-			}
-		}
-	}
 	p, field := cell.Hardware.Power, func(name ...string) []string { return append(cell.Path("hardware", "power"), name...) }
-	if p == nil || rated {
+	if p == nil {
 		return
 	}
 	if (p.Command != nil) == (p.Log != "") {

@@ -10,7 +10,7 @@ package experiment
 	price?:         #Price
 	power?:         #Power
 	slurm?: [string]: string | int | bool // sbatch options; present: the cell runs as a Slurm job
-	[#Rating]: _
+	#NoRating
 }
 
 // A meter on the whole system, for energy at the wall. Exactly one of command and log.
@@ -25,11 +25,14 @@ package experiment
 	timeZone?: string                   // of times without one, such as "Europe/Paris"; default: this machine's
 	unit?:     "W" | "kW" | "mW"        // default: the one in the column's name, else W
 	lag?:      #Duration                // how long to wait after a trial for its rows; default "10s"
-	[#Rating]: _
+	#NoRating
 }
 
-// Fields of such names are refused, with the reason: a rating is not a measurement.
-#Rating: =~"(?i)tdp|tgp|tbp|watt|rating|^rated|nameplate|^psu|supply|^(max|peak|nominal)_?power|^(power_?)?k?w$|^power_?(limit|cap|draw)"
+// Fields of such names are refused, with the reason.
+#NoRating: {
+	[=~"(?i)tdp|tgp|tbp|watt|rating|^rated|nameplate|^psu|supply|^(max|peak|nominal)_?power|^(power_?)?k?w$|^power_?(limit|cap|draw)"]:
+		error("a TDP or supply rating is a limit, not what the system drew; remove it, or name a meter with power.command or power.log")
+}
 
 // One basis: by the hour for the whole system under test, by ownership, or by the token.
 #Price: {

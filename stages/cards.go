@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"assay/internal/host"
 	"assay/internal/telemetry"
 	"assay/internal/telemetry/gpu"
 	"assay/internal/words"
@@ -56,7 +57,8 @@ func (b *Bench) cardFacts(f *facts, before stock) {
 	visible, server := b.visible(after.cards), telemetry.NewTree(b.server.process.Pid()).PIDs()
 	use := gpu.Find(before.cards, after.cards, visible, server)
 	n := int64(len(use.Cards))
-	if n == 0 && declaredCount == "" {
+	// Where the driver's process numbers are ours, a card that a stranger took meanwhile must not pass for a CPU server's.
+	if declaredCount == "" && (n == 0 || !use.Certain && host.SeesAllProcesses() && !b.inContainer()) {
 		return
 	}
 	f.note("driver", after.driver)
@@ -70,6 +72,9 @@ func (b *Bench) cardFacts(f *facts, before stock) {
 	})
 	f.hold("cards", declaredCount, strconv.FormatInt(n, 10), strings.EqualFold)
 	f.note("card_indexes", distinct(use.Cards, cardIndex))
+	if !use.Certain {
+		f.note("cards_found_by", "the processes or memory that they gained as the server started")
+	}
 	f.note("card_memory", distinct(use.Cards, cardMemory))
 	if shared := where(use.Cards, func(c gpu.Card) bool { return use.Others(c, server) > 0 }); shared != "" {
 		f.note("caveat_shared_card", "another process is using card "+shared+"; it can slow the server, and its memory and energy are counted too")

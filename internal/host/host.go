@@ -46,3 +46,9 @@ func OpenFiles() uint64 {
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
 	return limit.Cur
 }
+
+// SeesAllProcesses reports whether this process is in Linux's first PID namespace, whose number is fixed.
+func SeesAllProcesses() bool {
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return namespace == "pid:[4026531836]"
+}

@@ -59,9 +59,9 @@ func (c Command) Begin(ctx context.Context) Collect {
 			}
 		}
 	})
-	started := runs.await(ctx, time.Time{})
+	runs.await(ctx, time.Time{})
 	return func(ctx context.Context, from, to time.Time) ([]Reading, error) {
-		if started {
+		if runs.heard() {
 			runs.await(ctx, to)
 		}
 		stop()
@@ -79,8 +79,14 @@ func (c Command) Begin(ctx context.Context) Collect {
 	}
 }
 
-// await reports whether a reading came at or after since. It gives up after two failed runs.
-func (r *commandRuns) await(ctx context.Context, since time.Time) bool {
+func (r *commandRuns) heard() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.readings)+len(r.current) > 0
+}
+
+// await waits for a reading at or after since. It gives up after two failed runs.
+func (r *commandRuns) await(ctx context.Context, since time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, meterPatience)
 	defer cancel()
 	for limit := -1; ; {
@@ -93,12 +99,12 @@ func (r *commandRuns) await(ctx context.Context, since time.Time) bool {
 			limit = failures + 2
 		}
 		if came || failures >= limit {
-			return came
+			return
 		}
 		select {
 		case <-r.news:
 		case <-ctx.Done():
-			return false
+			return
 		}
 	}
 }
