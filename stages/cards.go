@@ -109,6 +109,9 @@ func (b *Bench) unplaced(f *facts, use gpu.Use, cards []gpu.Card, declaredCount 
 func (b *Bench) visible(cards []gpu.Card) []gpu.Card {
 	value, set := b.Cell.Serving.Env["CUDA_VISIBLE_DEVICES"]
 	if !set {
+		value, set = b.Cell.Engine.Env["CUDA_VISIBLE_DEVICES"]
+	}
+	if !set {
 		value, set = os.LookupEnv("CUDA_VISIBLE_DEVICES")
 	}
 	if !set || b.inContainer() {
