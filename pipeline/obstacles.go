@@ -25,6 +25,9 @@ func (j *job) obstacles() []error {
 				p.add(j.Experiment, []string{"cells", c.Name, "checkpoint", "path"}, "%s does not exist", path)
 			}
 		}
+		if meter := c.Hardware.Power; meter != nil && meter.Command != nil && !j.runnable(meter.Command[0]) {
+			p.add(j.Experiment, c.Path("hardware", "power", "command"), "cannot find the program %s; install it, or put it on PATH", meter.Command[0])
+		}
 		command, field := c.Engine.Command, "engine"
 		if c.Serving.Wrap != nil {
 			command, field = c.Serving.Wrap, "wrap"
