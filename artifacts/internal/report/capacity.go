@@ -29,7 +29,7 @@ func (w *workload) capacity() block {
 		numbers("Peak tokens/s", words.Figure, "peak_output_tokens_per_s"),
 		worded("Collapse", func(c Row) string {
 			return pick(c.has("collapse_load"), "at "+c.say("collapse_load", w.load), "none up to "+c.say("last_load", w.load))
-		}), textColumn("Past the peak", "shape"))}
+		}), worded("Past the peak", func(c Row) string { return pick(c["peak_load"] == c["last_load"], "", c.text("shape")) }))}
 	return b
 }
 
@@ -86,6 +86,10 @@ func (w *workload) curves(cells []Row, labelled bool, place func(Row) (x, y floa
 	return all
 }
 
+func (w *workload) whoseLandmarks() string {
+	return pick(len(w.cells) > 1, "The labels are those of "+w.nameOf(first(w.featured))+".", "")
+}
+
 // throughput is output tokens where they were counted, and else requests.
 func (w *workload) throughput() (column, label string) {
 	if having(w.points, "output_tokens_per_s") == nil {
@@ -103,7 +107,7 @@ func (w *workload) loadAxis() chart.Axis { return chart.Axis{Label: w.loadUnit()
 func (w *workload) latencyByThroughput(metric string) figure {
 	throughput, label := w.throughput()
 	note := joined(" ", pick(w.limit(metric) > 0, "The shaded region is inside this limit.", ""),
-		"A hollow mark did not pass. Labels are on "+w.nameOf(first(w.featured))+".")
+		"A hollow mark did not pass.", w.whoseLandmarks())
 	return figure{"curve-" + metric, metricTitles[metric] + " against throughput", note, &chart.Chart{
 		X: chart.Axis{Label: label}, Y: timeAxis(w.atSLO(metric)), Rules: w.sloRule(metric),
 		Series: w.curves(w.featuredFirst(), true, func(p Row) (x, y float64) { return p.number(throughput), p.number(metric + "_at_slo_ms") }),
@@ -124,7 +128,8 @@ func (w *workload) throughputByLoad() figure {
 		Rules:  []chart.Rule{{At: first(w.featured).number("collapse_load"), Vertical: true, Label: "collapse"}},
 		Series: w.curves(w.featured, true, func(p Row) (x, y float64) { return p.number("load"), p.number(throughput) }),
 	}
-	return figure{"throughput", "Throughput by load", joined(" ", "A load that failed has no throughput.", w.onlyFeatured()), plot}
+	return figure{"throughput", "Throughput by load", joined(" ",
+		"A load that failed has no throughput.", w.whoseLandmarks(), w.onlyFeatured()), plot}
 }
 
 func (w *workload) outcomesByLoad() figure {
@@ -135,5 +140,7 @@ func (w *workload) outcomesByLoad() figure {
 		return p.number("load"), 1 - p.number("valid_requests")/p.number("requests")
 	})
 	failed := slices.ContainsFunc(w.swept(), func(p Row) bool { return p.number("valid_requests") < p.number("requests") })
-	return figure{"outcomes", "Outcomes by load", joined(" ", pick(failed, "Hover gives the count of each outcome.", "No request failed at any of these loads."), w.onlyFeatured()), plot}
+	return figure{"outcomes", "Outcomes by load", joined(" ",
+		pick(failed, "Hover gives the count of each outcome.", "No failure was recorded at any load."),
+		pick(with(w.points, "stage", "import") != nil, "An imported file may leave its failures out.", ""), w.onlyFeatured()), plot}
 }

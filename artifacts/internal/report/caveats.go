@@ -56,7 +56,7 @@ func gather(rows []Row, short map[string]string, matters func(Row) bool) []cavea
 				c.cells[name], cells[i] = true, short[name]
 			}
 			if len(cells) > 6 {
-				cells = append(cells[:4], fmt.Sprintf("and %d more", len(cells)-4))
+				cells = []string{fmt.Sprintf("%s and %d more", cells[0], len(cells)-1)}
 			}
 			line := pick(cells == nil, capital(text), strings.Join(cells, ", ")+": "+text)
 			// An author's notes are never folded away.

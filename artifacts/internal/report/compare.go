@@ -45,8 +45,10 @@ func OfComparison(c *Comparison) (*Page, error) {
 	if costs := having(with(c.Verdicts, "metric", "cost_per_request"), "ratio"); len(costs) <= 4 {
 		for _, r := range costs {
 			change := func(ratio float64) string { return moreOrLess(ratio - 1) }
-			verdict.Tiles = append(verdict.Tiles, tile{"Cost of " + name(r), r.say("ratio", change),
-				joined("; ", spaced(r.text("verdict")), around("range: ", r.between("high", "low", change), ""))})
+			// A gap that the data cannot carry is not set large.
+			differs := r["verdict"] == "better" || r["verdict"] == "worse"
+			verdict.Tiles = append(verdict.Tiles, tile{"Cost of " + name(r), pick(differs, r.say("ratio", change), capital(spaced(r.text("verdict")))),
+				cmp.Or(around("range: ", r.between("low", "high", change), ""), noRange)})
 		}
 	}
 	page := &Page{Title: pick(c.A.Experiment == c.B.Experiment, c.B.Experiment, c.A.Experiment+" and "+c.B.Experiment) + ": B against A",
@@ -58,7 +60,7 @@ func OfComparison(c *Comparison) (*Page, error) {
 		plots.Blocks = append(plots.Blocks, block{Heading: name(rows[0]), Figures: drawn(ratios(rows), bothCurves(sides, rows[0]))})
 	}
 	if len(cells) > plottedPairs {
-		plots.Blocks = append(plots.Blocks, block{Text: words.Plural(len(cells)-plottedPairs, "more pair") + " are in the table, and have no plots."})
+		plots.Blocks = append(plots.Blocks, block{Text: "Only in the table: " + words.Plural(len(cells)-plottedPairs, "more pair") + "."})
 	}
 	page.Sections = []section{{"Verdict", []block{verdict, sides[0].caveatBlock(short), sides[1].caveatBlock(short)}}, plots}
 	for _, s := range slices.CompactFunc(sides[:], func(x, y side) bool { return x.run.ID == y.run.ID }) {
@@ -84,7 +86,7 @@ func readSide(letter string, run *Run, d *reader, names []string) side {
 		reader: d, letter: letter, run: run, names: names,
 		cells:   d.rows("from declared_cells"),
 		points:  d.rows("from points order by load"),
-		caveats: where(d.rows("from caveats"), func(c Row) bool { return c["cell"] == nil || slices.Contains(names, c.text("cell")) }),
+		caveats: where(d.rows("from caveats where qualifies not in ('composite', 'cold', 'energy') and kind != 'overlap'"), func(c Row) bool { return c["cell"] == nil || slices.Contains(names, c.text("cell")) }),
 	}
 }
 
@@ -94,7 +96,7 @@ func (s side) caveatBlock(short map[string]string) block {
 		own[name] = short[name]
 	}
 	caveats := gather(s.caveats, own, func(Row) bool { return true })
-	return block{Heading: pick(caveats != nil, "On "+s.letter, ""), Caveats: caveats}
+	return block{Heading: pick(caveats != nil, "Side "+s.letter, ""), Caveats: caveats}
 }
 
 var metricWords = strings.NewReplacer("_at_slo_ms", " at the SLO's percentile", "_ms", "", "_per_s", "/s", "cost_per_request", "cost per 1,000 requests",

@@ -50,7 +50,7 @@ func (w *workload) costByCell(priced []Row) figure {
 			plot.Rules = append(plot.Rules, chart.Rule{At: mark.X, Vertical: true, Label: "baseline"})
 		}
 	}
-	return figure{"cost", "Cost by cell, with its range", joined(" ", "A hollow mark is not eligible.",
+	return figure{"cost", "Cost by cell, with its range", joined(" ", pick(with(priced, "eligible", false) != nil, "A hollow mark is not eligible.", ""),
 		pick(len(plot.Rows) < len(priced), "Shows "+count(float64(len(plot.Rows)))+" of "+words.Plural(len(priced), "cell")+" with a cost.", ""),
 		pick(len(priced) < len(w.cells), "Left out for want of a capacity or a price: "+words.Plural(len(w.cells)-len(priced), "cell")+".", "")), plot}
 }
@@ -61,8 +61,9 @@ func (w *workload) frontier(priced []Row) figure {
 	plot := &chart.Chart{
 		X:     timeAxis(w.atSLO(metric) + " at capacity"),
 		Y:     chart.Axis{Label: w.currency() + " per 1,000 requests", Log: true},
-		Rules: []chart.Rule{{At: w.limit(metric), Vertical: true, Label: "SLO", Good: -1}},
+		Rules: []chart.Rule{{At: w.limit(metric), Vertical: true, Label: "SLO " + words.Millis(w.limit(metric)), Good: -1}},
 	}
+	plot.X.Tight = true
 	marks := map[string]chart.Point{}
 	edge := chart.Series{Style: 5, Line: true, Dashed: true, Bare: true}
 	for _, c := range priced {

@@ -9,15 +9,12 @@ import (
 )
 
 func (w *workload) decision(summary Decision, named bool) []block {
-	// A banner has already said that a whole run is simulated or imported.
-	caveats := gather(where(w.caveats, func(c Row) bool {
-		return !slices.Contains(inEvidence, c.text("qualifies")) && (c["cell"] != nil || c["kind"] != "simulated" && c["kind"] != "imported")
-	}), w.short, w.isFeatured)
-	metric := w.limited()[0]
+	caveats, metric := w.decisionCaveats(), w.limited()[0]
+	change := numbers("Against the baseline", signed, "cost_change", "cost_change_low", "cost_change_high")
 	contest := abridged("decision", w.cells, w.isFeatured, w.cellColumn(),
 		column{head: "Standing", value: func(r Row) cell { return cell{Text: standing(r), Small: r.text("reason")} }},
 		numbers(w.currency()+" per 1,000 requests", perThousand, "cost_per_request", "cost_per_request_low", "cost_per_request_high"),
-		numbers("Against the baseline", signed, "cost_change", "cost_change_low", "cost_change_high"),
+		column{change.head, true, func(r Row) cell { return change.value(pick(r.is("baseline"), nil, r)) }},
 		numbers("Capacity, "+w.loadUnit(), words.Exact, "feasible_load"),
 		numbers("Requests an hour", words.Figure, "requests_per_hour"),
 		numbers("Quality", words.Figure, "quality_score"),
@@ -27,6 +24,18 @@ func (w *workload) decision(summary Decision, named bool) []block {
 	contest.Text, contest.Caveats = joined(" ", contest.Text, w.costBasis()), caveats
 	opening := block{Heading: pick(named, "Workload "+w.name, ""), Lead: summary.Sentence, Tiles: w.tiles(), Items: summary.Details}
 	return []block{opening, w.headlines(), contest}
+}
+
+// decisionCaveats are those with no place in the evidence, and those on the winner's quality and throughput,
+// which its row shows. A banner has already said that a whole run is simulated or imported.
+func (w *workload) decisionCaveats() []caveat {
+	onWinner := distinct(where(with(w.caveats, "cell", first(with(w.cells, "chosen", true)).text("cell")), func(c Row) bool {
+		return c["qualifies"] == "quality" || c["qualifies"] == "throughput"
+	}), "kind")
+	return gather(where(w.caveats, func(c Row) bool {
+		bannered := c["cell"] == nil && (c["kind"] == "simulated" || c["kind"] == "imported" || c["kind"] == "retracted")
+		return !bannered && !slices.Contains(inEvidence, c.text("qualifies")) || slices.Contains(onWinner, c.text("kind"))
+	}), w.short, w.isFeatured)
 }
 
 func standing(r Row) string {
@@ -42,6 +51,8 @@ func standing(r Row) string {
 	return joined(", ", place, pick(r.is("baseline"), "baseline", ""), pick(r["division"] == "open", "open", ""))
 }
 
+const noRange = "no range: a capacity is not confirmed"
+
 // tiles are the figures that someone who reads nothing else should take away.
 func (w *workload) tiles() []tile {
 	c, baseline := first(with(w.cells, "chosen", true)), first(with(w.cells, "baseline", true))
@@ -49,7 +60,6 @@ func (w *workload) tiles() []tile {
 		return w.nearestMiss()
 	}
 	money := func(x float64) string { return words.Figure(x) + " " + c.text("currency") }
-	const noRange = "no range: a capacity is not confirmed"
 	var tiles []tile
 	if c.has("cost_change") && !c.is("baseline") {
 		tiles = append(tiles, tile{"Cost against the baseline", moreOrLess(c.number("cost_change")),
@@ -60,8 +70,9 @@ func (w *workload) tiles() []tile {
 			cmp.Or(around("range: ", c.between("cost_per_request_low", "cost_per_request_high", perThousand), ""), noRange)},
 		tile{"Capacity", c.say("feasible_load", w.load), c.say("requests_per_hour", words.Figure) + " requests an hour"})
 	if c.has("monthly_spend") {
-		tiles = append(tiles, tile{"A month at " + c.say("demand_per_hour", words.Figure) + " requests an hour", c.say("monthly_spend", money),
-			joined("; ", c.say("replicas", func(n float64) string { return words.Plural(int(n), "replica") }),
+		replicas := c.say("replicas", func(n float64) string { return words.Plural(int(n), "replica") })
+		tiles = append(tiles, tile{"Cost a month", c.say("monthly_spend", money),
+			joined("; ", joined(" ", replicas, "for", c.say("demand_per_hour", words.Figure), "requests an hour"),
 				pick(c.is("baseline"), "", around("the baseline takes ", baseline.say("monthly_spend", money), "")))})
 	}
 	return tiles

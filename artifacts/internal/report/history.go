@@ -37,7 +37,10 @@ func OfHistory(query Query, name string) (*Page, error) {
 		delete(r, "chosen")
 	}
 	alike := with(runs, "alike", true)
-	caveats := d.rows("select run_id as cell, kind, text from caveats where qualifies in ('all', 'cost', 'capacity') and (caveats.cell is null or caveats.cell = " + literal(name) + ")")
+	// Here a caveat singles out a run, where elsewhere it singles out a cell.
+	caveats := d.rows(`
+		select run_id as cell, kind, text from caveats
+		where qualifies in ('all', 'cost', 'capacity') and kind != 'overlap' and (caveats.cell is null or caveats.cell = ` + literal(name) + ")")
 	caveats = where(caveats, func(c Row) bool { return short[c.text("cell")] != "" })
 	slices.Reverse(runs)
 	b := abridged("history", runs, nil, textColumn("Commit", "commit"), textColumn("Run", "run"),

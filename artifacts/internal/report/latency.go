@@ -10,20 +10,23 @@ import (
 var percentiles = []string{"p50", "p90", "p95", "p99"}
 
 func (w *workload) latency() block {
-	b := block{Caveats: w.caveatsOn("latency")}
-	for _, metric := range metrics {
-		b.Figures = append(b.Figures, w.percentilesOf(metric))
+	var times []column
+	for _, metric := range metrics[:3] {
+		times = append(times, numbers(metricNames[metric]+" p50", words.Millis, metric+"_p50_ms"), numbers(w.atSLO(metric), words.Millis, metric+"_at_slo_ms"))
 	}
-	b.Figures = drawn(b.Figures...)
+	b := abridged("latency", w.atEveryday(w.points), w.isFeatured, append([]column{
+		w.cellColumn(), worded("At", w.loadOf), numbers("Requests", count, "requests"), worded("Failures", failureCounts),
+	}, times...)...)
+	b.Caveats = w.caveatsOn("latency")
+	for _, metric := range metrics {
+		b.Figures = append(b.Figures, drawn(w.percentilesOf(metric))...)
+	}
 	columns := []column{
 		w.cellColumn(), textColumn("Stage", "stage"), numbers("Load", words.Exact, "load"), worded("Verdict", func(p Row) string { return spaced(p.text("verdict")) }),
 		numbers("Requests", count, "requests"), worded("Failures", failureCounts), numbers("Requests/s", words.Figure, "requests_per_s"),
 		numbers("Goodput/s", words.Figure, "goodput_per_s"), numbers("Tokens/s", words.Figure, "output_tokens_per_s"),
 	}
-	for _, metric := range metrics[:3] {
-		columns = append(columns, numbers(metricNames[metric]+" p50", words.Millis, metric+"_p50_ms"), numbers(w.atSLO(metric), words.Millis, metric+"_at_slo_ms"))
-	}
-	b.Inner = []block{folded("Every point, at every stage and load", "points", w.points, columns...)}
+	b.Inner = append(b.Inner, folded("Every point, at every stage and load", "points", w.points, append(columns, times...)...))
 	return b
 }
 

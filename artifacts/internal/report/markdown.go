@@ -67,13 +67,11 @@ func (b block) markdown() string {
 		}
 		caveats = append(caveats, fmt.Sprintf("> %d. %s", i+1, inert(text)))
 	}
-	parts := []string{
-		around("**", inert(b.Lead), "**"), strings.Join(items, "\n"), b.Table.markdown(), inert(b.Text),
-		fenced(b.Code), around("> **Caveats**\n", strings.Join(caveats, "\n"), ""),
-	}
+	parts := []string{around("**", inert(b.Lead), "**"), strings.Join(items, "\n"), b.Table.markdown(), inert(b.Text), fenced(b.Code)}
 	for _, inner := range b.Inner {
 		parts = append(parts, strings.TrimSpace(inner.markdown()))
 	}
+	parts = append(parts, around("> **Caveats**\n", strings.Join(caveats, "\n"), ""))
 	body := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 	return around(around("### ", inert(b.Heading), "\n\n"), body, "\n\n")
 }

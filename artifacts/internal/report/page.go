@@ -31,7 +31,9 @@ type section struct {
 // block is a stretch of a section. Its parts are all optional, and appear in this order.
 type block struct {
 	// Fold hides the block until a reader opens it by these words. Markdown leaves such a block out.
-	Fold    string
+	Fold string
+	// Open unfolds it from the start, and so in print.
+	Open    bool
 	Heading string
 	Lead    string
 	Tiles   []tile
@@ -41,8 +43,8 @@ type block struct {
 	Answers []answer
 	Text    string
 	Code    string
-	Caveats []caveat
 	Inner   []block
+	Caveats []caveat
 }
 
 // tile is one figure set large.

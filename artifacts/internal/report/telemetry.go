@@ -34,7 +34,7 @@ const timelines = `,
 			order by coalesce(t.stage = k.stage and t.load = k.load, false) desc, t.stage in ('noise', 'warm') desc, t.trial))
 	select cell, metric, load, arg_max(at_ns, (value, at_ns)) / 1e9 as at_s, max(value) as value
 	from telemetry join picked using (cell, trial)
-	where isfinite(value)
+	where isfinite(value) and at_ns >= 0
 	group by cell, metric, load, at_ns * 60 // length_ns
 	order by at_s`
 
@@ -49,13 +49,12 @@ func (w *workload) telemetry() block {
 		plot := &chart.Chart{X: chart.Axis{Label: "seconds into the trial"}, Y: chart.Axis{Label: g.unit}}
 		for _, c := range w.featured {
 			s := w.series(c)
-			s.Line = true
+			s.Line, s.Bare = true, true
 			for _, r := range with(with(readings, "metric", g.metric), "cell", c["cell"]) {
 				value := g.scale * r.number("value")
 				s.Points = append(s.Points, chart.Point{X: r.number("at_s"), Y: value, Tip: lines(w.nameOf(c)+" at "+w.loadOf(r),
 					words.Figure(value)+" "+g.unit+" after "+r.say("at_s", words.Figure)+" s")})
 			}
-			s.Bare = len(s.Points) > 2
 			plot.Series = append(plot.Series, s)
 		}
 		b.Figures = append(b.Figures, drawn(figure{"telemetry-" + g.metric, g.title, "", plot})...)

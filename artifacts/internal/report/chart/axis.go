@@ -37,7 +37,10 @@ func Number(x float64) string {
 
 func (a Axis) shows(x float64) bool { return finite(x) && (!a.Log || x >= 0) }
 
-func (a Axis) apply(axis *plot.Axis, values []float64) {
+// apply sets up the axis to hold the values, and returns where on it a value lies. Gonum's own
+// logarithmic scale would misplace the axis's label, and shrink the plot to make room for it.
+func (a Axis) apply(axis *plot.Axis, values []float64) (place func(float64) float64) {
+	place = func(x float64) float64 { return x }
 	values = slices.DeleteFunc(append(values, a.Reach...), func(x float64) bool { return !a.shows(x) })
 	if len(values) == 0 {
 		values = []float64{0}
@@ -47,9 +50,9 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 	axis.Label.Text = a.Label
 	if a.Log && low > 0 && high >= 8*low {
 		pad := math.Pow(high/low, 0.05)
-		axis.Min, axis.Max, axis.Scale = low/pad, high*pad, plot.LogScale{}
-		ticks = logTicks(axis.Min, axis.Max)
-		axis.Label.Text += " (log scale)"
+		place, ticks = math.Log10, logTicks(low/pad, high*pad)
+		axis.Min, axis.Max = place(low/pad), place(high*pad)
+		axis.Label.Text += " (log)"
 	} else {
 		if !a.Tight {
 			low = min(low, 0)
@@ -71,12 +74,13 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 	}
 	var marks plot.ConstantTicks
 	for _, at := range ticks {
-		marks = append(marks, plot.Tick{Value: at, Label: a.Say(at)})
+		marks = append(marks, plot.Tick{Value: place(at), Label: a.Say(at)})
 	}
 	axis.Tick.Marker, axis.Tick.Length, axis.Padding, axis.Label.Padding = marks, 3, 2, 6
 	axis.Color, axis.Tick.Color = color.Transparent, color.Transparent
 	axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = lettering(13, ink).Font, ink
-	axis.Tick.Label.Font, axis.Tick.Label.Color = lettering(12, faint).Font, faint
+	axis.Tick.Label.Font, axis.Tick.Label.Color = lettering(13, faint).Font, faint
+	return place
 }
 
 // linearTicks are at most six multiples of 1, 2 or 5 times a power of ten.

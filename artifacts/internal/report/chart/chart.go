@@ -29,7 +29,7 @@ type Series struct {
 	// Name is the entry in the legend. A series without one is left out of it.
 	Name  string
 	Style Style
-	// Line joins the points. Bare shows them only on hover.
+	// Line joins the points. Bare marks only a few of them, and none if it is dashed or muted.
 	Line, Dashed, Bare bool
 	// BarWidth, in units of X, draws each point as a bar from zero.
 	BarWidth float64
@@ -83,17 +83,17 @@ func (c *Chart) SVG(description string) string {
 	p := plot.New()
 	p.BackgroundColor = nil
 	xs, ys := c.extent()
-	c.X.apply(&p.X, xs)
-	c.Y.apply(&p.Y, ys)
+	placeX, placeY := c.X.apply(&p.X, xs), c.Y.apply(&p.Y, ys)
 	tall := vg.Length(height)
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{0xdd}, color.Gray{0xdd}
+	grid.Horizontal.Width, grid.Vertical.Width = 0.6, 0.6
 	if c.Rows != nil {
-		tall = vg.Length(rowHeight*len(c.Rows) + 76)
+		tall = vg.Length(max(rowHeight*len(c.Rows)+76, min(height, 2*rowHeight*len(c.Rows)+98)))
 		listRows(&p.Y, c.Rows)
 	}
 	out := newCanvas(width, tall, description)
-	p.Add(grid, &marks{Chart: c, out: out})
+	p.Add(grid, &marks{Chart: c, out: out, placeX: placeX, placeY: placeY})
 	p.Draw(draw.Crop(draw.NewCanvas(out, width, tall), 2, -10, 2, -6))
 	return out.finish()
 }

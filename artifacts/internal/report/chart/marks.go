@@ -14,14 +14,18 @@ type marks struct {
 	*Chart
 	out  *canvas
 	area draw.Canvas
-	x, y func(float64) vg.Length
+	// placeX and placeY put a value on its axis, and x and y put it on the canvas.
+	placeX, placeY func(float64) float64
+	x, y           func(float64) vg.Length
 	// taken is where a label would cover something.
 	taken []vg.Rectangle
 }
 
 func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 	m.area = area
-	m.x, m.y = p.Transforms(&area)
+	x, y := p.Transforms(&area)
+	m.x = func(value float64) vg.Length { return x(m.placeX(value)) }
+	m.y = func(value float64) vg.Length { return y(m.placeY(value)) }
 	for _, r := range m.Rules {
 		m.rule(r)
 	}
@@ -29,10 +33,17 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 	for _, s := range slices.Backward(m.Series) {
 		m.out.group("series", "", func() { m.series(s) })
 	}
+	for _, r := range m.Rules {
+		if from, to, ok := m.ends(r); ok && r.Vertical {
+			m.label(r.Label, faint, to.Sub(vg.Point{Y: 1}), from)
+		} else if ok {
+			m.label(r.Label, faint, from, to)
+		}
+	}
 	for _, s := range m.Series {
 		for _, point := range s.Points {
 			if point.Label != "" && m.shows(point) {
-				m.label(point.Label, m.at(point), ink)
+				m.label(point.Label, s.Style.color(), m.at(point))
 			}
 		}
 	}
@@ -40,15 +51,20 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 
 func (m *marks) at(p Point) vg.Point { return vg.Point{X: m.x(p.X), Y: m.y(p.Y)} }
 
-func (m *marks) rule(r Rule) {
-	if r.Vertical && !m.X.shows(r.At) || !r.Vertical && !m.Y.shows(r.At) {
-		return
+func (m *marks) ends(r Rule) (from, to vg.Point, ok bool) {
+	from, to = m.area.Min, m.area.Max
+	if r.Vertical && m.X.shows(r.At) {
+		from.X, to.X, ok = m.x(r.At), m.x(r.At), true
+	} else if !r.Vertical && m.Y.shows(r.At) {
+		from.Y, to.Y, ok = m.y(r.At), m.y(r.At), true
 	}
-	from, to := m.area.Min, m.area.Max
-	if r.Vertical {
-		from.X, to.X = m.x(r.At), m.x(r.At)
-	} else {
-		from.Y, to.Y = m.y(r.At), m.y(r.At)
+	return from, to, ok
+}
+
+func (m *marks) rule(r Rule) {
+	from, to, ok := m.ends(r)
+	if !ok {
+		return
 	}
 	good := color.NRGBA{0x00, 0x9e, 0x73, 0x17}
 	if r.Good < 0 {
@@ -59,11 +75,6 @@ func (m *marks) rule(r Rule) {
 	m.out.group("rule", r.Label, func() {
 		m.area.StrokeLines(draw.LineStyle{Color: ink, Width: 1, Dashes: []vg.Length{4, 3}}, []vg.Point{from, to})
 	})
-	if r.Vertical {
-		m.label(r.Label, to.Sub(vg.Point{Y: 4}), faint)
-	} else {
-		m.label(r.Label, from, faint)
-	}
 }
 
 func (m *marks) series(s Series) {
@@ -78,14 +89,17 @@ func (m *marks) series(s Series) {
 	if s.Line {
 		m.area.StrokeLines(s.Style.line(s.Dashed), lines...)
 	}
-	for _, p := range s.Points {
-		if m.shows(p) && (p.Tip != "" || !s.Bare) {
-			m.out.group("mark", p.Tip, func() { m.point(s, p) })
+	every := len(s.Points)/4 + 1
+	for i, p := range s.Points {
+		// Each style marks other points, so that lines which coincide can still be told apart.
+		marked := !s.Bare || !s.Dashed && s.Style != Muted && (i+int(s.Style))%every == 0
+		if m.shows(p) && (p.Tip != "" || marked) {
+			m.out.group("mark", p.Tip, func() { m.point(s, p, marked) })
 		}
 	}
 }
 
-func (m *marks) point(s Series, p Point) {
+func (m *marks) point(s Series, p Point, marked bool) {
 	at := m.at(p)
 	if s.BarWidth > 0 {
 		m.area.FillPolygon(s.Style.color(), corners(m.x(p.X-s.BarWidth/2), m.y(0), m.x(p.X+s.BarWidth/2), at.Y))
@@ -94,10 +108,10 @@ func (m *marks) point(s Series, p Point) {
 	m.whisker(s.Style, p)
 	// A target wider than the mark makes it easy to hover over.
 	m.area.FillPolygon(color.NRGBA{A: 1}, corners(at.X-6, at.Y-6, at.X+6, at.Y+6))
-	if !s.Bare {
+	if marked {
 		s.Style.glyph(m.area, at, p.Hollow)
 	}
-	if !s.Bare && s.Style != Muted {
+	if marked && s.Style != Muted {
 		m.taken = append(m.taken, vg.Rectangle{Min: at.Sub(vg.Point{X: 3, Y: 3}), Max: at.Add(vg.Point{X: 3, Y: 3})})
 	}
 }
@@ -118,21 +132,26 @@ func (m *marks) whisker(style Style, p Point) {
 	}
 }
 
-// label writes beside a point, in the first place that is inside the plot and free. Failing that, hover has the words.
-func (m *marks) label(words string, at vg.Point, c color.Color) {
-	style := lettering(12, c)
+// label writes beside one of the points, in the first place that is inside the plot and free.
+// Failing that, hover has the words.
+func (m *marks) label(words string, c color.Color, points ...vg.Point) {
+	style := lettering(13, c)
 	size := vg.Point{X: style.Width(words), Y: 12}
-	for _, offset := range []vg.Point{
-		{X: 6, Y: 4}, {X: -6 - size.X, Y: 4}, {X: 6, Y: -16}, {X: -6 - size.X, Y: -16}, {X: -size.X / 2, Y: 9}, {X: -size.X / 2, Y: -21},
-	} {
-		box := vg.Rectangle{Min: at.Add(offset), Max: at.Add(offset).Add(size)}
-		covers := func(r vg.Rectangle) bool {
-			return r.Min.X < box.Max.X && box.Min.X < r.Max.X && r.Min.Y < box.Max.Y && box.Min.Y < r.Max.Y
-		}
-		if m.area.Contains(box.Min) && m.area.Contains(box.Max) && !slices.ContainsFunc(m.taken, covers) {
-			m.taken = append(m.taken, box)
-			m.out.group("label", "", func() { m.area.FillText(style, box.Min, words) })
-			return
+	left := -6 - size.X
+	for _, at := range points {
+		for _, offset := range []vg.Point{{X: 6, Y: 4}, {X: left, Y: 4}, {X: 6, Y: -16}, {X: left, Y: -16}, {X: -size.X / 2, Y: 9}, {X: -size.X / 2, Y: -21}} {
+			box := vg.Rectangle{Min: at.Add(offset), Max: at.Add(offset).Add(size)}
+			if m.free(box) {
+				m.taken = append(m.taken, box)
+				m.out.group("label", "", func() { m.area.FillText(style, box.Min, words) })
+				return
+			}
 		}
 	}
+}
+
+func (m *marks) free(box vg.Rectangle) bool {
+	return m.area.Contains(box.Min) && m.area.Contains(box.Max) && !slices.ContainsFunc(m.taken, func(r vg.Rectangle) bool {
+		return r.Min.X < box.Max.X && box.Min.X < r.Max.X && r.Min.Y < box.Max.Y && box.Min.Y < r.Max.Y
+	})
 }
