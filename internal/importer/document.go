@@ -67,11 +67,12 @@ func withoutInfinities(text []byte) []byte {
 // summary decodes the file of settings that a tool leaves beside its results. It is nil if there is none.
 func summary[T any](b *Benchmark, path, what string) (*T, error) {
 	values, err := documents[T](path, what)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if len(values) != 1 {
+	case len(values) != 1:
 		return nil, fmt.Errorf("%s is not %s; move it away", path, what)
 	}
 	b.Summary = path
