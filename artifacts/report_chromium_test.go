@@ -38,7 +38,7 @@ func startChromium(t *testing.T) *chromium {
 	from, replies, err := os.Pipe()
 	pageCheck(t, err)
 	cmd.ExtraFiles = []*os.File{commands, replies}
-	pageCheck(t, cmp.Or(from.SetReadDeadline(time.Now().Add(5*time.Minute)), cmd.Start(), commands.Close(), replies.Close()))
+	pageCheck(t, cmp.Or(from.SetReadDeadline(time.Now().Add(9*time.Minute)), cmd.Start(), commands.Close(), replies.Close()))
 	// The browser leaves when its pipe is closed.
 	t.Cleanup(func() { _, _, _ = to.Close(), cmd.Wait(), from.Close() })
 

@@ -34,7 +34,7 @@ func (w *workload) lengths() block {
 }
 
 func crossing(x Row, short map[string]string) string {
-	return short[x.text("faster_when_short")] + " is faster below about " + x.say("output_tokens", words.Figure) +
+	return short[x.text("faster_when_short")] + " is faster below about " + x.say("output_tokens", count) +
 		" output tokens, and " + short[x.text("faster_when_long")] + " above."
 }
 
@@ -55,7 +55,7 @@ func (w *workload) buckets(crossovers []Row) figure {
 		plot.Series = append(plot.Series, s)
 	}
 	for _, x := range crossovers[:min(len(crossovers), chart.Styles)] {
-		plot.Rules = append(plot.Rules, chart.Rule{At: x.number("output_tokens"), Vertical: true, Label: "crossover at " + x.say("output_tokens", words.Figure)})
+		plot.Rules = append(plot.Rules, chart.Rule{At: x.number("output_tokens"), Vertical: true, Label: "crossover at " + x.say("output_tokens", count)})
 	}
 	return figure{"lengths", "Latency by output length at " + w.loadOf(w.everyday), joined(" ", "A mark is one bucket of lengths.", w.onlyFeatured()), plot}
 }

@@ -132,7 +132,7 @@ func capital(text string) string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
-func count(n float64) string { return words.Count(int64(n)) }
+func count(n float64) string { return words.Count(int64(math.Round(n))) }
 
 func perThousand(cost float64) string { return words.Figure(1000 * cost) }
 
