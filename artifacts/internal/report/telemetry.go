@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"assay/artifacts/internal/report/chart"
@@ -39,6 +40,9 @@ const timelines = `,
 	order by at_s`
 
 func (w *workload) telemetry() block {
+	if !slices.Contains(w.tables, "telemetry") {
+		return block{}
+	}
 	var names []string
 	for _, c := range w.featured {
 		names = append(names, literal(c.text("cell")))
