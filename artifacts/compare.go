@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"assay/artifacts/internal/duck"
 	"assay/internal/row"
@@ -125,6 +126,9 @@ func unlike(before, after *row.Declaration, p pair) []string {
 	differ("method version", before.Experiment.Method, after.Experiment.Method)
 	differ("workload", content(before, a), content(after, b))
 	differ("scenario", strings.TrimSpace(a.Scenario+" "+a.Arrivals), strings.TrimSpace(b.Scenario+" "+b.Arrivals))
+	differ("gapCV", a.GapCV, b.GapCV)
+	differ("prefix", a.Prefix, b.Prefix)
+	differ("think time", time.Duration(a.ThinkNS), time.Duration(b.ThinkNS))
 	differ("load", a.EverydayLoad, b.EverydayLoad)
 	differ("SLO", a.SLO, b.SLO)
 	differ("simulated", a.Simulated, b.Simulated)

@@ -38,7 +38,7 @@ func (s *Store) openFolder(dir string, changes []Retraction) (*Run, error) {
 
 // Close frees the run's database and, for an archive, what was unpacked.
 func (r *Run) Close() {
-	r.database.close()
+	r.close()
 	if r.unpacked != "" {
 		_ = os.RemoveAll(r.unpacked)
 	}

@@ -45,7 +45,7 @@ func (w *Writer) Seal(ctx context.Context) error {
 			return err
 		}
 	}
-	w.database.close()
+	w.close()
 	return bag.Seal(w.dir, map[string][]byte{"README.txt": howToCheck})
 }
 

@@ -63,8 +63,8 @@ func (s *Store) Runs() ([]*Run, error) {
 	return runs, errors.Join(problems...)
 }
 
-// Open finds a run by its id, a unique start or end of its id, a commit, "latest"
-// (also ""), its folder, or an exported archive. The caller closes it.
+// Open finds a run by its id, a unique start or end of its id, a commit, "latest",
+// its folder, or an exported archive. The caller closes it.
 func (s *Store) Open(ref string) (*Run, error) {
 	if info, err := os.Stat(ref); err == nil && ref != "latest" {
 		return s.openPath(ref, info.IsDir())
@@ -72,11 +72,18 @@ func (s *Store) Open(ref string) (*Run, error) {
 	if strings.ContainsAny(ref, "./") {
 		return nil, fmt.Errorf("%s: no such run folder or archive", ref)
 	}
+	// An entry that cannot be read may be this run's retraction.
+	if _, err := readChanges(filepath.Join(s.dir, changesDir)); err != nil {
+		return nil, err
+	}
+	if ref == "" {
+		return nil, errors.New("the run's name is empty")
+	}
 	runs, problems := s.Runs()
 	if len(runs) == 0 {
 		return nil, errors.Join(fmt.Errorf("%s has no runs; `assay run` makes one, and --store names another store", s.dir), problems)
 	}
-	if ref == "" || ref == "latest" {
+	if ref == "latest" {
 		// Falling back on an older run would pass its figures off as the newest.
 		if damaged := s.newerThan(runs[0]); damaged != "" {
 			return s.openPath(damaged, true)

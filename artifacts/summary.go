@@ -21,8 +21,8 @@ type Summary struct {
 // Summaries puts the run's decision into words, workload by workload.
 func (r *Run) Summaries(ctx context.Context) ([]Summary, error) {
 	table, err := r.Query(ctx, `
-		select d.*, c.slo, c.scenario, c.status, k.cell is not null as swept
-		from decision d join cells c using (cell) left join capacity k using (cell)
+		select d.*, c.slo, c.scenario, c.status, k.cell is not null as swept, h.value as headline
+		from decision d join cells c using (cell) left join capacity k using (cell) left join headlines h using (cell)
 		order by d.workload, d.cost_per_request nulls last, c.position`)
 	if err != nil {
 		return nil, err
@@ -81,6 +81,8 @@ func summarize(rows []Record) Summary {
 		s.Sentence = fmt.Sprintf("No cell is ranked: %s can hold %s, but no price is given.", c.names(eligible), slo)
 	case !slices.ContainsFunc(rows, func(r Record) bool { return r["status"] == "ok" }):
 		s.Sentence = "No decision: no cell could be measured."
+	case slo == "no SLO":
+		s.Sentence = "No decision: cost is taken at the SLO, and none was given."
 	case len(having(rows, "swept")) == 0:
 		s.Sentence = "No decision: cost is taken at a cell's capacity, and the sweep was not run."
 	case slices.ContainsFunc(rows, func(r Record) bool { return r["feasible_load"] != nil }):
@@ -101,8 +103,12 @@ func (c contest) winner(w Record, eligible int) string {
 	} else if len(having(c.rows, "tied")) > 1 {
 		why = "tied for cheapest and the one with most headroom"
 	}
-	return fmt.Sprintf("Deploy %s at %s: it holds %s for %s %s per 1,000 requests, and is %s.", c.name(w),
-		words.Load(w.Number("feasible_load"), w.Text("scenario")), w.Text("slo"), words.Figure(1000*w.Number("cost_per_request")), w.Text("currency"), why)
+	does := "holds " + w.Text("slo")
+	if w["scenario"] == "offline" {
+		does = "delivers " + words.Figure(w.Number("headline")) + " tokens/s"
+	}
+	return fmt.Sprintf("Deploy %s at %s: it %s for %s %s per 1,000 requests, and is %s.", c.name(w),
+		words.Load(w.Number("feasible_load"), w.Text("scenario")), does, words.Figure(1000*w.Number("cost_per_request")), w.Text("currency"), why)
 }
 
 func (c contest) details(w Record) []string {
@@ -123,15 +129,16 @@ func (c contest) details(w Record) []string {
 	}
 	if peaks := having(c.rows, "highest_peak"); len(peaks) > 0 && !w.Is("highest_peak") {
 		p := peaks[0]
-		but := "is not eligible (" + p.Text("reason") + ")"
-		if p.Is("eligible") && p["cost_per_request"] == nil {
+		but := "costs more at the SLO"
+		switch {
+		case !p.Is("eligible"):
+			but = "is not eligible (" + p.Text("reason") + ")"
+		case p["cost_per_request"] == nil:
 			but = "has no price"
-		} else if p.Is("eligible") && p.Is("tied") {
+		case p.Is("tied"):
 			but = "costs the same within the margin, with less headroom"
-		} else if p.Is("eligible") && w.Number("cost_per_request") > 0 {
+		case w.Number("cost_per_request") > 0:
 			but = "costs " + moreOrLess(p.Number("cost_per_request")/w.Number("cost_per_request")-1) + " at the SLO"
-		} else if p.Is("eligible") {
-			but = "costs more at the SLO"
 		}
 		details = append(details, fmt.Sprintf("The peak-throughput winner is another cell: %s reaches %s tokens/s, but %s.",
 			c.name(p), words.Figure(p.Number("peak_output_tokens_per_s")), but))

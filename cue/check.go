@@ -46,6 +46,7 @@ func (e *Experiment) check() error {
 		c.serving(cell)
 		c.checkpoint(cell)
 		c.price(cell)
+		c.power(cell)
 	}
 	c.likeWorkloads()
 	c.distinctServers()

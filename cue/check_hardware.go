@@ -29,7 +29,6 @@ func (c *checker) power(cell *Cell) {
 }
 
 func (c *checker) price(cell *Cell) {
-	c.power(cell)
 	p := cell.Hardware.Price
 	if p == nil {
 		return

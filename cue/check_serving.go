@@ -110,7 +110,7 @@ func canonical(u *url.URL) string {
 		host = "127.0.0.1"
 	}
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	return net.JoinHostPort(host, port) + strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1")
+	return net.JoinHostPort(host, port) + endpoint.BasePath(u.Path)
 }
 
 func difference(a, b *Cell) string {

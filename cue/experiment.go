@@ -4,11 +4,7 @@
 // The types mirror schema.cue, which documents each field.
 package cue
 
-import (
-	"strings"
-
-	"cuelang.org/go/cue"
-)
+import "cuelang.org/go/cue"
 
 // Experiment is a validated experiment with its matrix expanded.
 type Experiment struct {
@@ -88,9 +84,6 @@ type Quality struct {
 	Floor         *float64          `json:"floor"`
 	RelativeFloor *float64          `json:"relativeFloor"`
 }
-
-// Setting is what, beside its name, decides the scorer's scores: the pattern or the command.
-func (q Quality) Setting() string { return q.Pattern + strings.Join(q.Command, " ") }
 
 // JSON is the experiment with every default and cell spelled out. Parse reads it back.
 // It holds any secret that the files held.

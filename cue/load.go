@@ -64,14 +64,20 @@ func Parse(name string, data []byte) (*Experiment, error) {
 	ctx := cuecontext.New()
 	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
 
-	// Built-in engines come from this version's library, which a stored copy would conflict with.
+	// A stored engine that conflicts with this version's library gives way to it.
 	var fields map[string]any
 	if err := decode(data, &fields); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	engines, _ := fields["engines"].(map[string]any)
-	for _, builtIn := range labels(schema.LookupPath(cue.ParsePath("#Library"))) {
-		delete(engines, builtIn)
+	library := schema.LookupPath(cue.ParsePath("#Library"))
+	for _, name := range labels(library) {
+		stored, _ := json.Marshal(engines[name])
+		engine := schema.LookupPath(cue.ParsePath("#Engine")).Unify(ctx.CompileBytes(stored))
+		current, _ := library.LookupPath(toPath(name)).Unify(schema.LookupPath(cue.ParsePath("#Engine"))).MarshalJSON()
+		if engine.Unify(ctx.CompileBytes(current)).Validate() != nil {
+			delete(engines, name)
+		}
 	}
 	data, err := json.MarshalIndent(fields, "", " ")
 	if err != nil {

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
 
 	"assay/internal/secret"
 )
 
 var (
 	badDuration = regexp.MustCompile(`invalid value (".*?") \(does not satisfy time\.Duration\)|values (\S+) and time\.Duration|values time\.Duration\S* and (\S+)`)
-	movingRef   = regexp.MustCompile(`invalid value ("(?:latest|main|master)") \(out of bound`)
+	movingRef   = regexp.MustCompile(`invalid value (".*?") \(out of bound !~"\(\?i\)\^\(latest`)
 	twoStrings  = regexp.MustCompile(`^conflicting values ("[^"]*") and ("[^"]*")$`)
 )
 
@@ -78,7 +79,7 @@ func (e *Experiment) unknownField(path []string) string {
 		return "unknown field"
 	}
 	// The user's side is in error, so the schema alone is asked what belongs here.
-	schema := e.unified.Context().CompileString(definitions())
+	schema := cuecontext.New().CompileString(definitions())
 	parent := schema.LookupPath(cue.ParsePath("#Experiment"))
 	for i, label := range path[:len(path)-1] {
 		if i == 1 && path[0] == "cells" {
@@ -105,7 +106,7 @@ func (e *Experiment) unknownField(path []string) string {
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b[0-9]{6,}\b`)
 
 // withoutSecrets hides the values that CUE quotes from a field which may hold a credential.
 func withoutSecrets(path []string, cause string) string {

@@ -101,7 +101,7 @@ import "time"
 #Duration: time.Duration
 #Count:    int & >0 & <=100_000_000
 #Load:     number & >0 & <=100_000 // streams; requests/s in "server"; samples per query in "multi-stream"
-#Revision: string & !="" & !="latest" & !="main" & !="master"
+#Revision: string & !="" & !~"(?i)^(latest|main|master|head|refs/heads/.*)$"
 #Flags: [string]: string | number | bool | [...string | number] // true: the bare flag; false: left out
 
 #SLO: {

@@ -18,11 +18,15 @@ const maxChanges = 8
 
 // unchanged holds the job's inputs against those of an earlier run, and names each field that differs and is not exempt.
 func (j *job) unchanged(earlier *artifacts.Run, exempt func(path []string) bool) error {
-	stored, err := storedExperiment(earlier, anySecret)
+	then, current, err := j.standIns(earlier)
 	if err != nil {
 		return err
 	}
-	now, _ := secret.Restore(j.secrets.Known(string(j.JSON())), anySecret)
+	stored, err := storedExperiment(earlier, then)
+	if err != nil {
+		return err
+	}
+	now, _ := secret.Restore(string(j.secrets.KnownInJSON(j.JSON())), current)
 	var before, after map[string]any
 	if err := errors.Join(json.Unmarshal(stored.JSON(), &before), json.Unmarshal([]byte(now), &after)); err != nil {
 		return err
@@ -47,7 +51,7 @@ func (j *job) unchanged(earlier *artifacts.Run, exempt func(path []string) bool)
 		if err != nil {
 			return err
 		}
-		changes = append(j.changedData(d, exempt), j.changedCheckpoints(earlier)...)
+		changes = append(j.changedData(d, exempt, !earlier.Sealed()), j.changedFiles(earlier)...)
 	}
 	return errors.Join(changes[:min(len(changes), maxChanges)]...)
 }
@@ -79,11 +83,11 @@ func describe(value any) string {
 	return string(text)
 }
 
-func (j *job) changedData(before *row.Declaration, exempt func([]string) bool) []error {
+func (j *job) changedData(before *row.Declaration, exempt func([]string) bool, sameScorers bool) []error {
 	var changes []error
 	changed := func(path ...string) {
 		if !exempt(path) {
-			changes = append(changes, j.Errorf(path, "the file's rows have changed"))
+			changes = append(changes, j.Errorf(path, "the file's content has changed"))
 		}
 	}
 	after := j.declare()
@@ -92,12 +96,17 @@ func (j *job) changedData(before *row.Declaration, exempt func([]string) bool) [
 	}
 	for _, w := range after.Workloads {
 		if !slices.ContainsFunc(before.Workloads, func(was row.Workload) bool { return was.Workload == w.Workload && was.Content == w.Content }) {
-			changed("matrix", "workload", w.Workload, "trace")
+			changed("matrix", "workload", w.Workload)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.inputs.sets)) {
 		if copyItems(&row.Declaration{}, name, j.inputs.sets[name]) != copyItems(&row.Declaration{}, name, restoreItems(before, name)) {
 			changed("stages", "quality", name, "dataset")
+		}
+	}
+	for _, was := range before.Evals {
+		if sameScorers && was.Setting != j.inputs.settings[was.Eval] {
+			changed("stages", "quality", was.Eval, "command")
 		}
 	}
 	if !slices.Equal(before.Mixes, after.Mixes) {
@@ -106,13 +115,19 @@ func (j *job) changedData(before *row.Declaration, exempt func([]string) bool) [
 	return changes
 }
 
-func (j *job) changedCheckpoints(earlier *artifacts.Run) []error {
+// changedFiles looks at local checkpoints, and at the scripts that launch servers.
+func (j *job) changedFiles(earlier *artifacts.Run) []error {
 	var p problems
 	for _, source := range earlier.Info.Sources {
 		now := j.inputs.checkpoints[source.Path]
 		for _, c := range j.cells {
 			if source.Role == "checkpoint" && c.Checkpoint.Path == source.Path && now != "" && now != source.SHA256 {
 				p.add(j.Experiment, []string{"cells", c.Name, "checkpoint", "path"}, "%s is not the file that was measured, whose SHA-256 is %s", source.Path, source.SHA256)
+			}
+			if source.Role == "data" && slices.ContainsFunc(j.serverScripts(c), func(name string) bool { return j.relative(j.path(name)) == source.Path }) {
+				if sum, _ := hashPath(j.path(source.Path)); sum != source.SHA256 {
+					p.add(j.Experiment, c.Path("serving"), "%s has changed", source.Path)
+				}
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func (j *job) declare() *row.Declaration {
 			q := j.Stages.Quality[name]
 			d.Evals = append(d.Evals, row.Eval{
 				Workload: workload, Eval: name, Content: contents[name], MaxOutput: int64(q.MaxOutput),
-				Scorer: q.Scorer, Setting: j.secrets.Known(q.Setting()), Graded: q.Scorer != "command" && q.Scorer != "file" && eval.Graded(q.Scorer),
+				Scorer: q.Scorer, Setting: j.inputs.settings[name], Graded: q.Scorer != "command" && q.Scorer != "file" && eval.Graded(q.Scorer),
 				Floor: q.Floor, RelativeFloor: q.RelativeFloor,
 			})
 		}
@@ -52,14 +52,19 @@ func (j *job) declareCell(c *cue.Cell, position int) row.Cell {
 		Cell: c.Name, Position: int64(position + 1), Baseline: j.IsBaseline(c),
 		Model: c.Model.Name, Precision: c.Precision.Name, Serving: c.Serving.Name, Hardware: h.Name, Workload: w.Name,
 		Repo: c.Model.Repo, Revision: c.Model.Revision, Checkpoint: c.Checkpoint.Path,
-		Engine: c.Serving.Engine, Attached: c.Attached(), Simulated: c.Engine.Simulated, ForcedLength: c.Forced(),
-		Scenario: w.Scenario, Prefix: w.Prefix, EverydayLoad: w.Load, SLO: w.SLO.String(), Percentile: w.SLO.Percentile, MaxFailureRate: *w.SLO.MaxFailureRate,
+		Engine: c.Serving.Engine, Attached: c.Attached(), Simulated: c.Engine.Simulated,
+		ForcedLength: c.Forced() && (w.Prompts == "" || c.Serving.ForceLength != nil),
+		Scenario:     w.Scenario, Prefix: w.Prefix, ThinkNS: int64(w.Think.Duration),
+		EverydayLoad: w.Load, SLO: w.SLO.String(), Percentile: w.SLO.Percentile, MaxFailureRate: *w.SLO.MaxFailureRate,
 		TTFTLimitNS: nanoseconds(w.SLO.TTFT), TPOTLimitNS: nanoseconds(w.SLO.TPOT),
 		E2ELimitNS: nanoseconds(w.SLO.E2E), StallLimitNS: nanoseconds(w.SLO.Stall),
 		Cards: h.Count, Availability: h.Availability, Interruptible: h.Interruptible,
 	}
 	if w.Scenario == "server" {
 		d.Arrivals = w.Arrivals
+	}
+	if d.Arrivals == "gamma" {
+		d.GapCV = w.GapCV
 	}
 	if w.Scenario == "offline" {
 		d.TTFTLimitNS, d.TPOTLimitNS, d.E2ELimitNS, d.StallLimitNS = 0, 0, 0, 0

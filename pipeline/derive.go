@@ -63,6 +63,9 @@ func (j *job) derive(ctx context.Context, store *artifacts.Store, parent *artifa
 }
 
 func (j *job) prepareDerived(parent *artifacts.Run) (err error) {
+	if err := keepsExperiment(parent); err != nil {
+		return err
+	}
 	if !parent.Sealed() {
 		return fmt.Errorf("run %s is not finished; resume it first", parent.Info.RunID)
 	}
@@ -75,6 +78,9 @@ func (j *job) prepareDerived(parent *artifacts.Run) (err error) {
 	}
 	if err := errors.Join(j.inputs.missing...); err != nil {
 		return err
+	}
+	if j.stored != nil {
+		return nil
 	}
 	if err := j.unchanged(parent, func(path []string) bool { return under(path, derivable...) }); err != nil {
 		return fmt.Errorf("these changes need new measurements, which `assay run` makes:\n%w", err)

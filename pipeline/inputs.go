@@ -17,6 +17,10 @@ type inputs struct {
 	workloads map[string]*workload.Workload
 	sets      map[string][]eval.Item
 	mixes     []row.Mix
+	// settings has each set's scorerSetting.
+	settings map[string]string
+	// carried are the files that are gone, and whose rows came from an earlier run's copy.
+	carried []artifacts.Source
 	// files are the paths, as written, that were read.
 	files []string
 	// missing has an error for each file that is not there, which only `plan` can live with.
@@ -30,14 +34,16 @@ type reader struct {
 	*job
 	in       *inputs
 	stored   *row.Declaration
+	sources  []artifacts.Source
 	useFiles bool
 }
 
 func (j *job) readInputs(from *artifacts.Run, useFiles bool) (*inputs, error) {
 	r := reader{job: j, useFiles: useFiles, stored: &row.Declaration{},
-		in: &inputs{workloads: map[string]*workload.Workload{}, sets: map[string][]eval.Item{}, checkpoints: map[string]string{}}}
+		in: &inputs{workloads: map[string]*workload.Workload{}, sets: map[string][]eval.Item{}, checkpoints: map[string]string{}, settings: map[string]string{}}}
 	if from != nil {
 		var err error
+		r.sources = from.Info.Sources
 		if r.stored, err = from.Declaration(); err != nil {
 			return nil, err
 		}
@@ -52,6 +58,7 @@ func (j *job) readInputs(from *artifacts.Run, useFiles bool) (*inputs, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Stages.Quality)) {
 		errs = append(errs, r.set(name))
+		r.in.settings[name] = j.scorerSetting(name, r.stored.Evals)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Stages.Composite.Mixes)) {
 		errs = append(errs, r.mix(name))
@@ -65,13 +72,17 @@ func (r reader) file(field []string, name string, read func(path string) error, 
 	if r.useFiles {
 		err = read(r.path(name))
 	}
+	same := slices.IndexFunc(r.sources, func(s artifacts.Source) bool { return s.Role == "data" && s.Path == r.relative(r.path(name)) })
 	switch {
 	case err == nil:
 		r.in.files = append(r.in.files, name)
 	case !errors.Is(err, fs.ErrNotExist):
 		return r.Errorf(field, "%w", err)
-	case !restore():
+	case r.useFiles && same < 0 || !restore():
 		r.in.missing = append(r.in.missing, r.Errorf(field, "%s does not exist; paths are relative to the experiment file", name))
+	case r.useFiles:
+		r.warnf("%s is not there, so the run's own copy of its rows is used", name)
+		r.in.carried = append(r.in.carried, r.sources[same])
 	}
 	return nil
 }

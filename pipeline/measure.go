@@ -42,8 +42,9 @@ func (j *job) benches(w *artifacts.Writer, reporter *progress.Reporter) ([]*stag
 	for _, c := range j.cells {
 		benches = append(benches, &stages.Bench{
 			Experiment: j.Experiment, Cell: c, Label: runewidth.FillRight(short[c.Name], width),
-			Workload: j.inputs.workloads[c.Workload.Name], Sets: j.setsOf(c.Workload.Name), Checkpoint: j.inputs.checkpoints[c.Checkpoint.Path],
-			Program: j.Program, Ledger: ledgers[c.Name], Secrets: j.secrets, Progress: reporter,
+			Workload: j.inputs.workloads[c.Workload.Name], Sets: j.setsOf(c.Workload.Name), Settings: j.inputs.settings,
+			Checkpoint: j.inputs.checkpoints[c.Checkpoint.Path],
+			Program:    j.Program, Ledger: ledgers[c.Name], Secrets: j.secrets, Progress: reporter,
 		})
 	}
 	return benches, nil

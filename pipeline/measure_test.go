@@ -107,3 +107,23 @@ stages: composite: mixes: brief: weights: [1, 0, 0, 0, 0]`), Options{}))
 		t.Error("deriving sent requests")
 	}
 }
+
+func TestAnEditedJudgeScoresAgain(t *testing.T) {
+	l := newLab(t)
+	l.write("q.csv", "question\none\n")
+	l.write("judge.sh", "sed s/.*/1/")
+	l.write("short.csv", "input_tokens,output_tokens\n5,5\n")
+	extra := attachedTo("s", (&fakeServer{}).start(t)) + `stages: quality: q: {dataset: "q.csv", scorer: "command", command: ["sh", "judge.sh"]}` + "\n"
+	first := l.run(extra+`stages: composite: mixes: m: trace: "short.csv"`, only("quality"))
+	_, err := Derive(t.Context(), l.store, first, l.experiment(extra+`stages: composite: mixes: m: trace: "typo.csv"`), Options{})
+	l.wantError(err, "typo.csv does not exist")
+	l.write("judge.sh", "sed s/.*/0/")
+	l.want(l.opened(Derive(t.Context(), l.store, first, l.experiment(extra), Options{})), "select score from quality", "0")
+}
+
+func TestALoadIsNeverAppliedInNameOnly(t *testing.T) {
+	l := newLab(t)
+	serving := attachedTo("s", (&fakeServer{}).start(t))
+	_, err := Run(t.Context(), l.store, l.experiment(serving+"matrix: workload: w: sweep: [200]"), only("sweep"))
+	l.wantError(err, "200 streams cannot be filled by the 4 requests")
+}

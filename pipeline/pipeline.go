@@ -25,6 +25,8 @@ type Options struct {
 	Cells string
 	// Resume goes on with the experiment's latest run.
 	Resume bool
+	// ResumeRun names another run to go on with.
+	ResumeRun string
 	// Progress takes progress lines and warnings.
 	Progress io.Writer
 	// Program is the assay binary that the sim engine launches; the default is this program.
@@ -54,6 +56,7 @@ type job struct {
 }
 
 func newJob(e *cue.Experiment, o Options) *job {
+	o.Resume = o.Resume || o.ResumeRun != ""
 	o.Progress = cmp.Or(o.Progress, io.Discard)
 	if o.Program == "" {
 		o.Program, _ = os.Executable()
@@ -94,6 +97,9 @@ func (j *job) run(ctx context.Context, store *artifacts.Store) (*artifacts.Run, 
 	if err := j.prepare(); err != nil {
 		return nil, j.refuse(err)
 	}
+	for _, warning := range j.warnings() {
+		j.warnf("warning: %v", warning)
+	}
 	if earlier != nil {
 		return j.resume(ctx, store, earlier)
 	}
@@ -115,19 +121,23 @@ func (j *job) prepare() (err error) {
 	if j.inputs, err = j.readInputs(j.stored, j.stored == nil); err != nil {
 		return err
 	}
-	if err := errors.Join(append(j.inputs.missing, j.obstacles()...)...); err != nil {
+	if err := errors.Join(append(j.inputs.missing, append(j.obstacles(), j.overloads()...)...)...); err != nil {
 		return err
 	}
 	if err := j.hashCheckpoints(); err != nil || j.stored == nil {
 		return err
 	}
-	return errors.Join(j.changedCheckpoints(j.stored)...)
+	return errors.Join(j.changedFiles(j.stored)...)
 }
 
 // finish measures what is missing and seals the run.
 func (j *job) finish(ctx context.Context, store *artifacts.Store, w *artifacts.Writer) (*artifacts.Run, error) {
 	reporter := progress.New(j.Progress)
 	err := j.measure(ctx, w, reporter)
+	if err == nil && w.Info.Parent != "" {
+		// A scorer may have been mended since the cells that it inherits were scored.
+		err = j.rescore(ctx, w, reporter)
+	}
 	if err == nil {
 		reporter.Doing("deriving the tables")
 		err = j.seal(ctx, w, reporter)

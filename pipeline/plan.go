@@ -31,12 +31,15 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, warning := range j.warnings() {
+		j.warnf("warning: %v", warning)
+	}
 	benches, _ := j.benches(nil, nil)
 	for _, b := range benches {
 		least, most := b.Estimate(j.stages...)
 		estimates = append(estimates, Estimate{Cell: b.Cell, Least: least, Most: most, PerHour: prices[b.Cell.Name]})
 	}
-	for _, obstacle := range slices.Concat(j.unsupported(), j.inputs.missing, j.obstacles()) {
+	for _, obstacle := range slices.Concat(j.unsupported(), j.inputs.missing, j.obstacles(), j.overloads()) {
 		obstacles = append(obstacles, redacted{obstacle, j.secrets})
 	}
 	return estimates, obstacles, nil

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -27,7 +26,7 @@ const resolvedFile = "source/resolved.json"
 func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.Writer, error) {
 	d := j.declare()
 	info := artifacts.Info{Experiment: j.Name, Seed: j.Seed, Stages: j.stageNames()}
-	files := map[string][]byte{resolvedFile: []byte(j.secrets.Known(string(j.JSON())))}
+	files := map[string][]byte{}
 	var err error
 	if j.Files == nil {
 		err = j.sameSources(j.stored, &info, &d.Experiment, files)
@@ -37,13 +36,17 @@ func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.
 	if err != nil {
 		return nil, err
 	}
+	// The sources may have shown more secrets, so this comes after them.
+	files[resolvedFile], files[checksFile] = j.secrets.KnownInJSON(j.JSON()), j.secretChecks()
 	if j.stored != nil && parent == nil {
 		info.RerunOf = j.stored.Info.RunID
 	}
 	if j.sheet != nil {
 		// The parent's text still has the marks of its secrets, which a rerun needs.
-		if files[resolvedFile], err = parent.ReadFile(resolvedFile); err != nil {
-			return nil, err
+		for _, name := range []string{resolvedFile, checksFile} {
+			if files[name], err = parent.ReadFile(name); err != nil {
+				return nil, err
+			}
 		}
 		stored := "source/scores" + notPortable.ReplaceAllString(filepath.Ext(j.sheet.path), "_")
 		files[stored] = j.sheet.content
@@ -70,8 +73,7 @@ func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files map[str
 		info.Commit, info.Remote = repo.Commit, repo.Remote
 	}
 	add := func(path, role string) (*artifacts.Source, error) {
-		rel, _ := filepath.Rel(j.Dir, path)
-		source := artifacts.Source{Path: filepath.ToSlash(rel), Role: role}
+		source := artifacts.Source{Path: j.relative(path), Role: role}
 		if source.SHA256, err = hashPath(path); err != nil {
 			return nil, err
 		}
@@ -99,16 +101,31 @@ func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files map[str
 			return err
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.inputs.files))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(j.allScripts(), j.inputs.files...)))) {
 		if _, err := add(j.path(name), "data"); err != nil {
 			return err
 		}
+	}
+	for _, source := range j.inputs.carried {
+		held := false
+		if repo != nil && source.RepoPath != "" {
+			held, _ = repo.Holds(repo.Commit, source.RepoPath, source.SHA256)
+		}
+		if !held {
+			source.RepoPath, info.Dirty, e.Uncommitted = "", true, append(e.Uncommitted, source.Path)
+		}
+		info.Sources = append(info.Sources, source)
 	}
 	// Weights do not belong in git: their hash identifies them, and they make no run dirty.
 	for _, path := range slices.Sorted(maps.Keys(j.inputs.checkpoints)) {
 		info.Sources = append(info.Sources, artifacts.Source{Path: path, Role: "checkpoint", SHA256: j.inputs.checkpoints[path]})
 	}
 	return nil
+}
+
+func (j *job) relative(path string) string {
+	rel, _ := filepath.Rel(j.Dir, path)
+	return filepath.ToSlash(rel)
 }
 
 // withoutSecrets returns a file as it is, unless it holds a secret.
@@ -148,40 +165,4 @@ func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Expe
 		info.Sources = append(info.Sources, source)
 	}
 	return nil
-}
-
-func (j *job) hashCheckpoints() (err error) {
-	for _, c := range j.cells {
-		if path := c.Checkpoint.Path; path != "" && j.inputs.checkpoints[path] == "" {
-			if j.inputs.checkpoints[path], err = hashPath(j.path(path)); err != nil {
-				return j.Errorf([]string{"cells", c.Name, "checkpoint", "path"}, "%w", err)
-			}
-		}
-	}
-	return nil
-}
-
-// hashPath is the SHA-256 of a file. That of a folder covers the names and hashes of what it holds, hidden files aside.
-func hashPath(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	if info, statErr := f.Stat(); statErr != nil || !info.IsDir() {
-		_, err = io.Copy(sum, f)
-		return fmt.Sprintf("%x", sum.Sum(nil)), err
-	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			inner, err := hashPath(filepath.Join(path, entry.Name()))
-			if err != nil {
-				return "", err
-			}
-			fmt.Fprintf(sum, "%s  %s\n", inner, entry.Name())
-		}
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }

@@ -93,13 +93,23 @@ func (j *job) powers() []string {
 // anySecret stands in for every secret where none is used: a changed secret changes no measurement.
 func anySecret(string) (string, bool) { return "redacted", true }
 
-// storedExperiment reads the experiment that a run keeps, with its secrets from lookup.
-func storedExperiment(run *artifacts.Run, lookup func(label string) (string, bool)) (*cue.Experiment, error) {
+func keepsExperiment(run *artifacts.Run) error {
+	if slices.Contains(run.Info.Stages, importStage) {
+		return fmt.Errorf("run %s was imported, so it keeps no experiment; for another SLO or price, run `assay import` on its files again", run.Info.RunID)
+	}
+	return nil
+}
+
+// storedExperiment reads the experiment that a run keeps, with its secrets from fill.
+func storedExperiment(run *artifacts.Run, fill lookup) (*cue.Experiment, error) {
+	if err := keepsExperiment(run); err != nil {
+		return nil, err
+	}
 	data, err := run.ReadFile(resolvedFile)
 	if err != nil {
 		return nil, fmt.Errorf("run %s keeps no experiment: %w", run.Info.RunID, err)
 	}
-	text, missing := secret.Restore(string(data), lookup)
+	text, missing := secret.Restore(string(data), fill)
 	if missing != nil {
 		return nil, fmt.Errorf("secrets were left out of the stored experiment; give them in %s%s", secretPrefix, strings.Join(missing, ", "+secretPrefix))
 	}

@@ -13,16 +13,30 @@ import (
 // latest finds the run to resume, and takes its stages and cells where the options name none.
 func (j *job) latest(store *artifacts.Store) (*artifacts.Run, error) {
 	runs, unreadable := store.Runs()
-	i := slices.IndexFunc(runs, func(run *artifacts.Run) bool { return run.Info.Experiment == j.Name })
+	id := j.ResumeRun
+	if id != "" {
+		named, err := store.Open(id)
+		if err != nil {
+			return nil, fmt.Errorf("--resume: %w", err)
+		}
+		id = named.Info.RunID
+		named.Close()
+	}
+	i := slices.IndexFunc(runs, func(run *artifacts.Run) bool {
+		return run.Info.Experiment == j.Name && keepsExperiment(run) == nil && (id == "" || id == run.Info.RunID)
+	})
 	if i < 0 {
 		return nil, errors.Join(fmt.Errorf("--resume: the store has no run of %q; leave the flag out to start one, or name another --store", j.Name), unreadable)
 	}
 	run := runs[i]
 	if len(run.Retractions) > 0 {
-		return nil, fmt.Errorf("--resume: the latest run of %q, %s, was retracted; leave the flag out to start a new one", j.Name, run.Info.RunID)
+		return nil, fmt.Errorf("--resume: run %s was retracted; leave the flag out to start a new one", run.Info.RunID)
 	}
 	if j.Only == nil {
 		j.Only = append([]string{}, run.Info.Stages...)
+	}
+	if !run.Sealed() && slices.ContainsFunc(run.Info.Stages, func(name string) bool { return !slices.Contains(j.Only, name) }) {
+		return nil, fmt.Errorf("--only: run %s is of %s, and would be sealed without some of them; leave the flag out", run.Info.RunID, strings.Join(run.Info.Stages, ","))
 	}
 	if j.Options.Cells != "" {
 		return run, nil

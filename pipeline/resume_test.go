@@ -3,7 +3,9 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"os"
 	"sync"
 	"testing"
 
@@ -59,7 +61,7 @@ func TestResumeRefusesChangedRows(t *testing.T) {
 	l.interrupted(server, l.experiment(extra))
 	l.write("q.csv", "question,answer\nfirst,8\n")
 	_, err := Run(t.Context(), l.store, l.experiment(extra), Options{Resume: true})
-	l.wantError(err, "stages.quality.q.dataset: the file's rows have changed")
+	l.wantError(err, "stages.quality.q.dataset: the file's content has changed")
 }
 
 func TestACellStartsAgainOnAnotherMachine(t *testing.T) {
@@ -151,4 +153,35 @@ func TestTwoRunsShareAStoreButNotARun(t *testing.T) {
 	if runs := must(l.store.Runs()); during != "running" || len(runs) != 2 || runs[0].Status() != "complete" || runs[1].Status() != "complete" {
 		t.Errorf("was %s, and then %d runs", during, len(runs))
 	}
+}
+
+func TestResumeNoticesWhatIsNotInTheExperimentsText(t *testing.T) {
+	l := newLab(t)
+	t.Setenv("KEY", "ollama")
+	serving := func(backend, token string) string {
+		return fmt.Sprintf(`matrix: serving: s: {command: ["sh", "serve.sh", %q, "{port}"], apiKeyEnv: "KEY", env: {BACKEND: %q, HF_TOKEN: %q}}`,
+			must(os.Executable()), backend, token)
+	}
+	resume := func(extra string) error {
+		_, err := Run(t.Context(), l.store, l.experiment(extra), Options{Resume: true})
+		return err
+	}
+	l.write("serve.sh", `exec "$1" serve "$2"`)
+	l.run(serving("FLASH_ATTN", "first-token"), only("warm"))
+	if err := resume(serving("FLASH_ATTN", "rotated-token")); err != nil {
+		t.Error(err)
+	}
+	l.wantError(resume(serving("FLASHINFER", "first-token")), "matrix.serving.s.env.BACKEND: was")
+	l.write("serve.sh", `exec "$1" serve "$2" --faster`)
+	l.wantError(resume(serving("FLASH_ATTN", "first-token")), "serve.sh has changed")
+}
+
+func TestAnOlderRunCanBeResumedByName(t *testing.T) {
+	l, server := newLab(t), &fakeServer{}
+	serving := attachedTo("s", server.start(t))
+	older := l.interrupted(server, l.experiment(serving))
+	_, err := Run(t.Context(), l.store, l.experiment(serving), Options{Resume: true, Only: []string{"warm"}})
+	l.wantError(err, "would be sealed without")
+	l.run(serving, only("provision"))
+	l.want(l.run(serving, Options{ResumeRun: older.Info.RunID}), "select run_id, status from runs", older.Info.RunID+" complete")
 }

@@ -21,12 +21,27 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 		Engines map[string]cue.Engine `json:"engines"`
 	}
 	_ = json.Unmarshal(e.JSON(), &whole)
-	set := &secret.Set{}
+	var document any
+	_ = json.Unmarshal(e.JSON(), &document)
+	set, seen := &secret.Set{}, map[string]bool{}
+	for name := range whole.Engines {
+		set.Public(name)
+	}
+	var texts []string
+	secret.Walk("", document, func(field, text string) {
+		if seen[field+"="+text] {
+			return
+		}
+		seen[field+"="+text], texts = true, append(texts, text)
+		if slices.Contains([]string{"name", "repo", "revision", "servedAs", "path", "trace", "prompts", "dataset"}, field) {
+			set.Public(text)
+		}
+	})
 	var variables []string
 	for _, name := range slices.Sorted(maps.Keys(whole.Cells)) {
 		c := whole.Cells[name]
 		s := c.Serving
-		set.Scan(s.URL)
+		set.AddURL(s.URL)
 		set.AddArgs(slices.Concat(s.Wrap, s.Command))
 		for _, flags := range []map[string]any{c.Precision.Flags, s.Flags, c.Flags} {
 			set.AddArgs((&cue.Cell{Flags: flags}).Args())
@@ -46,8 +61,9 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 	for _, name := range slices.Sorted(maps.Keys(e.Stages.Quality)) {
 		set.AddArgs(e.Stages.Quality[name].Command)
 	}
-	for _, note := range append([]string{e.Description}, e.Notes...) {
-		set.Scan(note)
+	// A key may also be in a route, a note or a URL that no field is meant for.
+	for _, text := range texts {
+		set.Scan(text)
 	}
 	for _, name := range variables {
 		set.Add(name, os.Getenv(name))

@@ -26,6 +26,8 @@ type Bench struct {
 	Workload *workload.Workload
 	// Sets are the quality sets that apply to the cell.
 	Sets map[string][]eval.Item
+	// Settings tell apart the scorers of one name, by set.
+	Settings map[string]string
 	// Checkpoint is the SHA-256 of the cell's local checkpoint, if it has one.
 	Checkpoint string
 	// Program is what "{assay}" stands for in an engine's command.
@@ -62,7 +64,7 @@ func (b *Bench) Done(stages []Stage) bool {
 
 // RestartsCheaply reports whether giving the server up between trials costs little beside a trial. Ask after Provision.
 func (b *Bench) RestartsCheaply() bool {
-	return b.startup <= max(b.Experiment.Trial.Duration.Duration/10, 250*time.Millisecond)
+	return b.startup <= max(b.Experiment.Trial.Duration.Duration/10, 500*time.Millisecond)
 }
 
 // Release stops a launched server for now; the next trial launches it again.

@@ -59,10 +59,14 @@ func (b *Bench) disagreement(ctx context.Context) error {
 		// With every prompt in flight at once, four times the load would be the same load.
 		streams = min(streams, float64(max(1, len(prompts)/4)))
 	}
+	higher := 4 * streams
+	if limit := b.Experiment.Stages.Sweep.MaxLoad; limit > 0 && b.Cell.Attached() && b.Cell.Workload.Scenario != load.Server {
+		higher = min(higher, math.Floor(limit))
+	}
 	for _, pass := range []struct {
 		variant string
 		streams float64
-	}{{"first", streams}, {"same_load", streams}, {"other_load", 4 * streams}} {
+	}{{"first", streams}, {"same_load", streams}, {"other_load", higher}} {
 		t := trial{stage: "disagreement", variant: pass.variant, plan: b.pass(load.Concurrent, pass.streams, len(prompts)), prompts: prompts}
 		if err := b.answer(ctx, t); err != nil {
 			return err
@@ -70,8 +74,8 @@ func (b *Bench) disagreement(ctx context.Context) error {
 	}
 	d, err := b.askOne(ctx, inStages("disagreement"), "from disagreement")
 	if err == nil && d.Number("prompts") > 0 {
-		b.say("noise", "outputs differ in %s of %.0f prompts at the same load, %s at four times that",
-			words.Percent(d.Number("same_load_rate")), d.Number("prompts"), words.Percent(d.Number("other_load_rate")))
+		b.say("noise", "outputs differ in %s of %.0f prompts at the same load, %s at %.0f streams",
+			words.Percent(d.Number("same_load_rate")), d.Number("prompts"), words.Percent(d.Number("other_load_rate")), higher)
 	}
 	return err
 }

@@ -10,7 +10,10 @@ import (
 	"assay/internal/words"
 )
 
-// measurePoint runs the given repeats of the workload at one load, and returns the pooled row of `points`.
+// pooled is `points` without its telemetry, which no verdict needs.
+const pooled = "from samples where trial is null"
+
+// measurePoint runs the given repeats of the workload at one load, and returns the pooled point.
 func (b *Bench) measurePoint(ctx context.Context, stage string, at float64, repeats ...int) (artifacts.Record, error) {
 	anyFresh := false
 	for _, repeat := range repeats {
@@ -20,7 +23,7 @@ func (b *Bench) measurePoint(ctx context.Context, stage string, at float64, repe
 		}
 		anyFresh = anyFresh || fresh
 	}
-	point, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == stage && t.Load == at }, "from points")
+	point, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == stage && t.Load == at }, pooled)
 	if err == nil && anyFresh {
 		b.say(stage, "%s", b.pointLine(point))
 	}

@@ -29,7 +29,7 @@ type recorder struct {
 	brokenConnections bool
 }
 
-func (b *Bench) startRecorder(writer *artifacts.TrialWriter, t trial, _ traffic, abort context.CancelCauseFunc) *recorder {
+func (b *Bench) startRecorder(writer *artifacts.TrialWriter, t trial, abort context.CancelCauseFunc) *recorder {
 	r := &recorder{b: b, writer: writer, trial: t, abort: abort,
 		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
 	go func() {
@@ -90,9 +90,9 @@ func (r *recorder) write(a *load.Row) {
 	}
 	if r.trial.prompts != nil && a.Outcome != wire.Cancelled {
 		p := r.trial.prompts[a.Index]
-		output := row.Output{Request: int64(a.Index), Eval: p.eval, Item: int64(p.item), Outcome: string(a.Outcome), Output: r.b.Secrets.Known(a.Answer)}
+		output := row.Output{Request: int64(a.Index), Eval: p.eval, Item: int64(p.item), Outcome: string(a.Outcome), Output: r.b.Secrets.Echoes(a.Answer)}
 		if a.Text != a.Answer {
-			output.FullText = r.b.Secrets.Known(a.Text)
+			output.FullText = r.b.Secrets.Echoes(a.Text)
 		}
 		r.outputs = append(r.outputs, output)
 	}

@@ -35,14 +35,14 @@ func (b *Bench) score(ctx context.Context, t row.Trial) error {
 		q := b.Experiment.Stages.Quality[name]
 		scored := map[int64]bool{}
 		for _, s := range earlier {
-			scored[s.Request] = scored[s.Request] || s.Scorer == q.Scorer && s.Setting == b.Secrets.Known(q.Setting())
+			scored[s.Request] = scored[s.Request] || s.Scorer == q.Scorer && s.Setting == b.Settings[name]
 		}
 		var answers []eval.Answer
 		first := len(scores)
 		for _, o := range outputs {
 			if o.Eval == name && o.Outcome == string(wire.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
 				answers = append(answers, eval.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
-				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Secrets.Known(q.Setting())})
+				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Settings[name]})
 			}
 		}
 		values, err := b.judge(ctx, name, answers)

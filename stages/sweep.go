@@ -61,6 +61,10 @@ func (b *Bench) newSearch() *search {
 	if !s.rates {
 		s.maxLoad = math.Floor(s.maxLoad)
 	}
+	// More streams than a trial has requests would be a load in name only.
+	if n := b.Experiment.Trial.Requests; n > 0 && w.Scenario == load.Concurrent {
+		s.maxLoad = min(s.maxLoad, float64(n))
+	}
 	return s
 }
 

@@ -60,7 +60,7 @@ func (b *Bench) measure(ctx context.Context, t trial) (done row.Trial, fresh boo
 	running, stop := b.server.watch(ctx)
 	defer stop(nil)
 	traffic := b.traffic(t)
-	rec := b.startRecorder(writer, t, traffic, stop)
+	rec := b.startRecorder(writer, t, stop)
 	sampled := b.observe(running, t)
 	window := traffic.offer(running, t.plan, client, rec.add)
 	client.Close()

@@ -22,7 +22,7 @@ func (warm) Run(ctx context.Context, b *Bench) error {
 	if err != nil || !fresh {
 		return err
 	}
-	point, err := b.askOne(ctx, inStages("speed"), "from points")
+	point, err := b.askOne(ctx, inStages("speed"), pooled)
 	if err == nil {
 		b.say("speed", "%s", b.pointLine(point))
 	}

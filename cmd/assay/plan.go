@@ -27,6 +27,7 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		if err != nil {
 			return err
 		}
+		flags.Progress = cmd.ErrOrStderr()
 		estimates, obstacles, err := pipeline.Plan(cmd.Context(), experiment, flags.Options)
 		if err != nil {
 			return err

@@ -29,14 +29,18 @@ Ctrl-C keeps what was measured, and --resume goes on from there.`,
 		Args:    arguments(1, 1),
 	}
 	flags, storeFlag, format := addExperimentFlags(cmd), addStoreFlag(cmd), formatFlag(cmd)
-	cmd.Flags().BoolVar(&flags.Resume, "resume", false, "go on with the experiment's latest run, and measure only what it lacks")
+	resume := cmd.Flags().String("resume", "", "go on with the experiment's latest run, or with =`RUN`, and measure only what it lacks")
+	cmd.Flags().Lookup("resume").NoOptDefVal = "latest"
 	trust := cmd.Flags().Bool("trust", false, "let a stored experiment run its commands, use your keys and reach other machines")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		store, err := storeFlag.open()
 		if err != nil {
 			return err
 		}
-		flags.Progress = cmd.ErrOrStderr()
+		flags.Progress, flags.Resume = cmd.ErrOrStderr(), cmd.Flags().Changed("resume")
+		if *resume != "latest" {
+			flags.ResumeRun = *resume
+		}
 		var run *artifacts.Run
 		if isStoredRun(args[0]) {
 			stored, openErr := store.Open(args[0])
@@ -80,7 +84,7 @@ func stopped(cmd *cobra.Command, file string, run *artifacts.Run, err error) err
 		status, err = exitInterrupted, errors.New("interrupted")
 	}
 	if run != nil {
-		err = fmt.Errorf("%w\nwhat was measured is kept in run %s; to go on:\n  %s", err, run.Info.RunID, resumeCommand(cmd, file))
+		err = fmt.Errorf("%w\nwhat was measured is kept in run %s; to go on:\n  %s", err, run.Info.RunID, resumeCommand(cmd, file, run))
 	}
 	return exit{status, err}
 }
@@ -96,12 +100,12 @@ func conclude(cmd *cobra.Command, format *format, run *artifacts.Run, file strin
 		fmt.Fprintf(cmd.ErrOrStderr(), "\nto hold it against the published run:\n  assay compare %s %s\n", shellQuote(file), run.Info.RunID)
 	}
 	if run.Status() == "partial" {
-		return exit{exitFailed, fmt.Errorf("some cells could not be measured; to try them again:\n  %s", resumeCommand(cmd, file))}
+		return exit{exitFailed, fmt.Errorf("some cells could not be measured; to try them again:\n  %s", resumeCommand(cmd, file, run))}
 	}
 	return nil
 }
 
-func resumeCommand(cmd *cobra.Command, file string) string {
+func resumeCommand(cmd *cobra.Command, file string, run *artifacts.Run) string {
 	words := []string{"assay", "run", shellQuote(file)}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch list, _ := flag.Value.(pflag.SliceValue); flag.Name {
@@ -122,7 +126,7 @@ func resumeCommand(cmd *cobra.Command, file string) string {
 			words = append(words, "--"+flag.Name, shellQuote(flag.Value.String()))
 		}
 	})
-	return strings.Join(append(words, "--resume"), " ")
+	return strings.Join(append(words, "--resume="+shortID(run.Info.RunID)), " ")
 }
 
 var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_./:,=+@-]+$`)

@@ -13,7 +13,7 @@ func (v *view) decision(answerFirst bool) {
 	summaries, err := v.run.Summaries(v.ctx)
 	v.err = cmp.Or(v.err, err)
 	all := v.rows(`
-		select d.*, c.slo, c.scenario, c.percentile, c.e2e_limit_ns, c.ttft_limit_ns, c.tpot_limit_ns,
+		select d.*, (select slo from cells where cell = d.cell) as slo, c.scenario, c.percentile, c.e2e_limit_ns, c.ttft_limit_ns, c.tpot_limit_ns,
 			k.price_basis, k.utilization
 		from decision d join declared_cells c using (cell) left join costs k using (cell)
 		order by d.chosen desc, d.eligible desc, d.cost_per_request nulls last, c.position`)
@@ -42,6 +42,8 @@ func (v *view) answer(summary artifacts.Summary) {
 	}
 }
 
+var loadUnits = map[string]string{"server": "req/s", "offline": "in flight", "multi-stream": "samples"}
+
 func perThousand(cost float64) string { return words.Figure(1000 * cost) }
 
 // tightest is the metric that a table has room to show: e2e if it is limited, else TTFT, else TPOT.
@@ -65,13 +67,13 @@ func (v *view) decisionTable(rows []artifacts.Record) {
 		column{"cell", func(r artifacts.Record) any { return short[r.Text("cell")] }},
 		figures("peak tok/s", words.Figure, "peak_output_tokens_per_s"),
 		figures(metric+" at peak", words.Millis, metric+"_at_peak_ms"),
-		figures(map[bool]string{true: "req/s", false: "streams"}[first["scenario"] == "server"], words.Exact, "feasible_load"),
+		figures(cmp.Or(loadUnits[first.Text("scenario")], "streams"), words.Exact, "feasible_load"),
 		figures(currency+"/1k req", perThousand, "cost_per_request"),
 		figures("range", perThousand, "cost_per_request_low", "cost_per_request_high"),
 		column{"", standing}))
 	var notes []string
 	for _, r := range rows {
-		if reason := r.Text("reason"); reason != "" && reason != "no capacity: the sweep was not run" {
+		if reason := r.Text("reason"); reason != "" && reason != "no capacity: the sweep was not run" && r["slo"] != "no SLO" {
 			notes = append(notes, short[r.Text("cell")]+": "+reason)
 		}
 	}

@@ -80,6 +80,11 @@ func (v *view) evidence() {
 		figures("req/h", words.Figure, "requests_per_hour"), figures("per 1M tok", words.Figure, "cost_per_million_output_tokens"),
 		figures("billed", words.Figure, "billed_per_million_without_startup"), figures("with start-up", words.Figure, "billed_per_million_with_startup"),
 		plain("replicas", "replicas"), figures("a month", words.Figure, "monthly_spend"), plain("in", "currency"))
+	v.section("Headlines", ordered("from headlines where metric != 'cost_per_request'"), cell, plain("scenario", "scenario"),
+		figures("load", words.Exact, "load"), plain("metric", "metric"), figures("value", words.Figure, "value"))
+	v.section("Energy, at the headline's load", ordered("from headlines where coalesce(wall_tokens_per_joule, device_tokens_per_joule) is not null"), cell,
+		figures("wall tok/J", words.Figure, "wall_tokens_per_joule"), figures("wall J/stream", words.Figure, "wall_joules_per_stream"),
+		figures("cards tok/J", words.Figure, "device_tokens_per_joule"), figures("cards J/stream", words.Figure, "device_joules_per_stream"))
 	v.section("Cold: the first request, as a median", ordered("from cold"), cell, plain("after", "kind"), plain("samples", "samples"),
 		figures("ready", words.Millis, "ready_p50_ms"), figures("ttft", words.Millis, "ttft_p50_ms"), figures("e2e", words.Millis, "e2e_p50_ms"))
 	v.section("Noise at the everyday load, and outputs that change", ordered(`
@@ -87,7 +92,7 @@ func (v *view) evidence() {
 				max(floor) filter (metric = 'output_tokens_per_s') as throughput
 			from noise where stage = 'noise' group by cell) full join disagreement using (cell)`), cell,
 		figures("e2e p50", plusMinus, "p50"), figures("e2e p95", plusMinus, "p95"), figures("tok/s", plusMinus, "throughput"),
-		plain("prompts", "prompts"), figures("same load", words.Percent, "same_load_rate"), figures("4 × load", words.Percent, "other_load_rate"))
+		plain("prompts", "prompts"), figures("same load", words.Percent, "same_load_rate"), figures("higher load", words.Percent, "other_load_rate"))
 	v.section("Quality", ordered("select q.*, c.verdict from quality q left join quality_comparisons c using (cell, eval)"), cell,
 		plain("set", "eval"), figures("score", words.Figure, "score"), figures("95 % interval", words.Figure, "low", "high"),
 		figures("floor", words.Figure, "floor"), plain("passed", "passed"), figures("e2e p95", words.Millis, "e2e_p95_ms"), plain("vs baseline", "verdict"))

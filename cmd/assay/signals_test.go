@@ -94,7 +94,7 @@ func TestCtrlCStopsTheServerAndSaysHowToGoOn(t *testing.T) {
 		}
 	}
 	_ = cmd.Wait()
-	if cmd.ProcessState.ExitCode() != 130 || running != 1 || v.servers() != 0 || !strings.Contains(printed, "assay run e.cue --only sweep --store store --resume") {
+	if cmd.ProcessState.ExitCode() != 130 || running != 1 || v.servers() != 0 || !strings.Contains(printed, "assay run e.cue --only sweep --store store --resume=") {
 		t.Errorf("exit %d, servers %d and then %d:\n%s", cmd.ProcessState.ExitCode(), running, v.servers(), printed)
 	}
 	if status := v.query("select status from runs"); status != "interrupted" {

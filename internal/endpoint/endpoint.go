@@ -36,10 +36,7 @@ func New(address string, header http.Header, tlsConfig *tls.Config) (*Endpoint, 
 	if err != nil {
 		return nil, errors.New("the server's URL cannot be parsed")
 	}
-	base.RawPath = ""
-	for _, suffix := range []string{"/", "/chat/completions", "/completions", "/v1"} {
-		base.Path = strings.TrimSuffix(base.Path, suffix)
-	}
+	base.Path, base.RawPath = BasePath(base.Path), ""
 	return &Endpoint{Header: header, TLS: tlsConfig, base: *base, client: &http.Client{
 		// An idle connection of ours would outlive its server, or hold one of its threads.
 		Transport: &http.Transport{
@@ -47,6 +44,15 @@ func New(address string, header http.Header, tlsConfig *tls.Config) (*Endpoint, 
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
+}
+
+// BasePath is what an engine's routes are added to.
+func BasePath(path string) string {
+	path = strings.TrimRight(path, "/")
+	for _, suffix := range []string{"/chat/completions", "/completions", "/v1"} {
+		path = strings.TrimSuffix(path, suffix)
+	}
+	return path
 }
 
 // URL is the address of a route, with the credentials and the query that the base had.

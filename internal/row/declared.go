@@ -56,6 +56,8 @@ type Cell struct {
 	Scenario         string   `col:"scenario"`
 	Arrivals         string   `col:"arrivals,omitzero"`
 	Prefix           string   `col:"prefix,omitzero"`
+	GapCV            float64  `col:"gap_cv,omitzero"`
+	ThinkNS          int64    `col:"think_ns,omitzero"`
 	EverydayLoad     float64  `col:"everyday_load"`
 	SLO              string   `col:"slo"`
 	Percentile       float64  `col:"percentile"`
@@ -64,7 +66,7 @@ type Cell struct {
 	TPOTLimitNS      int64    `col:"tpot_limit_ns,omitzero"`
 	E2ELimitNS       int64    `col:"e2e_limit_ns,omitzero"`
 	StallLimitNS     int64    `col:"stall_limit_ns,omitzero"`
-	Cards            int64    `col:"cards"`
+	Cards            int64    `col:"cards,omitzero"`
 	Availability     string   `col:"availability,omitzero"`
 	Interruptible    *bool    `col:"interruptible"`
 	Currency         string   `col:"currency,omitzero"`

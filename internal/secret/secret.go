@@ -12,71 +12,135 @@ import (
 	"strings"
 )
 
-// Shorter values, such as "x" or "EMPTY", are placeholders, and replacing them everywhere would garble any text.
-const minLength = 6
+const (
+	// Shorter values, such as "x" or "EMPTY", are placeholders, and replacing them everywhere would garble any text.
+	minLength = 6
+	// A shorter credential could be in a model's answer by chance.
+	minEchoLength = 12
+)
+
+// kind is how sure it is that a value is a secret, and so how widely it is replaced.
+type kind int
+
+const (
+	credential kind = iota // its name or its form says so
+	guessed                // it stands where credentials often do
+	inherited              // it is in our environment, and no part of the experiment
+)
+
+type entry struct {
+	label, value string
+	kind         kind
+}
 
 // Set is the secrets of one experiment. Fill it first; then it is safe for concurrent use.
 type Set struct {
-	labels   map[string]string
-	forms    map[string]string
-	replacer *strings.Replacer
+	entries []entry
+	public  []string
+	// Each replacer covers more than the one before.
+	echoes, known, all *strings.Replacer
 }
+
+// Public names a part of the experiment that must be stored as it is, such as a model's repo.
+// A key that equals one, as "ollama" does, is a placeholder. Call it before any Add.
+func (s *Set) Public(text string) { s.public = append(s.public, text) }
+
+// Add makes value a secret. The name, that of its flag or variable, goes into the mark that replaces it.
+func (s *Set) Add(name, value string) { s.add(name, value, credential) }
 
 var notInLabel = regexp.MustCompile(`[^A-Z0-9]+`)
 
-// Add makes value a secret. The name, that of its flag or variable, goes into the mark that replaces it.
-func (s *Set) Add(name, value string) {
-	if value = strings.TrimSpace(value); len(value) < minLength || s.forms[value] != "" || mark.MatchString(value) {
+func (s *Set) add(name, value string, k kind) {
+	value = strings.TrimSpace(value)
+	isPublic := func(text string) bool { return text == value || k != credential && strings.Contains(text, value) }
+	if len(value) < minLength || mark.MatchString(value) || slices.ContainsFunc(s.entries, func(e entry) bool { return e.value == value }) ||
+		slices.ContainsFunc(s.public, isPublic) {
 		return
 	}
-	if s.labels == nil {
-		s.labels, s.forms = map[string]string{}, map[string]string{}
-	}
 	label := strings.Trim(notInLabel.ReplaceAllString(strings.ToUpper(name), "_"), "_")
-	for s.labels[label] != "" {
+	for slices.ContainsFunc(s.entries, func(e entry) bool { return e.label == label }) {
 		label += "_"
 	}
-	s.labels[label] = value
-	quoted, _ := json.Marshal(value)
-	for _, form := range []string{
-		value, string(quoted[1 : len(quoted)-1]), strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value),
-		url.QueryEscape(value), url.PathEscape(value), base64.StdEncoding.EncodeToString([]byte(value)),
-	} {
-		s.forms[form] = "[redacted:" + label + "]"
-	}
-	// The longest goes first, so that a secret which contains another is replaced whole.
-	var pairs []string
-	for _, form := range slices.SortedFunc(maps.Keys(s.forms), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
-		pairs = append(pairs, form, s.forms[form])
-	}
-	s.replacer = strings.NewReplacer(pairs...)
+	s.entries = append(s.entries, entry{label, value, k})
+	s.echoes = s.replacer(func(e entry) bool { return e.kind == credential && len(e.value) >= minEchoLength })
+	s.known = s.replacer(func(e entry) bool { return e.kind != inherited })
+	s.all = s.replacer(func(entry) bool { return true })
 	// A log is redacted line by line.
 	if strings.Contains(value, "\n") {
 		for line := range strings.Lines(value) {
-			s.Add(name, line)
+			s.add(name, line, k)
 		}
 	}
 }
 
-// Known replaces the set's secrets and nothing else, for text that must otherwise stay as it is.
-func (s *Set) Known(text string) string {
-	if s == nil || s.replacer == nil {
+func (s *Set) replacer(covers func(entry) bool) *strings.Replacer {
+	marks := map[string]string{}
+	for _, e := range slices.Backward(s.entries) {
+		if !covers(e) {
+			continue
+		}
+		quoted, _ := json.Marshal(e.value)
+		for _, form := range []string{
+			e.value, string(quoted[1 : len(quoted)-1]), strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(e.value),
+			url.QueryEscape(e.value), url.PathEscape(e.value), base64.StdEncoding.EncodeToString([]byte(e.value)),
+		} {
+			marks[form] = "[redacted:" + e.label + "]"
+		}
+	}
+	// The longest goes first, so that a secret which contains another is replaced whole.
+	var pairs []string
+	for _, form := range slices.SortedFunc(maps.Keys(marks), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+		pairs = append(pairs, form, marks[form])
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// Echoes replaces only the experiment's long credentials, for a model's output: whatever is replaced changes its score.
+func (s *Set) Echoes(text string) string {
+	if s == nil || s.entries == nil {
 		return text
 	}
-	return s.replacer.Replace(text)
+	return s.echoes.Replace(text)
 }
+
+// Known replaces the experiment's secrets and nothing else, for text that must otherwise stay as it is.
+func (s *Set) Known(text string) string {
+	if s == nil || s.entries == nil {
+		return text
+	}
+	return s.known.Replace(text)
+}
+
+// KnownInJSON is Known for the values of a JSON document, which keeps its keys and stays JSON.
+func (s *Set) KnownInJSON(document []byte) []byte {
+	return jsonToken.ReplaceAllFunc(document, func(token []byte) []byte {
+		text := string(token)
+		isString := json.Unmarshal(token, &text) == nil
+		switch clean := s.Known(text); {
+		case clean == text, token[len(token)-1] == ':', !isString && !slices.ContainsFunc(s.entries, func(e entry) bool { return e.value == text }):
+			return token
+		default:
+			quoted, _ := json.Marshal(clean)
+			return quoted
+		}
+	})
+}
+
+// A key with its colon, a string, or a number.
+var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?[0-9][0-9.eE+-]*`)
 
 var (
 	mark     = regexp.MustCompile(`\[redacted:([A-Z0-9_]*)\]`)
-	issued   = regexp.MustCompile(`\b(?:sk-|hf_|gh[pousr]_|glpat-|xox[abp]-|nvapi-|gsk_|AKIA|AIza|eyJ)[A-Za-z0-9_.-]{12,}`)
 	userinfo = regexp.MustCompile(`(://)[^/\s@"'\[]+@`)
 	bearer   = regexp.MustCompile(`(?i)\b(bearer\s+|authorization["']?\s*[:=]\s*["']?basic\s+)[A-Za-z0-9_.+/=~-]{6,}`)
-	assigned = regexp.MustCompile(`(?i)((?:key|token|secret|passw(?:or)?d|credentials?)\\?["']?\s*[:=]\s*\[?\\?["']?|--[\w-]*(?:key|token|secret|password)\s+)([^\s"'\\,;&)\[\]}<]{6,})`)
+	assigned = regexp.MustCompile(`(?i)((?:keys?|token|secret|passw(?:or)?d|credentials?)\\?["']?\s*[:=]\s*\[?\\?["']?|--[\w-]*(?:keys?|token|secret|password)\s+)([^\s"'\\,;&)\[\]}<]{6,})`)
 )
 
-// Redact also replaces whatever has the look of a credential, for text that a server or a library wrote.
+// Redact also replaces the environment's secrets, and whatever has the look of a credential, for text that a server or a library wrote.
 func (s *Set) Redact(text string) string {
-	text = s.Known(text)
+	if s != nil && s.entries != nil {
+		text = s.all.Replace(text)
+	}
 	text = issued.ReplaceAllString(text, "[redacted]")
 	text = userinfo.ReplaceAllString(text, "$1[redacted]@")
 	text = bearer.ReplaceAllString(text, "$1[redacted]")
@@ -92,17 +156,4 @@ func (s *Set) Redact(text string) string {
 		last = match[5]
 	}
 	return out.String() + text[last:]
-}
-
-// Restore fills in each mark that Known left, from lookup, and lists the labels that lookup had no value for.
-func Restore(text string, lookup func(label string) (string, bool)) (restored string, missing []string) {
-	restored = mark.ReplaceAllStringFunc(text, func(found string) string {
-		label := mark.FindStringSubmatch(found)[1]
-		value, ok := lookup(label)
-		if !ok && !slices.Contains(missing, label) {
-			missing = append(missing, label)
-		}
-		return value
-	})
-	return restored, missing
 }
