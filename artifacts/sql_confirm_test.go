@@ -18,6 +18,7 @@ func TestSQLConfirmation(t *testing.T) {
 	run.cell("steady").searched().repeats("confirm", 8, 30, 100, 100, 100)
 	run.cell("rate").set(inServer).searched().repeats("confirm", 8, 30, 100, 100, 100)
 	run.cell("stepped").searched().repeats("confirm", 8, 30, 500, 990, 700).repeats("confirm", 7, 25, 100, 100, 100)
+	run.cell("room").set(inServer).searched().repeats("confirm", 8, 30, 100, 100, 100).repeats("confirm", 7, 25, 500, 990, 700)
 	run.cell("never").searched().repeats("confirm", 8, 30, 500, 990, 700)
 	run.cell("missing").searched().repeats("confirm", 8, 30, 100, 100)
 	run.cell("varied").searched().repeats("confirm", 8, 20, 100).repeats("confirm", 8, 40, 100).repeats("confirm", 8, 60, 100)
@@ -38,6 +39,8 @@ func TestSQLConfirmation(t *testing.T) {
 	tables.want("points where stage = 'confirm' and load = 8", "stepped", figures{"verdict": "pass"})
 	tables.want("confirmations", "stepped", figures{"load": 7, "held": true}, figures{"load": 8, "held": false})
 	tables.want("capacity", "stepped", figures{"load": 7, "best_swept_load": 8, "requests_per_s": 2.5})
+	// Under a rate that held, the pooled point need only pass.
+	tables.want("capacity", "room", figures{"load": 7, "confirmed": true, "requests_per_s_high": 9})
 	tables.want("decision", "never", figures{"feasible_load": nil, "reason": "no confirmed capacity"})
 	tables.caveats("never", "unconfirmed")
 	tables.want("confirmations", "missing", figures{"held": false})

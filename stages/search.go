@@ -18,6 +18,8 @@ type search struct {
 	maxLoad float64
 	// rates says that loads are requests a second, and so need not be whole.
 	rates bool
+	// arrivals, if set, is how many random arrivals a window holds at a rate.
+	arrivals func(rate float64) float64
 
 	try func(load float64) (reading, error)
 	// best is the capacity among the loads tried, or 0.
@@ -81,11 +83,22 @@ func (s *search) capacity() error {
 		if load <= 0 {
 			return nil
 		}
-		if held, err := s.confirm(load); held || err != nil {
+		if held, err := s.confirm(load); err != nil {
 			return err
+		} else if held {
+			return s.leaveRoom(load)
 		}
 	}
 	return nil
+}
+
+// leaveRoom measures the rate that is one standard deviation of the count of arrivals under one that held.
+// A window gets exactly its share of arrivals, and so misses the busy minutes of live traffic at that rate.
+func (s *search) leaveRoom(held float64) (err error) {
+	if s.arrivals != nil {
+		_, err = s.confirm(tidy(held / (1 + 1/math.Sqrt(max(1, s.arrivals(held))))))
+	}
+	return err
 }
 
 // bisect narrows the gap between the highest passing load and the next one above, to one stream or 3 %.

@@ -109,6 +109,15 @@ func TestBisectionAndStepDown(t *testing.T) {
 	}
 }
 
+func TestARateThatHoldsLeavesRoomForChance(t *testing.T) {
+	c := &script{passTo: 4, holdsTo: 3.9}
+	s := c.drive(&search{grid: []float64{4}, rates: true, arrivals: func(float64) float64 { return 100 }})
+	// 3.88 / (1 + 1/√100) = 3.527
+	if err := errors.Join(s.curve(), s.capacity()); err != nil || !slices.Equal(c.confirmed, []float64{4, 3.88, 3.527}) {
+		t.Errorf("confirmed %v (error %v)", c.confirmed, err)
+	}
+}
+
 func TestSearchStopsAtTheFirstError(t *testing.T) {
 	broken := errors.New("broken")
 	for failAt := 1; failAt <= 8; failAt++ {

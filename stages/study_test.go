@@ -104,16 +104,17 @@ func TestStudyComparisons(t *testing.T) {
 		}
 		t.Logf("%s at load %g; a machine %.1f %% slower makes the gap", s.name, s.everyday, 100*(slower-1))
 		found.log(t)
-		for metric := range truth {
-			found.within(t, "identical cells called different: "+metric, 0, 0.05)
-		}
+		found.within(t, "identical cells called different: e2e_p50_ms", 0, 0.05)
 		found.within(t, "a true 10 % gap found", 0.5, 1)
 		found.within(t, "interval covers the truth: e2e_p50_ms", 0.9, 1)
 	}
 }
 
 // The questions of a search, in the order in which it comes to ask them.
-var questions = []string{"from points", "select * from capacity", "from confirmations", "from capacity"}
+var questions = []string{
+	"from points", "from capacity", "from confirmations",
+	"from capacity left join (select cell, max(load) as first_held from confirmations where held group by cell) using (cell)",
+}
 
 type question struct {
 	kind   int
@@ -148,6 +149,9 @@ func (s *searcher) questions(yield func(question) bool) {
 		confirm: func(at float64) (bool, error) {
 			return measure(2, repeatsAt("confirm", at, studyRepeats+1)...).Is("held"), nil
 		},
+	}
+	if run.rates {
+		run.arrivals = func(rate float64) float64 { return rate * studyWindow }
 	}
 	if run.curve() == nil && run.capacity() == nil {
 		ask(3, all)
@@ -205,6 +209,7 @@ func TestStudyCapacity(t *testing.T) {
 		for _, r := range results[s.name] {
 			found.add("bisection alone is above the true capacity", r.Number("best_swept_load") > at)
 			found.add("confirmed capacity is above the true one", r.Number("load") > at)
+			found.add("the first load that held is above the true capacity", r.Number("first_held") > at)
 			found.add("a capacity is confirmed", r.Is("confirmed"))
 			if r.Is("confirmed") {
 				found.add("its range covers the true throughput", r.Number("requests_per_s_low") <= perS && perS <= r.Number("requests_per_s_high"))

@@ -11,19 +11,23 @@ create temp macro summary(sorted, failures, percentile) as {
 create temp macro holds(limit_ns, inside, defined, failures, percentile) as
     limit_ns is null or defined > 0 and inside >= nearest_rank(defined + failures, percentile);
 
+-- The share of a span that lies inside the window, in billionths so that sums are exact.
+create temp macro overlap(from_ns, to_ns, start_ns, stop_ns) as if(to_ns <= from_ns,
+    1000000000 * (to_ns between start_ns and stop_ns)::bigint,
+    round(1e9 * greatest(0, least(to_ns, stop_ns) - greatest(from_ns, start_ns)) / (to_ns - from_ns))::bigint);
+
+create temp macro falls_short(credited, n) as n - credited > greatest(0.05 * n, sqrt(n));
+
 create temp table samples as
 with spans as (
     select *, if(scenario = 'server', first_token_ns, sent_ns) as from_ns, sent_ns - scheduled_ns as lag_ns,
         measured and valid as good
     from timed where in_points
 ),
--- A valid request is credited by the share of its span inside the window, in billionths so that sums are exact.
+-- Only a valid request is credited. The second credit is what it would have earned had it been sent on time.
 credited as (
-    select *, case
-        when not valid then 0
-        when end_ns <= from_ns then 1000000000 * (end_ns between window_start_ns and window_end_ns)::bigint
-        else round(1e9 * greatest(0, least(end_ns, window_end_ns) - greatest(from_ns, window_start_ns)) / (end_ns - from_ns))::bigint
-    end as credit
+    select *, if(valid, overlap(from_ns, end_ns, window_start_ns, window_end_ns), 0) as credit,
+        if(valid, overlap(from_ns - lag_ns, end_ns - lag_ns, window_start_ns, window_end_ns), 0) as credit_from_sent
     from spans
 ),
 tallies as (
@@ -32,6 +36,7 @@ tallies as (
         count(*) filter (good) as valid_requests,
         histogram(outcome) filter (measured) as outcomes,
         sum(credit) / 1e9 as credited,
+        sum(credit_from_sent) / 1e9 as credited_from_sent,
         sum(credit * output_tokens) / 1e9 as credited_output,
         sum(credit * input_tokens) / 1e9 as credited_input,
         coalesce(sum(credit) filter (
@@ -76,22 +81,24 @@ figures as (
 ),
 judged as (
     select *,
-        scenario = 'server' and window_s is not null and valid - credited > greatest(0.05 * valid, sqrt(valid)) as backlog_growing,
+        scenario = 'server' and window_s is not null and falls_short(credited, valid) as backlog_growing,
         holds(tpot_limit_ns, tpot_inside, tpots, failures, percentile) and
-            holds(stall_limit_ns, stall_inside, stalls, failures, percentile) and not backlog_growing as steady,
+            holds(stall_limit_ns, stall_inside, stalls, failures, percentile) as steady,
         case
             when failures - ours >= 2 and failures - ours > max_failure_rate * n + 1e-9 then 'failed'
             when n < fewest_requests(percentile) then 'too_few'
             when slo = 'no SLO' then null
-            when steady and holds(ttft_limit_ns, ttft_inside, valid, failures, percentile)
+            when steady and not backlog_growing
+                        and holds(ttft_limit_ns, ttft_inside, valid, failures, percentile)
                         and holds(e2e_limit_ns, e2e_inside, valid, failures, percentile) then 'pass'
-            when steady and holds(ttft_limit_ns, ttft_inside_from_sent, valid, failures, percentile)
+            when steady and not (backlog_growing and falls_short(credited_from_sent, valid))
+                        and holds(ttft_limit_ns, ttft_inside_from_sent, valid, failures, percentile)
                         and holds(e2e_limit_ns, e2e_inside_from_sent, valid, failures, percentile)
                 or ours > 0 and ours = failures then 'client_limited'
             else 'slow'
         end as verdict,
-        -- A failed configuration has no throughput.
-        if(verdict = 'failed', null, window_s) as quoted_s,
+        -- A failed point has no throughput. One unlucky trial of a sound point keeps its own, for the interval.
+        if(bool_or(trial is null and verdict = 'failed') over (partition by cell, stage, load), null, window_s) as quoted_s,
         failures + coalesce(greatest(
             if(ttft_limit_ns is null, 0, valid - ttft_inside), if(tpot_limit_ns is null, 0, tpots - tpot_inside),
             if(e2e_limit_ns is null, 0, valid - e2e_inside), if(stall_limit_ns is null, 0, stalls - stall_inside)), 0) as late

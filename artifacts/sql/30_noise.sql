@@ -7,9 +7,13 @@ with figures as (
 ),
 spreads as (
     select pooled.cell, pooled.stage, pooled.load, pooled.metric, pooled.value, p.trials as repeats,
-        -- A repeat with no finite figure leaves the interval unbounded.
-        if(count(positive(one.value)) = p.trials and p.trials >= 2,
-           sqrt(steady_sum((ln(positive(one.value)) - ln(positive(pooled.value))) ^ 2) / (p.trials - 1) / p.trials), null) as error
+        -- A repeat with no logarithm leaves the interval unbounded, unless all are 0, as is the TPOT of one-chunk replies.
+        case
+            when p.trials < 2 then null
+            when count(*) filter (one.value = 0) = p.trials then 0
+            when count(positive(one.value)) = p.trials
+                then sqrt(steady_sum((ln(positive(one.value)) - ln(positive(pooled.value))) ^ 2) / (p.trials - 1) / p.trials)
+        end as error
     from figures pooled
     join points p using (cell, stage, load)
     left join figures one on (one.cell, one.stage, one.load, one.metric) = (pooled.cell, pooled.stage, pooled.load, pooled.metric)
@@ -24,7 +28,7 @@ quantiles as materialized (
 select this.*, cell, stage, load, metric, repeats, value,
     value * exp(-two_sided * error) as low,
     value * exp(two_sided * error) as high,
-    (high - low) / (2 * value) as floor,
+    (high - low) / (2 * positive(value)) as floor,
     value * exp(one_sided * error) as upper_bound
 from spreads left join quantiles using (repeats), this
 order by cell, stage, load, metric;

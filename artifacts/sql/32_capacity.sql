@@ -17,11 +17,12 @@ candidates as (
     where p.stage in ('sweep', 'import', 'confirm') and p.verdict = 'pass' and p.load is not null and p.requests_per_s is not null
         and (p.stage = 'confirm' and held or p.stage != 'confirm' and (searched or held is null))
 ),
+-- Of two rates that held, the lower is the one that leaves room for chance in the number of arrivals.
 picks as (
     select cell, searched,
         min(load) filter (stage != 'confirm' and requests_per_s >= (1 - margin) * most_in_stage) as best_swept_load,
         first({stage: stage, load: load} order by load, stage) filter (
-            if(searched, stage = 'confirm' and requests_per_s = most_in_stage, requests_per_s >= (1 - margin) * most)) as pick
+            if(searched, stage = 'confirm', requests_per_s >= (1 - margin) * most)) as pick
     from searches left join candidates using (cell), experiment
     group by cell, searched
 ),

@@ -9,20 +9,27 @@ with common as (
     qualify 1 = row_number() over (partition by p.run_id, p.cell order by a.stage)
 ),
 logs as (
-    select run_id, cell, stage, load, repeat, metric, ln(positive(value)) as x
-    from (select run_id, cell, stage, load, repeat, columns('^(ttft|tpot|e2e|stall)_.*_ms$|^(requests|output_tokens)_per_s$')
+    select run_id, cell, stage, load, repeat, metric, value = 0 as zero, ln(positive(value)) as x,
+        value is null and overrun and metric like '%at_slo%' as infinite
+    from (select run_id, cell, stage, load, repeat, requests > valid_requests and e2e_at_slo_ms is null as overrun,
+              columns('^(ttft|tpot|e2e|stall)_.*_ms$|^(requests|output_tokens)_per_s$')
           from repeats where stage in ('noise', 'warm'))
-    unpivot include nulls (value for metric in (columns(* exclude (run_id, cell, stage, load, repeat))))
+    unpivot include nulls (value for metric in (columns(* exclude (run_id, cell, stage, load, repeat, overrun))))
 ),
 sides as (
     select run_id, cell, stage, load, metric, count(*) as n, count(x) as finite,
+        bool_or(infinite) as infinite, count(*) filter (zero) = count(*) and count(*) >= 2 as zero,
         list(repeat order by repeat) as numbers, list(x order by repeat) as xs
     from logs group by all
 ),
 matched as (
     select c.*, a.metric, a.n, b.n as m, a.xs, b.xs as ys, c.paired and a.numbers = b.numbers as by_repeat,
         a.finite = a.n and b.finite = b.n and not c.failed and not c.baseline_failed as finite,
-        a.finite < a.n and b.finite = b.n and not c.baseline_failed and (c.failed or a.metric like '%at_slo%') as lost
+        a.infinite and b.finite = b.n and not c.baseline_failed as lost,
+        -- A figure that is always 0, such as the TPOT of one-chunk replies, has no logarithm but is plainly the smaller.
+        case when c.failed or c.baseline_failed or least(a.n, b.n) < 2 then null
+             when a.zero and b.finite = b.n then -1 when b.zero and a.finite = a.n then 1 end as leap,
+        if(a.metric like '%per_s', 1, -1) as direction
     from common c
     join sides a using (run_id, cell, stage, load)
     join sides b on (b.run_id, b.cell, b.stage, b.load, b.metric) = (c.baseline_run_id, c.baseline, c.stage, c.load, a.metric)
@@ -50,9 +57,10 @@ quantiles as materialized (
     select alpha, df, t_critical(alpha, df) as t from (select distinct alpha, df from levels where error is not null)
 ),
 timing as (
-    select l.git_commit, l.run_id, l.cell, l.baseline, baseline_run_id, load, metric, exp(gap) as ratio,
+    select l.git_commit, l.run_id, l.cell, l.baseline, baseline_run_id, load, metric, if(leap = -1, 0, exp(gap)) as ratio,
         exp(gap - t * error) as low, exp(gap + t * error) as high,
-        if(lost or failed and not baseline_failed, 'worse', judged(ratio, low, high, margin, if(metric like '%per_s', 1, -1))) as verdict,
+        case when lost or failed and not baseline_failed or leap = -direction then 'worse' when leap = direction then 'better'
+             else judged(ratio, low, high, margin, direction) end as verdict,
         if(finite, exp(list_avg(xs)), null) as value, if(finite, exp(list_avg(ys)), null) as baseline_value,
         least(n, m) as repeats, by_repeat as paired, p_value,
         metric = 'output_tokens_per_s' or metric similar to '.*_(p50|at_slo)_ms' and case split_part(metric, '_', 1)

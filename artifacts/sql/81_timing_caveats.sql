@@ -23,7 +23,7 @@ union all
 select 5, cell, 'failed', 'latency', 'too many requests failed at ' || places || ', so no throughput is quoted there'
 from by_verdict where verdict = 'failed'
 union all
-select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SLO' from sweeps where not any_pass
+select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SLO' from sweeps join cells using (cell) where not any_pass and slo != 'no SLO'
 union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
 from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
@@ -63,7 +63,7 @@ select distinct 6, cell, 'throttled', 'capacity', 'card ' || device || ' was thr
 from readings where metric = 'gpu_throttled' and mean > 0.01
 union all
 select 7, cell, 'power_gap', 'energy', 'power readings do not cover ' || string_agg(distinct stage || ' ' || said(load), ', ' order by stage || ' ' || said(load)) || ', so no energy is given there'
-from readings where metric in ('wall_power_w', 'gpu_energy_j') and coverage < 0.999 group by cell
+from readings where metric in ('wall_power_w', 'gpu_energy_j') and coverage < 0.999 or metric = 'gpu_energy_j' and rise is null group by cell
 union all
 select 8, cell, 'no_price', 'cost', 'the hardware has no price, so the cell is not ranked' from prices where pricing is null
 union all
