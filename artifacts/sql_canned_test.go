@@ -21,7 +21,8 @@ const (
 // cannedRun is a run whose rows are made by hand. Its tables come from the real store and the real SQL.
 type cannedRun struct {
 	row.Declaration
-	cells []*cannedCell
+	lengths []row.WorkloadRow
+	cells   []*cannedCell
 }
 
 type cannedCell struct {
@@ -150,6 +151,12 @@ func (r *cannedRun) write(t *testing.T) *artifacts.Writer {
 		}
 	}
 	d, names := r.Declaration, []string{}
+	d.WorkloadRows = func(use func(*row.WorkloadRow) error) (err error) {
+		for i := range r.lengths {
+			err = cmp.Or(err, use(&r.lengths[i]))
+		}
+		return err
+	}
 	for _, c := range r.cells {
 		d.Cells, names = append(d.Cells, c.Cell), append(names, c.Cell.Cell)
 	}

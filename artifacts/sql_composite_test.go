@@ -9,7 +9,7 @@ import (
 func TestSQLComposite(t *testing.T) {
 	run := newCannedRun()
 	run.Workloads = []row.Workload{{Workload: "w"}, {Workload: "x"}}
-	run.WorkloadRows = []row.WorkloadRow{{Workload: "w", OutputTokens: 32, Weight: 4}, {Workload: "w", OutputTokens: 33, Weight: 1}}
+	run.lengths = []row.WorkloadRow{{Workload: "w", OutputTokens: 32, Weight: 4}, {Workload: "w", OutputTokens: 33, Weight: 1}}
 	run.Mixes = []row.Mix{
 		{Mix: "short", Bucket: 1, Weight: 95}, {Mix: "short", Bucket: 2, Weight: 5},
 		{Mix: "rare", OutputTokens: 1, Weight: 99}, {Mix: "rare", OutputTokens: 500, Weight: 1},

@@ -22,7 +22,7 @@ func randomRun(random *rand.Rand) *cannedRun {
 	run.Experiment.Repeats, run.Experiment.Search, run.Experiment.DemandPerHour = 3, oneOf(random, true, false), new(1e5)
 	run.Workloads, run.Evals = []row.Workload{{Workload: "w"}}, []row.Eval{{Workload: "w", Eval: "set", Scorer: "exact", RelativeFloor: new(0.5)}}
 	for range 50 {
-		run.WorkloadRows = append(run.WorkloadRows, row.WorkloadRow{Workload: "w", OutputTokens: 1 + random.Int32N(200), Weight: random.Float64()})
+		run.lengths = append(run.lengths, row.WorkloadRow{Workload: "w", OutputTokens: 1 + random.Int32N(200), Weight: random.Float64()})
 	}
 	for _, name := range []string{"base", "a", "b", "c", "d", "e", "f", "g"} {
 		c := run.cell("w/" + name).set(costing(oneOf(random, 0, 1.1, 1.1, 36)))
@@ -90,7 +90,7 @@ func TestSQLIgnoresOrder(t *testing.T) {
 			run := randomRun(random)
 			before := everyTable(t, run)
 			shuffled(random, run.cells)
-			shuffled(random, run.WorkloadRows)
+			shuffled(random, run.lengths)
 			for _, c := range run.cells {
 				shuffled(random, c.trials)
 				for _, trial := range c.trials {
