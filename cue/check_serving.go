@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/endpoint"
 	"assay/internal/process"
 )
 

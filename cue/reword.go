@@ -26,6 +26,9 @@ func (e *Experiment) reword(m *mistake) string {
 	if match := movingRef.FindStringSubmatch(all); match != nil {
 		return match[1] + " moves, so the result could not be reproduced; pin the revision to a commit or a tag"
 	}
+	if len(m.path) > 0 && m.path[len(m.path)-1] == "power" && strings.Contains(all, "mismatched types") {
+		return "must name a meter, with command or log; a TDP or supply rating is a limit, not what the system drew"
+	}
 	if strings.Contains(all, "field not allowed") {
 		return e.unknownField(m.path)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -47,7 +48,7 @@ mixes, floors, scorers, baseline or SLO, or the run's scoring sheet with its sco
 			}
 			defer run.Close()
 			fmt.Fprintf(cmd.ErrOrStderr(), "run %s: derived from %s\n", run.Info.RunID, parent.Info.RunID)
-			return printRun(cmd, format, run, false)
+			return cmp.Or(printRun(cmd, format, run, false), leaveReport(cmd, run))
 		})
 	}
 	return cmd

@@ -30,7 +30,13 @@ wherever it is shown or exported, and is left out of "query --all".
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "retracted", run.Info.RunID)
-			return nil
+			return storeFlag.withRun([]string{run.Info.RunID}, func(_ *artifacts.Store, retracted *artifacts.Run) error {
+				// The page that lies beside the run would go on showing it as valid. A damaged run has no page to mend.
+				if err := leaveReport(cmd, retracted); err != nil {
+					fmt.Fprintln(cmd.ErrOrStderr(), "warning:", words.Printable(err.Error()))
+				}
+				return nil
+			})
 		})
 	}
 	return cmd

@@ -93,7 +93,7 @@ func Plural(n int, noun string) string {
 }
 
 // ShortNames maps each cell to its name without the axes that all of them share.
-// A lone cell keeps its serving entry's name.
+// A lone cell keeps its serving entry's name or, where an import did not know that, its model's.
 func ShortNames(cells []string) map[string]string {
 	short := map[string]string{}
 	var first []string
@@ -115,6 +115,9 @@ func ShortNames(cells []string) map[string]string {
 			if varies[i] || len(varies) == 0 && i == 2 {
 				kept = append(kept, part)
 			}
+		}
+		if len(varies) == 0 && len(kept) == 1 && kept[0] == "unknown" {
+			kept = first[:1]
 		}
 		if short[cell] = strings.Join(kept, "/"); kept == nil {
 			short[cell] = cell

@@ -9,29 +9,12 @@ import (
 	"assay/internal/words"
 )
 
-// A forge links a mention, an issue's number or an address even when it is escaped, so a word joiner breaks each.
-var markup = strings.NewReplacer(
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
-	"&", "&amp;", "<", "&lt;", ">", "&gt;", "#", "\\#\u2060", "@", "@\u2060", "://", ":\u2060//", "www.", "www\u2060.")
-
-// inert keeps text from becoming markup, wherever in a line it stands.
-func inert(text string) string {
-	text = markup.Replace(strings.TrimSpace(words.Printable(text)))
-	// A line that starts with one of these, or with a number and then one, would start a list or underline a heading.
-	rest := strings.TrimLeft(text, "0123456789")
-	if number := text[:len(text)-len(rest)]; number == "" && strings.IndexAny(rest, "-+=") == 0 ||
-		number != "" && (strings.HasPrefix(rest+" ", ". ") || strings.HasPrefix(rest+" ", ") ")) {
-		return number + `\` + rest
-	}
-	return text
-}
-
 // writeMarkdown leaves out the plots and what is folded, so that the page fits a pull request.
 func (p *Page) writeMarkdown(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "# %s\n\n%s\n\n", inert(p.Title), inert(p.Byline))
+	fmt.Fprintf(&out, "# %s\n\n%s\n\n", words.Markdown(p.Title), words.Markdown(p.Byline))
 	for _, b := range p.Banners {
-		fmt.Fprintf(&out, "> **%s.** %s\n\n", inert(b.Word), inert(b.Text))
+		fmt.Fprintf(&out, "> **%s.** %s\n\n", words.Markdown(b.Word), words.Markdown(b.Text))
 	}
 	for _, s := range p.Sections {
 		var body string
@@ -39,7 +22,7 @@ func (p *Page) writeMarkdown(w io.Writer) error {
 			body += b.markdown()
 		}
 		if body != "" {
-			fmt.Fprintf(&out, "## %s\n\n%s", inert(s.Title), body)
+			fmt.Fprintf(&out, "## %s\n\n%s", words.Markdown(s.Title), body)
 		}
 	}
 	_, err := io.WriteString(w, out.String()+"The HTML form of this report adds the plots and the tables in full.\n")
@@ -52,28 +35,28 @@ func (b block) markdown() string {
 	}
 	var items, caveats []string
 	for _, t := range b.Tiles {
-		items = append(items, fmt.Sprintf("- %s: **%s** (%s)", inert(t.Label), inert(t.Value), inert(t.Note)))
+		items = append(items, fmt.Sprintf("- %s: **%s** (%s)", words.Markdown(t.Label), words.Markdown(t.Value), words.Markdown(t.Note)))
 	}
 	for _, item := range b.Items {
-		items = append(items, "- "+inert(item))
+		items = append(items, "- "+words.Markdown(item))
 	}
 	for _, a := range b.Answers {
-		items = append(items, fmt.Sprintf("- **%s:** %s", inert(a.Question), inert(a.Text)))
+		items = append(items, fmt.Sprintf("- **%s:** %s", words.Markdown(a.Question), words.Markdown(a.Text)))
 	}
 	for i, c := range b.Caveats {
 		text := strings.Join(c.Lines, "; ")
 		if len(c.More) > 0 {
 			text += fmt.Sprintf("; and %d more of this kind", len(c.More))
 		}
-		caveats = append(caveats, fmt.Sprintf("> %d. %s", i+1, inert(text)))
+		caveats = append(caveats, fmt.Sprintf("> %d. %s", i+1, words.Markdown(text)))
 	}
-	parts := []string{around("**", inert(b.Lead), "**"), strings.Join(items, "\n"), b.Table.markdown(), inert(b.Text), fenced(b.Code)}
+	parts := []string{around("**", words.Markdown(b.Lead), "**"), strings.Join(items, "\n"), b.Table.markdown(), words.Markdown(b.Text), fenced(b.Code)}
 	for _, inner := range b.Inner {
 		parts = append(parts, strings.TrimSpace(inner.markdown()))
 	}
 	parts = append(parts, around("> **Caveats**\n", strings.Join(caveats, "\n"), ""))
 	body := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-	return around(around("### ", inert(b.Heading), "\n\n"), body, "\n\n")
+	return around(around("### ", words.Markdown(b.Heading), "\n\n"), body, "\n\n")
 }
 
 // around wraps text, unless there is none.
@@ -99,7 +82,7 @@ func (t *table) markdown() string {
 	line := func(cells []cell, emphasis string) string {
 		text := "|"
 		for _, c := range cells {
-			text += " " + around(emphasis, inert(c.Text), emphasis) + around(" (", inert(c.Small), ")") + " |"
+			text += " " + around(emphasis, words.Markdown(c.Text), emphasis) + around(" (", words.Markdown(c.Small), ")") + " |"
 		}
 		return text
 	}

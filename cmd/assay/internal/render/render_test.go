@@ -14,7 +14,7 @@ func TestFormats(t *testing.T) {
 		"table": "text         x\n=1|<b>  -1,230\n日本         –\na\uFFFDb        NaN\n",
 		"csv":   "text,x\n'=1|<b>,-1234.5678\n日本,\na\x1bb,NaN\n",
 		"json":  "[\n" + `{"text":"=1|\u003cb\u003e","x":-1234.5678},` + "\n" + `{"text":"日本","x":null},` + "\n" + `{"text":"a\u001bb","x":null}]` + "\n",
-		"md":    "| text | x |\n|---|--:|\n| =1\\|&lt;b&gt; | -1,230 |\n| 日本 | – |\n| a\uFFFDb | NaN |\n",
+		"md":    "| text | x |\n|---|--:|\n| \\=1\\|&lt;b&gt; | -1,230 |\n| 日本 | – |\n| a\uFFFDb | NaN |\n",
 	} {
 		var got strings.Builder
 		if err := Write(&got, format, table); err != nil || got.String() != want {

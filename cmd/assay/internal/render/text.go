@@ -52,17 +52,13 @@ func writeAligned(w io.Writer, t *artifacts.Table) {
 	}
 }
 
-var markup = strings.NewReplacer(`\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
-	"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "$", `\$`, "#", `\#`)
-
-// Markdown keeps text from becoming markup.
-func Markdown(text string) string { return markup.Replace(words.Printable(text)) }
-
 func writeMarkdown(w io.Writer, t *artifacts.Table) {
 	lines, numeric := grid(t)
 	for n, line := range lines {
 		for i, text := range line {
-			line[i] = Markdown(text)
+			if n == 0 || !numeric[i] {
+				line[i] = words.Markdown(text)
+			}
 		}
 		fmt.Fprintln(w, "|", strings.Join(line, " | "), "|")
 		if n > 0 {
@@ -103,7 +99,7 @@ type Page struct {
 // Heading starts a section.
 func (p Page) Heading(text string) {
 	if p.Format == "md" {
-		fmt.Fprintf(p.W, "\n### %s\n\n", Markdown(text))
+		fmt.Fprintf(p.W, "\n### %s\n\n", words.Markdown(text))
 	} else {
 		fmt.Fprint(p.W, "\n", Wrap("", text))
 	}
@@ -112,7 +108,7 @@ func (p Page) Heading(text string) {
 // Say writes a paragraph.
 func (p Page) Say(text string) {
 	if p.Format == "md" {
-		fmt.Fprintf(p.W, "%s\n\n", Markdown(text))
+		fmt.Fprintf(p.W, "%s\n\n", words.Markdown(text))
 	} else {
 		fmt.Fprint(p.W, Wrap("", text))
 	}
@@ -121,7 +117,7 @@ func (p Page) Say(text string) {
 // Item writes one entry of a list.
 func (p Page) Item(text string) {
 	if p.Format == "md" {
-		fmt.Fprintf(p.W, "- %s\n", Markdown(text))
+		fmt.Fprintf(p.W, "- %s\n", words.Markdown(text))
 	} else {
 		fmt.Fprint(p.W, Wrap("- ", text))
 	}

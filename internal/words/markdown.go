@@ -1,0 +1,20 @@
+package words
+
+import "strings"
+
+// A forge links a mention, an issue's number or an address even when it is escaped, so a word joiner breaks each.
+var markup = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+	"&", "&amp;", "<", "&lt;", ">", "&gt;", "#", "\\#\u2060", "@", "@\u2060", "://", ":\u2060//", "www.", "www\u2060.")
+
+// Markdown keeps text from becoming markup, wherever in a line it stands.
+func Markdown(text string) string {
+	text = markup.Replace(strings.TrimSpace(Printable(text)))
+	// A line that starts with one of these, or with a number and then one, would start a list or underline a heading.
+	rest := strings.TrimLeft(text, "0123456789")
+	if number := text[:len(text)-len(rest)]; number == "" && strings.IndexAny(rest, "-+=") == 0 ||
+		number != "" && (strings.HasPrefix(rest+" ", ". ") || strings.HasPrefix(rest+" ", ") ")) {
+		return number + `\` + rest
+	}
+	return text
+}
