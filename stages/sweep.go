@@ -35,7 +35,7 @@ func (sweep) Run(ctx context.Context, b *Bench) error {
 		if _, err := b.measurePoint(ctx, "confirm", at, numbers(repeats+1, repeats)...); err != nil {
 			return false, err
 		}
-		confirmation, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == "confirm" && t.Load == at }, "from confirmations")
+		confirmation, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == "confirm" && t.Load >= at }, "from confirmations order by load")
 		if err == nil && !confirmation.Is("held") {
 			b.say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
 		}
@@ -65,6 +65,9 @@ func (b *Bench) newSearch() *search {
 	if n := b.Experiment.Trial.Requests; n > 0 && w.Scenario == load.Concurrent {
 		s.maxLoad = min(s.maxLoad, float64(n))
 	}
+	if s.rates && (w.Arrivals == "poisson" || w.Arrivals == "gamma") {
+		s.arrivals = func(at float64) float64 { return at * b.plan(at, 0).Length().Seconds() }
+	}
 	return s
 }
 
@@ -93,6 +96,9 @@ func (sweep) estimate(b *Bench) (least, most time.Duration) {
 	trials := 5 + 3*repeats
 	if scenario := b.Cell.Workload.Scenario; scenario == load.Offline || scenario == load.SingleStream {
 		trials = repeats
+	}
+	if s.arrivals != nil {
+		trials, repeats = trials+repeats, 2*repeats
 	}
 	l, m := b.trialTimes(loads[len(loads)/2], repeats, trials)
 	return least + l, most + m

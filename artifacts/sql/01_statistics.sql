@@ -51,6 +51,6 @@ create temp macro judged(ratio, low, high, margin, direction) as case
 end;
 
 -- Numbers inside sentences.
-create temp macro said(x) as coalesce(printf('%g', x::double), 'an unknown load');
+create temp macro said(x) as coalesce(printf('%g', x::double), 'unknown');
 create temp macro percent(share) as printf('%.3g %%', 100 * share::double);
 create temp macro joined(parts) as nullif(array_to_string(parts, '; '), '');

@@ -7,7 +7,12 @@ with devices as (
     from readings
     group by cell, stage, load, device
 ),
-memory as (select cell, stage, load, coalesce(1 - max(card_used), min(host_free)) as free from devices group by all),
+-- The host's memory says nothing of a card that could not be read.
+memory as (
+    select cell, stage, load,
+        coalesce(1 - max(card_used), min(host_free) filter (cell not in (select cell from facts where fact = 'accelerator'))) as free
+    from devices group by cell, stage, load
+),
 sampled as (
     select cell, stage, load,
         max(mean) filter (metric = 'queue') as queue_mean, max(max) filter (metric = 'queue') as queue_max,

@@ -1,14 +1,16 @@
 -- Caveats on points, capacity and cost.
 create temp view timing_caveats(rank, cell, kind, qualifies, text) as
 with by_verdict as (
-    select cell, verdict, string_agg(stage || ' ' || said(load), ', ' order by stage, load) as places from points group by all
+    select cell, verdict, string_agg(coalesce(stage || ' ' || printf('%g', load), 'an unknown load'), ', ' order by stage, load) as places from points group by all
 ),
 streams as (
     select cell, count(*) as n,
         count(*) filter (token_source = 'chunks') as by_chunks,
+        count(*) filter (output_tokens - unstreamed_tokens > requested_tokens + 1) as over_cap,
         count(*) filter (output_tokens >= 8) as long,
         count(*) filter (output_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
-        sum(input_tokens) / nullif(sum(asked_input_tokens) filter (input_tokens is not null), 0) as input_ratio,
+        sum(input_tokens) filter (asked_input_tokens is not null)
+            / nullif(sum(asked_input_tokens) filter (input_tokens is not null), 0) as input_ratio,
         sum(output_tokens) filter (asked_input_tokens is not null)
             / nullif(sum(requested_tokens) filter (asked_input_tokens is not null), 0) as output_ratio
     from timed where in_points and measured and valid group by cell
@@ -40,7 +42,11 @@ select 5, cell, 'prompt_length', 'workload', 'the server counted ' || percent(in
 from streams where abs(input_ratio - 1) > 0.02
 union all
 select 5, cell, 'output_length', 'workload', 'the server generated ' || percent(output_ratio) || ' of the output tokens that the workload asks for; see forceLength'
-from streams where abs(output_ratio - 1) > 0.02
+from streams where output_ratio < 0.98
+union all
+select 5, cell, 'over_cap', 'throughput',
+    printf('the server reports more output tokens than the cap for %d of %d requests; check capField, and trust no figure by the token', over_cap, n)
+from streams where over_cap > 0
 union all
 select 6, cell, 'buffered', 'latency', 'most replies arrived all at once; unless the model decodes in parallel, a proxy is buffering them and TTFT and TPOT are not the server''s'
 from streams where at_once * 2 > long
@@ -57,13 +63,19 @@ select 7, cell, 'cold_failed', 'cold', printf('%d of %d first requests after %s 
 from cold where valid_samples < samples
 union all
 select distinct 5, cell, 'shared_card', 'all', 'another process used card ' || device || ' during the measurement'
-from readings where metric = 'gpu_other_processes' and max > 0
+from readings where metric = 'gpu_other_processes' and max > 0 and cell not in (select cell from facts where fact = 'caveat_shared_card')
 union all
 select distinct 6, cell, 'throttled', 'capacity', 'card ' || device || ' was throttled during the measurement'
 from readings where metric = 'gpu_throttled' and mean > 0.01
 union all
 select 7, cell, 'power_gap', 'energy', 'power readings do not cover ' || string_agg(distinct stage || ' ' || said(load), ', ' order by stage || ' ' || said(load)) || ', so no energy is given there'
 from readings where metric in ('wall_power_w', 'gpu_energy_j') and coverage < 0.999 or metric = 'gpu_energy_j' and rise is null group by cell
+union all
+select 7, cell, 'no_power', 'energy', 'the power meter gave no readings at ' || string_agg(stage || ' ' || said(load), ', ' order by stage, load)
+from points
+where cell in (select cell from facts where fact = 'power_meter')
+    and (cell, stage, load) not in (select cell, stage, load from readings where metric = 'wall_power_w')
+group by cell
 union all
 select 8, cell, 'no_price', 'cost', 'the hardware has no price, so the cell is not ranked' from prices where pricing is null
 union all

@@ -18,6 +18,12 @@ union all
 select 5, cell, 'quality_failures', 'quality', printf('%s: %d of %d requests failed, and score 0', eval, failed_items, items)
 from quality where failed_items > 0
 union all
+select 6, cell, 'quality_load', 'quality', printf('%s: its %d items cannot fill %s streams, so it was answered under less load', eval, items, said(load))
+from quality join cells using (cell) where items < load and scenario != 'server'
+union all
+select 5, cell, 'quality_redacted', 'quality', printf('%d outputs held a credential, which was removed before they were scored', count(*))
+from scored where stage = 'quality' and contains(text, '[redacted:') group by cell
+union all
 select 5, cell, 'unscored', 'quality', printf('%s: %d of %d outputs have no score yet; `assay derive` takes the scores', eval, items - scored_items, items)
 from quality where scored_items < items
 union all
