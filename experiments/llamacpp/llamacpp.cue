@@ -8,20 +8,21 @@ _trace: *"" | string                      @tag(trace)
 _eval:  *"../data/arithmetic.csv" | string @tag(eval)
 
 name: "llamacpp"
-slo: {e2e: "3s", percentile: 90}
+slo: e2e: "2s"
 
 matrix: {
 	model: smol: {repo: "HuggingFaceTB/SmolLM2-135M-Instruct", revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
 	precision: {f16: {}, q8_0: {}}
 	serving: {
 		for n in [1, 4] {
-			"slots\(n)": {engine: "llamacpp", flags: {"--parallel": n, "--ctx-size": 512 * n}}
+			// On one thread, the server leaves a core to the client even on a small machine.
+			"slots\(n)": {engine: "llamacpp", flags: {"--parallel": n, "--ctx-size": 512 * n, "--threads": 1}}
 		}
 	}
 	hardware: cpu: price: perHour: 0.09
 	workload: chat: {
-		if _trace == "" {synthetic: {input: 64, output: 16}}
-		if _trace != "" {trace: _trace, maxInput: 64, maxOutput: 16}
+		if _trace == "" {synthetic: {input: 48, output: 8}}
+		if _trace != "" {trace: _trace, maxInput: 48, maxOutput: 8}
 		load: 2
 	}
 }
@@ -32,25 +33,27 @@ cells: [_]: C={
 
 baseline: {precision: "f16", serving: "slots1"}
 
-stages: quality: answers: {dataset: _eval, scorer: "number", maxOutput: 32}
+stages: quality: answers: {dataset: _eval, scorer: "number", maxOutput: 24}
 
 if _length == "full" {
+	slo: percentile: 90
 	matrix: workload: chat: sweep: [1, 4, 8]
-	trial: {duration: "6s", warmup: "1s"}
+	trial: {duration: "5s", warmup: "500ms"}
 	stages: {
 		cold: {starts: 2, idle: "1s"}
-		noise: {repeats: 3, prompts: 20}
-		quality: answers: items: 30
+		noise: {repeats: 3, prompts: 12}
+		quality: answers: items: 20
 	}
 }
 
 if _length == "short" {
+	slo: percentile: 50
 	matrix: workload: chat: sweep: [2]
-	trial: {requests: 10, warmup: "0s"}
+	trial: {requests: 2, warmup: "0s"}
 	stages: {
 		cold: {starts: 1, idle: "100ms"}
 		noise: {repeats: 2, prompts: 0}
 		sweep: search: false
-		quality: answers: items: 4
+		quality: answers: items: 2
 	}
 }
