@@ -59,8 +59,8 @@ func travelsLoose(name string) bool {
 	return isChange || name == signatureFile
 }
 
-// intact refuses a run that is not sealed, or whose files are not those that were sealed.
-func (r *Run) intact() error {
+// Verify refuses a run that is not sealed, or whose files are not those that were sealed.
+func (r *Run) Verify() error {
 	_, err := r.sealedFiles()
 	return err
 }

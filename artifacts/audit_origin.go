@@ -3,8 +3,10 @@ package artifacts
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,6 +107,12 @@ func (a *auditor) sources() {
 			copies++
 		}
 	}
+	_ = fs.WalkDir(os.DirFS(filepath.Join(a.run.dir, "data")), "source/files", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !slices.ContainsFunc(a.run.Info.Sources, func(s Source) bool { return s.Stored == path }) {
+			problems = append(problems, fmt.Sprintf("data/%s is not among the sources in run.json", path))
+		}
+		return err
+	})
 	if copies > 0 || problems != nil {
 		a.judge("sources", problems, words.Plural(copies, "stored file")+" as run")
 	}

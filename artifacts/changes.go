@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"assay/internal/durable"
+	"assay/internal/secret"
 )
 
 // changesDir holds the change log, one file for each entry: in a store, and in an exported bag.
@@ -40,7 +41,7 @@ func (s *Store) Retract(run *Run, why string) error {
 	if filepath.Dir(filepath.Dir(run.dir)) != s.dir {
 		return fmt.Errorf("run %s was not opened from the store %s; name its own store with --store, and the run by its id", run.Info.RunID, s.dir)
 	}
-	entry := Retraction{ID: uuid.Must(uuid.NewV7()).String(), RunID: run.Info.RunID, At: time.Now().UTC().Truncate(time.Second), Why: why}
+	entry := Retraction{ID: uuid.Must(uuid.NewV7()).String(), RunID: run.Info.RunID, At: time.Now().UTC().Truncate(time.Second), Why: (&secret.Set{}).Redact(why)}
 	name, content := entry.file()
 	return durable.WriteBytes(filepath.Join(s.dir, changesDir, name), readOnly, content)
 }

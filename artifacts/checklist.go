@@ -152,5 +152,8 @@ func (r *Run) reproduction(ctx context.Context) (string, error) {
 			inputs += ", with uncommitted inputs"
 		}
 	}
+	for _, tag := range r.Info.Tags {
+		inputs += ", with -t " + tag
+	}
 	return words.Printable(fmt.Sprintf("`assay run ARCHIVE` repeats the stored experiment; %s; seed %d; assay %s", inputs, r.Info.Seed, r.Info.Tool)), nil
 }

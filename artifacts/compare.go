@@ -40,10 +40,10 @@ func Compare(a, b Side) (*Comparison, error) {
 		if len(run.Retractions) > 0 {
 			return nil, fmt.Errorf("run %s was %s", run.Info.RunID, run.Retractions[0].caveat(run.Retractions[0].RunID))
 		}
-		if !run.Sealed() {
-			return nil, fmt.Errorf("run %s is not finished; resume it first", run.Info.RunID)
+		err := run.Verify()
+		if err != nil {
+			return nil, err
 		}
-		var err error
 		if declarations[i], err = run.declaration(false); err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func Compare(a, b Side) (*Comparison, error) {
 	attach := func(ctx context.Context, db *duck.DB) error {
 		return cmp.Or(createViews(ctx, db, bothTables(a.Run, b.Run)),
 			db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)),
-			db.Run(ctx, script.Making("judged", "comparisons", "quality_comparisons", "crossovers")))
+			db.Run(ctx, script.Making("positive", "comparisons", "quality_comparisons", "crossovers")))
 	}
 	return &Comparison{database: database{attach: attach}, Unmatched: unmatched}, nil
 }

@@ -78,6 +78,10 @@ func (s *Store) prepare() error {
 	if err := unix.Statfs(s.dir, &disk); err == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFreeBytes {
 		return fmt.Errorf("the disk under %s is full: it has less than %d MiB free; free some space, or name another store with --store", s.dir, minFreeBytes>>20)
 	}
+	return s.ignoreInGit()
+}
+
+func (s *Store) ignoreInGit() error {
 	// A folder that holds other things may be the user's whole repository, which must not come to be ignored.
 	entries, _ := os.ReadDir(s.dir)
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".locks" && !durable.IsTemp(e.Name()) }) {
@@ -92,7 +96,7 @@ func (r *Run) adopt(info *Info) (err error) {
 		return fmt.Errorf("run %s was measured by method %d, and this assay uses %d; measure it again", r.Info.RunID, r.Info.Method, methodVersion)
 	}
 	// Sealing would give damaged rows fresh hashes, and so hide the damage.
-	if err := r.intact(); err != nil {
+	if err := r.Verify(); err != nil {
 		return err
 	}
 	info.Parent, info.Ancestors = r.Info.RunID, append([]string{r.Info.RunID}, r.Info.Ancestors...)

@@ -25,6 +25,8 @@ type Info struct {
 	Remote     string    `json:"remote,omitempty"`
 	Dirty      bool      `json:"dirty"`
 	Seed       int64     `json:"seed"`
+	// Tags were set on the command line, so the commit alone does not give the experiment.
+	Tags []string `json:"tags,omitempty"`
 	// Stages are the measuring stages that were asked for.
 	Stages []string `json:"stages"`
 	// Ancestors are the runs whose rows this one inherits, its parent first.

@@ -37,7 +37,6 @@ func (r *Run) Report(ctx context.Context) (*Report, error) {
 	for _, s := range summaries {
 		run.Decisions = append(run.Decisions, report.Decision{Workload: s.Workload, Sentence: s.Sentence, Details: s.Details})
 	}
-	run.Files = r.reportedFiles()
 	return asReport(report.OfRun(run))
 }
 
@@ -45,6 +44,9 @@ func (r *Run) Report(ctx context.Context) (*Report, error) {
 func (r *Run) LeaveReport(ctx context.Context) (string, error) {
 	page, err := r.Report(ctx)
 	if err != nil {
+		return "", err
+	}
+	if err := r.store.ignoreInGit(); err != nil {
 		return "", err
 	}
 	path := filepath.Join(r.store.dir, r.Info.RunID+"-report.html")
@@ -72,7 +74,7 @@ func (u *Union) History(ctx context.Context, cell string) (*Report, error) {
 func (r *Run) forReport(ctx context.Context) (*report.Run, error) {
 	run := &report.Run{
 		Query: r.reportQuery(ctx), Experiment: r.Info.Experiment, ID: r.Info.RunID, Commit: r.Info.Commit,
-		Dirty: r.Info.Dirty, Status: r.Status(), Tool: r.Info.Tool, Started: r.Info.StartedAt,
+		Dirty: r.Info.Dirty, Status: r.Status(), Tool: r.Info.Tool, Started: r.Info.StartedAt, Files: r.reportedFiles(),
 	}
 	items, err := r.checklist(ctx)
 	for _, item := range items {

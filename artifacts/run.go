@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -30,6 +31,9 @@ func (s *Store) openFolder(dir string, changes []Retraction) (*Run, error) {
 	carried, err := readChanges(filepath.Join(dir, changesDir))
 	if err != nil {
 		return nil, err
+	}
+	if len(concerning(info, carried)) != len(carried) {
+		return nil, fmt.Errorf("run %s is damaged: %s/ has an entry about another run", info.RunID, changesDir)
 	}
 	r := &Run{Info: info, Retractions: concerning(info, append(carried, changes...)), store: s, dir: dir}
 	r.attach = r.attachTables

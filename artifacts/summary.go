@@ -21,7 +21,9 @@ type Summary struct {
 // Summaries puts the run's decision into words, workload by workload.
 func (r *Run) Summaries(ctx context.Context) ([]Summary, error) {
 	table, err := r.Query(ctx, `
-		select d.*, c.slo, c.scenario, c.status, k.cell is not null as swept, h.value as headline
+		select d.*, c.slo, c.scenario, c.status, k.cell is not null as swept, h.value as headline,
+			k.best_swept_load is not null as has_best, d.cell in (select cell from points where stage = 'import' and verdict = 'pass') as passed,
+			d.cell in (select cell from declared_cells where slo = 'no SLO') as no_slo
 		from decision d join cells c using (cell) left join capacity k using (cell) left join headlines h using (cell)
 		order by d.workload, d.cost_per_request nulls last, c.position`)
 	if err != nil {
@@ -72,23 +74,30 @@ func summarize(rows []Record) Summary {
 	}
 	c, s := contest{rows, words.ShortNames(cells)}, Summary{Workload: rows[0].Text("workload")}
 	slo, chosen, eligible := rows[0].Text("slo"), having(rows, "chosen"), having(rows, "eligible")
+	task := "hold " + slo
+	if rows[0]["scenario"] == "offline" {
+		task = "do the work"
+	}
+	uncosted := where(rows, func(r Record) bool { return r.Is("passed") && !r.Is("has_best") })
 	switch {
 	case slices.ContainsFunc(rows, func(r Record) bool { return r["status"] == "unfinished" }):
 		s.Sentence = "No decision yet: the run is not finished."
 	case len(chosen) > 0:
 		s.Sentence, s.Details = c.winner(chosen[0], len(eligible)), c.details(chosen[0])
 	case len(eligible) > 0:
-		s.Sentence = fmt.Sprintf("No cell is ranked: %s can hold %s, but no price is given.", c.names(eligible), slo)
+		s.Sentence = fmt.Sprintf("No cell is ranked: %s can %s, but no price is given.", c.names(eligible), task)
 	case !slices.ContainsFunc(rows, func(r Record) bool { return r["status"] == "ok" }):
 		s.Sentence = "No decision: no cell could be measured."
-	case slo == "no SLO":
+	case rows[0].Is("no_slo"):
 		s.Sentence = "No decision: cost is taken at the SLO, and none was given."
 	case len(having(rows, "swept")) == 0:
 		s.Sentence = "No decision: cost is taken at a cell's capacity, and the sweep was not run."
 	case slices.ContainsFunc(rows, func(r Record) bool { return r["feasible_load"] != nil }):
-		s.Sentence = fmt.Sprintf("Deploy none of these: each cell that holds %s misses another requirement.", slo)
+		s.Sentence = fmt.Sprintf("Deploy none of these: each cell that can %s misses another requirement.", task)
+	case len(uncosted) > 0:
+		s.Sentence = fmt.Sprintf("No decision: %s can %s, but the load or the throughput is unknown.", c.names(uncosted), task)
 	default:
-		s.Sentence = fmt.Sprintf("Deploy none of these: no cell was shown to hold %s.", slo)
+		s.Sentence = fmt.Sprintf("Deploy none of these: no cell was shown to %s.", task)
 	}
 	if len(having(rows, "simulated")) > 0 {
 		s.Sentence = "Simulated: " + s.Sentence

@@ -96,9 +96,21 @@ func (s *Store) All() (*Union, error) {
 		return nil, err
 	}
 	files := map[string][]string{}
+	present := map[string]bool{}
+	for _, run := range runs {
+		present[run.Info.RunID] = true
+	}
 	for _, run := range slices.Backward(runs) {
 		if run.Sealed() && len(run.Retractions) == 0 {
-			for _, set := range []map[string][]string{rawFiles(run.dir, "raw"), tableFiles(run.dir)} {
+			folders := []string{"raw"}
+			// What was measured elsewhere, as by an archive's run, is taken from the first run here to inherit it.
+			if ancestors := run.Info.Ancestors; ancestors != nil && !slices.ContainsFunc(ancestors, func(id string) bool { return present[id] }) {
+				folders = append(folders, "inherited")
+				for _, id := range ancestors {
+					present[id] = true
+				}
+			}
+			for _, set := range []map[string][]string{rawFiles(run.dir, folders...), tableFiles(run.dir)} {
 				for name, paths := range set {
 					files[name] = append(files[name], paths...)
 				}

@@ -37,6 +37,8 @@ type Experiment struct {
 	Dir string `json:"-"`
 	// Files are the absolute paths of the CUE files that were read, imports included.
 	Files []string `json:"-"`
+	// Tags are those that Load was given.
+	Tags []string `json:"-"`
 
 	written, unified cue.Value
 	resolved         []byte

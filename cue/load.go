@@ -52,7 +52,7 @@ func Load(path string, tags ...string) (*Experiment, error) {
 	}
 	ctx := cuecontext.New()
 	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
-	e := &Experiment{Dir: dir, Files: sourceFiles(instance), written: ctx.BuildInstance(instance, cue.Scope(schema))}
+	e := &Experiment{Dir: dir, Files: sourceFiles(instance), Tags: tags, written: ctx.BuildInstance(instance, cue.Scope(schema))}
 	if err := e.resolve(schema); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,9 @@ func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.
 	if err != nil {
 		return nil, err
 	}
+	for _, tag := range j.Tags {
+		info.Tags = append(info.Tags, j.secrets.Known(tag))
+	}
 	// The sources may have shown more secrets, so this comes after them.
 	files[resolvedFile], files[checksFile] = j.secrets.KnownInJSON(j.JSON()), j.secretChecks()
 	if j.stored != nil && parent == nil {
@@ -149,6 +152,7 @@ func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Expe
 		return err
 	}
 	info.Commit, info.Remote, info.Dirty = from.Info.Commit, from.Info.Remote, from.Info.Dirty
+	info.Tags = from.Info.Tags
 	e.NoCommit, e.Uncommitted = d.Experiment.NoCommit, d.Experiment.Uncommitted
 	for _, source := range from.Info.Sources {
 		if source.Role == "scores" {

@@ -22,6 +22,9 @@ const secretPrefix = "ASSAY_SECRET_"
 // Rerun measures again the experiment that a run or an archive stores, on the rows that it used.
 // The run may be anyone's, so unless it is trusted it may only launch the simulator or reach this machine's loopback.
 func Rerun(ctx context.Context, store *artifacts.Store, stored *artifacts.Run, trusted bool, o Options) (*artifacts.Run, error) {
+	if err := stored.Verify(); err != nil {
+		return nil, InputError{err}
+	}
 	e, err := storedExperiment(stored, func(label string) (string, bool) {
 		value, ok := os.LookupEnv(secretPrefix + label)
 		quoted, _ := json.Marshal(value)

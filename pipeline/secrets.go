@@ -48,6 +48,7 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 		}
 		if p := c.Hardware.Power; p != nil {
 			set.AddArgs(p.Command)
+			set.AddLogins(p.Command)
 		}
 		addEnv(set, s.Env)
 		set.AddFields("", s.Body)
@@ -61,6 +62,7 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 	for _, name := range slices.Sorted(maps.Keys(e.Stages.Quality)) {
 		set.AddArgs(e.Stages.Quality[name].Command)
 	}
+	set.AddArgs(e.Tags)
 	// A key may also be in a route, a note or a URL that no field is meant for.
 	for _, text := range texts {
 		set.Scan(text)

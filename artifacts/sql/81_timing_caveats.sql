@@ -25,7 +25,7 @@ union all
 select 5, cell, 'failed', 'latency', 'too many requests failed at ' || places || ', so no throughput is quoted there'
 from by_verdict where verdict = 'failed'
 union all
-select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SLO' from sweeps join cells using (cell) where not any_pass and slo != 'no SLO'
+select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SLO' from sweeps join cells using (cell) where not any_pass and slo not in ('no SLO', 'no latency limit')
 union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
 from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
@@ -76,6 +76,20 @@ from points
 where cell in (select cell from facts where fact = 'power_meter')
     and (cell, stage, load) not in (select cell, stage, load from readings where metric = 'wall_power_w')
 group by cell
+union all
+select 5, cell, 'rate_not_offered', 'capacity',
+    printf('at a load of %s only %.3g requests a second arrived in the window, so that load was not tested', said(load), requests / window_s)
+from capacity join (select cell, stage, load, scenario, requests, window_s from points) using (cell, stage, load)
+where scenario = 'server' and stage != 'import' and requests / window_s < 0.8 * load
+union all
+select 6, cell, 'few_waves', 'capacity',
+    printf('a trial of %d requests keeps %s in flight only briefly or not at all, so throughput is understated', requests // trials, said(load))
+from capacity join (select cell, stage, load, scenario, requests, trials from points) using (cell, stage, load)
+where scenario = 'offline' and requests < 4 * load * trials
+union all
+select 6, cell, 'few_queries', 'latency', printf('the p99 of query latency is the slowest of only %.0f queries; it takes 100', requests / load)
+from headlines join (select cell, stage, load, requests from points) using (cell, stage, load)
+where metric = 'query_p99_ms' and requests < 100 * load
 union all
 select 8, cell, 'no_price', 'cost', 'the hardware has no price, so the cell is not ranked' from prices where pricing is null
 union all

@@ -13,9 +13,12 @@ import (
 // comparedRows is every verdict of a comparison. A pair with nothing that could show a
 // regression in speed, or without a score that its baseline has, gets an unknown one.
 const comparedRows = `
-	select *, value between published_low and published_high as inside_baseline_noise from (
-		select c.*, n.low as published_low, n.high as published_high
+	from (
+		-- Two runs each have the noise, so the gap between them may be √2 times the interval of one.
+		select c.*, n.low as published_low, n.high as published_high,
+			if(n.high is null, null, abs(ln(c.ratio)) <= greatest(sqrt(2) * ln(n.high / positive(n.value)), ln(1 + p.margin))) as inside_baseline_noise
 		from comparisons c
+		join pairs p using (run_id, cell)
 		left join noise n on (n.run_id, n.cell, n.stage, n.load, n.metric) = (c.baseline_run_id, c.baseline, 'noise', c.load, c.metric)
 		union all by name
 		select p.* exclude (paired, margin), 'quality:' || b.eval as metric, q.score as value, b.score as baseline_value,
@@ -121,6 +124,12 @@ func (r *result) print(page render.Page, a, b *artifacts.Run, everyMetric bool) 
 func (r *result) sentence(a, b *artifacts.Run) string {
 	worse, better, unknown, all := len(r.gating("worse")), len(r.gating("better")), len(r.gating("unknown")), len(r.gating())
 	rerun := b.Info.RerunOf == a.Info.RunID
+	outside := 0
+	for _, row := range r.gating() {
+		if row["inside_baseline_noise"] == false {
+			outside++
+		}
+	}
 	var text string
 	switch {
 	case worse+better > 0 && rerun:
@@ -129,6 +138,8 @@ func (r *result) sentence(a, b *artifacts.Run) string {
 		text = fmt.Sprintf("B differs from A beyond the noise: of %d figures, %d worse and %d better.", all, worse, better)
 	case unknown > 0:
 		text = fmt.Sprintf("No result: %d of %d figures lack the repeats or scores to tell a gap from noise; run the noise stage on both sides.", unknown, all)
+	case rerun && outside > 0:
+		text = fmt.Sprintf("The rerun lands outside the published noise on %d of %d figures, but is itself too noisy to show a difference.", outside, all)
 	case rerun:
 		text = "The rerun lands inside the published noise."
 	case len(r.gating("equivalent")) == all:

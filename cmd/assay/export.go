@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
 
 	"assay/artifacts"
-	"assay/internal/durable"
 )
 
 func exportCommand() *cobra.Command {
@@ -32,9 +30,6 @@ damage, but not who made the rows.
 			return usageError(cmd, errors.New("-o must name the archive"))
 		}
 		return storeFlag.withRun(args, func(_ *artifacts.Store, run *artifacts.Run) (err error) {
-			if inside(run.Dir(), *output) {
-				return fmt.Errorf("%s is inside the run, which must not change; write it elsewhere", *output)
-			}
 			var signer ssh.Signer
 			if cmd.Flags().Changed("sign") {
 				keys := keyring{cmd: cmd}
@@ -44,7 +39,7 @@ damage, but not who made the rows.
 				}
 			}
 			var digest string
-			if err := durable.WriteOutput(*output, func(w io.Writer) error {
+			if err := writeOutput(*output, args, func(w io.Writer) error {
 				digest, err = run.Export(cmd.Context(), w, signer)
 				return err
 			}); err != nil {
@@ -63,10 +58,4 @@ damage, but not who made the rows.
 		})
 	}
 	return cmd
-}
-
-func inside(dir, file string) bool {
-	file, _ = filepath.Abs(file)
-	rel, err := filepath.Rel(dir, file)
-	return err == nil && filepath.IsLocal(rel)
 }

@@ -14,7 +14,6 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/durable"
 )
 
 // tables is one run's, or the whole store's.
@@ -68,7 +67,7 @@ func queryCommand() *cobra.Command {
 			if *output == "" {
 				return write(cmd.OutOrStdout())
 			}
-			return durable.WriteOutput(*output, write)
+			return writeOutput(*output, []string{*ref}, write)
 		}
 		if !*all {
 			return storeFlag.withRun([]string{*ref}, func(_ *artifacts.Store, run *artifacts.Run) error {

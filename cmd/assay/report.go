@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
-	"assay/internal/durable"
 )
 
 func reportCommand() *cobra.Command {
@@ -85,7 +84,7 @@ func (d destination) write(cmd *cobra.Command, page *artifacts.Report) error {
 	if d.path == "" {
 		return page.Write(cmd.OutOrStdout(), d.format)
 	}
-	if err := durable.WriteOutput(d.path, func(w io.Writer) error { return page.Write(w, d.format) }); err != nil {
+	if err := writeOutput(d.path, cmd.Flags().Args(), func(w io.Writer) error { return page.Write(w, d.format) }); err != nil {
 		return err
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "report:", d.path)

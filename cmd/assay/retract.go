@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -30,16 +31,24 @@ wherever it is shown or exported, and is left out of "query --all".
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "retracted", run.Info.RunID)
-			return storeFlag.withRun([]string{run.Info.RunID}, func(_ *artifacts.Store, retracted *artifacts.Run) error {
-				// The page that lies beside the run would go on showing it as valid. A damaged run has no page to mend.
-				if err := leaveReport(cmd, retracted); err != nil {
-					fmt.Fprintln(cmd.ErrOrStderr(), "warning:", words.Printable(err.Error()))
-				}
-				return nil
-			})
+			markReports(cmd, store, run.Info.RunID)
+			return nil
 		})
 	}
 	return cmd
+}
+
+// markReports writes the store's pages of a run and its descendants again, which would otherwise go on showing them as valid.
+func markReports(cmd *cobra.Command, store *artifacts.Store, id string) {
+	runs, _ := store.Runs()
+	for _, run := range runs {
+		if run.Info.RunID == id || slices.Contains(run.Info.Ancestors, id) {
+			if err := leaveReport(cmd, run); err != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", words.Printable(err.Error()))
+			}
+			run.Close()
+		}
+	}
 }
 
 func warnIfRetracted(cmd *cobra.Command, run *artifacts.Run) {

@@ -48,6 +48,7 @@ Ctrl-C keeps what was measured, and --resume goes on from there.`,
 				return openErr
 			}
 			defer stored.Close()
+			warnIfRetracted(cmd, stored)
 			run, err = pipeline.Rerun(cmd.Context(), store, stored, *trust, flags.Options)
 		} else {
 			experiment, loadErr := flags.load(args[0])
@@ -71,7 +72,21 @@ func isStoredRun(path string) bool {
 	if _, err := os.Stat(filepath.Join(path, "data", "run.json")); err == nil {
 		return true
 	}
-	return strings.HasSuffix(path, ".tar.gz") || strings.HasSuffix(path, ".tgz")
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return strings.HasSuffix(path, ".tar.gz")
+	}
+	return filepath.Ext(path) != ".cue" && startsWith(path, "\x1f\x8b")
+}
+
+func startsWith(path, magic string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start := make([]byte, len(magic))
+	_, _ = f.Read(start)
+	return string(start) == magic
 }
 
 // stopped gives the error of a run that did not finish its status, and says how to go on.

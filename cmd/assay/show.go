@@ -63,6 +63,7 @@ func printRun(cmd *cobra.Command, format *format, run *artifacts.Run, full bool)
 	v.short = words.ShortNames(cells)
 	if !full {
 		v.caveats()
+		v.headlines()
 		v.decision(false)
 		return v.err
 	}
@@ -71,6 +72,7 @@ func printRun(cmd *cobra.Command, format *format, run *artifacts.Run, full bool)
 		v.Say("INVALID: " + c.Text("text"))
 	}
 	v.decision(true)
+	v.headlines()
 	v.curves()
 	v.evidence()
 	v.caveats()

@@ -70,21 +70,27 @@ func (v *view) name(header, name string) column {
 	return column{header, func(r artifacts.Record) any { return v.short[r.Text(name)] }}
 }
 
-// evidence prints the other stages' tables, each only if it has rows.
-func (v *view) evidence() {
-	cell := v.cellColumn()
-	ordered := func(query string) []artifacts.Record {
-		return v.rows("select t.* from (" + query + ") t join cells c using (cell) order by c.position, t")
-	}
-	v.section("Cost at capacity", ordered("from costs where cost_per_request is not null"), cell,
-		figures("req/h", words.Figure, "requests_per_hour"), figures("per 1M tok", words.Figure, "cost_per_million_output_tokens"),
-		figures("billed", words.Figure, "billed_per_million_without_startup"), figures("with start-up", words.Figure, "billed_per_million_with_startup"),
-		plain("replicas", "replicas"), figures("a month", words.Figure, "monthly_spend"), plain("in", "currency"))
+func (v *view) byCell(query string) []artifacts.Record {
+	return v.rows("select t.* from (" + query + ") t join cells c using (cell) order by c.position, t")
+}
+
+// headlines prints what the decision's table does not: energy, and the figure of a scenario that is not read by its cost.
+func (v *view) headlines() {
+	cell, ordered := v.cellColumn(), v.byCell
 	v.section("Headlines", ordered("from headlines where metric != 'cost_per_request'"), cell, plain("scenario", "scenario"),
 		figures("load", words.Exact, "load"), plain("metric", "metric"), figures("value", words.Figure, "value"))
 	v.section("Energy, at the headline's load", ordered("from headlines where coalesce(wall_tokens_per_joule, device_tokens_per_joule) is not null"), cell,
 		figures("wall tok/J", words.Figure, "wall_tokens_per_joule"), figures("wall J/stream", words.Figure, "wall_joules_per_stream"),
 		figures("cards tok/J", words.Figure, "device_tokens_per_joule"), figures("cards J/stream", words.Figure, "device_joules_per_stream"))
+}
+
+// evidence prints the other stages' tables, each only if it has rows.
+func (v *view) evidence() {
+	cell, ordered := v.cellColumn(), v.byCell
+	v.section("Cost at capacity", ordered("from costs where cost_per_request is not null"), cell,
+		figures("req/h", words.Figure, "requests_per_hour"), figures("per 1M tok", words.Figure, "cost_per_million_output_tokens"),
+		figures("billed", words.Figure, "billed_per_million_without_startup"), figures("with start-up", words.Figure, "billed_per_million_with_startup"),
+		plain("replicas", "replicas"), figures("a month", words.Figure, "monthly_spend"), plain("in", "currency"))
 	v.section("Cold: the first request, as a median", ordered("from cold"), cell, plain("after", "kind"), plain("samples", "samples"),
 		figures("ready", words.Millis, "ready_p50_ms"), figures("ttft", words.Millis, "ttft_p50_ms"), figures("e2e", words.Millis, "e2e_p50_ms"))
 	v.section("Noise at the everyday load, and outputs that change", ordered(`

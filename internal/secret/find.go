@@ -20,6 +20,7 @@ var (
 	issued    = regexp.MustCompile(`\b(?:(?:sk-|glpat-|xox[abp]-|nvapi-)[\w-]{12,}|(?:hf|gh[pousr]|gsk)_[A-Za-z0-9]{16,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w.-]{20,})`)
 	urlUser   = regexp.MustCompile(`://([^/\s"?]*)@`)
 	urlQuery  = regexp.MustCompile(`[?&]([\w.-]+)=([^\s"'&#]+)`)
+	login     = regexp.MustCompile(`\s(-[PpucAX]|--user)[ =]?("[^"]*"|'[^']*'|\S+)`)
 	shellWord = regexp.MustCompile(`"[^"]*"|'[^']*'|[^\s;|&]+`)
 )
 
@@ -85,6 +86,19 @@ func (s *Set) AddArgs(args []string) {
 			for part := range strings.SplitSeq(arg, ",") {
 				s.Add(flag, part)
 			}
+		}
+	}
+}
+
+// AddLogins adds the passwords that ipmitool, curl and the SNMP tools take under one-letter flags, which mean other things to other programs.
+func (s *Set) AddLogins(args []string) {
+	line := strings.Join(args, " ")
+	for _, match := range login.FindAllStringSubmatch(line, -1) {
+		if flag, value := match[1], strings.Trim(match[2], `"'`); flag != "-c" || strings.Contains(line, "snmp") && !strings.Contains(value, "snmp") {
+			if _, password, found := strings.Cut(value, ":"); found && (flag == "-u" || flag == "--user") {
+				value = password
+			}
+			s.Add("login", value)
 		}
 	}
 }

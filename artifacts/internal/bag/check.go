@@ -2,6 +2,7 @@ package bag
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -33,6 +34,9 @@ func Check(dir string, loose func(path string) bool) Contents {
 		if sums[name] == "" {
 			c.problem(TagManifest, "does not list "+name)
 		}
+	}
+	if sum := sums[Declaration]; sum != "" && sum != fmt.Sprintf("%x", sha256.Sum256([]byte(declared))) {
+		c.problem(Declaration, "does not declare a BagIt 1.0 bag")
 	}
 	payload := c.readManifest(dir, Manifest, present)
 	if payload == nil {

@@ -23,6 +23,8 @@ const (
 	TagManifest = "tagmanifest-sha256.txt"
 )
 
+const declared = "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
+
 // Seal hashes everything under dir/data and writes the tag files, with the tag manifest last.
 func Seal(dir string, tags map[string][]byte) error {
 	var manifest bytes.Buffer
@@ -44,7 +46,7 @@ func Seal(dir string, tags map[string][]byte) error {
 		return err
 	}
 	files := map[string][]byte{
-		Declaration: []byte("BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"),
+		Declaration: []byte(declared),
 		Manifest:    manifest.Bytes(),
 	}
 	maps.Copy(files, tags)

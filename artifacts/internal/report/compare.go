@@ -64,10 +64,10 @@ func OfComparison(c *Comparison) (*Page, error) {
 	}
 	page.Sections = []section{{"Verdict", []block{verdict, sides[0].caveatBlock(short), sides[1].caveatBlock(short)}}, plots}
 	for _, s := range slices.CompactFunc(sides[:], func(x, y side) bool { return x.run.ID == y.run.ID }) {
-		about := checklist(s.run, s.reader)
-		about.Title = pick(c.A.ID == c.B.ID, about.Title, "What travels with "+s.letter)
-		about.Blocks = append(about.Blocks, block{Code: "assay audit " + s.run.ID + "\nassay report " + s.run.ID + " -o report.html"})
-		page.Sections = append(page.Sections, about)
+		for _, about := range []section{checklist(s.run, s.reader), configuration(s.run, s.reader), commands(s.run, s.caveats)} {
+			about.Title += pick(c.A.ID == c.B.ID, "", ": "+s.letter)
+			page.Sections = append(page.Sections, about)
+		}
 	}
 	return page, cmp.Or(a.err, b.err)
 }

@@ -21,7 +21,7 @@ func checklist(run *Run, d *reader) section {
 }
 
 func configuration(run *Run, d *reader) section {
-	cells := d.rows(`select d.* replace (nullif(cards, 0) as cards), c.error, c.context_length from declared_cells d join cells c using (cell) order by d.position`)
+	cells := d.rows(`select d.* replace (nullif(cards, 0) as cards, c.slo as slo), c.error, c.context_length from declared_cells d join cells c using (cell) order by d.position`)
 	facts := d.rows(`
 		select f.* from facts f join cells c using (cell) where not starts_with(fact, 'caveat_')
 		qualify event = max(event) over (partition by cell) order by c.position, fact`)

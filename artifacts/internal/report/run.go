@@ -48,7 +48,8 @@ func OfRun(run *Run) (*Page, error) {
 	caveats := d.rows("from caveats")
 	tables := distinct(d.rows("select table_name from information_schema.tables"), "table_name")
 	cells := d.rows(`
-		select d.*, c.* exclude (git_commit, run_id, cell, workload, baseline, simulated, currency),
+		select d.*, c.* exclude (git_commit, run_id, cell, workload, baseline, simulated, currency, slo),
+			(select slo from cells where cell = d.cell) as slo,
 			k.stage as capacity_stage, costs.replicas, costs.monthly_spend, costs.demand_per_hour, costs.utilization, costs.price_per_hour,
 			costs.billed_per_million_without_startup, costs.billed_per_million_with_startup, costs.output_tokens_per_unit_money,
 			v.peak_load, v.plateau_load, v.collapse_load, v.shape, v.last_load

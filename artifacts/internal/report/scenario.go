@@ -76,11 +76,12 @@ func sideBySide(d *reader, cells []Row, tables []string) block {
 	for _, name := range slices.Sorted(slices.Values(distinct(cells, "workload"))) {
 		own := with(cells, "workload", name)
 		chosen := first(with(own, "chosen", true))
+		best := first(with(headlines, "cell", chosen.text("cell")))
 		rows = append(rows, Row{
 			"workload": name, "scenario": own[0]["scenario"], "slo": own[0]["slo"], "cost_change": chosen["cost_change"],
 			"cost_change_low": chosen["cost_change_low"], "cost_change_high": chosen["cost_change_high"],
 			"cell":     cmp.Or(words.ShortNames(distinct(own, "cell"))[chosen.text("cell")], "none"),
-			"headline": headline(first(with(headlines, "cell", chosen.text("cell")))),
+			"headline": around("", headline(best), " at "+words.Load(best.number("load"), best.text("scenario"))),
 		})
 	}
 	return block{
