@@ -24,6 +24,8 @@ type Collect func(ctx context.Context, from, to time.Time) ([]Reading, error)
 // A meter may always leave this long between readings; in a long trial, a quarter of the trial.
 const tolerableGap = 2500 * time.Millisecond
 
+const leastBareWatts = 20
+
 var errLagging = errors.New("has no reading after the trial's end")
 
 var wattsPer = map[string]float64{"w": 1, "watt": 1, "watts": 1, "kw": 1e3, "kilowatts": 1e3, "mw": 1e-3, "milliwatts": 1e-3}
@@ -43,6 +45,10 @@ func parseWatts(text string) (watts float64, hasUnit, ok bool) {
 	return watts, m[2] != "", err == nil && plausible(watts)
 }
 
+// ambiguous reports whether numbers with no unit, of which this is the greatest, could as well be a
+// server's kilowatts as a small board's watts. 0 stands for no such number.
+func ambiguous(bare float64) bool { return bare > 0 && bare < leastBareWatts }
+
 func plausible(watts float64) bool { return watts > 0 && watts < 1e9 }
 
 func wall(at time.Time, watts float64) Reading {
@@ -53,6 +59,9 @@ func wall(at time.Time, watts float64) Reading {
 // Its errors complete a sentence whose subject is the meter.
 func cover(readings []Reading, from, to time.Time) ([]Reading, error) {
 	slices.SortStableFunc(readings, func(a, b Reading) int { return a.At.Compare(b.At) })
+	if err := refuseBunches(readings, from, to); err != nil {
+		return nil, err
+	}
 	readings = average(readings, 1)
 	first := slices.IndexFunc(readings, func(r Reading) bool { return r.At.After(from) }) - 1
 	last := slices.IndexFunc(readings, func(r Reading) bool { return !r.At.Before(to) })

@@ -37,7 +37,11 @@ type commandRuns struct {
 	mu       sync.Mutex
 	readings []Reading
 	// current are those of the run under way, which may yet turn out to have failed.
-	current  []Reading
+	current []Reading
+	// bare and currentBare are the greatest of each that had no unit.
+	bare, currentBare float64
+	// refusal discredits every run, since the one that is stopped halfway looks like a stream.
+	refusal  error
 	partial  []byte
 	said     string
 	failures int
@@ -68,6 +72,10 @@ func (c Command) Begin(ctx context.Context) Collect {
 		done.Wait()
 		readings, err := cover(runs.readings, from, to)
 		switch {
+		case runs.refusal != nil:
+			err = runs.refusal
+		case err == nil && ambiguous(runs.bare):
+			err = fmt.Errorf(`printed at most %v, which could be watts or kilowatts; print "W" or "kW" after the number`, runs.bare)
 		case err == nil:
 			return readings, nil
 		case runs.err != nil:
@@ -94,11 +102,12 @@ func (r *commandRuns) await(ctx context.Context, since time.Time) {
 		fresh := func(readings []Reading) bool { return len(readings) > 0 && !readings[len(readings)-1].At.Before(since) }
 		// A run's first line may be all that it prints before it fails, so it counts once the run has ended or gone on.
 		came, failures := fresh(r.readings) || fresh(r.current) && spread(r.current) > together, r.failures
+		refused := r.refusal != nil
 		r.mu.Unlock()
 		if limit < 0 {
 			limit = failures + 2
 		}
-		if came || failures >= limit {
+		if came || refused || failures >= limit {
 			return
 		}
 		select {
@@ -138,20 +147,26 @@ func (r *commandRuns) once(ctx context.Context) {
 func (r *commandRuns) settle(err error, stopped bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	current := r.current
-	r.current, r.partial = nil, nil
-	streamed := len(current) > 0 && spread(current) > together
+	current, bare := r.current, r.currentBare
+	r.current, r.currentBare, r.partial = nil, 0, nil
+	var lasted time.Duration
+	if len(current) > 0 {
+		lasted = spread(current)
+	}
 	switch {
-	case streamed:
-	case stopped:
+	case stopped && lasted <= together:
 		return
+	case stopped, err != nil && lasted > tolerableGap: // a stream, whose readings stand even if it broke off
 	case err != nil:
 		current, err = nil, fmt.Errorf("%w%s", err, r.lastWords())
 	case len(current) == 0:
 		err = fmt.Errorf("printed no watts%s; it must print a line such as 1250.5", r.lastWords())
 	case len(current) > 1:
-		// They may be one for each supply, whose mean is not the system's power.
-		current, err = nil, fmt.Errorf("printed %d readings at once; it must print one, the whole system's", len(current))
+		r.refusal = fmt.Errorf("printed %d readings and ended; %s, or keep a stream running", len(current), giveTheTotal)
+		current, err = nil, r.refusal
+	}
+	if current != nil {
+		r.bare = max(r.bare, bare)
 	}
 	if r.readings = append(r.readings, current...); err != nil {
 		r.failures, r.err = r.failures+1, err
@@ -186,8 +201,10 @@ func (r *commandRuns) Write(p []byte) (int, error) {
 			return len(p), nil
 		}
 		line := string(bytes.TrimSpace(append(r.partial, rest[:end]...)))
-		if watts, _, ok := parseWatts(line); ok {
-			r.current = append(r.current, wall(now, watts))
+		if watts, hasUnit, ok := parseWatts(line); ok {
+			if r.current = append(r.current, wall(now, watts)); !hasUnit {
+				r.currentBare = max(r.currentBare, watts)
+			}
 		} else if line != "" {
 			r.said = line
 		}

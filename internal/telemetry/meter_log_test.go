@@ -47,6 +47,7 @@ func TestLogsOfTwoKilowatts(t *testing.T) {
 		"Unix seconds":   {Log{}, rows("ts,power", "171214560%d,2 kW")},
 		"milliseconds":   {Log{TimeUnit: "ms"}, rows("ts,power", "171214560%d000,2000")},
 		"named":          {Log{TimeColumn: "when", PowerColumn: "ch1", Unit: "kW"}, rows("when,ch1,power", "171214560%d,2,7")},
+		"one outlet":     {Log{}, rows("ts,outlet,power", "171214560%d,A,2000")},
 		"an old bad row": {Log{}, strings.Replace(plain, "\n", "\n2024-04-03T11:00:00Z,OL\n", 1)},
 	} {
 		got, err := written(t, c.Log, c.text).collect(t.Context(), noon, noon.Add(2*time.Second))
@@ -79,6 +80,8 @@ func TestLogsThatGiveNothing(t *testing.T) {
 		`meter.csv:2: time "0" is not a cl`: {Log{}, rows("time,watts", "%d,2000")},
 		"is not a Unix time in ms":          {Log{TimeUnit: "ms"}, rows("time,watts", "171214560%d,2000")},
 		"not what a running system draws":   {Log{}, rows("time,watts", "171214560%d,-1")},
+		`:3: outlet "B" follows "A"`:        {Log{}, rows("time,outlet,watts", "171214560%[1]d,A,1000\n171214560%[1]d.5,B,1000")},
+		"several readings at one time":      {Log{}, rows("time,watts", "171214560%[1]d,1000\n171214560%[1]d,1000")},
 		"comes twice":                       {Log{Zone: paris}, rows("time,watts", "2023-10-29 02:30:0%d,2000")},
 	} {
 		got, err := written(t, c.Log, c.text).collect(t.Context(), noon, noon.Add(2*time.Second))

@@ -15,14 +15,11 @@ import (
 const (
 	timeColumn = iota
 	powerColumn
+	firstOutletColumn
 )
 
-const (
-	// Below this, numbers with no unit could as well be a server's kilowatts as a small board's watts.
-	leastBareWatts = 20
-	// A file with this many bad rows before any good one is not a meter's log.
-	mostBadRows = 100
-)
+// A file with this many bad rows before any good one is not a meter's log.
+const mostBadRows = 100
 
 var perSecond = map[string]float64{"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -48,13 +45,17 @@ func withEndings(stems []string, endings ...string) []string {
 func (l Log) columns() []tabular.Column {
 	times := func(stems ...string) []string { return withEndings(stems, "utc", "s", "ms", "us", "ns") }
 	powers := func(stems ...string) []string { return withEndings(stems, "w", "watts", "kw", "mw") }
-	return []tabular.Column{
+	columns := []tabular.Column{
 		{What: "time", Option: "power.columns.time", Named: l.TimeColumn,
 			Usual: times("timestamp", "datetime", "unix time", "epoch"), Fallback: times("time", "ts")},
 		{What: "power", Option: "power.columns.power", Named: l.PowerColumn,
 			Usual:    append(powers("power", "active power", "real power", "total power", "wall power"), "watts", "kilowatts"),
 			Fallback: append(powers("p"), "w", "kw", "watt")},
 	}
+	for _, name := range outletNames {
+		columns = append(columns, tabular.Column{What: name, Usual: []string{name}, Optional: true})
+	}
+	return columns
 }
 
 func (l Log) parse(path string, from, to time.Time) (*logRows, error) {
@@ -74,6 +75,7 @@ func (l Log) parse(path string, from, to time.Time) (*logRows, error) {
 	}
 	zone = cmp.Or(zone, time.Local)
 	var previous time.Time
+	seen := outlets{}
 	reach, bad, bare := max(to.Sub(from), time.Hour), 0, 0.0
 	for r.Next() && (bad < mostBadRows || !rows.latest.IsZero()) {
 		at, err := l.instant(r, zone, to)
@@ -95,10 +97,13 @@ func (l Log) parse(path string, from, to time.Time) (*logRows, error) {
 			bare = max(bare, watts)
 		}
 		if at.After(from.Add(-reach)) {
+			if err := seen.refuseAnother(r); err != nil {
+				return rows, err
+			}
 			rows.readings = append(rows.readings, wall(at, watts))
 		}
 	}
-	if bare > 0 && bare < leastBareWatts {
+	if ambiguous(bare) {
 		return rows, fmt.Errorf(`%s: %s is at most %v, which could be watts or kilowatts; set power.unit to "W" or "kW"`, path, r.Name(powerColumn), bare)
 	}
 	return rows, r.Err()

@@ -60,9 +60,12 @@ func TestCommand(t *testing.T) {
 	for script, problem := range map[string]string{
 		`printf 2000`: "",
 		`echo connecting to port 502 >&2; echo 2 kW`: "",
-		`echo 17; exit 3`:           "sh exited with status 3",
-		`echo bad password hunter2`: `printed no watts (it said "bad password ***")`,
-		`printf '1000\n1000\n'`:     "printed 2 readings at once",
+		`echo 17; exit 3`:                                     "sh exited with status 3",
+		`echo bad password hunter2`:                           `printed no watts (it said "bad password ***")`,
+		`printf '1000\n1000\n'`:                               "printed 2 readings and ended; add up",
+		`echo 1000; sleep 0.05; echo 1000`:                    "printed 2 readings and ended; add up",
+		`while :; do printf '1000\n1000\n'; sleep 0.05; done`: "several readings at one time; add up",
+		`echo 1.9`: "at most 1.9, which could be watts or kilowatts",
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
@@ -82,5 +85,29 @@ func TestAStreamingCommandIsStopped(t *testing.T) {
 	text, _ := os.ReadFile(filepath.Join(dir, "pid"))
 	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || syscall.Kill(pid, 0) == nil {
 		t.Errorf("the meter %q still runs", text)
+	}
+}
+
+func TestOutletsReadInTurnAreRefused(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		count, rounds := rapid.IntRange(2, 8).Draw(t, "outlets"), rapid.IntRange(3, 40).Draw(t, "rounds")
+		apart := time.Duration(rapid.IntRange(0, 50).Draw(t, "ms")) * time.Millisecond
+		var all []Reading
+		for i := range count * rounds {
+			all = append(all, wall(noon.Add(time.Duration(i/count)*time.Second+time.Duration(i%count)*apart), 1000))
+		}
+		if got, err := cover(all, noon, noon.Add(2*time.Second)); got != nil || !strings.Contains(err.Error(), "add up") {
+			t.Fatalf("got %v, %v", got, err)
+		}
+	})
+}
+
+func TestOneStallIsNotSeveralOutlets(t *testing.T) {
+	var all []Reading
+	for _, ms := range []time.Duration{0, 100, 500, 500, 500, 500, 600, 700} {
+		all = append(all, wall(noon.Add(ms*time.Millisecond), 2000))
+	}
+	if got, err := cover(all, noon, noon.Add(700*time.Millisecond)); err != nil || got[1].Value != 2000 {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
