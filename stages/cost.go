@@ -1,6 +1,10 @@
 package stages
 
-import "time"
+import (
+	"time"
+
+	"assay/internal/load"
+)
 
 // The cost stage measures only how long each cell holds its hardware. Prices meet throughput in SQL.
 
@@ -49,10 +53,14 @@ func (b *Bench) slowestPassing() time.Duration {
 }
 
 // trialTimes estimates between fewest and most trials of the workload at a load.
-func (b *Bench) trialTimes(load float64, fewest, most int) (time.Duration, time.Duration) {
-	plan, slow := b.plan(load, 0), b.slowestPassing()
+func (b *Bench) trialTimes(at float64, fewest, most int) (time.Duration, time.Duration) {
+	plan, slow := b.plan(at, 0), b.slowestPassing()
+	if plan.Turns > 1 {
+		l, m := conversationTimes(plan, slow)
+		return time.Duration(fewest) * l, time.Duration(most) * m
+	}
 	if plan.Requests > 0 {
-		l, m := b.passTimes(plan.Requests, load, plan.Scenario)
+		l, m := b.passTimes(plan.Requests, at, plan.Scenario)
 		return time.Duration(fewest) * (plan.Warmup + l), time.Duration(most) * (plan.Warmup + slow + m)
 	}
 	least := plan.Warmup + plan.Length()
@@ -60,13 +68,35 @@ func (b *Bench) trialTimes(load float64, fewest, most int) (time.Duration, time.
 	return time.Duration(fewest) * least, time.Duration(most) * (least + 2*slow + drainWithoutMetrics)
 }
 
+// conversationTimes estimates one trial of conversations whose turns take at most slow.
+func conversationTimes(plan load.Plan, slow time.Duration) (least, most time.Duration) {
+	pauses := time.Duration((plan.Turns - 1) * float64(plan.Think))
+	whole := pauses + time.Duration(plan.Turns*float64(slow))
+	long := time.Duration(plan.LongTurns) * (slow + plan.Think)
+	if plan.Scenario == load.Server {
+		return max(plan.Warmup, pauses) + plan.Length(), plan.Warmup + long + plan.Length() + slow + drainWithoutMetrics
+	}
+	window := plan.Duration
+	if plan.Requests > 0 {
+		waves := time.Duration(plan.Conversations() / max(1, min(int(plan.Load), plan.Requests)))
+		if window = waves * whole; plan.Scenario != load.MultiStream {
+			return plan.Warmup + max(waves*pauses, window/10), plan.Warmup + slow + window
+		}
+		least = plan.Warmup + window/10
+	} else {
+		least = max(plan.Warmup, pauses) + max(window, pauses)
+	}
+	// The warm-up waits for part of a conversation and a whole one, and the window for one more.
+	return least, plan.Warmup + whole + 2*long + window + slow + drainWithoutMetrics
+}
+
 // passTimes estimates a pass over a fixed number of requests.
-func (b *Bench) passTimes(requests int, load float64, scenario string) (least, most time.Duration) {
+func (b *Bench) passTimes(requests int, at float64, scenario string) (least, most time.Duration) {
 	slow := b.slowestPassing()
 	if scenario == "server" {
-		span := time.Duration(float64(requests) / load * float64(time.Second))
+		span := time.Duration(float64(requests) / at * float64(time.Second))
 		return span, span + slow
 	}
-	most = time.Duration(float64(requests+int(load)-1)/load) * slow
+	most = time.Duration(float64(requests+int(at)-1)/at) * slow
 	return most / 10, most
 }

@@ -20,7 +20,7 @@ func (b *Bench) seed(purpose string, repeat int) uint64 {
 	return rand.NewPCG(h.Sum64(), uint64(repeat)).Uint64()
 }
 
-// An offline trial without trial.requests has this many, or this many for each in flight if that is more.
+// An offline trial without trial.requests has this many, or this many conversations for each in flight if that is more.
 const offlineRequests, offlineWaves = 1000, 4
 
 // plan is a trial of the cell's workload at a load.
@@ -35,19 +35,40 @@ func (b *Bench) planIn(scenario string, at float64, repeat int) load.Plan {
 		Requests: t.Requests, MinRequests: fewestRequests(w.SLO.Percentile), Seed: b.seed("arrivals", repeat),
 		Arrivals: w.Arrivals, GapCV: w.GapCV,
 	}
+	// `plan` estimates without the rows when their file is missing.
+	if b.Workload != nil {
+		plan.Turns, plan.LongTurns, plan.Think = b.Workload.MeanTurns(), longTurns(b.Workload), b.Workload.Think
+		plan.Gap = b.Workload.Gaps(b.seed("order", repeat), repeat)
+	}
 	switch samples := max(1, int(at)); {
 	case scenario == load.Offline && plan.Requests == 0:
-		plan.Requests = max(offlineRequests, offlineWaves*samples)
+		plan.Requests = max(offlineRequests, int(float64(offlineWaves*samples)*max(1, plan.Turns)))
 	case scenario == load.MultiStream:
 		// A last query with fewer samples would be a faster one.
 		plan.Requests = (plan.Requests + samples - 1) / samples * samples
 	}
-	// `plan` estimates without the rows when their file is missing.
-	if b.Workload != nil {
-		plan.Turns, plan.Think = b.Workload.MeanTurns(), b.Workload.Think
-		plan.Gap = b.Workload.Gaps(b.seed("order", repeat), repeat)
-	}
 	return plan
+}
+
+// longTurns is the turn by which 99 % of the workload's requests have been made.
+func longTurns(w *workload.Workload) int {
+	if w.Scripts == nil {
+		return w.Turns
+	}
+	var reaching []int // how many conversations reach each turn
+	requests := 0
+	for _, script := range w.Scripts {
+		reaching = append(reaching, make([]int, max(0, len(script)-len(reaching)))...)
+		for turn := range script {
+			reaching[turn]++
+		}
+		requests += len(script)
+	}
+	turn := 0
+	for made := 0; 100*made < 99*requests; turn++ {
+		made += reaching[turn]
+	}
+	return turn
 }
 
 // pass is a plan that sends each of n requests once, with no warm-up and no later turns.

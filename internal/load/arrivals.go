@@ -104,7 +104,12 @@ func (p Plan) endless(phase Phase, span time.Duration) iter.Seq2[int, time.Durat
 // that even the lowest rate warms the server.
 func (p Plan) warmupArrivals() iter.Seq2[int, time.Duration] {
 	return func(yield func(int, time.Duration) bool) {
-		for k, at := range p.endless(Warmup, p.Warmup) {
+		span := p.Warmup
+		if p.converses() {
+			// These arrivals' later turns are measured, so they must be as bursty as the window's own.
+			span = max(span, p.Length())
+		}
+		for k, at := range p.endless(Warmup, span) {
 			if k == 0 {
 				at = 0
 			}
@@ -118,7 +123,7 @@ func (p Plan) warmupArrivals() iter.Seq2[int, time.Duration] {
 // measuredArrivals are offsets from the window's start.
 func (p Plan) measuredArrivals() iter.Seq2[int, time.Duration] {
 	n := p.Requests
-	if n == 0 {
+	if n == 0 || p.converses() {
 		n = arrivalsIn(p.Length(), p.arrivalRate())
 	}
 	return p.arrivals(Measured, n, p.Length(), 1)

@@ -11,7 +11,9 @@ func closedLoop(t *trial) (start, end time.Duration) {
 		return closedCounted(t)
 	}
 	p := &phases{trial: t, start: never, end: never, issued: map[Phase]int{}, over: make(chan struct{})}
-	if t.Warmup == 0 {
+	if t.converses() {
+		p.rota = newRota(t.Plan)
+	} else if t.Warmup == 0 {
 		p.start = 0
 	}
 	// All first tickets are dealt before any stream runs, so that a stream
@@ -20,8 +22,8 @@ func closedLoop(t *trial) (start, end time.Duration) {
 	for i := range first {
 		first[i] = p.deal(t.streamStart(i))
 	}
-	for _, tk := range first {
-		t.running.Go(func() { p.stream(tk) })
+	for i, tk := range first {
+		t.running.Go(func() { p.stream(i, tk) })
 	}
 	t.sleepUntil(never, p.over)
 	p.mu.Lock()
@@ -35,6 +37,7 @@ func closedLoop(t *trial) (start, end time.Duration) {
 type phases struct {
 	*trial
 	over chan struct{} // closed when the cool-down is complete
+	rota *rota         // sets both bounds when there are conversations, and is nil otherwise
 
 	mu         sync.Mutex
 	start, end time.Duration
@@ -45,12 +48,15 @@ type phases struct {
 	stopped    bool
 }
 
-func (p *phases) stream(tk ticket) {
+func (p *phases) stream(place int, tk ticket) {
 	pacer := newPacer(p.Load)
 	var next turn
 	for more := p.sleepUntil(tk.scheduled, nil); more && p.ctx.Err() == nil; {
 		var row Row
 		row, next = p.issue(tk, next)
+		if p.rota != nil {
+			next = p.follow(place, next)
+		}
 		ended := tk
 		pause := p.rest(&pacer, row, next)
 		tk, more = p.advance(&ended, pause == 0)
@@ -61,6 +67,25 @@ func (p *phases) stream(tk ticket) {
 			}
 		}
 	}
+}
+
+// follow returns the stream's next turn, and lets the end of its conversation open or close the window.
+func (p *phases) follow(place int, next turn) turn {
+	next, whole := p.rota.follow(place, next)
+	if !whole {
+		return next
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch now := p.now(); {
+	case p.start == never && now >= p.Warmup:
+		if p.rota.settle(place); p.rota.waiting == 0 {
+			p.start = now
+		}
+	case p.start != never && p.end == never && place == p.rota.keeper && p.enough(p.issued[Measured], now-p.start):
+		p.end = now
+	}
+	return nil
 }
 
 // advance notes the end of a request, if any, and deals the stream's next ticket
@@ -76,7 +101,9 @@ func (p *phases) advance(ended *ticket, wanted bool) (next ticket, more bool) {
 			p.earlyEnd = now
 		}
 	}
-	p.settle(now)
+	if p.rota == nil {
+		p.settle(now)
+	}
 	if !p.stopped && now >= p.end && p.awaited == 0 {
 		p.stopped = true
 		close(p.over)
@@ -114,7 +141,7 @@ func (p *phases) deal(scheduled time.Duration) ticket {
 	if scheduled < p.Warmup {
 		p.early++
 	}
-	if phase == Measured && p.end == never && p.issued[Measured] >= p.MinRequests {
+	if p.rota == nil && phase == Measured && p.end == never && p.issued[Measured] >= p.MinRequests {
 		p.end = max(p.start+p.Duration, scheduled+1)
 	}
 	return tk

@@ -1,13 +1,13 @@
 package load
 
-import (
-	"sync/atomic"
-	"time"
-)
+import "time"
 
 // openLoop issues requests on an absolute schedule, with no cap on those in
 // flight. When it falls behind it catches up, and each keeps its scheduled time.
 func openLoop(t *trial) (start, end time.Duration) {
+	if t.converses() {
+		return openConversations(t)
+	}
 	if t.Requests > 0 {
 		return openCounted(t)
 	}
@@ -24,19 +24,26 @@ func openLoop(t *trial) (start, end time.Duration) {
 		if !t.sleepUntil(start+at, nil) {
 			break
 		}
-		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, o.awaited, o.admit)
+		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, o.awaited)
 	}
-	if !t.sleepUntil(end, nil) {
-		return start, end
-	}
-	o.awaited.leave()
-	for k, at := range t.endless(Cooldown, t.Length()) {
-		if !t.sleepUntil(end+at, o.awaited.ended) || o.awaited.endedAt() != never {
-			break
-		}
-		launch(t, ticket{phase: Cooldown, index: k, scheduled: end + at}, nil, o.admit)
-	}
+	t.cooldown(end, o.awaited, func(k int, at time.Duration) {
+		launch(t, ticket{phase: Cooldown, index: k, scheduled: at}, nil)
+	})
 	return start, end
+}
+
+// cooldown keeps up the arrivals from the window's end until the awaited requests have ended.
+func (t *trial) cooldown(end time.Duration, awaited *cohort, arrive func(k int, at time.Duration)) {
+	if !t.sleepUntil(end, nil) {
+		return
+	}
+	awaited.leave()
+	for k, at := range t.endless(Cooldown, t.Length()) {
+		if !t.sleepUntil(end+at, awaited.ended) || awaited.endedAt() != never {
+			return
+		}
+		arrive(k, end+at)
+	}
 }
 
 // open is a timed open loop. The end of early opens its window, and that of awaited stops its cool-down.
@@ -57,91 +64,47 @@ func (o *open) warmup() time.Duration {
 		if !o.sleepUntil(at, o.early.ended) {
 			break
 		}
-		if start := o.start(); at >= start {
+		if start := max(o.Warmup, o.early.endedAt()); at >= start {
 			return start
 		}
-		launch(o.trial, ticket{phase: Warmup, index: k, scheduled: at}, joining, o.admit)
+		launch(o.trial, ticket{phase: Warmup, index: k, scheduled: at}, joining)
 	}
 	return never
 }
 
-func (o *open) start() time.Duration {
-	if o.Warmup == 0 {
-		return 0
-	}
-	return max(o.Warmup, o.early.endedAt())
-}
-
-// admit puts a later turn in the phase in which it falls due, whatever that of its conversation's first.
-func (o *open) admit(due time.Duration) (Phase, *cohort, bool) {
-	switch start := o.start(); {
-	case due < start:
-		return Warmup, o.awaited, true
-	case due < start+o.Length():
-		return Measured, o.awaited, true
-	}
-	return Cooldown, nil, true
-}
-
 func openCounted(t *trial) (start, end time.Duration) {
 	if t.Warmup > 0 {
-		inTime := admitTo(Warmup, func(due time.Duration) bool { return due < t.Warmup })
 		for k, at := range t.warmupArrivals() {
 			if !t.sleepUntil(min(at, t.Warmup), nil) || at >= t.Warmup {
 				break
 			}
-			launch(t, ticket{phase: Warmup, index: k, scheduled: at}, nil, inTime)
+			launch(t, ticket{phase: Warmup, index: k, scheduled: at}, nil)
 		}
 		t.running.Wait()
 		start = t.now()
 	}
-	var claimed atomic.Int64
-	claim := func() bool { return claimed.Add(1) <= int64(t.Requests) }
-	inCount := admitTo(Measured, func(time.Duration) bool { return claim() })
-	arrivals := t.measuredArrivals()
-	if t.converses() {
-		// How many conversations make up the count shows only as they run.
-		arrivals = t.endless(Measured, t.Length())
-	}
 	first := never
-	for k, at := range arrivals {
-		if claimed.Load() >= int64(t.Requests) || !t.sleepUntil(start+at, nil) || !claim() {
-			break
+	for k, at := range t.measuredArrivals() {
+		if !t.sleepUntil(start+at, nil) {
+			return t.drain(first)
 		}
-		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, nil, inCount)
+		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, nil)
 		first = min(first, start+at)
 	}
-	return t.drain(first)
-}
-
-// An admission gives a conversation's later turn its phase and its cohort, if any, or reports false to end it.
-type admission func(due time.Duration) (Phase, *cohort, bool)
-
-func admitTo(phase Phase, wanted func(due time.Duration) bool) admission {
-	return func(due time.Duration) (Phase, *cohort, bool) { return phase, nil, wanted(due) }
+	// The gap after the last arrival belongs to the window, or more would seem served than was offered.
+	t.sleepUntil(first+t.Length(), nil)
+	start, end = t.drain(first)
+	return start, max(end, first+t.Length())
 }
 
 // launch runs an arrival on a goroutine of its own, as a member of the cohort if there is one.
-func launch(t *trial, tk ticket, c *cohort, admit admission) {
+func launch(t *trial, tk ticket, c *cohort) {
 	joined := c.join()
 	t.running.Go(func() {
-		var next turn
-		for {
-			var row Row
-			row, next = t.issue(tk, next)
-			tk.scheduled = t.now() + t.Think
-			if joined {
-				c.leave()
-			}
-			t.record(row)
-			more := next != nil && t.sleepUntil(tk.scheduled, nil)
-			if more {
-				tk.phase, c, more = admit(tk.scheduled)
-			}
-			if !more {
-				return
-			}
-			joined = c.join()
+		row, _ := t.issue(tk, nil)
+		if joined {
+			c.leave()
 		}
+		t.record(row)
 	})
 }

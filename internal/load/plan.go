@@ -26,11 +26,12 @@ const maxStretch = 5
 type Plan struct {
 	Scenario string
 	Load     float64
-	Warmup   time.Duration // 0 sends no warm-up request
+	Warmup   time.Duration // 0 sends no warm-up request, unless conversations need one to become steady
 	Duration time.Duration
 	Timeout  time.Duration // for each request, from its scheduled time
 	// Requests, when set, is exactly how many are measured. Warm-up then drains
-	// first, and there is no cool-down.
+	// first, and there is no cool-down. Of conversations it is the least, and in
+	// Server their load stays unbroken.
 	Requests    int
 	MinRequests int     // the window is extended until it holds this many
 	Seed        uint64  // of the arrivals
@@ -40,7 +41,9 @@ type Plan struct {
 	Gap func(phase Phase, k int) float64
 	// Turns is the mean number of requests in a conversation. Only above 1 is Request.Next followed.
 	Turns float64
-	Think time.Duration // from the end of one turn to the start of the next
+	// LongTurns is the number of turns that covers nearly all of the workload's requests.
+	LongTurns int
+	Think     time.Duration // from the end of one turn to the start of the next
 }
 
 // Validate says why Run cannot take the plan.
@@ -72,26 +75,52 @@ func (p Plan) Validate() error {
 
 // Length is the window's planned length.
 //
-// In an open loop it is exact, or with Requests set it is the span of the
-// arrivals. A closed loop's pace is the server's: there it is the least length,
-// and 0 with Requests set.
+// In a timed open loop without conversations it is exact, and otherwise the least length.
+// A closed loop's pace is the server's, so with Requests set it is 0.
 func (p Plan) Length() time.Duration {
-	open := p.Scenario == Server
+	open, length := p.Scenario == Server, p.Duration
 	switch {
 	case open && p.Requests > 0:
-		return timeFor(p.Requests, p.Load)
+		length = timeFor(p.Requests, p.Load)
 	case p.Requests > 0:
 		return 0
 	case open && arrivalsIn(p.Duration, p.Load) < p.MinRequests:
-		return min(timeFor(p.MinRequests, p.Load), maxStretch*p.Duration)
+		length = min(timeFor(p.MinRequests, p.Load), maxStretch*p.Duration)
 	}
-	return p.Duration
+	if open && p.converses() {
+		// Only a whole number of conversations offers the rate.
+		return timeFor(max(1, roundUp(length.Seconds()*p.arrivalRate())), p.arrivalRate())
+	}
+	return length
 }
+
+// Conversations is the least number that a counted closed loop begins: enough to hold Requests,
+// and as many for each stream, since a stream that is left without one lowers the load.
+func (p Plan) Conversations() int {
+	if !p.converses() {
+		return p.Requests
+	}
+	streams := min(int(p.Load), p.Requests)
+	return streams * roundUp(float64(p.Requests)/p.Turns/float64(streams))
+}
+
+// enough reports whether a window of that many requests and that length may close.
+func (p Plan) enough(requests int, length time.Duration) bool {
+	if p.Requests > 0 {
+		return requests >= p.Requests
+	}
+	return length >= p.Duration && (requests >= p.MinRequests || length >= maxStretch*p.Duration)
+}
+
+// roundUp forgives the error of floating point in what should be a whole number.
+func roundUp(x float64) int { return int(math.Ceil(x * (1 - 1e-9))) }
 
 func (p Plan) converses() bool { return p.Turns > 1 }
 
 // arrivalRate keeps Load in requests a second when each arrival brings several.
 func (p Plan) arrivalRate() float64 { return p.Load / max(1, p.Turns) }
+
+func (p Plan) arrivalGap() time.Duration { return max(1, timeFor(1, p.arrivalRate())) }
 
 func arrivalsIn(span time.Duration, rate float64) int {
 	return int(math.Round(rate * span.Seconds()))

@@ -13,7 +13,10 @@ import (
 // carries a conversation, a turn to a query.
 func queries(t *trial) (start, end time.Duration) {
 	q := &querier{trial: t, pacer: newPacer(t.Load), turns: make([]turn, int(t.Load)), issued: map[Phase]int{}}
-	for q.due < t.Warmup && t.sleepUntil(q.due, nil) {
+	if t.converses() {
+		q.rota = newRota(t.Plan)
+	}
+	for (q.due < t.Warmup || q.rota != nil && q.rota.waiting > 0) && t.sleepUntil(q.due, nil) {
 		q.ask(Warmup, len(q.turns))
 	}
 	start = q.due
@@ -27,6 +30,7 @@ type querier struct {
 	*trial
 	pacer  pacer
 	turns  []turn
+	rota   *rota // nil without conversations
 	issued map[Phase]int
 	asked  int
 	due    time.Duration // of the next query
@@ -35,12 +39,12 @@ type querier struct {
 // wanted is the number of samples in the next measured query: 0 once the window is full.
 func (q *querier) wanted(elapsed time.Duration) int {
 	switch n := q.issued[Measured]; {
-	case q.Requests > 0:
+	case q.enough(n, elapsed) && (q.rota == nil || q.turns[q.rota.keeper] == nil):
+		return 0
+	case q.Requests > 0 && q.rota == nil:
 		return min(len(q.turns), q.Requests-n)
-	case elapsed < q.Duration, n < q.MinRequests && elapsed < maxStretch*q.Duration:
-		return len(q.turns)
 	}
-	return 0
+	return len(q.turns)
 }
 
 func (q *querier) ask(phase Phase, samples int) {
@@ -59,4 +63,13 @@ func (q *querier) ask(phase Phase, samples int) {
 	// One sample that was served has paced the query.
 	served := slices.IndexFunc(rows, func(r Row) bool { return r.Outcome == wire.OK })
 	q.due = q.now() + q.pacer.pause(rows[max(0, served)])
+	if q.rota == nil {
+		return
+	}
+	for i := range q.turns {
+		var whole bool
+		if q.turns[i], whole = q.rota.follow(i, q.turns[i]); whole && q.due >= q.Warmup {
+			q.rota.settle(i)
+		}
+	}
 }

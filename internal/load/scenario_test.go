@@ -122,6 +122,7 @@ func TestAStreamCarriesAConversationToItsEndOrFailure(t *testing.T) {
 	want := []string{
 		"0s #0 turn 1 measured 0+", "3s #1 turn 2 measured 0++", "6s #2 turn 3 measured 0+++",
 		"7s #3 turn 1 measured 1+", "10s #4 turn 2 measured 1++", "11s #5 turn 1 measured 2+",
+		"14s #6 turn 2 measured 2++", "17s #7 turn 3 measured 2+++",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
@@ -166,7 +167,7 @@ func TestTurnsKeepTheRulesOfPhases(t *testing.T) {
 				measured++
 			}
 		}
-		if plan.Requests > 0 && measured != plan.Requests {
+		if measured < plan.Requests {
 			rt.Fatalf("%d were measured", measured)
 		}
 	})
