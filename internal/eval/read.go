@@ -6,6 +6,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -36,16 +37,19 @@ const (
 	promptColumn = iota
 	expectedColumn
 	choicesColumn
+	systemColumn
 	firstLetterColumn
 )
 
 // letterColumns is how many choices may each have a column of their own, from A on.
 const letterColumns = 10
 
+const parts = tabular.PromptParts(firstLetterColumn + letterColumns)
+
 func (c Columns) wanted() []tabular.Column {
 	columns := []tabular.Column{
 		promptColumn: {
-			What: "prompt", Option: "columns.prompt", Named: c.Prompt,
+			What: "prompt", Option: "columns.prompt", Named: c.Prompt, Bare: true,
 			Usual:    []string{"prompt", "question", "input", "messages", "problem", "query", "instruction", "conversation", "conversations"},
 			Fallback: []string{"text", "inputs"},
 		},
@@ -58,6 +62,7 @@ func (c Columns) wanted() []tabular.Column {
 			Fallback: []string{"reference", "references", "label", "solution", "output", "completion", "response"},
 		},
 		choicesColumn: {What: "choices", Usual: []string{"choices", "options"}, Optional: true},
+		systemColumn:  {What: "system-prompt", Usual: []string{"system", "system_prompt"}, Optional: true},
 	}
 	for i := range letterColumns {
 		l := letterAt(i)
@@ -65,7 +70,7 @@ func (c Columns) wanted() []tabular.Column {
 			What: "choice " + l, Usual: []string{"choice_" + l, "option_" + l}, Fallback: []string{l}, Optional: true,
 		})
 	}
-	return columns
+	return append(columns, tabular.PromptPartColumns()...)
 }
 
 // Read returns a set's items, of which there is at least one.
@@ -129,8 +134,38 @@ func (s *setReader) item() (Item, error) {
 	case s.NeedExpected && len(item.Expected) == 0:
 		return Item{}, s.Errorf(expectedColumn, "has no value; fill it in or delete the item")
 	}
+	if err := s.addParts(&item); err != nil {
+		return Item{}, err
+	}
 	err = s.addChoices(&item, expected.Kind)
 	return item, err
+}
+
+// addParts gives an item what its record has beside the prompt, as a workload's prompts get it.
+func (s *setReader) addParts(item *Item) (err error) {
+	if err := parts.RefuseTools(s.Reader); err != nil {
+		return err
+	}
+	if item.Messages == nil {
+		item.Prompt, err = parts.Join(s.Reader, promptColumn)
+	} else {
+		err = parts.RefuseLoosePassage(s.Reader, item.Prompt)
+	}
+	if err != nil {
+		return err
+	}
+	system, err := s.Value(systemColumn)
+	if err != nil || system.Blank() {
+		return err
+	}
+	if item.Messages == nil {
+		item.Messages = []Message{{"user", item.Prompt}}
+	}
+	if item.Messages[0].Role != "system" {
+		item.Messages = slices.Insert(item.Messages, 0, Message{"system", system.Text})
+		item.Prompt = system.Text + "\n\n" + item.Prompt
+	}
+	return nil
 }
 
 func (s *setReader) answers(v tabular.Value) []string {

@@ -28,6 +28,13 @@ func TestRead(t *testing.T) {
 	}{
 		{"Question;Answer\nQ;x\nR;y\n", Options{Items: 1}, Item{Prompt: "Q", Expected: []string{"x"}}},
 		{"prompt\nQ\n", Options{}, Item{Prompt: "Q"}},
+		{`["Q"]`, Options{}, Item{Prompt: "Q"}},
+		{`{"question":"Q","context":"P","answers":{"text":["x"],"answer_start":[0]}}`, Options{}, Item{Prompt: "P\n\nQ", Expected: []string{"x"}}},
+		{"passage,ask\nP,Q\n", Options{Columns: Columns{Prompt: "ask"}}, Item{Prompt: "P\n\nQ"}},
+		{"question,context\nQ,x\n", Options{Columns: Columns{Expected: "context"}}, Item{Prompt: "Q", Expected: []string{"x"}}},
+		{"instruction,input\nQ,R\n", Options{Columns: Columns{Prompt: "instruction"}}, Item{Prompt: "Q\n\nR"}},
+		{"system,question,answer\nS,Q,x\n", Options{}, chat},
+		{`[{"role":"system","content":"S"},{"role":"user","content":"Q"},{"role":"assistant","content":"x"}]`, Options{}, chat},
 		{"ask,input\nQ,x\n", Options{Columns: Columns{"ask", "input"}}, Item{Prompt: "Q", Expected: []string{"x"}}},
 		{"question,a,b,answer\nQ,1,2,3\n", Options{}, Item{Prompt: "Q", Expected: []string{"3"}}},
 		{`{"input":"Q","target":["x",1.50]}`, Options{}, Item{Prompt: "Q", Expected: []string{"x", "1.50"}}},
@@ -51,9 +58,11 @@ func TestRead(t *testing.T) {
 
 func TestReadRefusals(t *testing.T) {
 	for content, want := range map[string]string{
-		"prompt,note\nQ,x\n":                                              "set has no expected-answer column (found: prompt, note); name it with columns.expected",
-		"prompt,answer\nQ,\n":                                             "set:2: answer has no value",
-		"prompt,answer\n ,x\n":                                            "set:2: prompt has no text",
+		"prompt,note\nQ,x\n":                       "set has no expected-answer column (found: prompt, note); name it with columns.expected",
+		"prompt,answer\nQ,\n":                      "set:2: answer has no value",
+		"prompt,answer\n ,x\n":                     "set:2: prompt has no text",
+		`{"question":"Q","answer":1,"tools":[{}]}`: `set:1: tools "[{}]" would not be sent`,
+		`{"messages":[{"role":"user","content":"Q"}],"context":"P","answer":1}`: `context "P" would not be sent`,
 		"prompt,answer\n":                                                 "no items",
 		"question,choices,answer\nQ,['a' 'b'],0\n":                        "is not a JSON list",
 		`{"instruction":"Q","input":"R","output":"x"}`:                    "name one with columns.prompt",

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,12 +19,13 @@ type Column struct {
 	Usual    []string // a file with two of these is ambiguous
 	Fallback []string // tried when the file has none of Usual
 	Optional bool
+	Bare     bool // in JSON, a text or a list of messages in a record's place is this column's value
 }
 
 type binding struct {
 	name  string
 	index int
-	inner string // a path inside the column's JSON
+	inner string // paths inside the column's JSON, one a line; a record's first that has a value counts
 }
 
 func fold(name string) string {
@@ -64,15 +66,16 @@ func match(name string, wanted []string) (binding, bool) {
 	if folded == "" {
 		return binding{}, false
 	}
+	var b binding
 	for _, w := range wanted {
 		if fold(w) == folded {
 			return binding{name: name}, true
 		}
 		if outer, inner, ok := strings.Cut(w, "."); ok && outer == name {
-			return binding{name: w, inner: inner}, true
+			b = binding{name: cmp.Or(b.name, w), inner: strings.TrimPrefix(b.inner+"\n"+inner, "\n")}
 		}
 	}
-	return binding{}, false
+	return b, b.name != ""
 }
 
 func (c Column) required() bool { return !c.Optional || c.Named != "" }

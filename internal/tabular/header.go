@@ -33,7 +33,7 @@ func (l layout) reader(text io.Reader) *csv.Reader {
 // Failing that it takes the likeliest line, so that the error can list what the file does have.
 func findLayout(head, extension string, columns []Column) layout {
 	separators, skipped := []rune{',', '\t', ';', '|'}, 0
-	if extension == ".tsv" {
+	if extension == ".tsv" || extension == ".txt" {
 		separators[0], separators[1] = '\t', ','
 	}
 	if m := sepLine.FindStringSubmatch(head); m != nil {

@@ -16,7 +16,8 @@ type jsonSource struct {
 	lines   *lineCounter
 	dec     *json.Decoder
 	inArray bool
-	wrapped bool // the array is a field of an object, which findRecords has read to its end
+	wrapped bool   // the array is a field of an object, which findRecords has read to its end
+	bare    string // the key under which a text or a list of messages makes a record; "" to refuse them
 	line    int
 	raw     json.RawMessage
 	keys    []string
@@ -25,9 +26,15 @@ type jsonSource struct {
 	ahead   bool // the first record was read for its keys, and has yet to be returned
 }
 
-func newJSON(path string, text io.Reader) *jsonSource {
+func (r *Reader) newJSON(text io.Reader) *jsonSource {
 	lines := &lineCounter{text: text}
-	return &jsonSource{path: path, lines: lines, dec: json.NewDecoder(lines), index: map[string]int{}}
+	j := &jsonSource{path: r.path, lines: lines, dec: json.NewDecoder(lines), index: map[string]int{}}
+	for _, c := range r.columns {
+		if c.Bare && c.Named == "" {
+			j.bare = c.Usual[0]
+		}
+	}
+	return j
 }
 
 func (j *jsonSource) names() []string { return j.keys }
@@ -49,6 +56,9 @@ func (j *jsonSource) next() ([]Value, error) {
 	}
 	j.line = j.lines.at(j.dec.InputOffset() - int64(len(j.raw)))
 	object := gjson.Parse(string(j.raw))
+	if j.bare != "" && (object.Type == gjson.String || object.IsArray() && object.Get("0").IsObject()) {
+		object = gjson.Parse(fmt.Sprintf("{%q:%s}", j.bare, object.Raw))
+	}
 	if !object.IsObject() {
 		return nil, fmt.Errorf(`%s:%d: %s is not a record; write each as an object, {"name": value}`,
 			j.path, j.line, Excerpt(object.Raw))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,7 +15,7 @@ import (
 // openJSON positions a source at the first record. An opening brace may start a record or a wrapper
 // around all of them, and only what follows it can tell, so the first object is read twice.
 func (r *Reader) openJSON(text io.Reader) error {
-	j := newJSON(r.path, text)
+	j := r.newJSON(text)
 	first, err := j.dec.Token()
 	if err != nil {
 		return j.syntax(err)
@@ -27,11 +28,10 @@ func (r *Reader) openJSON(text io.Reader) error {
 				return err
 			}
 		}
-		content, _, err := r.openBytes()
-		if err != nil {
+		if j, err = r.restartJSON(); err != nil {
 			return err
 		}
-		if j = newJSON(r.path, decode(content)); field >= 0 {
+		if field >= 0 {
 			if err := j.enter(field); err != nil {
 				return j.syntax(err)
 			}
@@ -42,8 +42,32 @@ func (r *Reader) openJSON(text io.Reader) error {
 	} else if err != nil {
 		return err
 	}
+	if j.inArray && !j.wrapped && j.atMessage(r.columns) {
+		// The bracket opened the first record, not a list of them.
+		if j, err = r.restartJSON(); err != nil {
+			return err
+		}
+		if _, err := j.next(); err != nil {
+			return err
+		}
+	}
 	j.ahead, r.src = true, j
 	return nil
+}
+
+func (r *Reader) restartJSON() (*jsonSource, error) {
+	content, _, err := r.openBytes()
+	if err != nil {
+		return nil, err
+	}
+	return r.newJSON(decode(content)), nil
+}
+
+// atMessage reports whether what was read as a record is one message of a list that can stand for a record.
+func (j *jsonSource) atMessage(columns []Column) bool {
+	_, isRecord := fit(columns, j.keys)
+	has := func(key string) bool { return slices.Contains(j.keys, key) }
+	return j.bare != "" && !isRecord && (has("role") && has("content") || has("from") && has("value"))
 }
 
 // findRecords reads the rest of the file's first object, and returns the position of its field that

@@ -104,7 +104,26 @@ func (r *Reader) Close() error {
 
 // Name is the file's own name for a column, or "" for an optional one that the file lacks.
 // JSON has no header, so there an optional column can appear at any record.
-func (r *Reader) Name(column int) string { return r.bound[column].name }
+func (r *Reader) Name(column int) string {
+	b := r.bound[column]
+	if path, _ := r.inside(b); path != "" {
+		return r.src.names()[b.index] + "." + path
+	}
+	return b.name
+}
+
+// inside finds a value that is nested in the current record's.
+func (r *Reader) inside(b binding) (path string, v Value) {
+	if b.inner == "" || b.index >= len(r.record) {
+		return "", Value{}
+	}
+	for path := range strings.SplitSeq(b.inner, "\n") {
+		if v := jsonValue(gjson.Get(r.record[b.index].Text, path)); v.Kind != Absent {
+			return path, v
+		}
+	}
+	return "", Value{}
+}
 
 // Has reports whether the file has a column of this name, asked for or not.
 func (r *Reader) Has(name string) bool {
@@ -126,7 +145,8 @@ func (r *Reader) value(column int) Value {
 		return Value{}
 	}
 	if b.inner != "" {
-		return jsonValue(gjson.Get(r.record[b.index].Text, b.inner))
+		_, v := r.inside(b)
+		return v
 	}
 	return r.record[b.index]
 }

@@ -41,20 +41,30 @@ func unitInName(name string) time.Duration {
 // clock turns a column of dates, or of numbers in some unit, into times from the earliest.
 type clock struct {
 	started, dates   bool
+	timesOfDay       bool // the dates are in a column of their own
 	earliest, latest float64
 	unit, precision  time.Duration
 }
 
 func (c *clock) read(r *tabular.Reader) (at float64, err error) {
-	if !c.started {
+	first := !c.started
+	if first {
 		c.started, c.dates = true, !r.IsNumber(timeColumn)
+		_, c.timesOfDay = timeOfDay(r)
 	}
-	if c.dates {
-		var elapsed time.Duration
+	var elapsed time.Duration
+	switch {
+	case c.timesOfDay:
+		elapsed, err = dateAndTime(r)
+		at = float64(elapsed)
+	case c.dates:
 		elapsed, err = r.Elapsed(timeColumn)
 		at = float64(elapsed)
-	} else {
+	default:
 		at, err = r.Float(timeColumn)
+	}
+	if err != nil && first {
+		return 0, fmt.Errorf("%w%s", err, orNoTimes)
 	}
 	c.earliest, c.latest = min(c.earliest, at), max(c.latest, at)
 	return at, err
@@ -76,6 +86,9 @@ func (c *clock) settle(r *tabular.Reader, stated string) (assumed bool, err erro
 		c.unit = time.Second
 	case r.Has("hash_ids") && r.Has("input_length"): // Mooncake
 		c.unit = time.Millisecond
+	case disguisedDates(c.earliest, c.latest) != "":
+		return false, fmt.Errorf("%s looks like %s; write them as 2024-01-31 18:05:00.250, or give timeUnit if they are not dates%s",
+			name, disguisedDates(c.earliest, c.latest), orNoTimes)
 	default:
 		c.unit, assumed = time.Second, true
 	}

@@ -37,22 +37,23 @@ const (
 	messagesColumn
 	bodyColumn
 	systemColumn
-	detailColumn
 	capColumn
+	partColumns
 )
+
+const parts = tabular.PromptParts(partColumns)
 
 var capNames = []string{"max_completion_tokens", "max_tokens", "max_output_tokens", "max_new_tokens"}
 
 func (o PromptOptions) wanted() []tabular.Column {
 	columns := []tabular.Column{
 		textColumn: {
-			What: "prompt", Option: "columns.prompt", Named: o.PromptColumn,
+			What: "prompt", Option: "columns.prompt", Named: o.PromptColumn, Bare: true,
 			Usual: []string{"prompt", "question", "instruction"}, Fallback: []string{"text", "input", "query"},
 		},
 		messagesColumn: {What: "conversation", Option: "columns.prompt", Usual: []string{"messages", "conversations", "conversation", "turns"}},
 		bodyColumn:     {What: "request-body", Option: "columns.prompt", Usual: []string{"body"}},
 		systemColumn:   {What: "system-prompt", Usual: []string{"system", "system_prompt"}},
-		detailColumn:   {What: "input", Usual: []string{"input"}, Fallback: []string{"context"}},
 		capColumn:      {What: "output-cap", Option: "columns.output", Named: o.CapColumn, Usual: capNames, Fallback: lengthNames("output", "completion")},
 	}
 	for i := range columns {
@@ -61,7 +62,7 @@ func (o PromptOptions) wanted() []tabular.Column {
 	if o.PromptColumn != "" {
 		columns[messagesColumn].Usual, columns[bodyColumn].Usual = nil, nil
 	}
-	return columns
+	return append(columns, tabular.PromptPartColumns()...)
 }
 
 // ReadPrompts reads lines of text, or records of prompts, conversations or batched requests.
@@ -98,7 +99,7 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 }
 
 func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader) (Script, error), error) {
-	if tabular.IsPlainText(path) && o.PromptColumn+o.CapColumn == "" {
+	if o.PromptColumn+o.CapColumn == "" && tabular.HoldsLines(path, o.wanted()...) {
 		r, err := tabular.OpenLines(path)
 		return r, func(r *tabular.Reader) (Script, error) {
 			line, err := r.Value(0)
@@ -108,7 +109,7 @@ func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader)
 	r, err := tabular.Open(path, o.wanted()...)
 	if err == nil && r.Name(textColumn)+r.Name(messagesColumn)+r.Name(bodyColumn) == "" {
 		defer r.Close()
-		return nil, nil, noPrompts{fmt.Errorf("%w, or save a prompt a line in a .txt file", r.Missing(textColumn))}
+		return nil, nil, noPrompts{fmt.Errorf("%w, or save a prompt a line in a .txt file, with no tabs or JSON", r.Missing(textColumn))}
 	}
 	return r, readScript, err
 }
@@ -126,7 +127,10 @@ func readScript(r *tabular.Reader) (script Script, err error) {
 	if len(given) == 0 {
 		return nil, nil
 	}
-	column, v := given[0], values[given[0]]
+	if err := parts.RefuseTools(r); err != nil {
+		return nil, err
+	}
+	column, v, joined := given[0], values[given[0]], false
 	switch text := strings.TrimSpace(v.Text); {
 	case column == bodyColumn && text[0] == '{':
 		script, err = readBody(text)
@@ -134,13 +138,19 @@ func readScript(r *tabular.Reader) (script Script, err error) {
 		script, err = readConversation(text)
 	case column == textColumn && r.IsNumber(column) && strings.EqualFold(r.Name(column), "input"):
 		err = errors.New("is a number, not a prompt; a file of lengths goes under trace")
-	case strings.EqualFold(r.Name(column), "instruction") && !values[detailColumn].Blank():
-		script = Script{{Messages: said(v.Text + "\n\n" + values[detailColumn].Text)}}
 	default:
-		script = Script{{Messages: said(v.Text)}}
+		if text, err = parts.Join(r, column); err != nil {
+			return nil, err
+		}
+		script, joined = Script{{Messages: said(text)}}, true
 	}
 	if err != nil {
 		return nil, r.Errorf(column, "%w", err)
+	}
+	if !joined && len(script) > 0 {
+		if err := parts.RefuseLoosePassage(r, script.text()); err != nil {
+			return nil, err
+		}
 	}
 	if system := values[systemColumn]; len(script) > 0 && !system.Blank() && script[0].Messages[0].Role != "system" {
 		script[0].Messages = slices.Insert(script[0].Messages, 0, wire.Message{Role: "system", Content: system.Text})
@@ -171,8 +181,10 @@ func readBody(text string) (Script, error) {
 			}
 		}
 	}
-	if tools := body.Get("tools"); len(tools.Array()) > 0 {
-		return nil, errors.New("has tools, which would not be sent; move them to the serving entry's body")
+	for _, name := range []string{"tools", "functions"} {
+		if len(body.Get(name).Array()) > 0 {
+			return nil, fmt.Errorf("has %s, which would not be sent; move them to the serving entry's body", name)
+		}
 	}
 	var err error
 	switch messages, prompt := body.Get("messages"), body.Get("prompt"); {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,6 +42,20 @@ var promptFiles = []struct{ name, content, want string }{
 	{"lines.txt", "\ufeffa, \"b\"\r\n\r\n[c]", `user:a, "b"/512 | user:[c]/512`},
 	{"sheet.csv", "Prompt;Max Tokens;System\n\"a\nb\";7,0;s\nc;;\n", "system:s,user:a\nb/7 | user:c/512"},
 	{"alpaca.json", `[{"instruction":"a","input":"b","output":"c"},{"instruction":"d","input":""}]`, "user:a\n\nb/512 | user:d/512"},
+	{"squad.jsonl", `{"question":"q","context":"p"} {"question":"q","context":["p","r"],"tools":[]}`, "user:p\n\nq/512 | user:p\n\nr\n\nq/512"},
+	{"boolq.csv", "prompt,passage\nq,p\nread p,p\nq,4096\n", "user:p\n\nq/512 | user:read p/512 | user:q/512"},
+	{"longbench.jsonl", `{"input":"q","context":"p"}`, "user:p\n\nq/512"},
+	{"inputs.csv", "prompt,input\nq,i\nq,12\n", "user:q\n\ni/512 | user:q/512"},
+	{"dolly.jsonl", `{"instruction":"q","context":"p"}`, "user:q\n\np/512"},
+	{"excel.txt", "\xff\xfe" + strings.Join(strings.Split("prompt\tmax_tokens\r\na, b\t5\r\n", ""), "\x00") + "\x00", "user:a, b/5"},
+	{"column.txt", "Prompt\na, b\n", "user:a, b/512"},
+	{"commas.txt", "id,prompt\n1,a\n", "user:a/512"},
+	{"records.txt", `{"prompt":"a"}` + "\n" + `{"prompt":"b"}`, "user:a/512 | user:b/512"},
+	{"sentences.txt", "Question, please\n{}\na\tb", "user:Question, please/512 | user:{}/512 | user:a\tb/512"},
+	{"texts.json", `["a", "b"]`, "user:a/512 | user:b/512"},
+	{"lists.jsonl", `[{"role":"system","content":"s"},{"role":"user","content":"a"}]` + "\n" + `[{"role":"user","content":"b"}]`, "system:s,user:a/512 | user:b/512"},
+	{"lists.json", `[[{"role":"user","content":"a"}],[{"from":"human","value":"b"}]]`, "user:a/512 | user:b/512"},
+	{"roles.json", `[{"role":"poet","content":"x","prompt":"a"}]`, "user:a/512"},
 	{"mtbench.jsonl", `{"question_id":1,"turns":["a","b"]}`, "user:a/512 > user:b/512"},
 	{
 		"sharegpt.json", `[{"conversations":[]},{"conversations":[{"from":"gpt","value":"x"},{"from":"human","value":"a"},
@@ -85,12 +100,26 @@ func TestBadPromptsNameTheirPlace(t *testing.T) {
 		`{"body":{"prompt":"a","max_tokens":-1}}`:                             "whole number above 0",
 		"prompt\n\"[{'role': 'user', 'content': 'a'}]\"\n":                    "is not JSON",
 		"input,output\n12,30\n":                                               "is a number, not a prompt",
+		`{"messages":[{"role":"user","content":"a"}],"tools":[{}]}`:           `:1: tools "[{}]" would not be sent`,
+		`{"prompt":"a"}` + "\n" + `{"prompt":"a","functions":[{}]}`:           ":2: functions .* would not be sent",
+		`{"body":{"prompt":"a","functions":[{}]}}`:                            "has functions",
+		`{"turns":["a"],"context":"p"}`:                                       "put it into a message",
+		`{"question":"a","context":{"title":"p"}}`:                            "neither text nor a list of texts",
+		`[["prompt"],["a"]]`:                                                  "is not a record",
 		"a,b\nx,y\n":                                                          "name it with columns.prompt",
 	} {
 		_, err := readPromptText(t, "file", content, PromptOptions{})
 		before, after, _ := strings.Cut(want, ".*")
 		if err == nil || !strings.Contains(err.Error(), before) || !strings.Contains(err.Error(), after) {
 			t.Errorf("%s: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestATableInATextFileIsNotPrompts(t *testing.T) {
+	for _, content := range []string{"ask\tlimit\na\t5\n", "input_tokens,output_tokens\n1,2\n", `{"ask":"a"}`} {
+		if w, err := readPromptText(t, "file.txt", content, PromptOptions{}); !errors.Is(err, ErrNoPrompts) {
+			t.Errorf("%q: got %v, %v", content, w, err)
 		}
 	}
 }

@@ -34,6 +34,16 @@ func (t Turn) bytes() (n int) {
 
 func (t Turn) estimate() int { return (t.bytes() + bytesPerToken - 1) / bytesPerToken }
 
+func (s Script) text() string {
+	var text strings.Builder
+	for _, turn := range s {
+		for _, m := range turn.Messages {
+			text.WriteString(m.Content + "\n\n")
+		}
+	}
+	return text.String()
+}
+
 func (s Script) row(clipped bool) Row {
 	return Row{Input: int32(min(s[0].estimate(), math.MaxInt32)), Output: s[0].Cap, Weight: 1, Clipped: clipped}
 }

@@ -28,6 +28,9 @@ const (
 	outputColumn
 	timeColumn
 	blocksColumn
+	dateColumn
+	cacheReadColumn
+	cacheWriteColumn
 )
 
 func (c Columns) wanted() []tabular.Column {
@@ -35,19 +38,22 @@ func (c Columns) wanted() []tabular.Column {
 		inputColumn: {
 			What: "input-length", Option: "columns.input", Named: c.Input,
 			Usual:    lengthNames("input", "prompt", "context", "request", "prefill", "in"),
-			Fallback: []string{"input", "in", "isl", "usage.prompt_tokens"},
+			Fallback: []string{"input", "in", "isl", "usage.prompt_tokens", "usage.input_tokens"},
 		},
 		outputColumn: {
 			What: "output-length", Option: "columns.output", Named: c.Output,
 			Usual:    lengthNames("output", "completion", "generated", "generation", "response", "decode", "out"),
-			Fallback: []string{"output", "out", "osl", "usage.completion_tokens"},
+			Fallback: []string{"output", "out", "osl", "usage.completion_tokens", "usage.output_tokens"},
 		},
 		timeColumn: {
 			What: "time", Option: "columns.time", Named: c.Time, Optional: true,
 			Usual:    timeNames("timestamp", "arrival", "arrival_time", "arrived_at", "launch_time", "start_time", "started_at", "sent_at"),
 			Fallback: timeNames("time", "ts", "datetime", "created", "created_at"),
 		},
-		blocksColumn: {What: "prefix-block", Optional: true, Usual: []string{"hash_ids", "block_hashes", "block_ids"}},
+		blocksColumn:     {What: "prefix-block", Optional: true, Usual: []string{"hash_ids", "block_hashes", "block_ids"}},
+		dateColumn:       {What: "date", Optional: true, Usual: []string{"date"}, Fallback: []string{"day"}},
+		cacheReadColumn:  {What: "cache-read", Optional: true, Usual: []string{"usage.cache_read_input_tokens"}},
+		cacheWriteColumn: {What: "cache-write", Optional: true, Usual: []string{"usage.cache_creation_input_tokens"}},
 	}
 	if c.Time == "none" {
 		columns[timeColumn] = tabular.Column{Optional: true}
@@ -67,6 +73,22 @@ func lengthNames(stems ...string) []string {
 type entry struct {
 	input, output int32
 	at            float64
+}
+
+// readLengths takes a length that is missing, as a failed request's is, for zero.
+func readLengths(r *tabular.Reader) (e entry, err error) {
+	count := func(column int) (n int32) {
+		if v, bad := r.Value(column); err == nil && (bad != nil || !v.Blank()) {
+			n, err = r.Count(column)
+		}
+		return n
+	}
+	e = entry{input: count(inputColumn), output: count(outputColumn)}
+	// Anthropic's count leaves out the part of the prompt that was read from its cache or written to it.
+	if r.Name(inputColumn) == "usage.input_tokens" {
+		e.input = int32(min(int64(e.input)+int64(count(cacheReadColumn))+int64(count(cacheWriteColumn)), math.MaxInt32))
+	}
+	return e, err
 }
 
 // chunkSize keeps the peak memory of a long trace near its final size; one growing slice would triple it.
@@ -89,11 +111,8 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	var chunks [][]entry
 	n := 0
 	for r.Next() {
-		var e entry
-		if e.input, err = r.Count(inputColumn); err != nil {
-			return nil, err
-		}
-		if e.output, err = r.Count(outputColumn); err != nil {
+		e, err := readLengths(r)
+		if err != nil {
 			return nil, err
 		}
 		if e.input == 0 || e.output == 0 {
@@ -120,7 +139,7 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	case r.Err() != nil:
 		return nil, r.Err()
 	case n == 0 && w.Dropped > 0:
-		return nil, fmt.Errorf("%s: all %d rows have a length of zero in %q or %q; check that these are the right columns",
+		return nil, fmt.Errorf("%s: all %d rows have a length of zero, or none, in %q or %q; check that these are the right columns",
 			path, w.Dropped, r.Name(inputColumn), r.Name(outputColumn))
 	case n == 0:
 		return nil, fmt.Errorf("%s has a header but no rows", path)

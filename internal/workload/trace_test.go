@@ -32,6 +32,20 @@ func TestTraceIsSortedAndCleaned(t *testing.T) {
 	}
 }
 
+func TestLogsWithFailedRequests(t *testing.T) {
+	for _, content := range []string{
+		"in,out\n5,\n5,3\n111,4\n",
+		`{"usage":null} {"usage":{"prompt_tokens":5,"completion_tokens":3}} {"usage":{"input_tokens":111,"output_tokens":4}}`,
+		`{"usage":{"input_tokens":5,"output_tokens":3}} {"error":"x"}
+		{"usage":{"input_tokens":1,"cache_read_input_tokens":10,"cache_creation_input_tokens":100,"output_tokens":4}}`,
+	} {
+		w, err := readText(t, content, TraceOptions{})
+		if err != nil || w.Dropped != 1 || !slices.Equal(w.Rows, []Row{{5, 3, 0, 1, false}, {111, 4, 0, 1, false}}) {
+			t.Errorf("%s: got %+v, %v", content, w, err)
+		}
+	}
+}
+
 func TestTimeUnits(t *testing.T) {
 	for _, c := range []struct {
 		header, first, second string
@@ -50,6 +64,9 @@ func TestTimeUnits(t *testing.T) {
 		{header: "timestamp,hash_ids,chat_id", first: "0,[1],1", second: "7,[1],2", want: 7 * time.Second},
 		{header: "when", first: "1", second: "3", options: TraceOptions{Columns: Columns{Time: "when"}, TimeUnit: "s"}, want: 2 * time.Second},
 		{header: "when", first: "1", second: "3"},
+		{header: "date,time", first: "2025-03-01,23:59:58", second: "2025-03-02,00:00:01.5", want: 3500 * time.Millisecond},
+		{header: "Day,Time", first: "12/03/2025,11:00 AM", second: "13/03/2025,1:00 pm", want: 26 * time.Hour},
+		{header: "time", first: "45717", second: "45718", options: TraceOptions{TimeUnit: "s"}, want: time.Second},
 		{header: "time", first: "noon", second: "dusk", options: TraceOptions{Columns: Columns{Time: "none"}}},
 	} {
 		w, err := readText(t, "input_length,output_length,"+c.header+"\n1,1,"+c.first+"\n1,1,"+c.second, c.options)
@@ -61,10 +78,17 @@ func TestTimeUnits(t *testing.T) {
 
 func TestTraceRefusals(t *testing.T) {
 	for content, want := range map[string]string{
-		"time,input_tokens\n1,2":       "trace has no output-length column (found: time, input_tokens); name it with columns.output",
-		"in,out\n1,2\n1,-2":            `trace:3: out "-2" is negative`,
-		"in,out\n1.5,2":                `trace:2: in "1.5" is not a whole number`,
-		"in,out\n":                     "no rows",
+		"time,input_tokens\n1,2": "trace has no output-length column (found: time, input_tokens); name it with columns.output",
+		"in,out\n1,2\n1,-2":      `trace:3: out "-2" is negative`,
+		"in,out\n1.5,2":          `trace:2: in "1.5" is not a whole number`,
+		"in,out\n":               "no rows",
+		"ts,in,out\n20250301105959,1,1\n20250301110000,1,1":                        "ts looks like dates without separators",
+		"ts,in,out\n20250301105959123,1,1":                                         "ts looks like dates without separators",
+		"ts,in,out\n45717.5,1,1\n45717.51,1,1":                                     "ts looks like a spreadsheet's serial dates",
+		"time,in,out\n23:59:58,1,1":                                                `add a column headed "date"; to leave the times unread, set columns.time: "none"`,
+		"date,time,in,out\n2025-03-01 10:00,10:00,1,1\n2025-03-01 11:00,11:00,1,1": "has a time of its own",
+		"in,out\n,x": `out "x" is not a number`,
+		`{"usage":{"input_tokens":1,"output_tokens":-1}}`: `usage.output_tokens "-1" is negative`,
 		"in,out\n1,0":                  "all 1 rows have a length of zero",
 		"time,in,out\n0,1,1\n1e12,1,1": "give its unit with timeUnit",
 		"time,in,out\n0,1,1\n,1,1":     "trace:3: time has no value",
