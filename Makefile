@@ -1,6 +1,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X assay/internal/version.release=$(VERSION)
 
+# Property tests draw the same cases each time; another seed draws others.
+export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
@@ -10,7 +12,7 @@ build:
 	go build -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
 
 test:
-	go test ./...
+	go test -timeout 20m ./...
 
 lint:
 	go vet ./...

@@ -68,7 +68,7 @@ func keyAndList(t *testing.T, key any) (ssh.Signer, string) {
 	signer, err := ssh.NewSignerFromKey(key)
 	succeed(t, err)
 	list := filepath.Join(t.TempDir(), "allowed_signers")
-	succeed(t, os.WriteFile(list, append([]byte("ada@example.com "), ssh.MarshalAuthorizedKey(signer.PublicKey())...), 0o644))
+	succeed(t, os.WriteFile(list, append([]byte("author@example.com "), ssh.MarshalAuthorizedKey(signer.PublicKey())...), 0o644))
 	return signer, list
 }
 
@@ -121,7 +121,7 @@ func TestStockToolsFollowTheReadme(t *testing.T) {
 		if out := shell(t, dir, readmeStep(t, dir, "2")); !strings.HasPrefix(out, digest) {
 			t.Errorf("sha256sum gives %s, and export %s", out, digest)
 		}
-		if out := shell(t, dir, readmeStep(t, dir, "3"), "SIGNERS="+list, "SIGNER=ada@example.com"); !strings.HasPrefix(out, "Good") {
+		if out := shell(t, dir, readmeStep(t, dir, "3"), "SIGNERS="+list, "SIGNER=author@example.com"); !strings.HasPrefix(out, "Good") {
 			t.Errorf("%T: %s", key, out)
 		}
 	}
@@ -146,7 +146,7 @@ func TestSignatures(t *testing.T) {
 	_, strangers := keyAndList(t, seededKey(2))
 	archive, _ := exported(t, retractedSpecimen(t), signer)
 	auditSays(t, savedArchive(t, archive), AuditOptions{Signers: list}, true,
-		"ok vouched by: the signature of ada@example.com", "warning retraction: retracted on 2026-02-03: the card was shared")
+		"ok vouched by: the signature of author@example.com", "warning retraction: retracted on 2026-02-03: the card was shared")
 
 	change := "changes/" + retractionID + ".json"
 	for name, c := range map[string]struct {

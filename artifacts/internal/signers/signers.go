@@ -54,7 +54,7 @@ func Read(r io.Reader) (List, error) {
 var fields = regexp.MustCompile(`^("[^"]+"|[^\s"]+)\s+(.+)$`)
 
 func parse(line string) (entry, error) {
-	malformed := errors.New("want a name and then a public key, as in: ada@example.com ssh-ed25519 AAAA")
+	malformed := errors.New("want a name and then a public key, as in: author@example.com ssh-ed25519 AAAA")
 	match := fields.FindStringSubmatch(line)
 	if match == nil {
 		return entry{}, malformed

@@ -30,12 +30,12 @@ func key(t testing.TB, seed byte) (ssh.Signer, string) {
 
 // Where ssh-keygen is installed, each expected answer is held against it too.
 func TestAllows(t *testing.T) {
-	ada, adaKey := key(t, 1)
+	author, authorKey := key(t, 1)
 	ca, caKey := key(t, 2)
 	certified := func(until uint64) ssh.Signer {
-		cert := &ssh.Certificate{Key: ada.PublicKey(), CertType: ssh.UserCert, ValidPrincipals: []string{"ada@x"}, ValidBefore: until}
+		cert := &ssh.Certificate{Key: author.PublicKey(), CertType: ssh.UserCert, ValidPrincipals: []string{"author@x"}, ValidBefore: until}
 		must(t, cert.SignCert(rand.Reader, ca))
-		signer, err := ssh.NewCertSigner(cert, ada)
+		signer, err := ssh.NewCertSigner(cert, author)
 		must(t, err)
 		return signer
 	}
@@ -44,16 +44,16 @@ func TestAllows(t *testing.T) {
 		signer ssh.Signer
 		want   bool
 	}{
-		{"# team\n\nbob@x " + caKey + "\r\nada@x\t" + adaKey + " a comment", ada, true},
-		{`"ada@x,ada@y" ` + adaKey, ada, true},
-		{"ada@x " + caKey, ada, false},
-		{`ada@x namespaces="git" ` + adaKey, ada, false},
-		{`ada@x NAMESPACES="git,as?a*" ` + adaKey, ada, true},
-		{`ada@x namespaces="*,!assay" ` + adaKey, ada, false},
-		{`ada@x valid-before="20010101" ` + adaKey, ada, false},
-		{`ada@x valid-after="209901011200Z" ` + adaKey, ada, false},
-		{`ada@x valid-after="20010101",valid-before="20990101120000" ` + adaKey, ada, true},
-		{"ada@x cert-authority " + adaKey, ada, false},
+		{"# team\n\nbob@x " + caKey + "\r\nada@x\t" + authorKey + " a comment", author, true},
+		{`"author@x,author@y" ` + authorKey, author, true},
+		{"author@x " + caKey, author, false},
+		{`author@x namespaces="git" ` + authorKey, author, false},
+		{`author@x NAMESPACES="git,as?a*" ` + authorKey, author, true},
+		{`author@x namespaces="*,!assay" ` + authorKey, author, false},
+		{`author@x valid-before="20010101" ` + authorKey, author, false},
+		{`author@x valid-after="209901011200Z" ` + authorKey, author, false},
+		{`author@x valid-after="20010101",valid-before="20990101120000" ` + authorKey, author, true},
+		{"author@x cert-authority " + authorKey, author, false},
 		{"*@x cert-authority " + caKey, certified(ssh.CertTimeInfinity), true},
 		{"*@y cert-authority " + caKey, certified(ssh.CertTimeInfinity), false},
 		{"*@x cert-authority " + caKey, certified(1000), false},
@@ -69,7 +69,7 @@ func TestAllows(t *testing.T) {
 		}
 		signature, err := sshsig.Sign(strings.NewReader(""), c.signer, sshsig.HashSHA512, "assay")
 		must(t, err)
-		verify := exec.CommandContext(t.Context(), "ssh-keygen", "-Y", "verify", "-f", "list", "-I", "ada@x", "-n", "assay", "-s", "sig")
+		verify := exec.CommandContext(t.Context(), "ssh-keygen", "-Y", "verify", "-f", "list", "-I", "author@x", "-n", "assay", "-s", "sig")
 		verify.Dir = t.TempDir()
 		must(t, os.WriteFile(filepath.Join(verify.Dir, "list"), []byte(c.file+"\n"), 0o644))
 		must(t, os.WriteFile(filepath.Join(verify.Dir, "sig"), sshsig.Armor(signature), 0o644))
@@ -82,10 +82,10 @@ func TestAllows(t *testing.T) {
 func TestReadRefuses(t *testing.T) {
 	_, public := key(t, 1)
 	for file, want := range map[string]string{
-		"# nobody\n":                          "no signer",
-		"\n" + public:                         "line 2: want a name",
-		"ada@x no-touch " + public:            "unknown option",
-		`ada@x valid-before="soon" ` + public: "not a time",
+		"# nobody\n":                             "no signer",
+		"\n" + public:                            "line 2: want a name",
+		"author@x no-touch " + public:            "unknown option",
+		`author@x valid-before="soon" ` + public: "not a time",
 	} {
 		if _, err := Read(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", file, err, want)
