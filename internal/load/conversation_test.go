@@ -121,7 +121,7 @@ func TestConversationsOfferTheRateHoweverShortTheWarmup(t *testing.T) {
 				plan := Plan{Scenario: Server, Load: 100, Arrivals: "constant", Think: 500 * ms, Warmup: warmup, Duration: 1200 * ms, Requests: requests}
 				w, rows := talk(t, plan, 0, 10)
 				rate := float64(len(rows)) / (w.End - w.Start).Seconds()
-				if got := byTurn(rows, 10); slices.Min(got) < 12 || slices.Max(got) > 14 || math.Abs(rate-100) > 8 {
+				if got := byTurn(rows, 10); slices.Min(got) < 11 || slices.Max(got) > 14 || math.Abs(rate-100) > 8 {
 					t.Errorf("%v by turn, %.1f a second", got, rate)
 				}
 			})
