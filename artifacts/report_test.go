@@ -18,8 +18,8 @@ func TestReportRanksNoWorkloadAgainstAnother(t *testing.T) {
 		{serving: "a", workload: "it's batch", baseMS: 40, perHour: 72}, {serving: "b", workload: "it's batch", baseMS: 40, perHour: 36},
 	}}.record(t, &Store{dir: t.TempDir()})
 	wantWords(t, written(t, "md")(run.Report(t.Context())),
-		"| chat | concurrent | p95 e2e ≤ 300ms | a | 0.0125 USD per 1,000 requests |",
-		"| it's batch | concurrent | p95 e2e ≤ 300ms | b | 0.125 USD per 1,000 requests |",
+		"| chat | concurrent | p95 e2e ≤ 300ms | a | 0.0125 USD per 1,000 requests at 16 streams |",
+		"| it's batch | concurrent | p95 e2e ≤ 300ms | b | 0.125 USD per 1,000 requests at 16 streams |",
 		"### Workload chat\n\n**Deploy a at", "### Workload it's batch\n\n**Deploy b at", "**50 % less** (no range")
 }
 

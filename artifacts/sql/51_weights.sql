@@ -1,12 +1,12 @@
 -- A row is the share of requests that one mix puts in one bucket. The mix "workload" is the workload's own.
 create table weights as
 with given as (
-    select workload, 'workload' as mix, null as bucket, output_tokens, weight from workload_rows where input_tokens is not null
+    select workload, 'workload' as mix, null as bucket, output_tokens, weight from workload_rows where messages is null
     union all
     -- Real prompts name only a cap, so their lengths are those that the workload's cells gave them.
     select workload, 'workload', null, output_tokens, 1
     from bucketed join cells using (cell)
-    where valid and workload in (select workload from workload_rows where input_tokens is null)
+    where valid and workload in (select workload from workload_rows where messages is not null)
     union all
     select workload, mix, bucket, output_tokens, weight from mixes, (select workload from workloads)
 ),
