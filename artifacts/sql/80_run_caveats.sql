@@ -36,7 +36,7 @@ union all
 select 5, null, 'clipped', 'workload', printf('workload %s: %d of %d rows were clipped to maxInput or maxOutput', workload, clipped_rows, rows)
 from workloads where clipped_rows > 0
 union all
-select 5, null, 'dropped', 'workload', printf('workload %s: %d rows with a length of zero were dropped', workload, dropped_rows)
+select 5, null, 'dropped', 'workload', printf('workload %s: %d rows with no length, or one of zero, were dropped', workload, dropped_rows)
 from workloads where dropped_rows > 0
 union all
 select distinct 5, c.cell, 'restarted', 'all', 'the machine or server under this cell changed, so its earlier trials are kept but not counted'
