@@ -49,7 +49,7 @@ import "time"
 	// One window of load, as warm, noise and sweep use it.
 	trial: {
 		duration:  *"60s" | #Duration
-		requests?: #Count // a trial is this many requests instead of a duration
+		requests?: #Count // a trial is this many requests (with conversations, at least) instead of a duration
 		warmup:    *"10s" | #Duration
 		timeout:   *"120s" | #Duration // for each request
 	}

@@ -98,7 +98,7 @@ func shapeSentences(w *workload.Workload, shape artifacts.Record) []string {
 		}
 	}
 	if w.Dropped > 0 {
-		sentences = append(sentences, "Dropped, for a length of zero, or none or nothing to send: "+words.Plural(w.Dropped, "row")+".")
+		sentences = append(sentences, "Dropped, for no length, one of zero, or nothing to send: "+words.Plural(w.Dropped, "row")+".")
 	}
 	switch shared := words.Percent(shape.Number("shared_prefix_share")); {
 	case w.Scripts != nil:
