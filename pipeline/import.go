@@ -151,10 +151,13 @@ func (m *importing) read(i int, path string) error {
 		return err
 	}
 	for _, b := range benchmarks {
-		t := &importedTrial{Benchmark: b, file: i, path: path, fingerprint: b.Fingerprint(), shape: b.Shape()}
+		t := &importedTrial{Benchmark: b, file: i, path: path, fingerprint: b.Fingerprint(), marks: b.Marks(), shape: b.Shape()}
 		for _, earlier := range m.trials {
 			if earlier.fingerprint == t.fingerprint {
 				return fmt.Errorf("%s has the same requests as %s; give each result once", b.Label, earlier.Label)
+			}
+			if n := t.marks.Shared(earlier.marks); n > 0 {
+				return fmt.Errorf("%s shares %d requests with %s; give each request once", b.Label, n, earlier.Label)
 			}
 		}
 		if err := m.settleLoad(t); err != nil {
@@ -184,7 +187,7 @@ func (m *importing) settleLoad(t *importedTrial) error {
 	if load != 0 && t.Load != 0 && load != t.Load {
 		return fmt.Errorf("its load is %g, not %g; correct --load, or leave it out", t.Load, load)
 	}
-	stated := t.Load != 0
+	stated, scenarioKnown := t.Load != 0, t.Scenario != ""
 	switch t.Load = cmp.Or(t.Load, load); {
 	case t.Load == 0:
 		t.Note("unknown_load", "the load is unknown, so there is no curve, capacity or cost; give it with --load")
@@ -197,9 +200,26 @@ func (m *importing) settleLoad(t *importedTrial) error {
 	case t.Scenario != "server" && t.Load != math.Trunc(t.Load), t.Scenario == "single-stream" && t.Load != 1:
 		return fmt.Errorf("a load of %g does not fit the scenario %s; for requests a second pass --scenario server", t.Load, t.Scenario)
 	}
-	if how := t.Contradiction(); how != "" && stated {
+	if how := t.Idle(); how != "" && scenarioKnown {
+		return fmt.Errorf("%s; put each session in a file of its own, or for arrivals at a rate pass --scenario server", how)
+	}
+	return t.holdLoad(stated)
+}
+
+// holdLoad holds the load against the timestamps. A flag can be corrected, but what the file states can only be qualified.
+func (t *importedTrial) holdLoad(stated bool) error {
+	how, peak := t.Contradiction(), t.Unreached()
+	if peak > 0 {
+		how = fmt.Sprintf("at most %g requests were in flight, never %g", peak, t.Load)
+	}
+	switch {
+	case how == "":
+	case stated && peak > 0:
+		t.Note("load_not_reached", "%s as the file states, so the load is taken for %g", how, peak)
+		t.Load, t.capped = peak, true
+	case stated:
 		t.Note("load_not_held", "the tool did not hold its load: %s", how)
-	} else if how != "" {
+	default:
 		return fmt.Errorf("%s; check --scenario, and that --load follows the order of the files (a shell sorts 12 before 4)", how)
 	}
 	return nil

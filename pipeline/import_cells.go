@@ -23,9 +23,12 @@ type importedTrial struct {
 	file        int
 	path        string
 	fingerprint [sha256.Size]byte
+	marks       importer.Marks
 	shape       importer.Shape
 	cell        *importedCell
 	repeat      int64
+	// capped means that the load is the most that was in flight, and less than the file states.
+	capped bool
 }
 
 type importedCell struct {
@@ -92,6 +95,8 @@ func (m *importing) together(a, b *importedTrial) error {
 		return fmt.Errorf("look like two workloads, with %s; name each file's with --workload A,B, or give one name if they are one", differs)
 	case same && a.Server != b.Server && a.Server != "" && b.Server != "" && m.named("serving", b) == "":
 		return fmt.Errorf("were sent to two addresses; name each file's server with --serving A,B, or give one name if they are one")
+	case same && a.Load == b.Load && !m.options.Repeats && (a.capped || b.capped):
+		return fmt.Errorf("both had at most %g requests in flight, whatever load they state; pool them with --repeats", a.Load)
 	case same && a.Load == b.Load && !m.options.Repeats:
 		return fmt.Errorf("have the same cell and load; tell them apart with --serving A,B or another axis, or pool them with --repeats")
 	case same && a.Load == b.Load:

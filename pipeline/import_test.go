@@ -111,6 +111,7 @@ func TestImportOfPublishedResults(t *testing.T) {
 	run := must(importFiles(t, "guidellm", ImportOptions{}, dir+"/guidellm/sweep.json"))
 	sameAsGuideLLM(t, run, dir+"/guidellm/sweep.json", 50, 90, 95, 99)
 	rows(run, "select scenario, model ilike 'codellama-34b%' from cells order by 1", "[[offline true] [server true] [single-stream true]]")
+	rows(run, "select load::int from points where scenario = 'offline'", "[[40]]")
 
 	run = must(importFiles(t, "llmperf", ImportOptions{}, dir+"/llmperf/anyscale_70b.json", dir+"/llmperf/lepton_70b.json"))
 	rows(run, "select load, requests, rejected_requests, verdict, requests_per_s from points order by cell", "[[<nil> 150 0 <nil> <nil>] [<nil> 150 130 failed <nil>]]")

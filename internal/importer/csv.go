@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"assay/internal/row"
 	"assay/internal/tabular"
-	"assay/internal/wire"
 )
 
 // The roles of a table's columns. Those up to colEnd are timestamps, and the rest up to colE2E durations.
@@ -83,6 +81,8 @@ type record struct {
 	times [colE2E + 1]*float64
 	model string
 	load  float64
+	// blank means that neither a status nor a message says how the request ended.
+	blank bool
 }
 
 func readCSV(path string, o Options) ([]*Benchmark, error) {
@@ -105,6 +105,9 @@ func readCSV(path string, o Options) ([]*Benchmark, error) {
 		records = append(records, each)
 	}
 	if err := r.Err(); err != nil || records == nil {
+		return nil, err
+	}
+	if err := t.settleBlanks(records); err != nil {
 		return nil, err
 	}
 	if err := t.findUnits(records, o); err != nil {
@@ -153,7 +156,7 @@ func (t *table) record() (record, error) {
 	if !t.has(colE2E) && (!t.has(colSent) || !t.has(colEnd)) && (!t.has(colTTFT) || !t.has(colDecode)) {
 		return r, t.Missing(colE2E)
 	}
-	if err := cmp.Or(t.outcome(&r.Request), t.phase(&r.Request)); err != nil {
+	if err := cmp.Or(t.outcome(&r), t.phase(&r.Request)); err != nil {
 		return r, err
 	}
 	var err error
@@ -180,36 +183,6 @@ func (t *table) record() (record, error) {
 		}
 	}
 	return r, t.err
-}
-
-var outcomes = []wire.Outcome{
-	wire.Timeout, wire.Rejected, wire.ContextOverflow, wire.BadRequest, wire.ServerError, wire.Truncated,
-	wire.Malformed, wire.Short, wire.Connection, wire.ClientFault, wire.Cancelled,
-}
-
-func (t *table) outcome(r *row.Request) error {
-	word, message := strings.ToLower(t.text(colStatus)), t.text(colError)
-	if slices.Contains([]string{"0", "false", "no"}, strings.ToLower(message)) {
-		message = ""
-	}
-	// 1 and 0 mean yes and no only under a name that asks whether the request succeeded.
-	if name := strings.ToLower(t.Name(colStatus)); strings.Contains(name, "success") || name == "ok" {
-		word = cmp.Or(map[string]string{"1": "true", "0": "false", "": "false"}[strings.TrimSuffix(word, ".0")], word)
-	}
-	status, err := strconv.Atoi(strings.TrimSuffix(word, ".0"))
-	switch {
-	case slices.Contains(outcomes, wire.Outcome(word)):
-		r.Outcome, r.Error = word, message
-	case status/100 == 2 || slices.Contains([]string{"", "ok", "success", "successful", "succeeded", "completed", "true", "yes"}, word):
-		if message != "" {
-			fail(r, 0, message)
-		}
-	case err == nil && (status >= 300 && status < 600 || status == -1), slices.Contains([]string{"error", "errored", "failed", "failure", "false", "no"}, word):
-		fail(r, status, message)
-	default:
-		return t.Errorf(colStatus, "is not an HTTP status, true, false, ok, error or one of assay's outcomes; correct it, or pass --column status=none")
-	}
-	return nil
 }
 
 func (t *table) phase(r *row.Request) error {

@@ -1,12 +1,8 @@
 package importer
 
 import (
-	"cmp"
-	"fmt"
-	"math"
 	"strings"
 	"time"
-	"unicode"
 
 	"assay/internal/row"
 	"assay/internal/tabular"
@@ -22,10 +18,10 @@ type table struct {
 	numeric [colE2E + 1]bool
 	// endOffset is the time from the first start to the first end that was read, when both are dates.
 	endOffset *time.Duration
-	err       error
+	// affirmed means that some row's status is a 2xx or a word such as ok.
+	affirmed bool
+	err      error
 }
-
-var unitWords = map[string]string{"s": "s", "sec": "s", "seconds": "s", "ms": "ms", "millis": "ms", "milliseconds": "ms", "us": "us", "ns": "ns"}
 
 func (t *table) time(column int) (*float64, error) {
 	if column > colEnd || t.numeric[column] || !t.dated[column] && (t.IsNumber(column) || t.text(column) == "") {
@@ -60,89 +56,6 @@ func isoDate(text string) (time.Time, error) {
 		return date, nil
 	}
 	return time.Parse("2006-01-02T15:04:05", text)
-}
-
-// findUnits takes each column's unit from a flag, from its name, or from values that leave only one reading.
-func (t *table) findUnits(records []record, o Options) error {
-	if t.has(colSent) && t.has(colEnd) && t.dated[colSent] && !t.dated[colEnd] && t.firstTime(records, colEnd) != nil {
-		return fmt.Errorf("%s has dates in %q but numbers in %q; write both alike", t.path, t.Name(colSent), t.Name(colEnd))
-	}
-	for column := range t.units {
-		flag, given := "--latency-unit", o.LatencyUnit
-		if column <= colEnd {
-			flag, given = "--time-unit", o.TimeUnit
-		}
-		if given != "" && units[given] == 0 {
-			return fmt.Errorf("%s is one of s, ms, us and ns", flag)
-		}
-		first := t.firstTime(records, column)
-		if first == nil || column == colEnd && !t.has(colSent) {
-			continue
-		}
-		words := strings.FieldsFunc(strings.ToLower(t.Name(column)), func(c rune) bool { return !unicode.IsLetter(c) })
-		named := ""
-		if len(words) > 1 {
-			named = unitWords[words[len(words)-1]]
-		}
-		if given != "" && named != "" && given != named {
-			return fmt.Errorf("%s: the column %q is in %s by its name, but %s says %s; correct one", t.path, t.Name(column), named, flag, given)
-		}
-		unit := units[cmp.Or(given, named)]
-		switch {
-		case column <= colEnd && t.dated[column]:
-			unit = time.Second
-		case unit != 0:
-		case column <= colEnd:
-			unit = epochUnit(*first)
-		default:
-			unit = t.spanUnit(records)
-		}
-		if t.units[column] = unit; unit == 0 {
-			return fmt.Errorf("%s does not show the unit of %q; give it with %s s, ms, us or ns", t.path, t.Name(column), flag)
-		}
-	}
-	return nil
-}
-
-func (t *table) firstTime(records []record, column int) *float64 {
-	for _, r := range records {
-		if r.times[column] != nil {
-			return r.times[column]
-		}
-	}
-	return nil
-}
-
-// epochUnit is the unit, if any, in which a timestamp is Unix time in this century.
-func epochUnit(value float64) time.Duration {
-	for _, unit := range units {
-		if at := nanoseconds(value, unit); at > earliestEpochNS && at < tooLateNS {
-			return unit
-		}
-	}
-	return 0
-}
-
-// spanUnit is the unit, if any, in which the durations add up to the time between the timestamps.
-func (t *table) spanUnit(records []record) time.Duration {
-	var spans, durations float64
-	for _, r := range records {
-		if r.times[colSent] == nil || r.times[colEnd] == nil {
-			continue
-		}
-		spans += *r.times[colEnd]*float64(t.units[colEnd]) - *r.times[colSent]*float64(t.units[colSent])
-		if r.times[colTTFT] != nil && r.times[colDecode] != nil {
-			durations += *r.times[colTTFT] + *r.times[colDecode]
-		} else if r.times[colE2E] != nil {
-			durations += *r.times[colE2E]
-		}
-	}
-	for _, unit := range units {
-		if math.Abs(durations*float64(unit)-spans) < spans/2 {
-			return unit
-		}
-	}
-	return 0
 }
 
 // datedOrigin keeps dates positive in a file whose first record is not its earliest, and short of Unix time.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -51,6 +52,9 @@ type Benchmark struct {
 	StartedAt time.Time
 	// Caveats are by kind.
 	Caveats map[string]string
+
+	// origin is the first arrival on the file's own clock.
+	origin int64
 }
 
 // Options say how to read the format "csv".
@@ -86,6 +90,10 @@ func Read(format, path string, o Options) ([]*Benchmark, error) {
 	}
 	if format != "csv" && (len(o.Columns) > 0 || o.TimeUnit != "" || o.LatencyUnit != "") {
 		return nil, errors.New("--column, --time-unit and --latency-unit only go with the format csv")
+	}
+	// A run reads each file again for its hash, and a pipe would be empty by then.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; save the results in one, so that the run can record its hash", path)
 	}
 	benchmarks, err := f.read(path, o)
 	if err != nil {
@@ -133,7 +141,7 @@ func (b *Benchmark) settle() error {
 	}
 	slices.SortStableFunc(b.Requests, func(x, y row.Request) int { return cmp.Compare(x.ScheduledNS, y.ScheduledNS) })
 	origin := b.Requests[0].ScheduledNS
-	if origin > earliestEpochNS {
+	if b.origin = origin; origin > earliestEpochNS {
 		b.StartedAt = time.Unix(0, origin).UTC().Truncate(time.Microsecond)
 	}
 	for i := range b.Requests {
@@ -146,7 +154,7 @@ func (b *Benchmark) settle() error {
 		}
 	}
 	b.noteGaps()
-	return nil
+	return b.Marks().repeated()
 }
 
 func plausible(r *row.Request) error {

@@ -71,6 +71,22 @@ var samples = []struct {
 		want: "ok 0 0 250 1000 1000 3 4; ok 1000 1000 1100 1500 1500 75 20"},
 	{name: "units follow from the names", format: "csv", text: "TTFT (ms);Latency (s);Status\n250;1,5;200\n;;503\n",
 		want: "ok 0 0 250 1500 1500 - -; rejected 0 0 - - - - -"},
+	{name: "a TTFT does not take the unit of the latency", format: "csv", text: "start,end,ttft,latency_ms\n1746748440,1746748441,0.4,1000\n",
+		want: "ok 0 0 400 1000 1000 - -"},
+	{name: "nor that of the other part of a sum", format: "csv", text: "start,end,ttft,decode_time\n1746748440,1746748441,0.4,600\n",
+		want: "ok 0 0 400 1000 1000 - -"},
+	{name: "a named part helps to read the other", format: "csv", text: "start,end,ttft_ms,decode_time\n1746748440,1746748441,400,0.6\n",
+		want: "ok 0 0 400 1000 1000 - -"},
+	{name: "a flag is for the columns with no unit", format: "csv", text: "ttft,latency_ms\n2,30000\n", o: Options{LatencyUnit: "s"},
+		want: "ok 0 0 2000 30000 30000 - -"},
+	{name: "a blank among statuses failed", format: "csv", text: "e2e_ms,status\n1,\n5,200\n",
+		want: "server_error 0 0 - - - - -; ok 0 0 - - 5 - -"},
+	{name: "a blank among error codes did not", format: "csv", text: "e2e_ms,error_code\n5,\n1,429\n6,0\n",
+		want: "ok 0 0 - - 5 - -; rejected 0 0 - - - - -; ok 0 0 - - 6 - -"},
+	{name: "unless successes have a code too", format: "csv", text: "e2e_ms,error_code\n1,\n5,200\n",
+		want: "server_error 0 0 - - - - -; ok 0 0 - - 5 - -"},
+	{name: "true under failed is a failure", format: "csv", text: "e2e_ms,failed\n1,true\n5,false\n", o: Options{Columns: map[string]string{"status": "failed"}},
+		want: "server_error 0 0 - - - - -; ok 0 0 - - 5 - -"},
 	{name: "dates", format: "csv", text: "start,end,success\n2026-01-31 12:00:01,2026-01-31 12:00:03.5,1\n2026-01-31 12:00:00,,0\n",
 		want: "server_error 0 0 - - - - -; ok 1000 1000 - - 3500 - -"},
 	{name: "named columns", format: "csv", text: "at,took,n\n5,20,2\n7,30,0\n",
@@ -97,6 +113,9 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{"csv", "e2e_ms,status\n1,maybe\n", `:2: status "maybe" is not an HTTP status`},
 		{"csv", "e2e_ms,input_tokens\n1,1\n,1\n", ":3: e2e_ms"},
 		{"csv", "start_s,e2e_ms\n1,2\n2026-01-31 12:00:00,2\n", ":3: start_s"},
+		{"csv", "start,end,ttft,latency\n1746748440,1746748470,2,30\n", `unit of "ttft"`},
+		{"csv", "start,end,ttft,decode_time\n1746748440,1746748471,0.1,30\n", `unit of "ttft"`},
+		{"csv", "e2e_ms,status\n1,\n1,429\n", "a blank could mean either"},
 		{"csv", "a,b\n1,2\n", "--column"},
 		{"vllm", `{"mean_ttft_ms": 3}`, "--save-detailed"},
 		{"vllm", `{"ttfts": [1, 2], "itls": [[]]}`, "2 ttfts but 1 itls"},
@@ -110,6 +129,20 @@ func TestBadFilesAreRefused(t *testing.T) {
 		if _, err := Read(c[0], write(t, "results", c[1]), Options{}); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s %q: got %v, want %q", c[0], c[1], err, c[2])
 		}
+	}
+}
+
+func TestOnlyARegularFileIsRead(t *testing.T) {
+	for _, format := range Formats() {
+		if _, err := Read(format, os.DevNull, Options{}); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+			t.Errorf("%s: %v", format, err)
+		}
+	}
+}
+
+func TestAFlagMayNotContradictEveryName(t *testing.T) {
+	if _, err := Read("csv", write(t, "r.csv", "e2e_ms\n1\n"), Options{LatencyUnit: "s"}); err == nil || !strings.Contains(err.Error(), "correct one") {
+		t.Error(err)
 	}
 }
 
@@ -155,8 +188,8 @@ func TestToolsOwnFilesGiveTheirSettingsAndOutcomes(t *testing.T) {
 		if diff := cmp.Diff(want, fmt.Sprintf("%s %s %g %v", b.Model, b.Scenario, b.Load, counts)); diff != "" {
 			t.Errorf("%s: %s", file, diff)
 		}
-		if how := b.Contradiction(); how != "" {
-			t.Errorf("%s: %s", file, how)
+		if how := b.Contradiction() + b.Idle(); how != "" || b.Unreached() != 0 {
+			t.Errorf("%s: %q, with a peak of %d", file, how, b.peak())
 		}
 	}
 }
@@ -185,6 +218,9 @@ func FuzzRead(f *testing.F) {
 					if err := plausible(&r); err != nil {
 						t.Errorf("%s: an accepted request %v", format, err)
 					}
+				}
+				if peak := b.peak(); peak < 1 || peak > len(b.Requests) {
+					t.Errorf("%s: %d of %d requests in flight", format, peak, len(b.Requests))
 				}
 				b.Scenario = "server"
 				if start, end, length := b.Window(); start < 0 || end < start || length < end {

@@ -48,18 +48,29 @@ func (b *Benchmark) Window() (start, end, length int64) {
 	return start, end, max(length, end)
 }
 
-// unqueuedLatency is the mean wait for a first token among the first fifth of the valid requests,
-// before a backlog could build, plus the mean time from there to the end among all of them.
+// unqueuedLatency is how long the mean request would take at the pace of the first fifth of the valid ones,
+// before a backlog could build. Overload may show in the wait for a first token, or in slower decoding.
 func (b *Benchmark) unqueuedLatency() int64 {
-	var waits, decodes []float64
+	var waits, decodes, steps []float64
 	for _, r := range b.Requests {
 		if r.Outcome == valid {
 			waits, decodes = append(waits, float64(*r.FirstTokenNS-r.ScheduledNS)), append(decodes, float64(*r.EndNS-*r.FirstTokenNS))
+			if r.OutputTokens != nil {
+				steps = append(steps, float64(*r.OutputTokens-1))
+			}
 		}
 	}
-	wait, _ := meanAndError(waits[:(len(waits)+4)/5])
-	decode, _ := meanAndError(decodes)
-	return int64(wait + decode)
+	n, early := len(waits), (len(waits)+4)/5
+	if n == 0 {
+		return 0
+	}
+	decode, err := meanAndError(decodes)
+	// Without counts of tokens the early replies may be short by chance, so three standard errors are allowed for.
+	paced := mean(decodes[:early]) + 3*err*math.Sqrt(float64(n)/float64(early))
+	if len(steps) == n && mean(steps[:early]) > 0 {
+		paced = mean(decodes[:early]) / mean(steps[:early]) * mean(steps)
+	}
+	return int64(mean(waits[:early]) + min(decode, paced))
 }
 
 // leadIn is how long warm-up had loaded the server at start, or 0 if it had drained.
@@ -70,35 +81,6 @@ func (b *Benchmark) leadIn(start int64) int64 {
 		return start
 	}
 	return 0
-}
-
-// Contradiction says how the timestamps disagree with the scenario and the load, or is "".
-func (b *Benchmark) Contradiction() string {
-	if b.Untimed || b.Load == 0 {
-		return ""
-	}
-	var n, busy float64
-	first, lastArrival, lastEnd := int64(math.MaxInt64), int64(0), int64(0)
-	for _, r := range b.Requests {
-		if r.Phase != measured {
-			continue
-		}
-		n, first, lastArrival = n+1, min(first, r.ScheduledNS), r.ScheduledNS
-		if r.EndNS != nil {
-			busy, lastEnd = busy+float64(*r.EndNS-*r.SentNS), max(lastEnd, *r.EndNS)
-		}
-	}
-	if b.Scenario != "server" {
-		if inFlight := busy / float64(lastEnd-first); lastEnd > first && inFlight > 1.05*b.Load {
-			return fmt.Sprintf("%s requests were in flight on average, not at most %g", words.Figure(inFlight), b.Load)
-		}
-		return ""
-	}
-	// The span of n Poisson arrivals has a relative deviation of 1/√n.
-	if rate := (n - 1) / float64(lastArrival-first) * 1e9; lastArrival > first && math.Abs(math.Log(rate/b.Load)) > max(0.1, 4/math.Sqrt(n)) {
-		return fmt.Sprintf("requests arrived at %s a second, not %g", words.Figure(rate), b.Load)
-	}
-	return ""
 }
 
 // Shape is the mean lengths of a benchmark's valid requests, input and output, each with its standard error.
@@ -130,6 +112,11 @@ func (s Shape) Differs(other Shape, outputs bool) string {
 		}
 	}
 	return ""
+}
+
+func mean(values []float64) float64 {
+	m, _ := meanAndError(values)
+	return m
 }
 
 func meanAndError(values []float64) (mean, err float64) {

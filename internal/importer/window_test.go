@@ -71,6 +71,47 @@ func TestAnOverloadedBenchmarkShowsItsBacklog(t *testing.T) {
 	})
 }
 
+// shared serves n even arrivals with no queue: each takes 2 s alone, and above 10 at once they share 5 requests a second.
+func shared(n int, rate float64, tokens *int64) *Benchmark {
+	const step = 0.005
+	b, left := queue(n, n, rate, func() float64 { return 2 }), map[int]float64{}
+	for now, next := 0.0, 0; next < n || len(left) > 0; now += step {
+		for ; next < n && *b.Requests[next].FirstTokenNS <= *seconds(&now); next++ {
+			left[next] = 1
+		}
+		work := step * min(0.5, 5/float64(len(left)))
+		for i := range left {
+			if left[i] -= work; left[i] <= 0 {
+				b.Requests[i].EndNS, b.Requests[i].OutputTokens = seconds(&now), tokens
+				delete(left, i)
+			}
+		}
+	}
+	return b
+}
+
+func TestSlowerDecodingIsABacklogToo(t *testing.T) {
+	for _, tokens := range []*int64{new(int64(100)), nil} {
+		for _, rate := range []float64{2, 4.5, 6.5, 8, 16} {
+			if got, backlog := judge(shared(int(60*rate), rate, tokens)); backlog != (rate > 5) {
+				t.Errorf("at %g a second, with counts %v: backlog %v at %g", rate, tokens != nil, backlog, got)
+			}
+		}
+	}
+}
+
+func TestShortEarlyRepliesAreNoBacklog(t *testing.T) {
+	i := 0
+	b := queue(100, 100, 5, func() float64 { i++; return map[bool]float64{true: 1, false: 10}[i <= 20] })
+	for i, r := range b.Requests {
+		b.Requests[i].OutputTokens = new(1 + (*r.EndNS-*r.FirstTokenNS+5e6)/1e7)
+	}
+	// The last arrival is at 19.8 s, the wait 0.05 s, and the mean reply 820 tokens of 10 ms.
+	if _, end, _ := b.Window(); math.Abs(float64(end)/1e9-28.05) > 0.001 {
+		t.Errorf("the window ends at %d", end)
+	}
+}
+
 func TestUnbrokenWarmUpLeavesNoRamp(t *testing.T) {
 	b := queue(200, 200, 10, func() float64 { return 4 })
 	for i := range 100 {
