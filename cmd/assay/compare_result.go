@@ -137,7 +137,7 @@ func (r *result) sentence(a, b *artifacts.Run) string {
 	case worse+better > 0:
 		text = fmt.Sprintf("B differs from A beyond the noise: of %d figures, %d worse and %d better.", all, worse, better)
 	case unknown > 0:
-		text = fmt.Sprintf("No result: %d of %d figures lack the repeats or scores to tell a gap from noise; run the noise stage on both sides.", unknown, all)
+		text = fmt.Sprintf("No result: %d of %d figures lack the repeats or scores to tell a gap from noise; only the noise stage gives repeats, and both sides need it.", unknown, all)
 	case rerun && outside > 0:
 		text = fmt.Sprintf("The rerun lands outside the published noise on %d of %d figures, but is itself too noisy to show a difference.", outside, all)
 	case rerun:
