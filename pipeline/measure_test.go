@@ -15,7 +15,7 @@ func TestProvisionEndsACellWithItsReason(t *testing.T) {
 	run := l.run(attachedTo("wrong", wrong.start(t))+attachedTo("sound", sound.start(t))+`
 matrix: precision: fp8: {}
 matrix: serving: never: {command: ["sh", "-c", "echo still loading {port}; sleep 600"], startTimeout: "1s"}
-matrix: workload: long: synthetic: {input: 90, output: 20}
+matrix: workload: long: {synthetic: {input: 90, output: 20}, load: 1}
 cells: [N=_]: skip: N !~ "fp8/wrong/h/w$|bf16/sound|bf16/never/h/w$"`, only("warm"))
 	l.want(run, `select serving, workload, regexp_extract(error, 'precision is .*|cannot fit the server.s context of 100|startTimeout') from cells`,
 		"never w startTimeout; sound long cannot fit the server's context of 100; sound w <nil>; wrong w precision is bfloat16, not the declared fp8")

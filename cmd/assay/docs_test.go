@@ -40,7 +40,7 @@ func pages(t *testing.T) map[string]string {
 
 // quick makes a starter's trials short and its SLO loose, and leaves the rest as init wrote it.
 const quick = `
-sed -i.old -e 's/^trial: .*/trial: {requests: 4, warmup: "0s"}/' -e 's/^slo: .*/slo: {e2e: "1h", percentile: 50}/' \
+sed -i.old -e 's/^trial: .*/trial: {requests: 8, warmup: "0s"}/' -e 's/^slo: .*/slo: {e2e: "1h", percentile: 50}/' \
 	-e 's/sweep: \[.*\]/sweep: [2]/' -e 's/idle: "[^"]*"/idle: "10ms"/' -e 's/prompts: [0-9]*/prompts: 2/' experiment.cue
 `
 

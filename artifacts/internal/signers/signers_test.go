@@ -44,7 +44,7 @@ func TestAllows(t *testing.T) {
 		signer ssh.Signer
 		want   bool
 	}{
-		{"# team\n\nbob@x " + caKey + "\r\nada@x\t" + authorKey + " a comment", author, true},
+		{"# team\n\nother@x " + caKey + "\r\nauthor@x\t" + authorKey + " a comment", author, true},
 		{`"author@x,author@y" ` + authorKey, author, true},
 		{"author@x " + caKey, author, false},
 		{`author@x namespaces="git" ` + authorKey, author, false},
