@@ -145,10 +145,11 @@ func (c pageCell) trial(t testing.TB, l *Ledger, trial row.Trial) {
 			r.Outcome = "rejected"
 		}
 		pageCheck(t, w.Add(&r))
-		if trial.Stage == "quality" {
+		switch trial.Stage {
+		case "quality":
 			outputs = append(outputs, row.Output{Request: i, Eval: "sums", Item: i, Outcome: "ok", Output: "2"})
 			scores = append(scores, row.Score{Request: i, Scorer: "number", Score: float64(min(1, i%10))})
-		} else if trial.Stage == "confirm" {
+		case "confirm":
 			samples = append(samples, row.Sample{AtNS: trial.WindowEndNS * i / (requests - 1), Metric: "queue", Value: float64(i % 7)})
 		}
 	}

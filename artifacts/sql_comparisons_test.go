@@ -12,7 +12,7 @@ const ofMedianLatency = "comparisons where metric = 'e2e_p50_ms'"
 
 func TestSQLComparisons(t *testing.T) {
 	scipy, run := fromSciPy(t), newCannedRun()
-	repeated := func(name string, ms ...float64) *cannedCell { return run.cell(name).repeats("noise", 8, 20, ms...) }
+	repeated := func(name string, ms ...float64) { run.cell(name).repeats("noise", 8, 20, ms...) }
 	for _, workload := range []string{"paired", "holm", "fewer"} {
 		repeated(workload+"/base", scipy.Series["baseline"]...)
 	}

@@ -101,12 +101,11 @@ func TestSQLPoints(t *testing.T) {
 
 func TestSQLCurvesAndCapacity(t *testing.T) {
 	run := newCannedRun()
-	sweep := func(name string, trials ...cannedRows) *cannedCell {
+	sweep := func(name string, trials ...cannedRows) {
 		c := run.cell(name)
 		for i, rows := range trials {
 			c.trial("sweep", float64(int(1)<<i), rows)
 		}
-		return c
 	}
 	sweep("gentle", replies(40, 100), replies(96, 200), replies(100, 2000), replies(50, 3000))
 	sweep("halved", replies(100, 100), replies(49, 2000))

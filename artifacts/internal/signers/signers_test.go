@@ -96,7 +96,7 @@ func TestReadRefuses(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	_, public := key(f, 1)
 	stranger, _ := key(f, 2)
-	f.Add("\ufeffada@x namespaces=\"a*\",valid-after=\"20200101Z\" " + public)
+	f.Add("\ufeffauthor@x namespaces=\"a*\",valid-after=\"20200101Z\" " + public)
 	f.Fuzz(func(t *testing.T, file string) {
 		list, _ := Read(strings.NewReader(file))
 		if _, err := list.Allows(stranger.PublicKey(), "assay", time.Now()); err == nil {
