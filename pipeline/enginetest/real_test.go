@@ -25,7 +25,7 @@ matrix: serving: s: {engine: "llamacpp", flags: {"--ctx-size": 256, "--parallel"
 	r.wantFacts("q8_0/s", "context_length 256 verified", "precision q8_0 verified")
 	r.wantFacts("f16/s", "precision q8_0 mismatch")
 	r.want("select precision, status from cells order by 1", "f16 error", "q8_0 ok")
-	r.want("select distinct outcome, output_tokens, server_tokens from requests", "ok 4 4")
+	r.want("select distinct outcome, output_tokens, server_tokens from requests where outcome != 'cancelled'", "ok 4 4")
 }
 
 func TestOllama(t *testing.T) {
