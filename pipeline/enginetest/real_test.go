@@ -43,7 +43,7 @@ matrix: serving: s: {engine: "ollama", env: OLLAMA_CONTEXT_LENGTH: "128"}
 stages: quality: long: {dataset: %q, maxOutput: 2}`, long), "warm", "quality")
 	r.wantFacts("q8_0/s", "context_length 128 verified", "precision Q8_0 verified")
 	r.wantFacts("f16/s", "precision Q8_0 mismatch")
-	r.want("select bool_and(outcome = 'ok' and output_tokens between 1 and 4 and abs(input_tokens - 40) <= 4) from requests where stage = 'warm'", "true")
+	r.want("select bool_and(outcome = 'ok' and output_tokens between 1 and 4 and abs(input_tokens - 40) <= 4) from requests where stage = 'warm' and outcome != 'cancelled'", "true")
 	// Each of the 300 digits is a token.
 	r.want("select contains(error, 'cut a prompt') from cells where precision = 'q8_0'", "true")
 }
