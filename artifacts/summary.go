@@ -117,7 +117,7 @@ func (c contest) winner(w Record, eligible int) string {
 		does = "delivers " + words.Figure(w.Number("headline")) + " tokens/s"
 	}
 	return fmt.Sprintf("Deploy %s at %s: it %s for %s %s per 1,000 requests, and is %s.", c.name(w),
-		words.Load(w.Number("feasible_load"), w.Text("scenario")), does, words.Figure(1000*w.Number("cost_per_request")), w.Text("currency"), why)
+		words.Load(w.Number("feasible_load"), w.Text("scenario")), does, words.PerThousand(w.Number("cost_per_request")), w.Text("currency"), why)
 }
 
 func (c contest) details(w Record) []string {
@@ -129,9 +129,9 @@ func (c contest) details(w Record) []string {
 		case w["cost_change"] == nil:
 			details = append(details, fmt.Sprintf("The baseline, %s, has no cost to compare (%s).", c.name(b), b.Text("reason")))
 		default:
-			line := fmt.Sprintf("That is %s than the baseline, %s", moreOrLess(w.Number("cost_change")), c.name(b))
+			line := fmt.Sprintf("That is %s than the baseline, %s", words.MoreOrLess(w.Number("cost_change")), c.name(b))
 			if w["cost_change_low"] != nil && w["cost_change_high"] != nil {
-				line += fmt.Sprintf(" (from %s to %s)", moreOrLess(w.Number("cost_change_high")), moreOrLess(w.Number("cost_change_low")))
+				line += fmt.Sprintf(" (from %s to %s)", words.MoreOrLess(w.Number("cost_change_high")), words.MoreOrLess(w.Number("cost_change_low")))
 			}
 			details = append(details, line+".")
 		}
@@ -147,7 +147,7 @@ func (c contest) details(w Record) []string {
 		case p.Is("tied"):
 			but = "costs the same within the margin, with less headroom"
 		case w.Number("cost_per_request") > 0:
-			but = "costs " + moreOrLess(p.Number("cost_per_request")/w.Number("cost_per_request")-1) + " at the SLO"
+			but = "costs " + words.MoreOrLess(p.Number("cost_per_request")/w.Number("cost_per_request")-1) + " at the SLO"
 		}
 		details = append(details, fmt.Sprintf("The peak-throughput winner is another cell: %s reaches %s tokens/s, but %s.",
 			c.name(p), words.Figure(p.Number("peak_output_tokens_per_s")), but))
@@ -162,11 +162,4 @@ func (c contest) details(w Record) []string {
 		details = append(details, "Not measured, and so not in the contest: "+c.names(failed)+".")
 	}
 	return details
-}
-
-func moreOrLess(change float64) string {
-	if change < 0 {
-		return words.Percent(-change) + " less"
-	}
-	return words.Percent(change) + " more"
 }

@@ -44,8 +44,6 @@ func (v *view) answer(summary artifacts.Summary) {
 
 var loadUnits = map[string]string{"server": "req/s", "offline": "in flight", "multi-stream": "samples"}
 
-func perThousand(cost float64) string { return words.Figure(1000 * cost) }
-
 // tightest is the metric that a table has room to show: e2e if it is limited, else TTFT, else TPOT.
 func tightest(r artifacts.Record) string {
 	for _, metric := range []string{"ttft", "tpot"} {
@@ -68,8 +66,8 @@ func (v *view) decisionTable(rows []artifacts.Record) {
 		figures("peak tok/s", words.Figure, "peak_output_tokens_per_s"),
 		figures(metric+" at peak", words.Millis, metric+"_at_peak_ms"),
 		figures(cmp.Or(loadUnits[first.Text("scenario")], "streams"), words.Exact, "feasible_load"),
-		figures(currency+"/1k req", perThousand, "cost_per_request"),
-		figures("range", perThousand, "cost_per_request_low", "cost_per_request_high"),
+		figures(currency+"/1k req", words.PerThousand, "cost_per_request"),
+		figures("range", words.PerThousand, "cost_per_request_low", "cost_per_request_high"),
 		column{"", standing}))
 	var notes []string
 	for _, r := range rows {

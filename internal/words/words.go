@@ -57,6 +57,17 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.1f %%", 100*share)
 }
 
+// MoreOrLess gives a relative change, such as -0.25, as "25 % less".
+func MoreOrLess(change float64) string {
+	if change < 0 {
+		return Percent(-change) + " less"
+	}
+	return Percent(change) + " more"
+}
+
+// PerThousand gives the cost of 1,000 requests, from that of one.
+func PerThousand(cost float64) string { return Figure(1000 * cost) }
+
 // Span gives a length of time in its two largest units.
 func Span(d time.Duration) string {
 	switch s := int(d.Round(time.Second).Seconds()); {

@@ -44,7 +44,7 @@ func OfComparison(c *Comparison) (*Page, error) {
 	}
 	if costs := having(with(c.Verdicts, "metric", "cost_per_request"), "ratio"); len(costs) <= 4 {
 		for _, r := range costs {
-			change := func(ratio float64) string { return moreOrLess(ratio - 1) }
+			change := func(ratio float64) string { return words.MoreOrLess(ratio - 1) }
 			// A gap that the data cannot carry is not set large.
 			differs := r["verdict"] == "better" || r["verdict"] == "worse"
 			verdict.Tiles = append(verdict.Tiles, tile{"Cost of " + name(r), pick(differs, r.say("ratio", change), capital(spaced(r.text("verdict")))),
@@ -105,7 +105,7 @@ var metricWords = strings.NewReplacer("_at_slo_ms", " at the SLO's percentile", 
 func metricValue(r Row, column string) string {
 	switch metric := r.text("metric"); {
 	case metric == "cost_per_request":
-		return r.say(column, perThousand)
+		return r.say(column, words.PerThousand)
 	case strings.HasSuffix(metric, "_ms") && !strings.HasPrefix(metric, "quality:"):
 		return r.say(column, words.Millis)
 	}

@@ -25,8 +25,8 @@ func (w *workload) cost() block {
 }
 
 func costTip(r Row) string {
-	return r.say("cost_per_request", perThousand) + " " + r.text("currency") + " per 1,000 requests" +
-		around(" (", r.between("cost_per_request_low", "cost_per_request_high", perThousand), ")")
+	return r.say("cost_per_request", words.PerThousand) + " " + r.text("currency") + " per 1,000 requests" +
+		around(" (", r.between("cost_per_request_low", "cost_per_request_high", words.PerThousand), ")")
 }
 
 func (w *workload) costMark(c Row) chart.Point {

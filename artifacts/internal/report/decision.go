@@ -13,7 +13,7 @@ func (w *workload) decision(summary Decision, named bool) []block {
 	change := numbers("Against the baseline", signed, "cost_change", "cost_change_low", "cost_change_high")
 	contest := abridged("decision", w.cells, w.isFeatured, w.cellColumn(),
 		column{head: "Standing", value: func(r Row) cell { return cell{Text: standing(r), Small: r.text("reason")} }},
-		numbers(w.currency()+" per 1,000 requests", perThousand, "cost_per_request", "cost_per_request_low", "cost_per_request_high"),
+		numbers(w.currency()+" per 1,000 requests", words.PerThousand, "cost_per_request", "cost_per_request_low", "cost_per_request_high"),
 		column{change.head, true, func(r Row) cell { return change.value(pick(r.is("baseline"), nil, r)) }},
 		numbers("Capacity, "+w.loadUnit(), words.Exact, "feasible_load"),
 		numbers("Requests an hour", words.Figure, "requests_per_hour"),
@@ -62,12 +62,12 @@ func (w *workload) tiles() []tile {
 	money := func(x float64) string { return words.Figure(x) + " " + c.text("currency") }
 	var tiles []tile
 	if c.has("cost_change") && !c.is("baseline") {
-		tiles = append(tiles, tile{"Cost against the baseline", moreOrLess(c.number("cost_change")),
-			cmp.Or(around("range: ", c.between("cost_change_high", "cost_change_low", moreOrLess), ""), noRange)})
+		tiles = append(tiles, tile{"Cost against the baseline", words.MoreOrLess(c.number("cost_change")),
+			cmp.Or(around("range: ", c.between("cost_change_high", "cost_change_low", words.MoreOrLess), ""), noRange)})
 	}
 	tiles = append(tiles,
 		tile{"Cost per 1,000 requests", money(1000 * c.number("cost_per_request")),
-			cmp.Or(around("range: ", c.between("cost_per_request_low", "cost_per_request_high", perThousand), ""), noRange)},
+			cmp.Or(around("range: ", c.between("cost_per_request_low", "cost_per_request_high", words.PerThousand), ""), noRange)},
 		tile{"Capacity", c.say("feasible_load", w.load), c.say("requests_per_hour", words.Figure) + " requests an hour"})
 	if c.has("monthly_spend") {
 		replicas := c.say("replicas", func(n float64) string { return words.Plural(int(n), "replica") })

@@ -45,7 +45,7 @@ func OfHistory(query Query, name string) (*Page, error) {
 	slices.Reverse(runs)
 	b := abridged("history", runs, nil, textColumn("Commit", "commit"), textColumn("Run", "run"),
 		worded("Started", func(r Row) string { at, _ := r["started_at"].(time.Time); return at.UTC().Format("2006-01-02 15:04") }),
-		numbers("Cost per 1,000 requests", perThousand, "cost_per_request", "cost_per_request_low", "cost_per_request_high"),
+		numbers("Cost per 1,000 requests", words.PerThousand, "cost_per_request", "cost_per_request_low", "cost_per_request_high"),
 		textColumn("In", "currency"), numbers("Price an hour", words.Figure, "price_per_hour"), numbers("Capacity", words.Exact, "feasible_load"), textColumn("SLO", "slo"),
 		worded("Note", func(r Row) string {
 			return joined("; ", pick(r.is("alike"), "", "not comparable with the latest"), pick(r["parent_run_id"] == nil, "", "derived"), r.text("reason"))
@@ -70,8 +70,8 @@ func trend(latest Row, alike []Row) string {
 	}
 	text := "At " + latest.text("commit") + " it costs " + costTip(latest)
 	if oldest := having(alike, "cost_per_request")[0]; oldest["run_id"] != latest["run_id"] {
-		text += ", against " + oldest.say("cost_per_request", perThousand) +
-			around(" (", oldest.between("cost_per_request_low", "cost_per_request_high", perThousand), ")") + " at " + oldest.text("commit")
+		text += ", against " + oldest.say("cost_per_request", words.PerThousand) +
+			around(" (", oldest.between("cost_per_request_low", "cost_per_request_high", words.PerThousand), ")") + " at " + oldest.text("commit")
 	}
 	return text + "."
 }

@@ -134,14 +134,8 @@ func capital(text string) string {
 
 func count(n float64) string { return words.Count(int64(math.Round(n))) }
 
-func perThousand(cost float64) string { return words.Figure(1000 * cost) }
-
 func signed(change float64) string {
 	return pick(change < 0, "−", "+") + words.Percent(math.Abs(change))
-}
-
-func moreOrLess(change float64) string {
-	return words.Percent(math.Abs(change)) + pick(change < 0, " less", " more")
 }
 
 func timeAxis(label string) chart.Axis {

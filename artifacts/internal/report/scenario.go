@@ -48,7 +48,7 @@ func (w *workload) loadOf(r Row) string { return cmp.Or(r.say("load", w.load), "
 func headline(r Row) string {
 	switch r.text("metric") {
 	case "cost_per_request":
-		return around("", r.say("value", perThousand), " "+r.text("currency")+" per 1,000 requests")
+		return around("", r.say("value", words.PerThousand), " "+r.text("currency")+" per 1,000 requests")
 	case "output_tokens_per_s":
 		return around("", r.say("value", words.Figure), " output tokens/s")
 	case "query_p99_ms":
