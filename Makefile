@@ -6,7 +6,7 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build test lint demo demo-llamacpp clean
+.PHONY: build test lint demo demo-llamacpp bench bench-client bench-search bench-analysis clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -24,6 +24,19 @@ demo: build
 # ARGS='-t length=short' makes it quick.
 demo-llamacpp: build
 	llama="$$(experiments/llamacpp/prepare.sh)" && PATH="$$llama:$$PATH" bin/assay run experiments/llamacpp/llamacpp.cue $(ARGS)
+
+# docs/performance.md has the figures and their method. The parts take turns, since each needs an idle machine.
+bench:
+	$(MAKE) -j1 bench-client bench-search bench-analysis
+
+bench-client: build
+	go run ./internal/bench -assay bin/assay $(ARGS)
+
+bench-search:
+	go test ./pipeline ./stages -run '^$$' -bench ServerTime -benchtime 1x -timeout 2h
+
+bench-analysis: build
+	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h
 
 clean:
 	rm -rf bin
