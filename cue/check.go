@@ -45,6 +45,7 @@ func (e *Experiment) check() error {
 		c.workload(cell)
 		c.serving(cell)
 		c.checkpoint(cell)
+		c.cards(cell)
 		c.price(cell)
 		c.power(cell)
 	}

@@ -3,7 +3,6 @@ package stages
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,10 +40,12 @@ func (b *Bench) cardFacts(f *facts, before stock) {
 	if before.cards != nil {
 		after = b.takeStock()
 	}
-	// A count of 1 is the default, so it declares nothing by itself.
 	declaredCount := ""
-	if hardware.Accelerator != "" || hardware.Count > 1 {
+	if b.need().Declared() {
 		declaredCount = strconv.FormatInt(hardware.Count, 10)
+	}
+	if b.cards.Given = b.server.cards; b.cards.Given != nil {
+		f.note("cards_given", strings.Join(b.cards.Given.Env, " "))
 	}
 	if after.cards == nil {
 		if after.err != nil && !errors.Is(after.err, gpu.ErrNoDriver) {
@@ -54,8 +55,8 @@ func (b *Bench) cardFacts(f *facts, before stock) {
 		f.hold("cards", declaredCount, "", nil)
 		return
 	}
-	visible, server := b.visible(after.cards), telemetry.NewTree(b.server.process.Pid()).PIDs()
-	use := gpu.Find(before.cards, after.cards, visible, server)
+	server := telemetry.NewTree(b.server.process.Pid()).PIDs()
+	use := gpu.Find(before.cards, after.cards, b.server.cards, server)
 	n := int64(len(use.Cards))
 	// Where the driver's process numbers are ours, a card that a stranger took meanwhile must not pass for a CPU server's.
 	if declaredCount == "" && (n == 0 || !use.Certain && host.SeesAllProcesses() && !b.inContainer()) {
@@ -72,6 +73,7 @@ func (b *Bench) cardFacts(f *facts, before stock) {
 	})
 	f.hold("cards", declaredCount, strconv.FormatInt(n, 10), strings.EqualFold)
 	f.note("card_indexes", distinct(use.Cards, cardIndex))
+	f.note("card_uuids", distinct(use.Cards, func(c gpu.Card) string { return c.UUID }))
 	if !use.Certain {
 		f.note("cards_found_by", "the processes or memory that they gained as the server started")
 	}
@@ -104,20 +106,6 @@ func (b *Bench) unplaced(f *facts, use gpu.Use, cards []gpu.Card, declaredCount 
 	}
 	f.note("caveat_cards", fmt.Sprintf("%s became busy as the server started, but hardware.count is %d, so none was read; correct it, or set CUDA_VISIBLE_DEVICES",
 		words.Plural(len(use.Cards), "card"), hardware.Count))
-}
-
-func (b *Bench) visible(cards []gpu.Card) []gpu.Card {
-	value, set := b.Cell.Serving.Env["CUDA_VISIBLE_DEVICES"]
-	if !set {
-		value, set = b.Cell.Engine.Env["CUDA_VISIBLE_DEVICES"]
-	}
-	if !set {
-		value, set = os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	}
-	if !set || b.inContainer() {
-		return cards
-	}
-	return gpu.Visible(cards, value)
 }
 
 func cardName(c gpu.Card) string  { return c.Name }

@@ -38,6 +38,12 @@ func (b *Bench) launch(s *server, port int) error {
 		}
 	}
 
+	var err error
+	if s.cards, err = b.grant(slices.Concat(s.wrap.Args, command), env); err != nil {
+		return err
+	}
+	env = append(env, s.cards.Env...)
+
 	file, err := b.Ledger.Log()
 	if err != nil {
 		return err

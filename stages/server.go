@@ -16,6 +16,7 @@ import (
 	"assay/internal/endpoint"
 	"assay/internal/process"
 	"assay/internal/secret"
+	"assay/internal/telemetry/gpu"
 )
 
 // An attached server should be up already, so it gets this long to answer at all.
@@ -32,6 +33,7 @@ type server struct {
 	// heard is what the engine's patterns have found in the log.
 	heard *listener
 	wrap  process.Wrap
+	cards *gpu.Grant
 }
 
 // start attaches to the cell's server or launches it, and returns once it is ready. It generates nothing.

@@ -1,4 +1,4 @@
-// Package gpu reads NVIDIA cards through NVML, and works out which of them a server uses.
+// Package gpu reads NVIDIA cards through NVML, picks those that a server is given, and works out which it uses.
 // The library is loaded when asked for, so a machine needs no driver.
 package gpu
 

@@ -1,40 +1,15 @@
 package gpu
 
-import (
-	"slices"
-	"strconv"
-	"strings"
-)
+import "slices"
 
 // leastModelBytes is less than a CUDA context with any model takes, and more than a desktop's memory wanders.
 const leastModelBytes = 256 << 20
 
-// Visible returns the cards that a value of CUDA_VISIBLE_DEVICES leaves, in its order. As in CUDA, the
-// list ends at the first entry that names no card. Where the value cannot be followed, all are left.
-func Visible(cards []Card, value string) []Card {
-	var visible []Card
-	for entry := range strings.SplitSeq(value, ",") {
-		entry = strings.TrimSpace(entry)
-		index, err := strconv.Atoi(entry)
-		// CUDA numbers unlike cards by speed, and NVML by bus.
-		unlike := slices.ContainsFunc(cards, func(c Card) bool { return c.Name != cards[0].Name })
-		if strings.HasPrefix(entry, "MIG-") || err == nil && index >= 0 && unlike {
-			return cards
-		}
-		i := slices.IndexFunc(cards, func(c Card) bool {
-			return err == nil && c.Index == index || strings.HasPrefix(entry, "GPU-") && strings.HasPrefix(c.UUID, entry)
-		})
-		if i < 0 || slices.ContainsFunc(visible, func(c Card) bool { return c.Index == cards[i].Index }) {
-			break
-		}
-		visible = append(visible, cards[i])
-	}
-	return visible
-}
-
 // Use is which cards a server uses.
 type Use struct {
 	Cards []Card
+	// Given is what it was allowed.
+	Given *Grant
 	// Certain means that the server's own processes were found on them.
 	Certain bool
 	// own counts the processes that came to each card with the server.
@@ -42,16 +17,15 @@ type Use struct {
 }
 
 // Find compares the cards before a server's launch with the same cards once it has generated.
-// Server lists its processes, and visible is the part of after that it was allowed.
+// Server lists its processes.
 //
 // Across a PID namespace, or under a container daemon, the driver's process numbers are not those in
-// server. The server's cards are then the visible ones that gained a process or a model's worth of memory.
-func Find(before, after, visible []Card, server []int32) Use {
-	use := Use{own: map[int]int{}}
+// server. The server's cards are then the given ones that gained a process or a model's worth of memory.
+func Find(before, after []Card, given *Grant, server []int32) Use {
+	use := Use{Given: given, own: map[int]int{}}
 	var grown []Card
 	for _, card := range after {
-		same := func(c Card) bool { return c.Index == card.Index }
-		i := slices.IndexFunc(before, same)
+		i := slices.IndexFunc(before, func(c Card) bool { return c.Index == card.Index })
 		if i < 0 {
 			continue
 		}
@@ -62,7 +36,7 @@ func Find(before, after, visible []Card, server []int32) Use {
 			use.Cards, use.Certain = append(use.Cards, card), true
 		}
 		gained := card.Values[MemoryUsed] - before[i].Values[MemoryUsed]
-		if slices.ContainsFunc(visible, same) && (use.own[card.Index] > 0 || gained >= leastModelBytes) {
+		if (given.Cards == nil || has(given.Cards, card)) && (use.own[card.Index] > 0 || gained >= leastModelBytes) {
 			grown = append(grown, card)
 		}
 	}

@@ -23,21 +23,6 @@ func indexes(cards []Card) (list []int) {
 	return list
 }
 
-func TestVisible(t *testing.T) {
-	cards := machine(nil, nil, nil, nil)
-	for value, want := range map[string][]int{
-		"": nil, "-1": nil, "2": {2}, "3, 1": {3, 1}, "0,2,-1,1": {0, 2}, "1,9,2": {1}, "GPU-20,GPU-00ab": {2, 0}, "MIG-1234": {0, 1, 2, 3},
-	} {
-		if got := indexes(Visible(cards, value)); !slices.Equal(got, want) {
-			t.Errorf("%q leaves %v, want %v", value, got, want)
-		}
-	}
-	cards[0].Name = "T400"
-	if got := Visible(cards, "0"); len(got) != 4 {
-		t.Errorf("among unlike cards an index chose %v", indexes(got))
-	}
-}
-
 func TestFind(t *testing.T) {
 	server := []int32{10, 11}
 	hidden := machine([]int32{}, []int32{})
@@ -56,7 +41,8 @@ func TestFind(t *testing.T) {
 		{"a stranger out of sight", "1", machine(nil, nil), machine([]int32{900}, []int32{950}), []int{1}, []int{0}, false},
 		{"no process is listed", "0,1", machine([]int32{}, []int32{}), hidden, []int{1}, []int{0}, false},
 	} {
-		use := Find(c.before, c.after, Visible(c.after, c.visible), server)
+		given, _ := Machine{Cards: c.after}.resolve(c.visible, "")
+		use := Find(c.before, c.after, &Grant{Cards: given}, server)
 		var others []int
 		for _, card := range use.Cards {
 			others = append(others, use.Others(card, server))
@@ -69,7 +55,7 @@ func TestFind(t *testing.T) {
 
 func TestARelaunchInAContainerIsNoStranger(t *testing.T) {
 	after := machine([]int32{950})
-	use := Find(machine(nil), after, after, []int32{10})
+	use := Find(machine(nil), after, &Grant{}, []int32{10})
 	if alone, joined := use.Others(machine([]int32{970})[0], nil), use.Others(machine([]int32{970, 980})[0], nil); alone != 0 || joined != 1 {
 		t.Errorf("others: %d alone, %d when joined", alone, joined)
 	}
