@@ -9,12 +9,17 @@ type chunk struct {
 	usage     usage
 	timings   timings
 	failed    bool // the event is an error frame
+	frame     frame
 }
 
 // parse reads either route's chunk. It reports false for bad JSON, and for a
 // field that holds text or leads to it and has the wrong type.
 func (c *chunk) parse(data []byte) bool {
-	*c = chunk{content: c.content[:0], reasoning: c.reasoning[:0], other: c.other[:0], finish: c.finish[:0]}
+	if c.frame.refill(data) {
+		return true
+	}
+	*c = chunk{content: c.content[:0], reasoning: c.reasoning[:0], other: c.other[:0], finish: c.finish[:0],
+		frame: frame{around: c.frame.around}}
 	s := &scanner{text: data}
 	if s.peek() != '{' {
 		return false
@@ -39,7 +44,11 @@ func (c *chunk) parse(data []byte) bool {
 			s.skip()
 		}
 	}
-	return s.complete()
+	if !s.complete() {
+		return false
+	}
+	c.remember(s)
+	return true
 }
 
 // errorMember passes over the empty values with which some servers say "no error".

@@ -52,6 +52,13 @@ func (p *eventParser) feed(b []byte, deliver func(kind eventKind, data []byte) b
 		}
 		line := b[:end]
 		p.afterCR, b = b[end] == '\r', b[end+1:]
+		// The usual event, one data line and a blank one, is delivered in place.
+		if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok && p.between() && len(b) > 0 && b[0] == '\n' {
+			if b = b[1:]; !deliver(messageEvent, data) {
+				return nil
+			}
+			continue
+		}
 		if len(p.partial) > 0 {
 			line = append(p.partial, line...)
 			p.partial = line[:0]
@@ -64,6 +71,11 @@ func (p *eventParser) feed(b []byte, deliver func(kind eventKind, data []byte) b
 		}
 	}
 	return nil
+}
+
+// between reports whether nothing is held of an event or a line.
+func (p *eventParser) between() bool {
+	return p.begun && !p.afterCR && p.kind == messageEvent && len(p.partial)+len(p.data) == 0
 }
 
 // lineEnd is the index of the first CR or LF, or len(b).

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http/httputil"
 	"regexp"
@@ -94,6 +95,7 @@ func plainEvents(text string) (events []event) {
 
 func FuzzEvents(f *testing.F) {
 	f.Add("\uFEFFdata: a\r\ndata\r\n\r\n:x\revent: error\rdata:  b\r\rerror: c\n\ndata: lost\n", uint8(0))
+	f.Add(":\ndata: a\n\ndata: b\r\ndata: c\n\nevent: error\ndata: d\n\ndata: \n\n", uint8(255))
 	f.Add("event: ping\n\ndata:\n\n\uFEFFdata: a\n\r\n", uint8(4))
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		var parser eventParser
@@ -134,6 +136,30 @@ func FuzzBody(f *testing.F) {
 		}
 		if wantErr == nil && (!errors.Is(err, io.EOF) || !bytes.Equal(got, want)) {
 			t.Fatalf("got %q and %v, want %q", got, err, want)
+		}
+	})
+}
+
+// FuzzFrame holds the short cut against the scanner: a chunk reads the same whatever came before it.
+func FuzzFrame(f *testing.F) {
+	for _, text := range []string{`"b"`, `""`, `null`, `"\u00e9\n"`, `"a","reasoning":"b"`, `"a"},"text":{"x":"y"`, `["a"]`, `"a`, `7`, ` "a" `} {
+		f.Add(typicalChunk, strings.Replace(typicalChunk, `" token"`, text, 1))
+	}
+	f.Add(`{"choices":[{"delta":{"reasoning":"a"}}],"usage":{"prompt_tokens":1}}`, `{"choices":[{"delta":{"reasoning":"b"}}],"usage":{"prompt_tokens":1}}`)
+	f.Add(`{"choices":[{"delta":{"content":"a"},"text":"b"}]}`, `{"choices":[{"delta":{"content":"a"},"text":"c"}]}`)
+	f.Add(`{"choices":[{"text":"a","finish_reason":"stop"}]}`, `{"choices":[{"text":"a","finish_reason":"length"}]}`)
+	f.Fuzz(func(t *testing.T, first, second string) {
+		read := func(c *chunk, text string) string {
+			if !c.parse([]byte(text)) {
+				return "refused"
+			}
+			return fmt.Sprintf("%q %v %v %v", [][]byte{c.content, c.reasoning, c.other, c.finish}, c.usage, c.timings, c.failed)
+		}
+		var used chunk
+		for _, text := range []string{first, second, first} {
+			if got, want := read(&used, text), read(new(chunk), text); got != want {
+				t.Fatalf("%s reads as %s, but alone as %s", text, got, want)
+			}
 		}
 	})
 }

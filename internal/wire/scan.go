@@ -15,6 +15,9 @@ type scanner struct {
 	pos   int
 	depth int
 	bad   bool
+
+	texts            int // strings that appendString has consumed
+	textFrom, textTo int // where the last of them stands, quotes included
 }
 
 func (s *scanner) fail() {

@@ -21,7 +21,9 @@ func (s *scanner) appendString(dst []byte) []byte {
 		s.literal("null")
 		return dst
 	}
+	from := s.pos
 	raw, escaped := s.quoted()
+	s.texts, s.textFrom, s.textTo = s.texts+1, from, s.pos
 	if escaped {
 		return appendUnescaped(dst, raw)
 	}

@@ -85,7 +85,7 @@ func (c *Client) connection(ctx context.Context, fresh bool, deadline time.Time)
 }
 
 func (c *Client) newStream(maxTokens int, r *Result) *stream {
-	s := &stream{result: r, keepText: c.keepText}
+	s := &stream{result: r, keepText: c.keepText, expected: min(maxTokens, maxExpected)}
 	if c.forced {
 		s.forced = maxTokens
 	}

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 )
 
 const (
-	maxText    = 64 << 20 // so that a server that never stops cannot exhaust our memory
-	maxOpening = 2 << 10
-	maxReason  = 64
+	maxText       = 64 << 20 // so that a server that never stops cannot exhaust our memory
+	maxOpening    = 2 << 10
+	maxReason     = 64
+	maxExpected   = 512 // a cap can be far above the answer's length
+	bytesPerToken = 5
 )
 
 // stream turns the body of a 200 into a Result. It has no clock and does no
@@ -20,6 +23,7 @@ type stream struct {
 	result   *Result
 	forced   int // the forced length, or 0
 	keepText bool
+	expected int // chunks to make room for
 
 	events eventParser
 	chunk  chunk
@@ -104,6 +108,9 @@ func (s *stream) takeText(c *chunk) {
 	if r.Chunks == 0 {
 		r.FirstToken = s.now
 	} else {
+		if r.GapsUS == nil {
+			r.GapsUS, s.text = make([]int32, 0, s.expected), slices.Grow(s.text, bytesPerToken*s.expected)
+		}
 		r.GapsUS = append(r.GapsUS, int32(min(s.now.Sub(r.LastToken).Microseconds(), math.MaxInt32)))
 	}
 	r.Chunks++

@@ -1,0 +1,7 @@
+//go:build !linux || !(amd64 || arm64)
+
+package wire
+
+import "net"
+
+func lean(c net.Conn) net.Conn { return c }
