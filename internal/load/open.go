@@ -21,7 +21,7 @@ func openLoop(t *trial) (start, end time.Duration) {
 	}
 	end = start + t.Length()
 	for k, at := range t.measuredArrivals() {
-		if !t.sleepUntil(start+at, nil) {
+		if !t.awaitArrival(start+at, nil) {
 			break
 		}
 		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, o.awaited)
@@ -39,7 +39,7 @@ func (t *trial) cooldown(end time.Duration, awaited *cohort, arrive func(k int, 
 	}
 	awaited.leave()
 	for k, at := range t.endless(Cooldown, t.Length()) {
-		if !t.sleepUntil(end+at, awaited.ended) || awaited.endedAt() != never {
+		if !t.awaitArrival(end+at, awaited.ended) || awaited.endedAt() != never {
 			return
 		}
 		arrive(k, end+at)
@@ -61,7 +61,7 @@ func (o *open) warmup() time.Duration {
 			o.early.leave()
 			joining = o.awaited
 		}
-		if !o.sleepUntil(at, o.early.ended) {
+		if !o.awaitArrival(at, o.early.ended) {
 			break
 		}
 		if start := max(o.Warmup, o.early.endedAt()); at >= start {
@@ -75,7 +75,7 @@ func (o *open) warmup() time.Duration {
 func openCounted(t *trial) (start, end time.Duration) {
 	if t.Warmup > 0 {
 		for k, at := range t.warmupArrivals() {
-			if !t.sleepUntil(min(at, t.Warmup), nil) || at >= t.Warmup {
+			if !t.awaitArrival(min(at, t.Warmup), nil) || at >= t.Warmup {
 				break
 			}
 			launch(t, ticket{phase: Warmup, index: k, scheduled: at}, nil)
@@ -85,7 +85,7 @@ func openCounted(t *trial) (start, end time.Duration) {
 	}
 	first := never
 	for k, at := range t.measuredArrivals() {
-		if !t.sleepUntil(start+at, nil) {
+		if !t.awaitArrival(start+at, nil) {
 			return t.drain(first)
 		}
 		launch(t, ticket{phase: Measured, index: k, scheduled: start + at}, nil)

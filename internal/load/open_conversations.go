@@ -13,7 +13,7 @@ func openConversations(t *trial) (start, end time.Duration) {
 		return never, never
 	}
 	for _, at := range t.measuredArrivals() {
-		if !t.sleepUntil(start+at, nil) {
+		if !t.awaitArrival(start+at, nil) {
 			return start, never
 		}
 		c.begin(start+at, false)
@@ -48,13 +48,13 @@ func (c *conversations) warmup() time.Duration {
 			early = false
 			c.early.leave()
 		}
-		if !c.sleepUntil(at, c.early.ended) {
+		if !c.awaitArrival(at, c.early.ended) {
 			break
 		}
 		if start := c.opening(); at >= start {
 			return start
 		}
-		if !c.sleepUntil(at, nil) {
+		if !c.awaitArrival(at, nil) {
 			break
 		}
 		c.begin(at, early)

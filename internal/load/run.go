@@ -89,6 +89,10 @@ func Run(ctx context.Context, plan Plan, source Source, send Sender, emit func(R
 	defer cancel()
 	t := &trial{Plan: plan, ctx: requests, source: source, send: send, emit: emit, began: time.Now(),
 		counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
+	if plan.Scenario == Server {
+		t.alarm = newAlarm()
+		defer t.alarm.close()
+	}
 
 	w := Window{Began: t.began}
 	w.Start, w.End = patterns[plan.Scenario](t)

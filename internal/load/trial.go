@@ -22,6 +22,7 @@ type trial struct {
 	send   Sender
 	emit   func(Row)
 	began  time.Time
+	alarm  *alarm // the open loop's scheduler's, and else nil
 
 	running   sync.WaitGroup // every goroutine that may still emit
 	abandoned atomic.Int64
@@ -50,9 +51,19 @@ func (t *trial) now() time.Duration {
 // sleepUntil returns at the given offset, or sooner if wake closes. It reports
 // false if the trial was stopped.
 func (t *trial) sleepUntil(at time.Duration, wake <-chan struct{}) bool {
+	return t.sleep(at, wake, nil)
+}
+
+// awaitArrival is a sleepUntil that is punctual, and for the one goroutine that schedules arrivals.
+func (t *trial) awaitArrival(at time.Duration, wake <-chan struct{}) bool {
+	return t.sleep(at, wake, t.alarm)
+}
+
+func (t *trial) sleep(at time.Duration, wake <-chan struct{}, a *alarm) bool {
 	if wait := at - t.now(); wait > 0 {
 		timer := time.NewTimer(wait)
 		defer timer.Stop()
+		a.set(wait)
 		select {
 		case <-timer.C:
 		case <-wake:
