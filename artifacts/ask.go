@@ -13,22 +13,16 @@ import (
 )
 
 // Ask answers a query with the SQL that will make the run's tables, from only the cell's trials that keep
-// accepts. The tables then hold figures for those trials alone.
-func (l *Ledger) Ask(ctx context.Context, keep func(row.Trial) bool, query string) ([]Record, error) {
+// accepts, and those of any others. The tables then hold figures for those trials alone.
+func (l *Ledger) Ask(ctx context.Context, keep func(row.Trial) bool, query string, others ...*Ledger) ([]Record, error) {
 	files := map[string][]string{}
 	for table := range declared(&row.Declaration{}) {
 		files[table] = []string{l.w.rawPath(table, "declared")}
 	}
 	for table := range measured {
 		files[table] = []string{l.w.rawPath(table, "empty")}
-		if table == "events" || table == "facts" {
-			files[table] = append(files[table], l.files[table]...)
-			continue
-		}
-		for _, trial := range l.Trials {
-			if keep(trial) {
-				files[table] = append(files[table], l.filesOf(table, trial.Trial)...)
-			}
+		for _, cell := range append([]*Ledger{l}, others...) {
+			files[table] = append(files[table], cell.kept(table, keep)...)
 		}
 	}
 	return ask(ctx, files, query)

@@ -98,6 +98,19 @@ func (l *Ledger) filesOf(table string, trial int64) []string {
 	return slices.DeleteFunc(slices.Clone(l.files[table]), func(path string) bool { return !strings.HasPrefix(filepath.Base(path), prefix) })
 }
 
+// kept lists a table's files, leaving out those of the trials that keep refuses.
+func (l *Ledger) kept(table string, keep func(row.Trial) bool) (paths []string) {
+	if table == "events" || table == "facts" {
+		return l.files[table]
+	}
+	for _, trial := range l.Trials {
+		if keep(trial) {
+			paths = append(paths, l.filesOf(table, trial.Trial)...)
+		}
+	}
+	return paths
+}
+
 // Outputs returns the texts of one trial, and every score that they have been given.
 func (l *Ledger) Outputs(trial int64) (outputs []row.Output, scores []row.Score, err error) {
 	err = cmp.Or(readInto(&outputs, l.filesOf("outputs", trial)), readInto(&scores, l.filesOf("scores", trial)))

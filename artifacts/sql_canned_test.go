@@ -29,6 +29,7 @@ type cannedCell struct {
 	row.Cell
 	ending  row.Event
 	readyNS int64
+	skipped bool
 	facts   []row.Fact
 	trials  []*cannedTrial
 }
@@ -181,6 +182,9 @@ func (r *cannedRun) write(t *testing.T) *artifacts.Writer {
 			for _, revision := range trial.scores {
 				must(ledger.Score(done.Trial, revision))
 			}
+		}
+		if c.skipped {
+			must(ledger.Record(row.Event{Kind: row.Skipped, Machine: "here"}))
 		}
 		if c.ending.Kind != "" {
 			must(ledger.Record(c.ending))

@@ -55,8 +55,9 @@ type Stages struct {
 		Prompts int `json:"prompts"`
 	} `json:"noise"`
 	Sweep struct {
-		Search  bool    `json:"search"`
-		MaxLoad float64 `json:"maxLoad"`
+		Search    bool    `json:"search"`
+		Shortcuts bool    `json:"shortcuts"`
+		MaxLoad   float64 `json:"maxLoad"`
 	} `json:"sweep"`
 	Quality map[string]Quality `json:"quality"`
 	Cost    struct {

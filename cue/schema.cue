@@ -64,8 +64,10 @@ import "time"
 			prompts: *200 | 0 | #Count // at most; 0 leaves out the output passes
 		}
 		sweep: {
-			search:   *true | bool
-			maxLoad?: #Load // 1024 for a launched server; an attached one needs this or the workload's sweep
+			search: *true | bool
+			// A cell that cannot win is not confirmed, and cells that differ only in workload share one launch.
+			shortcuts: *true | bool
+			maxLoad?:  #Load // 1024 for a launched server; an attached one needs this or the workload's sweep
 		}
 		quality: [#Name]: #Quality
 		cost: {

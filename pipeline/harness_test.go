@@ -105,7 +105,8 @@ matrix: {
 	workload: w: {synthetic: {input: *20 | _, output: 4}, load: 1, sweep: *[1, 2] | _}
 }
 trial: {requests: 4, warmup: "0s"}
-stages: sweep: search: false
+_search: *false | bool
+stages: sweep: search: _search == true
 `
 
 func attachedTo(name, url string) string {

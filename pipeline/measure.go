@@ -53,42 +53,73 @@ func (j *job) benches(w *artifacts.Writer, reporter *progress.Reporter) ([]*stag
 // session measures cells on this machine, one at a time.
 type session struct {
 	*job
+	w        *artifacts.Writer
 	reporter *progress.Reporter
 	pace     pace
+	// waiting are through all but their noise repeats.
+	waiting []*stages.Bench
 }
 
 func (j *job) measure(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
-	benches, err := j.benches(w, reporter)
+	all, err := j.benches(w, reporter)
 	if err != nil {
 		return err
 	}
-	benches = slices.DeleteFunc(benches, func(b *stages.Bench) bool { return b.Done(j.stages) })
+	benches := slices.DeleteFunc(j.baselinesFirst(all), func(b *stages.Bench) bool { return b.Done(j.stages) })
 	ctx, budget, err := j.watchBudget(ctx, w)
 	if err != nil {
 		return err
 	}
 	defer budget.stop()
 
-	s := &session{job: j, reporter: reporter, pace: pace{began: time.Now()}}
+	s := &session{job: j, w: w, reporter: reporter, pace: pace{began: time.Now()}}
+	for _, b := range all {
+		b.BeforeTrial = func(ctx context.Context) error { return budget.check(ctx, b.Cell.Name) }
+		b.Rivals = s.rivalsOf(b.Cell)
+	}
 	for _, b := range benches {
 		s.pace.total += midway(b.Estimate(j.stages...))
-		b.BeforeTrial = func(ctx context.Context) error { return budget.check(ctx, b.Cell.Name) }
 	}
 	reporter.Printf("run %s: %s of %s; %s", w.Info.RunID, words.Plural(len(benches), "cell"), j.Name,
 		strings.Join(append([]string{"provision"}, j.stageNames()...), ", "))
 	reporter.Left(s.pace.total)
 
-	var waiting []*stages.Bench
-	for _, b := range benches {
-		ok, err := s.settle(ctx, b, s.throughStages(ctx, b, len(benches) > 1))
-		if err != nil {
-			return err
+	if err := s.inTurn(ctx, benches, len(benches) > 1); err != nil {
+		return err
+	}
+	if err := s.interleave(ctx); err != nil {
+		return err
+	}
+	overdue, err := s.overdue(ctx, all)
+	if err != nil {
+		return err
+	}
+	return s.inTurn(ctx, overdue, false)
+}
+
+// inTurn takes each cell through the stages.
+func (s *session) inTurn(ctx context.Context, benches []*stages.Bench, mayInterleave bool) error {
+	for i, b := range benches {
+		err := s.throughStages(ctx, b, mayInterleave)
+		switch {
+		case err != nil:
+		case b.Interleaved:
+			err = b.Release()
+		case i+1 < len(benches):
+			b.HandOver(benches[i+1])
+			if err = b.Finish(s.stages); err != nil {
+				_ = benches[i+1].Release()
+			}
+		default:
+			err = b.Finish(s.stages)
 		}
-		if ok && b.Interleaved {
-			waiting = append(waiting, b)
+		if ok, err := s.settle(ctx, b, err); err != nil {
+			return err
+		} else if ok && b.Interleaved {
+			s.waiting = append(s.waiting, b)
 		}
 	}
-	return s.interleave(ctx, waiting)
+	return nil
 }
 
 func (j *job) stageNames() []string {
@@ -99,11 +130,11 @@ func (j *job) stageNames() []string {
 	return names
 }
 
-func (s *session) throughStages(ctx context.Context, b *stages.Bench, hasCompany bool) error {
+func (s *session) throughStages(ctx context.Context, b *stages.Bench, mayInterleave bool) error {
 	if err := b.Provision(ctx); err != nil {
 		return err
 	}
-	b.Interleaved = hasCompany && s.runs("noise") && b.RestartsCheaply()
+	b.Interleaved = mayInterleave && s.runs("noise") && b.RestartsCheaply()
 	for _, stage := range s.stages {
 		if err := stage.Run(ctx, b); err != nil {
 			return err
@@ -112,15 +143,13 @@ func (s *session) throughStages(ctx context.Context, b *stages.Bench, hasCompany
 			s.reporter.Left(s.pace.advance(midway(b.Estimate(stage))))
 		}
 	}
-	if b.Interleaved {
-		return b.Release()
-	}
-	return b.Finish(s.stages)
+	return nil
 }
 
 // interleave runs the noise repeats in turns, forwards and then backwards, so that drift favours no cell.
-func (s *session) interleave(ctx context.Context, benches []*stages.Bench) error {
-	repeats := s.Stages.Noise.Repeats
+func (s *session) interleave(ctx context.Context) error {
+	benches, repeats := s.waiting, s.Stages.Noise.Repeats
+	s.waiting = nil
 	noise := slices.IndexFunc(s.stages, func(stage stages.Stage) bool { return stage.Name() == "noise" })
 	for repeat := 1; repeat <= repeats; repeat++ {
 		var survivors []*stages.Bench

@@ -39,6 +39,8 @@ type Bench struct {
 	BeforeTrial func(context.Context) error
 	// Interleaved leaves the noise repeats to the caller, who takes turns among cells with Repeat.
 	Interleaved bool
+	// Rivals finds the cells that may have beaten this one. Without it the cell is always confirmed.
+	Rivals func() ([]*artifacts.Ledger, error)
 
 	server      *server
 	machine     string
@@ -46,6 +48,7 @@ type Bench struct {
 	startup     time.Duration
 	calibration workload.Calibration
 	cards       gpu.Use
+	before      stock // the cards as they were before the first launch
 	warned      []string
 	// heldSince is when the time that no row accounts for yet began; zero while the cell holds nothing.
 	heldSince time.Time

@@ -20,16 +20,18 @@ func (b *Bench) Provision(ctx context.Context) error {
 	if err := b.BeforeTrial(ctx); err != nil {
 		return err
 	}
-	before := b.takeStock()
-	if err := b.start(ctx); err != nil {
-		return err
+	if b.server == nil {
+		b.before = b.takeStock()
+		if err := b.start(ctx); err != nil {
+			return err
+		}
 	}
 	b.doing("provision")
 	b.startup = b.server.ready
 	var f facts
 	err := b.serverFacts(ctx, &f)
 	b.hostFacts(&f)
-	b.cardFacts(&f, before)
+	b.cardFacts(&f, b.before)
 	b.machine = f.fingerprint()
 	err = cmp.Or(err, f.mismatch(), b.checkContext(f.observed("context_length")), b.checkClient(&f))
 	if err == nil {
@@ -84,6 +86,9 @@ func (b *Bench) hostFacts(f *facts) {
 		here = host.Inventory{}
 	} else {
 		f.note("command", strings.Join(b.server.command, " "))
+		if b.server.owner != b.Cell.Name {
+			f.note("launched_for", b.server.owner)
+		}
 	}
 	f.note("host", here.Name)
 	f.note("cpu", here.CPU)

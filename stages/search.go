@@ -25,6 +25,8 @@ type search struct {
 	// best is the capacity among the loads tried, or 0.
 	best    func() (float64, error)
 	confirm func(load float64) (bool, error)
+	// skip, if set, says whether confirming would be a waste.
+	skip func() (bool, error)
 
 	readings []reading
 }
@@ -72,6 +74,11 @@ func (s *search) capacity() error {
 	first, err := s.best()
 	if err != nil || first == 0 {
 		return err
+	}
+	if s.skip != nil {
+		if skip, err := s.skip(); skip || err != nil {
+			return err
+		}
 	}
 	load := first
 	for _, below := range []float64{0, 0.03, 0.06, 0.12, 0.24} {

@@ -34,12 +34,14 @@ type server struct {
 	heard *listener
 	wrap  process.Wrap
 	cards *gpu.Grant
+	// owner is the cell that started it, and whose log it writes.
+	owner string
 }
 
 // start attaches to the cell's server or launches it, and returns once it is ready. It generates nothing.
 func (b *Bench) start(ctx context.Context) (err error) {
 	b.hold()
-	s, address, port := &server{}, b.Cell.Serving.URL, 0
+	s, address, port := &server{owner: b.Cell.Name}, b.Cell.Serving.URL, 0
 	b.server = s
 	if !b.Cell.Attached() {
 		b.doing("starting the server")

@@ -21,7 +21,9 @@ type subject struct {
 	system
 	cell, workload string
 	baseline       bool
+	skipped        bool
 	slowness       float64
+	perHour        float64
 	trials         []modelled
 }
 
@@ -44,9 +46,15 @@ func seedOf(parts ...any) uint64 {
 	return rand.NewPCG(h.Sum64(), *studySeed).Uint64()
 }
 
+func (s subject) play(m modelled) (done []served, start, end float64) {
+	luck := seedOf(s.cell, m.stage, m.load, m.repeat)
+	drift := math.Exp(driftSpread * rand.New(rand.NewPCG(luck, 3)).NormFloat64())
+	return s.serve(conditions{m.load, studyWindow, s.slowness * drift, seedOf(s.workload, m.repeat), luck})
+}
+
 // askOf plays the subjects' trials as the cells of one run, and puts a query to the store's SQL.
 // The rows go into one file for each table, since a file for each trial would be most of the cost.
-func askOf(t *testing.T, subjects []subject, query string) []artifacts.Record {
+func askOf(t testing.TB, subjects []subject, query string) []artifacts.Record {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -62,13 +70,14 @@ func askOf(t *testing.T, subjects []subject, query string) []artifacts.Record {
 	for i, s := range subjects {
 		d.Cells = append(d.Cells, row.Cell{
 			Cell: s.cell, Position: int64(i), Workload: s.workload, Baseline: s.baseline, Scenario: s.scenario,
-			SLO: "slo", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: ns(s.ttft), TPOTLimitNS: ns(s.tpot),
+			SLO: "slo", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: ns(s.ttft), TPOTLimitNS: ns(s.tpot), PerHour: &s.perHour,
 		})
-		fmt.Fprintf(events, "%s,1,%s,m\n", s.cell, row.Provisioned)
+		fmt.Fprintf(events, "%s,1,%s,m\n%[1]s,2,%[3]s,m\n", s.cell, row.Provisioned, row.Finished)
+		if s.skipped {
+			fmt.Fprintf(events, "%s,0,%s,m\n", s.cell, row.Skipped)
+		}
 		for n, m := range s.trials {
-			luck := seedOf(s.cell, m.stage, m.load, m.repeat)
-			drift := math.Exp(driftSpread * rand.New(rand.NewPCG(luck, 3)).NormFloat64())
-			done, start, end := s.serve(conditions{m.load, studyWindow, s.slowness * drift, seedOf(s.workload, m.repeat), luck})
+			done, start, end := s.play(m)
 			fmt.Fprintf(trials, "%s,%d,%s,%.9f,%d,%s,%s,slo,m,%d,%d\n", s.cell, n+1, m.stage, m.load, m.repeat, row.Complete, s.scenario, ns(start), ns(end))
 			prefix := fmt.Sprintf("%s,%d,", s.cell, n+1)
 			for _, r := range done {

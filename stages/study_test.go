@@ -3,7 +3,6 @@ package stages
 import (
 	"flag"
 	"fmt"
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -78,7 +77,9 @@ func TestStudyComparisons(t *testing.T) {
 			for _, i := range batch {
 				for kind, slowness := range map[string]float64{"same": 1, "slower": slower} {
 					name, trials := fmt.Sprint(s.name, i, kind), repeatsAt("noise", s.everyday, 1)
-					subjects = append(subjects, subject{s, name + "/baseline", name, true, 1, trials}, subject{s, name + "/" + kind, name, false, slowness, trials})
+					subjects = append(subjects,
+						subject{system: s, cell: name + "/baseline", workload: name, baseline: true, slowness: 1, trials: trials},
+						subject{system: s, cell: name + "/" + kind, workload: name, slowness: slowness, trials: trials})
 				}
 			}
 			alarms := map[string]bool{}
@@ -107,83 +108,6 @@ func TestStudyComparisons(t *testing.T) {
 		found.within(t, "identical cells called different: e2e_p50_ms", 0, 0.05)
 		found.within(t, "a true 10 % gap found", 0.5, 1)
 		found.within(t, "interval covers the truth: e2e_p50_ms", 0.9, 1)
-	}
-}
-
-// The questions of a search, in the order in which it comes to ask them.
-var questions = []string{
-	"from points", "from capacity", "from confirmations",
-	"from capacity left join (select cell, max(load) as first_held from confirmations where held group by cell) using (cell)",
-}
-
-type question struct {
-	kind   int
-	trials []modelled
-}
-
-// searcher is one real search, suspended at its next question so that one pass of SQL can answer many.
-type searcher struct {
-	subject
-	next   func() (question, bool)
-	asking question
-	answer artifacts.Record
-}
-
-func (s *searcher) questions(yield func(question) bool) {
-	var all []modelled
-	ask := func(kind int, trials []modelled) artifacts.Record {
-		yield(question{kind, trials})
-		return s.answer
-	}
-	measure := func(kind int, trials ...modelled) artifacts.Record {
-		all = append(all, trials...)
-		return ask(kind, trials)
-	}
-	run := &search{
-		maxLoad: s.maxLoad, rates: s.scenario == load.Server,
-		try: func(at float64) (reading, error) {
-			point := measure(0, modelled{"sweep", at, 0})
-			return reading{at, point.Text("verdict"), point.Number("output_tokens_per_s")}, nil
-		},
-		best: func() (float64, error) { return ask(1, all).Number("best_swept_load"), nil },
-		confirm: func(at float64) (bool, error) {
-			return measure(2, repeatsAt("confirm", at, studyRepeats+1)...).Is("held"), nil
-		},
-	}
-	if run.rates {
-		run.arrivals = func(rate float64) float64 { return rate * studyWindow }
-	}
-	if run.curve() == nil && run.capacity() == nil {
-		ask(3, all)
-	}
-}
-
-// searchAll runs the searches in lockstep. Each is left with its row of `capacity` as its answer.
-func searchAll(t *testing.T, searchers []*searcher) {
-	for _, s := range searchers {
-		s.next, _ = iter.Pull(s.questions)
-		s.asking, _ = s.next()
-	}
-	for kind, query := range questions {
-		for {
-			var subjects []subject
-			asking := map[string]*searcher{}
-			for _, s := range searchers {
-				if s.asking.trials != nil && s.asking.kind == kind {
-					s.trials, s.answer = s.asking.trials, nil
-					subjects, asking[s.cell] = append(subjects, s.subject), s
-				}
-			}
-			if subjects == nil {
-				break
-			}
-			for _, r := range askOf(t, subjects, query) {
-				asking[r.Text("cell")].answer = r
-			}
-			for _, s := range asking {
-				s.asking, _ = s.next()
-			}
-		}
 	}
 }
 

@@ -41,6 +41,7 @@ func (sweep) Run(ctx context.Context, b *Bench) error {
 		}
 		return confirmation.Is("held"), err
 	}
+	s.skip = func() (bool, error) { return b.skipIfBeaten(ctx) }
 	if err := s.curve(); err != nil || !b.Experiment.Stages.Sweep.Search {
 		return err
 	}

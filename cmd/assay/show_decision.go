@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"assay/artifacts"
+	"assay/cmd/assay/internal/render"
 	"assay/internal/words"
 )
 
@@ -67,13 +68,18 @@ func (v *view) decisionTable(rows []artifacts.Record) {
 		figures(metric+" at peak", words.Millis, metric+"_at_peak_ms"),
 		figures(cmp.Or(loadUnits[first.Text("scenario")], "streams"), words.Exact, "feasible_load"),
 		figures(currency+"/1k req", words.PerThousand, "cost_per_request"),
-		figures("range", words.PerThousand, "cost_per_request_low", "cost_per_request_high"),
+		column{"range", costRange},
 		column{"", standing}))
 	var notes []string
 	for _, r := range rows {
-		if reason := r.Text("reason"); reason != "" && reason != "no capacity: the sweep was not run" && r["slo"] != "no SLO" {
+		if reason := r.Text("reason"); r.Is("beaten") && r.Is("eligible") {
+			continue
+		} else if reason != "" && reason != "no capacity: the sweep was not run" && r["slo"] != "no SLO" {
 			notes = append(notes, short[r.Text("cell")]+": "+reason)
 		}
+	}
+	if slices.ContainsFunc(rows, func(r artifacts.Record) bool { return r.Is("beaten") }) {
+		notes = append(notes, "beaten: not confirmed, since it cannot win even at its best; stages.sweep.shortcuts: false confirms every cell")
 	}
 	if basis := costBasis(rows); basis != "" {
 		notes = append(notes, basis)
@@ -86,6 +92,13 @@ func (v *view) decisionTable(rows []artifacts.Record) {
 	}
 }
 
+func costRange(r artifacts.Record) any {
+	if r.Is("skipped") && r["cost_per_request_low"] != nil {
+		return render.Figure("at least " + words.PerThousand(r.Number("cost_per_request_low")))
+	}
+	return figures("", words.PerThousand, "cost_per_request_low", "cost_per_request_high").value(r)
+}
+
 func standing(r artifacts.Record) any {
 	var marks []string
 	for _, mark := range []struct {
@@ -93,7 +106,7 @@ func standing(r artifacts.Record) any {
 		set  bool
 	}{
 		{"chosen", r.Is("chosen")}, {"overlaps", r.Is("overlaps_chosen")}, {"ineligible", !r.Is("eligible")},
-		{"baseline", r.Is("baseline")}, {"open", r["division"] == "open"},
+		{"beaten", r.Is("beaten")}, {"baseline", r.Is("baseline")}, {"open", r["division"] == "open"},
 	} {
 		if mark.set {
 			marks = append(marks, mark.text)

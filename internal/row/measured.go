@@ -113,6 +113,7 @@ type Event struct {
 const (
 	Provisioned = "provisioned"
 	Released    = "released"
+	Skipped     = "skipped" // the confirmation of a cell that is beaten
 	Finished    = "finished"
 	Error       = "error"
 )

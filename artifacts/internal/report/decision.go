@@ -45,6 +45,8 @@ func standing(r Row) string {
 		place = "chosen"
 	case !r.is("eligible"):
 		place = "not eligible"
+	case r.is("beaten"):
+		place = "beaten"
 	case r.is("overlaps_chosen"):
 		place = "overlaps the chosen"
 	}

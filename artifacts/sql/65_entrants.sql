@@ -1,0 +1,65 @@
+-- A row of `entrants` is a cell with its cost and what it missed, on what has been measured so far.
+-- It is beaten when its best possible cost is over the whole range of a confirmed cell that missed nothing, by more than the margin.
+create temp table entrants as
+with floors as (
+    select c.cell, min(q.score) as quality_score,
+        bool_or(coalesce(e.floor, e.relative_floor) is not null) as has_floor,
+        string_agg(case
+            when coalesce(e.floor, e.relative_floor) is null or q.passed then null
+            when q.score is null then 'quality floor: ' || e.eval || ' has no score'
+            when q.floor is null then 'quality floor: the baseline has no score on ' || e.eval
+            else printf('below the quality floor: %s %.3g < %.3g', e.eval, q.score, q.floor)
+        end, '; ' order by e.eval) as missed
+    from cells c
+    join declared_evals e using (workload)
+    left join quality q using (cell, eval)
+    group by c.cell
+),
+verdicts as (select cell, list(distinct verdict) as seen from points where stage in ('sweep', 'import') group by cell),
+judged_cells as (
+    select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, k.skipped, c.status,
+        f.quality_score, p.headroom, p.batch_mean,
+        v.peak_output_tokens_per_s, peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms,
+        costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin,
+        prices.per_hour / (e.utilization * 3600 * positive(k.best_possible_per_s)) as best_possible_cost,
+        joined([
+            case
+                when c.status = 'error' then 'error: ' || split_part(c.error, chr(10), 1)
+                when k.cell is null then 'no capacity: the sweep was not run'
+                when k.load is not null then null
+                when c.slo = 'no SLO' then 'no capacity: no SLO was given'
+                when k.best_swept_load is not null then 'no confirmed capacity'
+                when 'pass' in seen then 'no capacity: the load or the throughput is unknown'
+                when list_has_all(['too_few'], seen) then 'no capacity: too few requests to judge any load'
+                when 'client_limited' in seen then 'no capacity: the client was the limit'
+                else 'no capacity: no load met the SLO'
+            end,
+            if(c.status = 'error', null, f.missed),
+            if(c.division = 'open' and f.has_floor is not true, 'open: another model competes only under a quality floor', null),
+            case
+                when e.required_context_length is null or c.context_length >= e.required_context_length then null
+                when c.context_length is null then 'require.contextLength: the context length could not be read'
+                else printf('require.contextLength: %d < %d', c.context_length, e.required_context_length)
+            end,
+            case
+                when e.required_memory_headroom is null or k.load is null or p.memory_headroom >= e.required_memory_headroom then null
+                when p.memory_headroom is null then 'require.memoryHeadroom: the free memory could not be read'
+                else printf('require.memoryHeadroom: %.3g < %.3g', p.memory_headroom, e.required_memory_headroom)
+            end,
+            if(d.availability in ('preview', 'rdi'), 'hardware is ' || d.availability, null)
+        ]) as missed
+    from cells c
+    cross join experiment e
+    join declared_cells d using (cell)
+    join prices using (cell)
+    left join capacity k using (cell)
+    left join costs using (cell)
+    left join curves v using (cell)
+    left join floors f using (cell)
+    left join verdicts using (cell)
+    left join points p on (p.cell, p.stage, p.load) = (c.cell, k.stage, k.load)
+    left join points peak on peak.cell = c.cell and peak.stage in ('sweep', 'import') and peak.load is not distinct from v.peak_load
+)
+select *, coalesce(best_possible_cost > (1 + margin) *
+    min(cost_per_request_high) filter (confirmed and missed is null) over (partition by workload), false) as beaten
+from judged_cells;

@@ -1,0 +1,44 @@
+package artifacts_test
+
+import (
+	"testing"
+
+	"assay/internal/row"
+)
+
+// bisected passes at 8 with 10 requests/s, and misses at 10. It can do at most 10 × 10/8 × (1 + 1/√100) = 13.75.
+func (c *cannedCell) bisected(perHour float64) *cannedCell {
+	c.PerHour = &perHour
+	return c.repeats("sweep", 8, 100, 100).repeats("sweep", 10, 100, 2000)
+}
+
+func (c *cannedCell) skip() *cannedCell {
+	c.skipped = true
+	return c
+}
+
+func TestSQLBeatenCells(t *testing.T) {
+	run := newCannedRun()
+	run.Experiment.Search, run.Experiment.Repeats = true, 3
+	// The leader costs 0.001 with no spread, so a cell is beaten above 1.02 × 0.001 × 13.75 × 3600 = 50.49 an hour.
+	run.cell("w/base").bisected(36).repeats("confirm", 8, 100, 100, 100, 100)
+	run.cell("w/dear").bisected(50.5).skip()
+	run.cell("w/close").bisected(50.4).skip()
+	run.cell("w/late").bisected(72).skip().repeats("confirm", 8, 100, 100, 100, 100)
+	run.cell("w/unbounded").repeats("sweep", 8, 100, 100).skip()
+	run.cell("preview/leader").bisected(1).repeats("confirm", 8, 100, 100, 100, 100).set(func(c *row.Cell) { c.Availability = "preview" })
+	run.cell("preview/other").bisected(72).skip()
+	tables := run.derive(t)
+
+	tables.want("capacity", "w/dear", figures{"load": 8, "confirmed": false, "skipped": true, "best_possible_per_s": 13.75, "requests_per_s_low": nil})
+	tables.want("decision", "w/dear", figures{
+		"cost_per_request": 50.5 / 36000, "cost_per_request_low": 50.5 / 3600 / 13.75, "cost_per_request_high": nil,
+		"beaten": true, "chosen": false, "reason": "not confirmed: its best possible cost is already beaten",
+	})
+	tables.want("decision", "w/close", figures{"beaten": false, "reason": "not confirmed: it was beaten when it was measured, and no longer is"})
+	tables.want("decision", "w/late", figures{"skipped": false, "confirmed": true, "reason": nil})
+	// With no load that missed, nothing bounds the throughput.
+	tables.want("decision", "w/unbounded", figures{"beaten": false, "cost_per_request_low": nil})
+	// A cell that cannot be chosen beats no other, and neither does one of another workload.
+	tables.want("decision", "preview/other", figures{"beaten": false, "chosen": true, "confirmed": false})
+}

@@ -1,0 +1,172 @@
+package stages
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"assay/internal/load"
+)
+
+const (
+	studyStartup = 120.0
+	// A real trial's cool-down ends with trial.timeout at the latest, and the model has no timeouts.
+	studyTimeout = 120.0
+)
+
+// matrix is three precisions on four cards, in an order that the seed draws, after the baseline.
+// A faster card costs more than it gains at peak, but makes better use of a latency budget.
+func matrix(s system, seed int) (cells []subject) {
+	workload := fmt.Sprint(s.name, seed)
+	for _, precision := range []struct {
+		name     string
+		slowness float64
+	}{{"bf16", 1}, {"int8", 0.85}, {"fp8", 0.75}} {
+		for _, card := range []struct {
+			name              string
+			slowness, perHour float64
+		}{{"xl", 0.7, 5.5}, {"l", 1, 2.6}, {"m", 1.4, 1.4}, {"s", 2, 1}} {
+			cells = append(cells, subject{
+				system: s, cell: workload + "/" + precision.name + "/" + card.name, workload: workload,
+				baseline: cells == nil, slowness: precision.slowness * card.slowness, perHour: card.perHour,
+			})
+		}
+	}
+	rest := cells[1:]
+	rand.New(rand.NewPCG(seedOf(workload), 4)).Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	return cells
+}
+
+// everyLoad is the grid as fine as the search: steps of one stream or 3 %, over the range that doubling covers.
+func everyLoad(s system) (grid []float64) {
+	for at := 1.0; at <= s.maxLoad; {
+		if grid = append(grid, at); s.scenario == load.Server {
+			at = math.Floor(1030*at) / 1000
+		} else {
+			at = max(at+1, math.Floor(1.03*at))
+		}
+	}
+	return grid
+}
+
+// outcome is what one way of measuring a matrix decided, and the seconds for which it held servers.
+type outcome struct {
+	chosen            string
+	seconds, sweeping float64
+	skipped           int
+	// lead is how much dearer the runner-up is.
+	lead float64
+}
+
+// decide measures each matrix through the real search and SQL. With shortcuts the cells take their turns, as in a run.
+func decide(t testing.TB, matrices [][]subject, grid []float64, shortcuts bool) []outcome {
+	measured := make([][]subject, len(matrices))
+	turn := len(matrices[0])
+	if shortcuts {
+		turn = 1
+	}
+	for from := 0; from < len(matrices[0]); from += turn {
+		var searchers []*searcher
+		for i, cells := range matrices {
+			for _, cell := range cells[from : from+turn] {
+				s := &searcher{subject: cell, grid: grid}
+				if shortcuts {
+					s.rivals = slices.DeleteFunc(slices.Clone(measured[i]), func(s subject) bool { return s.skipped })
+				}
+				searchers = append(searchers, s)
+			}
+		}
+		searchAll(t, searchers)
+		for k, s := range searchers {
+			measured[k/turn] = append(measured[k/turn], s.subject)
+		}
+	}
+
+	outcomes := make([]outcome, len(matrices))
+	for i, cells := range measured {
+		o := &outcomes[i]
+		rows := askOf(t, cells, "from decision order by chosen desc, cost_per_request nulls last")
+		if rows[0].Is("chosen") {
+			o.chosen, o.lead = rows[0].Text("cell"), rows[1].Number("cost_per_request")/rows[0].Number("cost_per_request")-1
+		}
+		for _, cell := range cells {
+			o.seconds, o.skipped = o.seconds+studyStartup, o.skipped+oneIf(cell.skipped)
+			for _, m := range cell.trials {
+				done, _, end := cell.play(m)
+				held := min(max(end, done[len(done)-1].end), studyWarmup+studyWindow+2*studyTimeout) + drainWithoutMetrics.Seconds()
+				if o.seconds += held; m.stage == "sweep" {
+					o.sweeping += held
+				}
+			}
+		}
+	}
+	return outcomes
+}
+
+func matrices(s system, seeds []int) (all [][]subject) {
+	for _, seed := range seeds {
+		all = append(all, matrix(s, seed))
+	}
+	return all
+}
+
+var timedSystems = []system{
+	{name: "closed", scenario: load.Concurrent, maxBatch: 128, ttft: 1, tpot: 0.040, maxLoad: 128},
+	{name: "open", scenario: load.Server, maxBatch: 128, ttft: 1, tpot: 0.040, maxLoad: 16},
+}
+
+// BenchmarkServerTime holds the search against a grid on simulated matrices. docs/performance.md has its results.
+func BenchmarkServerTime(b *testing.B) {
+	const seeds = 20
+	for _, s := range timedSystems {
+		b.Run(s.name, func(b *testing.B) {
+			var grid, plain, short []outcome
+			for batch := range slices.Chunk(numbers(0, seeds), 4) {
+				grid = append(grid, decide(b, matrices(s, batch), everyLoad(s), false)...)
+			}
+			all := matrices(s, numbers(0, seeds))
+			plain, short = decide(b, all, nil, false), decide(b, all, nil, true)
+			for _, way := range []struct {
+				name     string
+				outcomes []outcome
+			}{{"grid", grid}, {"search", plain}, {"shortcuts", short}} {
+				var same, met int
+				var hours, shares, ofRepeated, skipped, leads []float64
+				for i, o := range way.outcomes {
+					g := grid[i]
+					agrees := o.chosen != "" && o.chosen == g.chosen
+					same, met = same+oneIf(agrees), met+oneIf(agrees && 3*o.seconds <= g.seconds)
+					hours, shares = append(hours, o.seconds/3600), append(shares, o.seconds/g.seconds)
+					ofRepeated = append(ofRepeated, o.seconds/(g.seconds+(studyRepeats-1)*g.sweeping))
+					skipped, leads = append(skipped, float64(o.skipped)), append(leads, o.lead)
+				}
+				b.Logf("%-9s  %5.1f h; of the grid's time %.3f, at worst %.3f (%.3f with every load repeated); same cell in %d of %d seeds, "+
+					"and within a third of the time in %d; %.0f cells skipped; runner-up %.0f %% dearer",
+					way.name, median(hours), median(shares), slices.Max(shares), median(ofRepeated), same, seeds, met, median(skipped), 100*median(leads))
+				b.ReportMetric(median(shares), way.name+"/grid")
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[(len(values)-1)/2] }
+
+func TestShortcutsChangeNoDecision(t *testing.T) {
+	all := matrices(timedSystems[0], numbers(0, 3))
+	for i := range all {
+		all[i] = all[i][:4]
+	}
+	plain, short := decide(t, all, nil, false), decide(t, all, nil, true)
+	skipped := 0
+	for i := range all {
+		if skipped += short[i].skipped; short[i].chosen == "" || short[i].chosen != plain[i].chosen || short[i].seconds > plain[i].seconds {
+			t.Errorf("seed %d: with shortcuts %+v, without %+v", i, short[i], plain[i])
+		}
+	}
+	if skipped == 0 {
+		t.Error("no cell was skipped, so nothing was tested")
+	}
+}
