@@ -1,4 +1,5 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Without the test, a source tree inside some other repository would take that one's version.
+VERSION := $(shell test -e .git && git describe --tags --always --dirty --match 'v[0-9]*' 2>/dev/null)
 LDFLAGS := -s -w -X assay/internal/version.release=$(VERSION)
 
 # Property tests draw the same cases each time; another seed draws others.
@@ -6,10 +7,13 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build test lint demo demo-llamacpp bench bench-client bench-search bench-analysis clean
+.PHONY: build dist test lint demo demo-llamacpp bench bench-client bench-search bench-analysis clean
 
 build:
-	go build -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
+	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
+
+dist:
+	.ci/dist '$(LDFLAGS)'
 
 test:
 	go test -timeout 20m ./...
@@ -39,4 +43,4 @@ bench-analysis: build
 	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"runtime"
+	// An experiment may name a time zone on a machine that has no table of them.
+	_ "time/tzdata"
 
 	"github.com/spf13/cobra"
 

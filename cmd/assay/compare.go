@@ -31,6 +31,8 @@ Things that differ in load, scenario, workload or SLO are refused.
 	gate := cmd.Flags().Bool("gate", false, "exit with 3 if B is worse than A beyond the noise, or if that cannot be told")
 	every := cmd.Flags().Bool("all-metrics", false, "show every metric, not only those that the gate looks at")
 	output := cmd.Flags().StringP("output", "o", "", "also write the comparison as a page, to this .html or .md `FILE`")
+	cmd.ValidArgsFunction = completeEach(storeFlag.completeSides(ref), storeFlag.completeSides(ref))
+	completeFlag(cmd, "run", storeFlag.completeRuns)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		to, err := pageAt(*output, "")
 		if err != nil {

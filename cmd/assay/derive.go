@@ -27,6 +27,7 @@ mixes, floors, scorers, baseline or SLO, or the run's scoring sheet with its sco
 	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd)
 	var tags []string
 	addTagFlag(cmd, &tags)
+	cmd.ValidArgsFunction = completeEach(storeFlag.completeRuns, anyFile)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return storeFlag.withRun(args, func(store *artifacts.Store, parent *artifacts.Run) error {
 			file, options := args[1], pipeline.Options{Progress: cmd.ErrOrStderr()}

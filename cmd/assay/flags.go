@@ -42,7 +42,7 @@ func (f *format) page(cmd *cobra.Command) render.Page {
 func formatFlag(cmd *cobra.Command, more ...string) *format {
 	f := &format{name: "table", choices: slices.Concat(render.Formats, more)}
 	cmd.Flags().Var(f, "format", strings.Join(f.choices, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "format", oneOf(f.choices...))
 	return f
 }
 
@@ -52,6 +52,10 @@ type storeFlag struct{ dir string }
 func addStoreFlag(cmd *cobra.Command) *storeFlag {
 	s := &storeFlag{}
 	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: artifacts/runs in this repository, or else in this folder)")
+	completeFlag(cmd, "store", anyFolder)
+	if strings.Contains(cmd.Use, "RUN") {
+		cmd.ValidArgsFunction = completeEach(s.completeRuns)
+	}
 	return s
 }
 
@@ -86,6 +90,9 @@ func addExperimentFlags(cmd *cobra.Command) *experimentFlags {
 	cmd.Flags().StringSliceVar(&f.Only, "only", nil, "only these `STAGES`, among cold, warm, noise, sweep and quality")
 	cmd.Flags().StringVar(&f.Cells, "cells", "", "only cells whose name, or a part of it, matches this `GLOB`")
 	addTagFlag(cmd, &f.tags)
+	cmd.ValidArgsFunction = completeEach(filesEnding("cue"))
+	completeFlag(cmd, "only", completeStages)
+	completeFlag(cmd, "cells", f.completeCells)
 	return f
 }
 

@@ -86,6 +86,8 @@ func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOpt
 	f.StringToStringVar(&o.Columns, "column", nil, "csv: a column, as `ROLE=NAME`; the name none leaves it out")
 	f.StringVar(&o.TimeUnit, "time-unit", "", "csv: the `UNIT` of timestamps: s, ms, us or ns")
 	f.StringVar(&o.LatencyUnit, "latency-unit", "", "csv: the `UNIT` of durations")
+	completeFlag(cmd, "experiment", filesEnding("cue"))
+	completeFlag(cmd, "scenario", oneOf("concurrent", "server", "offline", "single-stream"))
 	for _, name := range []string{"load", "per-hour", "column"} {
 		f.Lookup(name).DefValue = ""
 	}

@@ -46,6 +46,7 @@ func initCommand() *cobra.Command {
 	cmd.Flags().StringVar(&server.URL, "url", "", "the `URL` of a running server that speaks OpenAI's protocol")
 	cmd.Flags().StringVar(&server.KeyEnv, "api-key-env", "", "the `NAME` of the variable that holds that server's key")
 	cmd.Flags().Float64Var(&server.Price, "price", 0, "what that server's hardware costs by the hour")
+	cmd.ValidArgsFunction = completeEach(anyFolder)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		content := simulatedStarter
 		switch {

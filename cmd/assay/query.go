@@ -40,6 +40,8 @@ func queryCommand() *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "query every finished run that is not retracted")
 	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("run", "all")
+	cmd.ValidArgsFunction = completeEach(storeFlag.completeFrom(ref, tablesOf))
+	completeFlag(cmd, "run", storeFlag.completeRuns)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		binary := format.name == "parquet" || format.name == "arrow"
 		if binary && *output == "" {

@@ -25,9 +25,10 @@ store's runs, and a format that is named goes to standard output.
 	}
 	storeFlag, format := addStoreFlag(cmd), &format{choices: []string{"html", "md"}}
 	cmd.Flags().Var(format, "format", "html or md")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.choices, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "format", oneOf(format.choices...))
 	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
 	cell := cmd.Flags().String("history", "", "instead of one run, follow this `CELL`'s cost across the store's commits")
+	completeFlag(cmd, "history", storeFlag.completeFrom(new("latest"), cellsOf))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		to, err := pageAt(*output, format.name)
 		if err != nil {

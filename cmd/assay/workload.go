@@ -18,7 +18,7 @@ func workloadCommand() *cobra.Command {
 		Short: "Describe a trace or a set of prompts",
 		Long: "Reads the file as a run would, and prints its counts, lengths, rate, burstiness and prefix sharing.\n" +
 			"Each flag stands for the workload field that it names.",
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 	}
 	format, flags := formatFlag(cmd), cmd.Flags()
 	flags.StringVar(&trace.Columns.Input, "input", "", "columns.input: the `COLUMN` of input lengths")

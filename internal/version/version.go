@@ -8,10 +8,22 @@ import (
 )
 
 // release is set by the Makefile, from git.
-var release = "dev"
+var release string
 
-// Tool is assay's own version.
-func Tool() string { return release }
+// archived is filled in by `git archive`, with the nearest tag and the commit.
+const archived = "$Format:%(describe:tags=true,match=v[0-9]*) %h$"
+
+// Tool is assay's own version: a tag, a commit, or "dev" for a source that names neither.
+func Tool() string { return firstKnown(release + " " + archived) }
+
+func firstKnown(candidates string) string {
+	for word := range strings.FieldsSeq(candidates) {
+		if !strings.Contains(word, "%") {
+			return word
+		}
+	}
+	return "dev"
+}
 
 // DuckDB is the version of the engine that is linked in. Its Go module spells 1.5.6 as v2.10506.0.
 func DuckDB() string {
