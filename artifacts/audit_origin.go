@@ -14,6 +14,7 @@ import (
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/signers"
+	"assay/internal/durable"
 	"assay/internal/gitinfo"
 	"assay/internal/words"
 )
@@ -96,7 +97,7 @@ func (a *auditor) sources() {
 			problems = append(problems, fmt.Sprintf("data/run.json keeps %s at %q, which is outside the run", source.Path, source.Stored))
 			continue
 		}
-		switch sum, err := bag.HashFile(filepath.Join(a.run.dir, "data", source.Stored)); {
+		switch sum, err := durable.Hash(filepath.Join(a.run.dir, "data", source.Stored)); {
 		case err != nil:
 			problems = append(problems, fmt.Sprintf("data/%s, the copy of %s, is missing", source.Stored, source.Path))
 		case source.Redacted:

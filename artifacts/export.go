@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"assay/artifacts/internal/bag"
+	"assay/internal/durable"
 )
 
 const (
@@ -86,7 +87,7 @@ func (r *Run) signedBy() (ssh.PublicKey, error) {
 	names, _ := fs.Glob(os.DirFS(r.dir), changesDir+"/*.json")
 	sums := map[string]string{}
 	for _, name := range append(names, bag.TagManifest) {
-		if sums[name], err = bag.HashFile(filepath.Join(r.dir, name)); err != nil {
+		if sums[name], err = durable.Hash(filepath.Join(r.dir, name)); err != nil {
 			return nil, err
 		}
 	}

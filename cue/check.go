@@ -79,6 +79,9 @@ func (c *checker) durations() {
 }
 
 func (c *checker) limits(slo *SLO, path []string) {
+	if slo.Percentile > 0 && slo.Percentile < 1 {
+		c.refuse(append(slices.Clone(path), "percentile"), "is in per cent, so %g lets nearly every request be late; write %.6g", slo.Percentile, 100*slo.Percentile)
+	}
 	limits := slo.limits()
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		c.positive(limits[name], append(slices.Clone(path), name)...)

@@ -78,13 +78,17 @@ func (e *Experiment) explain(err error) error {
 	if outside := slices.DeleteFunc(slices.Clone(mistakes), inCells); len(outside) > 0 {
 		mistakes = outside
 	}
+	// The baseline's fields are made from the matrix, so a missing axis comes back there too.
+	mistakes = slices.DeleteFunc(mistakes, func(m *mistake) bool {
+		return len(mistakes) > 1 && slices.Equal(m.path, at("baseline", "names"))
+	})
 	var lines []string
 	seen := map[string]bool{}
 	for _, m := range mistakes {
 		if m.positions == nil {
 			m.positions = []string{e.locate(m.path)}
 		}
-		cause := withoutSecrets(m.path, e.reword(m))
+		cause := e.reword(m)
 		if seen[m.positions[0]+cause] && inCells(m) {
 			continue
 		}

@@ -20,6 +20,17 @@ var (
 // reword says what to do about the mistakes that people make most; CUE's own words serve for the rest.
 func (e *Experiment) reword(m *mistake) string {
 	all := strings.Join(m.causes, "; ")
+	if strings.Contains(all, "field is required but not present") {
+		return "this field is required" + asIn(m.path)
+	}
+	if text := e.wrongKind(m); text != "" && !badDuration.MatchString(all) && m.path[len(m.path)-1] != "power" {
+		return text
+	}
+	return withoutSecrets(m.path, e.rewordQuoting(m, all))
+}
+
+// rewordQuoting may repeat what the user wrote.
+func (e *Experiment) rewordQuoting(m *mistake, all string) string {
 	if match := badDuration.FindStringSubmatch(all); match != nil {
 		return strings.Join(match[1:], "") + ` is not a duration; write one such as "500ms", "2s" or "1h30m"`
 	}
@@ -32,8 +43,15 @@ func (e *Experiment) reword(m *mistake) string {
 	if strings.Contains(all, "field not allowed") {
 		return e.unknownField(m.path)
 	}
-	if strings.Contains(all, "field is required but not present") {
-		return "this field is required"
+	if match := unknownTag.FindStringSubmatch(all); match != nil {
+		name := match[1] + match[2]
+		return "-t " + name + ": no field is marked @tag(" + name + ")"
+	}
+	if strings.Contains(all, "incompatible list lengths (0 and 1)") {
+		return "must not be empty"
+	}
+	if strings.Contains(all, `out of bound =~"^[A-Za-z0-9][A-Za-z0-9_.-]*$"`) {
+		return badName
 	}
 	if given, choices := notAChoice(m.causes); given != "" {
 		// CUE leaves some branches of a generated disjunction out of its errors.
@@ -48,7 +66,7 @@ func (e *Experiment) reword(m *mistake) string {
 	// A value that breaks a bound also differs from the field's default, which is no news.
 	bounds := slices.DeleteFunc(slices.Clone(m.causes), func(c string) bool { return !strings.HasPrefix(c, "invalid value") })
 	if len(bounds) > 0 {
-		return strings.Join(bounds, "; ")
+		return plainBound(strings.Join(bounds, "; "))
 	}
 	return all
 }
@@ -97,7 +115,7 @@ func (e *Experiment) unknownField(path []string) string {
 		}
 	}
 	if !validName.MatchString(path[len(path)-1]) {
-		return "not a valid name here; a name has letters, digits, '_', '.' and '-', and starts with a letter or digit"
+		return badName
 	}
 	known := labels(parent, cue.Optional(true))
 	if len(known) == 0 {
@@ -106,6 +124,8 @@ func (e *Experiment) unknownField(path []string) string {
 	slices.Sort(known)
 	return "unknown field; the fields here are " + strings.Join(known, ", ")
 }
+
+const badName = "not a valid name here; a name has letters, digits, '_', '.' and '-', and starts with a letter or digit"
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 

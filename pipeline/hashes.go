@@ -3,10 +3,11 @@ package pipeline
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"assay/internal/durable"
 )
 
 func (j *job) hashCheckpoints() (err error) {
@@ -22,16 +23,10 @@ func (j *job) hashCheckpoints() (err error) {
 
 // hashPath is the SHA-256 of a file. That of a folder covers the names and hashes of what it holds, hidden files aside.
 func hashPath(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return durable.Hash(path)
 	}
-	defer f.Close()
 	sum := sha256.New()
-	if info, statErr := f.Stat(); statErr != nil || !info.IsDir() {
-		_, err = io.Copy(sum, f)
-		return fmt.Sprintf("%x", sum.Sum(nil)), err
-	}
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), ".") {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ type storeFlag struct{ dir string }
 
 func addStoreFlag(cmd *cobra.Command) *storeFlag {
 	s := &storeFlag{}
-	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: artifacts/runs in this repository, or else in this folder)")
+	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: artifacts/runs here, or in this repository)")
 	completeFlag(cmd, "store", anyFolder)
 	if strings.Contains(cmd.Use, "RUN") {
 		cmd.ValidArgsFunction = completeEach(s.completeRuns)
@@ -59,7 +60,12 @@ func addStoreFlag(cmd *cobra.Command) *storeFlag {
 	return s
 }
 
-func (s *storeFlag) open() (*artifacts.Store, error) { return artifacts.NewStore(s.dir) }
+func (s *storeFlag) open() (*artifacts.Store, error) {
+	if info, err := os.Stat(s.dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("--store: %s is a file; name a folder of runs, or give an archive as the RUN", s.dir)
+	}
+	return artifacts.NewStore(s.dir)
+}
 
 // withRun calls use on the run that the first argument names, or on the latest.
 func (s *storeFlag) withRun(args []string, use func(*artifacts.Store, *artifacts.Run) error) error {
@@ -73,6 +79,14 @@ func (s *storeFlag) withRun(args []string, use func(*artifacts.Store, *artifacts
 	}
 	defer run.Close()
 	return use(store, run)
+}
+
+// apart refuses a flag beside any of the others.
+func apart(cmd *cobra.Command, flag string, others ...string) error {
+	if i := slices.IndexFunc(others, cmd.Flags().Changed); i >= 0 && cmd.Flags().Changed(flag) {
+		return usageError(cmd, fmt.Errorf("--%s and --%s do not go together", flag, others[i]))
+	}
+	return nil
 }
 
 // experimentFlags choose what part of an experiment is meant.

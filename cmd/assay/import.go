@@ -26,7 +26,7 @@ and a cost. What a file lacks is null, with a caveat. FORMAT is one of:
   csv       any table with a row for each request
 
 A LIST has one value for all files, or one for each, in their order.
-A column's ROLE is ` + strings.Join(importer.Roles(), ", ") + ".",
+ROLE is one of ` + strings.Join(importer.Roles(), ", ") + ".",
 		Example: `  assay import guidellm benchmarks.json --ttft 500ms --per-hour 14.90
   assay import csv qps4.csv qps8.csv --scenario server --load 4,8 --e2e 20s
   assay import vllm a.json b.json --experiment chat.cue --precision bf16,fp8`,
@@ -64,8 +64,8 @@ A column's ROLE is ` + strings.Join(importer.Roles(), ", ") + ".",
 func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOptions, error) {
 	o, f := pipeline.ImportOptions{Names: map[string][]string{}}, cmd.Flags()
 	f.SortFlags = false
-	f.Float64SliceVar(&o.Loads, "load", nil, "the `LIST` of loads, where the files do not say")
-	f.StringVar(&o.Scenario, "scenario", "", "`NAME`: concurrent, server, offline or single-stream")
+	f.Float64SliceVar(&o.Loads, "load", nil, "the `LIST` of streams or requests/s, where the files do not say")
+	f.StringVar(&o.Scenario, "scenario", "", "the scenario's `NAME`: concurrent, server, offline or single-stream")
 	names := map[string]*[]string{}
 	for _, axis := range []string{"model", "precision", "serving", "hardware", "workload"} {
 		names[axis] = f.StringSlice(axis, nil, "the `LIST` of "+axis+" names")
@@ -104,8 +104,8 @@ func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOpt
 			o.SLO.MaxFailureRate = failures
 		}
 		if f.Changed("percentile") {
-			if o.SLO.Percentile = *percentile; *percentile == 0 {
-				return o, usageError(cmd, errors.New("--percentile must be above 0 and below 100"))
+			if o.SLO.Percentile = *percentile; *percentile < 1 {
+				return o, usageError(cmd, errors.New("--percentile is in per cent, from 1 to below 100, such as 95"))
 			}
 		}
 		if *experiment != "" {

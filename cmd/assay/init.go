@@ -45,7 +45,7 @@ func initCommand() *cobra.Command {
 	var server liveServer
 	cmd.Flags().StringVar(&server.URL, "url", "", "the `URL` of a running server that speaks OpenAI's protocol")
 	cmd.Flags().StringVar(&server.KeyEnv, "api-key-env", "", "the `NAME` of the variable that holds that server's key")
-	cmd.Flags().Float64Var(&server.Price, "price", 0, "what that server's hardware costs by the hour")
+	cmd.Flags().Float64Var(&server.Price, "price", 0, "the hourly `PRICE` of that server's hardware, in USD")
 	cmd.ValidArgsFunction = completeEach(anyFolder)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		content := simulatedStarter
@@ -75,7 +75,7 @@ func writeNew(path string, content []byte) error {
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s is already there; name another folder", path)
+		return fmt.Errorf("%s is already there; run it, or name another folder, as in `assay init second`", path)
 	} else if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func queryCommand() *cobra.Command {
 	ref := cmd.Flags().String("run", "latest", "the `RUN` to query")
 	all := cmd.Flags().Bool("all", false, "query every finished run that is not retracted")
 	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
-	cmd.MarkFlagsMutuallyExclusive("run", "all")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return apart(cmd, "run", "all") }
 	cmd.ValidArgsFunction = completeEach(storeFlag.completeFrom(ref, tablesOf))
 	completeFlag(cmd, "run", storeFlag.completeRuns)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +16,8 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [RUN]",
 		Short: "Write a run's report: one HTML file that works offline, or Markdown",
-		Long: `The format follows the file's extension, unless --format names it. Without -o, HTML is written beside the
-store's runs, and a format that is named goes to standard output.
+		Long: `Writes a run's decision and evidence as one HTML file that works offline, or as Markdown, by the
+extension of -o. Without -o the HTML goes beside the store's runs, and --format to standard output.
 ` + runHelp,
 		Example: "  assay report -o report.html\n  assay report 3f2a9c1 --format md\n  assay report --history fp8/batch16 -o cost.html",
 		Args:    arguments(0, 1),
@@ -114,23 +113,4 @@ func writeHistory(cmd *cobra.Command, storeFlag *storeFlag, name string, to dest
 		return err
 	}
 	return to.write(cmd, page)
-}
-
-func findCell(ctx context.Context, all *artifacts.Union, name string) (string, error) {
-	table, err := all.Query(ctx, "select distinct cell from cells order by cell")
-	if err != nil {
-		return "", err
-	}
-	var cells []string
-	for _, r := range table.Records() {
-		cells = append(cells, r.Text("cell"))
-	}
-	switch found := cellsNamed(cells, name); len(found) {
-	case 1:
-		return found[0], nil
-	case 0:
-		return "", fmt.Errorf("%q is none of the store's cells:\n  %s", name, strings.Join(cells[:min(len(cells), 12)], "\n  "))
-	default:
-		return "", fmt.Errorf("%q could be any of these cells:\n  %s", name, strings.Join(found[:min(len(found), 12)], "\n  "))
-	}
 }

@@ -18,10 +18,11 @@ func retractCommand() *cobra.Command {
 		Long: `Adds an entry to the store's change log. The run, and every run derived from it, is then marked
 wherever it is shown or exported, and is left out of "query --all".
 ` + runHelp,
-		Args: arguments(1, 1),
+		Example: `  assay retract latest --why "another job shared the card"`,
+		Args:    arguments(1, 1),
 	}
 	storeFlag := addStoreFlag(cmd)
-	why := cmd.Flags().String("why", "", "what is wrong with the run")
+	why := cmd.Flags().String("why", "", "`TEXT` that says what is wrong with the run")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *why == "" {
 			return usageError(cmd, errors.New("--why must give the reason"))

@@ -18,7 +18,8 @@ func workloadCommand() *cobra.Command {
 		Short: "Describe a trace or a set of prompts",
 		Long: "Reads the file as a run would, and prints its counts, lengths, rate, burstiness and prefix sharing.\n" +
 			"Each flag stands for the workload field that it names.",
-		Args: arguments(1, 1),
+		Example: "  assay workload requests.csv\n  assay workload requests.csv --input tokens_in --from 10m --to 20m",
+		Args:    arguments(1, 1),
 	}
 	format, flags := formatFlag(cmd), cmd.Flags()
 	flags.StringVar(&trace.Columns.Input, "input", "", "columns.input: the `COLUMN` of input lengths")
@@ -27,10 +28,10 @@ func workloadCommand() *cobra.Command {
 	flags.StringVar(&promptColumn, "prompt", "", "columns.prompt: the `COLUMN` of prompts")
 	flags.StringVar(&trace.TimeUnit, "time-unit", "", "timeUnit: the `UNIT` of times that are numbers: s, ms, us or ns")
 	flags.IntVar(&trace.BlockTokens, "block-tokens", 0, "blockTokens: the `TOKENS` in a prefix block")
-	flags.DurationVar(&trace.From, "from", 0, "slice.from: start this long after the first row")
-	flags.DurationVar(&trace.To, "to", 0, "slice.to: end this long after the first row")
-	for _, name := range []string{"input", "time", "time-unit", "block-tokens", "from", "to"} {
-		cmd.MarkFlagsMutuallyExclusive("prompt", name)
+	flags.DurationVar(&trace.From, "from", 0, "slice.from: start this `LONG` after the first row, such as 10m")
+	flags.DurationVar(&trace.To, "to", 0, "slice.to: end this `LONG` after the first row")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		return apart(cmd, "prompt", "input", "time", "time-unit", "block-tokens", "from", "to")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if trace.From < 0 || flags.Changed("to") && trace.To <= trace.From || trace.BlockTokens < 0 {

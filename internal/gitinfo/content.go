@@ -9,10 +9,11 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"assay/internal/durable"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -28,16 +29,11 @@ func (r *Repo) Committed(abs string) (bool, error) {
 	if !inside || r.Commit == "" {
 		return false, nil
 	}
-	file, err := os.Open(abs)
+	sum, err := durable.Hash(abs)
 	if err != nil {
 		return false, err
 	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return false, err
-	}
-	return r.Holds(r.Commit, rel, hex.EncodeToString(sum.Sum(nil)))
+	return r.Holds(r.Commit, rel, sum)
 }
 
 // Holds reports whether a checkout of commit, given by its full hash, can have content with this

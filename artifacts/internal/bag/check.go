@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"assay/internal/durable"
 )
 
 // Contents is what Check found.
@@ -46,7 +48,7 @@ func Check(dir string, loose func(path string) bool) Contents {
 	for _, path := range slices.Sorted(maps.Keys(sums)) {
 		if !present[path] {
 			c.problem(path, "is missing")
-		} else if sum, err := HashFile(filepath.Join(dir, path)); err != nil {
+		} else if sum, err := durable.Hash(filepath.Join(dir, path)); err != nil {
 			c.problem(path, "cannot be read: "+err.Error())
 		} else if sum != sums[path] {
 			c.problem(path, "was changed: its SHA-256 is not the manifest's")

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -38,7 +37,7 @@ func Seal(dir string, tags map[string][]byte) error {
 		if strings.ContainsAny(path, "\r\n%\\") {
 			return fmt.Errorf("%q cannot be listed in a manifest", path)
 		}
-		sum, err := HashFile(filepath.Join(dir, path))
+		sum, err := durable.Hash(filepath.Join(dir, path))
 		fmt.Fprintf(&manifest, "%s  %s\n", sum, path)
 		return err
 	})
@@ -67,16 +66,4 @@ func Sealed(dir string) bool {
 }
 
 // Digest is the hash of the tag manifest, which stands for the whole bag.
-func Digest(dir string) (string, error) { return HashFile(filepath.Join(dir, TagManifest)) }
-
-// HashFile returns a file's SHA-256 in hex.
-func HashFile(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, f)
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
-}
+func Digest(dir string) (string, error) { return durable.Hash(filepath.Join(dir, TagManifest)) }

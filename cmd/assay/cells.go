@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/artifacts"
+)
+
+// findSide reads RUN, CELL or RUN:CELL. A cell's name wins over a run's id that happens to start or end with it.
+func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (artifacts.Side, error) {
+	name, explicit := arg, false
+	if i := strings.LastIndex(arg, ":"); i >= 0 {
+		ref, name, explicit = arg[:i], arg[i+1:], true
+	}
+	var cells []string
+	run, openErr := store.Open(ref)
+	if openErr == nil {
+		var err error
+		if cells, err = cellNames(ctx, run); err != nil {
+			run.Close()
+			return artifacts.Side{}, err
+		}
+		found := cellsNamed(cells, name)
+		if len(found) == 1 {
+			return artifacts.Side{Run: run, Cell: found[0]}, nil
+		}
+		run.Close()
+		if len(found) > 1 {
+			return artifacts.Side{}, fmt.Errorf("%q could be any of these cells:%s", name, someOf(found))
+		}
+	}
+	whole, err := store.Open(arg)
+	if err == nil {
+		return artifacts.Side{Run: whole}, nil
+	}
+	if cells == nil {
+		if explicit {
+			err = cmp.Or(openErr, err)
+		}
+		return artifacts.Side{}, err
+	}
+	return artifacts.Side{}, fmt.Errorf("%w\nnor is %q one of these cells:%s", err, name, someOf(cells))
+}
+
+// cellsNamed finds the cells that have the name's parts among theirs, in order.
+func cellsNamed(cells []string, name string) []string {
+	found := map[string]bool{}
+	for _, cell := range cells {
+		wanted := strings.Split(name, "/")
+		for part := range strings.SplitSeq(cell, "/") {
+			if len(wanted) > 0 && wanted[0] == part {
+				wanted = wanted[1:]
+			}
+		}
+		if len(wanted) == 0 {
+			found[cell] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+// findCell finds the one cell of the store that a name fits.
+func findCell(ctx context.Context, all *artifacts.Union, name string) (string, error) {
+	cells, err := cellNames(ctx, all)
+	if err != nil {
+		return "", err
+	}
+	switch found := cellsNamed(cells, name); len(found) {
+	case 1:
+		return found[0], nil
+	case 0:
+		return "", fmt.Errorf("%q is none of the store's cells:%s", name, someOf(cells))
+	default:
+		return "", fmt.Errorf("%q could be any of these cells:%s", name, someOf(found))
+	}
+}
+
+func cellNames(ctx context.Context, source tables) (cells []string, _ error) {
+	table, err := source.Query(ctx, "select distinct cell from cells order by cell")
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range table.Records() {
+		cells = append(cells, r.Text("cell"))
+	}
+	return cells, nil
+}
+
+// someOf lists the first few names, a line each.
+func someOf(names []string) string {
+	const most = 12
+	list := "\n  " + strings.Join(names[:min(len(names), most)], "\n  ")
+	if len(names) > most {
+		list += fmt.Sprintf("\n  and %d more", len(names)-most)
+	}
+	return list
+}
