@@ -3,6 +3,8 @@
 -- A parallel sum of doubles depends on thread timing; a sorted one does not.
 create temp macro steady_sum(x) as list_sum(list_sort(list(x)));
 create temp macro steady_mean(x) as steady_sum(x) / nullif(count(x), 0);
+-- Unlike a filter clause, this copies none of the other aggregates' inputs.
+create temp macro how_many(condition) as count(if(condition, true, null));
 create temp macro positive(x) as case when x > 0 and isfinite(x) then x::double end;
 
 -- Nearest rank, in integers: the place of a percentile among n sorted values.

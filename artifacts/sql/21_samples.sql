@@ -1,82 +1,37 @@
 -- A row of `samples` is a point (its trial is null) or one trial of it, with every figure and the verdict.
 
--- Mean and percentiles of valid requests, and the SLO's percentile with failures as infinitely slow.
-create temp macro summary(sorted, failures, percentile) as {
-    mean: list_sum(sorted) / len(sorted) / 1e6,
-    p50: percentile_of(sorted, 50) / 1e6, p90: percentile_of(sorted, 90) / 1e6,
-    p95: percentile_of(sorted, 95) / 1e6, p99: percentile_of(sorted, 99) / 1e6,
-    slo: sorted[nearest_rank(len(sorted) + failures, percentile)] / 1e6};
-
 -- A limit holds when enough requests, of those where it is defined and of the failures, are inside it.
 create temp macro holds(limit_ns, inside, defined, failures, percentile) as
     limit_ns is null or defined > 0 and inside >= nearest_rank(defined + failures, percentile);
 
--- The share of a span that lies inside the window, in billionths so that sums are exact.
-create temp macro overlap(from_ns, to_ns, start_ns, stop_ns) as if(to_ns <= from_ns,
-    1000000000 * (to_ns between start_ns and stop_ns)::bigint,
-    round(1e9 * greatest(0, least(to_ns, stop_ns) - greatest(from_ns, start_ns)) / (to_ns - from_ns))::bigint);
-
 create temp macro falls_short(credited, n) as n - credited > greatest(0.05 * n, sqrt(n));
 
 create temp table samples as
-with spans as (
-    select *, if(scenario = 'server', first_token_ns, sent_ns) as from_ns, sent_ns - scheduled_ns as lag_ns,
-        measured and valid as good
-    from timed where in_points
-),
--- Only a valid request is credited. The second credit is what it would have earned had it been sent on time.
-credited as (
-    select *, if(valid, overlap(from_ns, end_ns, window_start_ns, window_end_ns), 0) as credit,
-        if(valid, overlap(from_ns - lag_ns, end_ns - lag_ns, window_start_ns, window_end_ns), 0) as credit_from_sent
-    from spans
-),
-tallies as (
-    select cell, stage, load, trial,
-        count(*) filter (measured) as requests,
-        count(*) filter (good) as valid_requests,
-        histogram(outcome) filter (measured) as outcomes,
+with tallies as (
+    select point, trial, how_many(measured) as requests, how_many(good) as valid_requests,
+        histogram(if(measured and not valid, outcome, null)) as outcomes,
         sum(credit) / 1e9 as credited,
         sum(credit_from_sent) / 1e9 as credited_from_sent,
         sum(credit * output_tokens) / 1e9 as credited_output,
         sum(credit * input_tokens) / 1e9 as credited_input,
-        coalesce(sum(credit) filter (
-            coalesce(ttft_ns <= ttft_limit_ns, true) and coalesce(tpot_ns <= tpot_limit_ns, true) and
-            coalesce(e2e_ns <= e2e_limit_ns, true) and coalesce(stall_ns <= stall_limit_ns, true)), 0) / 1e9 as credited_inside,
-        count(*) filter (good and ttft_ns <= ttft_limit_ns) as ttft_inside,
-        count(*) filter (good and tpot_ns <= tpot_limit_ns) as tpot_inside,
-        count(*) filter (good and e2e_ns <= e2e_limit_ns) as e2e_inside,
-        count(*) filter (good and stall_ns <= stall_limit_ns) as stall_inside,
-        count(*) filter (good and ttft_ns - lag_ns <= ttft_limit_ns) as ttft_inside_from_sent,
-        count(*) filter (good and e2e_ns - lag_ns <= e2e_limit_ns) as e2e_inside_from_sent,
-        count(tpot_ns) filter (good) as tpots,
-        count(stall_ns) filter (good) as stalls,
-        list_sort(list(ttft_ns) filter (good and ttft_ns is not null)) as ttft_sorted,
-        list_sort(list(tpot_ns) filter (good and tpot_ns is not null)) as tpot_sorted,
-        list_sort(list(e2e_ns) filter (good)) as e2e_sorted,
-        list_sort(list(stall_ns) filter (good and stall_ns is not null)) as stall_sorted,
-        avg(input_tokens) filter (good) as input_tokens_mean,
-        avg(output_tokens) filter (good) as output_tokens_mean,
-        sum(cached_tokens) filter (good) / nullif(sum(input_tokens) filter (good and cached_tokens is not null), 0) as cached_share,
-        sum(ttft_ns) filter (good) / nullif(sum(e2e_ns) filter (good), 0) as waiting_share,
-        avg(lag_ns) filter (measured) / 1e6 as dispatch_lag_mean_ms,
-        max(lag_ns) filter (measured) / 1e6 as dispatch_lag_max_ms
+        how_many(good and ttft_ns - lag_ns <= ttft_limit_ns) as ttft_inside_from_sent,
+        how_many(good and e2e_ns - lag_ns <= e2e_limit_ns) as e2e_inside_from_sent,
+        avg(if(good, input_tokens, null)) as input_tokens_mean,
+        avg(if(good, output_tokens, null)) as output_tokens_mean,
+        sum(if(good, cached_tokens, null)) / nullif(sum(if(good and cached_tokens is not null, input_tokens, null)), 0) as cached_share,
+        sum(if(good, ttft_ns, null)) / nullif(sum(if(good, e2e_ns, null)), 0) as waiting_share,
+        avg(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_mean_ms,
+        max(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_max_ms
     from credited
-    group by grouping sets ((cell, stage, load), (cell, stage, load, trial))
-),
-windows as (
-    select cell, stage, load, trial, count(*) as trials, min(repeat) as repeat, min(scenario) as scenario,
-        positive(sum(window_end_ns - window_start_ns) / 1e9) as window_s
-    from counted where in_points
-    group by grouping sets ((cell, stage, load), (cell, stage, load, trial))
+    group by grouping sets ((point), (point, trial))
 ),
 figures as (
-    select w.*, t.* exclude (cell, stage, load, trial, requests, valid_requests), d.* exclude (cell, scenario),
+    select w.*, t.* exclude (point, trial, requests, valid_requests), p.* exclude (point, trial), d.* exclude (cell, scenario),
         coalesce(t.requests, 0) as n, coalesce(t.valid_requests, 0) as valid,
-        n - valid as failures, coalesce(outcomes['client'], 0)::bigint as ours,
-        summary(ttft_sorted, failures, percentile) as ttft, summary(tpot_sorted, failures, percentile) as tpot,
-        summary(e2e_sorted, failures, percentile) as e2e, summary(stall_sorted, failures, percentile) as stall
+        n - valid as failures, coalesce(outcomes['client'], 0)::bigint as ours, tpot.n as tpots, stall.n as stalls
     from windows w
-    left join tallies t on (w.cell, w.stage, w.load, w.trial) is not distinct from (t.cell, t.stage, t.load, t.trial)
+    left join tallies t on t.point = w.point and t.trial is not distinct from w.trial
+    left join percentiles p on p.point = w.point and p.trial is not distinct from w.trial
     join declared_cells d on d.cell = w.cell
 ),
 judged as (

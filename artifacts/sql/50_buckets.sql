@@ -1,26 +1,28 @@
 -- A row is the measured requests of one point whose output length falls in one bucket.
 create temp macro bucket_of(tokens, edges) as 1 + len([edge for edge in edges if edge < tokens]);
 
+create temp macro bucket_spread(ns) as {n: count(ns), mean: avg(ns), marks: quantile_disc(ns, [0.50, 0.95])};
+
+create temp table token_buckets as
+select tokens, bucket_of(tokens, edges) as bucket from (select distinct tokens from latencies), experiment;
+
 create temp view bucketed as
-select cell, stage, load, valid, output_tokens, ttft_ns, tpot_ns, e2e_ns,
-    bucket_of(if(valid, output_tokens, requested_tokens), edges) as bucket
-from timed, (select edges from experiment)
-where in_points and measured;
+select l.*, bucket from latencies l join token_buckets b on b.tokens is not distinct from l.tokens where measured;
+
+create temp view point_numbers as select point, cell, stage, load from windows where trial is null;
+
+create temp table bucket_figures as
+select point, bucket, count(*) as requests, how_many(valid) as valid_requests, avg(if(valid, tokens, null)) as output_tokens_mean,
+    bucket_spread(ttft_ns) as ttft, bucket_spread(tpot_ns) as tpot, bucket_spread(e2e_ns) as e2e
+from bucketed
+group by all;
 
 create table buckets as
 select git_commit, run_id, cell, stage, load, bucket,
     if(bucket = 1, 1, edges[bucket - 1] + 1) as from_tokens, edges[bucket] as to_tokens,
-    figures.* exclude (cell, stage, load, bucket)
-from (
-    select cell, stage, load, bucket, count(*) as requests, count(*) filter (valid) as valid_requests,
-        avg(output_tokens) filter (valid) as output_tokens_mean,
-        avg(ttft_ns) / 1e6 as ttft_mean_ms,
-        percentile_agg(ttft_ns, 50) / 1e6 as ttft_p50_ms, percentile_agg(ttft_ns, 95) / 1e6 as ttft_p95_ms,
-        avg(tpot_ns) / 1e6 as tpot_mean_ms,
-        percentile_agg(tpot_ns, 50) / 1e6 as tpot_p50_ms, percentile_agg(tpot_ns, 95) / 1e6 as tpot_p95_ms,
-        avg(e2e_ns) / 1e6 as e2e_mean_ms,
-        percentile_agg(e2e_ns, 50) / 1e6 as e2e_p50_ms, percentile_agg(e2e_ns, 95) / 1e6 as e2e_p95_ms
-    from bucketed
-    group by all
-) figures, experiment
+    requests, valid_requests, output_tokens_mean,
+    ttft.mean / 1e6 as ttft_mean_ms, ttft.marks[1] / 1e6 as ttft_p50_ms, ttft.marks[2] / 1e6 as ttft_p95_ms,
+    tpot.mean / 1e6 as tpot_mean_ms, tpot.marks[1] / 1e6 as tpot_p50_ms, tpot.marks[2] / 1e6 as tpot_p95_ms,
+    e2e.mean / 1e6 as e2e_mean_ms, e2e.marks[1] / 1e6 as e2e_p50_ms, e2e.marks[2] / 1e6 as e2e_p95_ms
+from bucket_figures join point_numbers using (point), experiment
 order by cell, stage, load, bucket;

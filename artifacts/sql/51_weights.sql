@@ -4,9 +4,9 @@ with given as (
     select workload, 'workload' as mix, null as bucket, output_tokens, weight from workload_rows where messages is null
     union all
     -- Real prompts name only a cap, so their lengths are those that the workload's cells gave them.
-    select workload, 'workload', null, output_tokens, 1
-    from bucketed join cells using (cell)
-    where valid and workload in (select workload from workload_rows where messages is not null)
+    select workload, 'workload', null, tokens, 1
+    from latencies join point_numbers using (point) join cells using (cell)
+    where measured and valid and workload in (select workload from workload_rows where messages is not null)
     union all
     select workload, mix, bucket, output_tokens, weight from mixes, (select workload from workloads)
 ),
