@@ -33,7 +33,10 @@ mixes, floors, scorers, baseline or SLO, or the run's scoring sheet with its sco
 			file, options := args[1], pipeline.Options{Progress: cmd.ErrOrStderr()}
 			var run *artifacts.Run
 			info, err := os.Stat(file)
-			if err == nil && !info.IsDir() && filepath.Ext(file) != ".cue" {
+			if err != nil {
+				return fmt.Errorf("%w; FILE is the edited experiment, or a scoring sheet", err)
+			}
+			if !info.IsDir() && filepath.Ext(file) != ".cue" {
 				run, err = pipeline.DeriveScores(cmd.Context(), store, parent, file, options)
 			} else {
 				experiment, loadErr := cue.Load(file, tags...)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
@@ -28,6 +30,9 @@ damage, but not who made the rows.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *output == "" {
 			return usageError(cmd, errors.New("-o must name the archive"))
+		}
+		if strings.EqualFold(filepath.Ext(*output), ".zip") {
+			return fmt.Errorf("%s: an archive is no zip file; end its name in .tar.gz", *output)
 		}
 		return storeFlag.withRun(args, func(_ *artifacts.Store, run *artifacts.Run) (err error) {
 			var signer ssh.Signer

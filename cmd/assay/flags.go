@@ -42,6 +42,7 @@ func (f *format) page(cmd *cobra.Command) render.Page {
 
 func formatFlag(cmd *cobra.Command, more ...string) *format {
 	f := &format{name: "table", choices: slices.Concat(render.Formats, more)}
+	checkStdout(cmd)
 	cmd.Flags().Var(f, "format", strings.Join(f.choices, ", "))
 	completeFlag(cmd, "format", oneOf(f.choices...))
 	return f

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -32,17 +34,20 @@ func queryCommand() *cobra.Command {
 		Long:  "Runs one SELECT over the tables of a run. With no SQL, it lists the tables; given only a table's\nname, it lists that table's columns with their units.\n" + runHelp,
 		Example: `  assay query "select cell, load, e2e_p95_ms from points where stage = 'sweep'"
   assay query --all "select git_commit, cell, cost_per_request from decision where chosen"
-  assay query "from requests" --format parquet -o requests.parquet`,
+  assay query "from requests" -o requests.parquet`,
 		Args: arguments(0, 1),
 	}
 	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd, "parquet", "arrow")
 	ref := cmd.Flags().String("run", "latest", "the `RUN` to query")
 	all := cmd.Flags().Bool("all", false, "query every finished run that is not retracted")
-	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
+	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`, in the format of its extension if it names one")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return apart(cmd, "run", "all") }
 	cmd.ValidArgsFunction = completeEach(storeFlag.completeFrom(ref, tablesOf))
 	completeFlag(cmd, "run", storeFlag.completeRuns)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if name := strings.ToLower(strings.TrimPrefix(filepath.Ext(*output), ".")); !cmd.Flags().Changed("format") && slices.Contains(format.choices, name) {
+			format.name = name
+		}
 		binary := format.name == "parquet" || format.name == "arrow"
 		if binary && *output == "" {
 			return errors.New("--format " + format.name + " needs -o FILE")
