@@ -73,8 +73,8 @@ func (s *storeFlag) completeRuns(_ *cobra.Command, _ []string, typed string) (of
 	if store, err := s.open(); err == nil {
 		runs, _ = store.Runs()
 	}
-	if runs != nil && strings.HasPrefix("latest", typed) {
-		offers = append(offers, "latest")
+	if latest := "latest"; runs != nil && strings.HasPrefix(latest, typed) {
+		offers = append(offers, latest)
 	}
 	for _, run := range runs {
 		if info := run.Info; strings.HasPrefix(info.RunID, typed) && len(offers) <= offeredRuns {
