@@ -2,9 +2,7 @@ package artifacts
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -22,6 +20,7 @@ import (
 	"assay/artifacts/internal/columnar"
 	"assay/internal/durable"
 	"assay/internal/row"
+	"assay/internal/spool"
 	"assay/internal/version"
 )
 
@@ -32,6 +31,8 @@ const minFreeBytes = 64 << 20
 type Writer struct {
 	*Run
 	lock *flock.Flock
+	// A batch job's writer has a lease, and no lock.
+	lease spool.Lease
 }
 
 // Create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
@@ -164,43 +165,22 @@ func (w *Writer) rawPath(table, name string) string {
 }
 
 func (w *Writer) writeRaw(table, name string, rows fill) error {
+	if w.lease != "" {
+		if err := w.lease.Held(); err != nil {
+			return durable.Wrap(w.rawPath(table, name), err)
+		}
+	}
 	return durable.Write(w.rawPath(table, name), readOnly, func(out io.Writer) error { return rows(out, w.key()) })
-}
-
-// Reopen goes on with an unsealed run of this store, and clears away what a crash left half done.
-func (s *Store) Reopen(run *Run) (*Writer, error) {
-	if run.Info.Format != formatVersion || run.Info.Method != methodVersion {
-		return nil, fmt.Errorf("run %s was begun by assay %s, with another format or method; resume it with that version", run.Info.RunID, run.Info.Tool)
-	}
-	if err := s.prepare(); err != nil {
-		return nil, err
-	}
-	w := &Writer{Run: run, lock: s.lock(run.Info.RunID)}
-	// Listing the runs takes each lock for an instant, so one refusal proves nothing.
-	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
-	defer cancel()
-	if _, err := w.lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("run %s is still going on in another process; wait for it, or stop it", run.Info.RunID)
-	} else if err != nil {
-		return nil, durable.Wrap(w.lock.Path(), err)
-	}
-	if run.Sealed() {
-		w.Close()
-		return nil, fmt.Errorf("run %s has just finished", run.Info.RunID)
-	}
-	if err := w.tidy(); err != nil {
-		w.Close()
-		return nil, err
-	}
-	return w, nil
 }
 
 // Close gives up the lock. The run stays as it is, sealed or not.
 func (w *Writer) Close() {
-	if w.Sealed() {
-		_ = os.Remove(w.lock.Path())
+	if w.lock != nil {
+		if w.Sealed() {
+			_ = os.Remove(w.lock.Path())
+		}
+		_ = w.lock.Close()
 	}
-	_ = w.lock.Close()
 	w.Run.Close()
 }
 

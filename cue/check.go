@@ -48,6 +48,7 @@ func (e *Experiment) check() error {
 		c.cards(cell)
 		c.price(cell)
 		c.power(cell)
+		c.slurm(cell)
 	}
 	c.likeWorkloads()
 	c.distinctServers()

@@ -5,7 +5,17 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"assay/internal/slurm"
 )
+
+func (c *checker) slurm(cell *Cell) {
+	for _, name := range slices.Sorted(maps.Keys(cell.Hardware.Slurm)) {
+		if err := slurm.CheckOption(name, cell.Hardware.Slurm[name]); err != nil {
+			c.refuse(cell.Path("hardware", "slurm", name), "%v", err)
+		}
+	}
+}
 
 func (c *checker) power(cell *Cell) {
 	p, field := cell.Hardware.Power, func(name ...string) []string { return append(cell.Path("hardware", "power"), name...) }

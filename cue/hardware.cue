@@ -9,7 +9,9 @@ package experiment
 	availability?:  "available" | "preview" | "rdi"
 	price?:         #Price
 	power?:         #Power
-	slurm?: [string]: string | int | bool // sbatch options; present: the cell runs as a Slurm job
+
+	// With it, even empty, each cell runs as a Slurm job. Its fields are sbatch's long options, as in {partition: "gpu", gpus: 1}.
+	slurm?: [string]: string | int | bool
 	#NoRating
 }
 

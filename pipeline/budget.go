@@ -20,19 +20,29 @@ type budget struct {
 
 func (j *job) watchBudget(ctx context.Context, w *artifacts.Writer) (context.Context, *budget, error) {
 	b := &budget{job: j, w: w}
-	limit, left := j.Budget.Duration, time.Duration(0)
-	if limit != nil {
-		spent, err := w.Ask(ctx, "select sum(held_s) as seconds from spend")
-		if err != nil {
-			return nil, nil, err
-		}
-		left = limit.Duration - time.Duration(spent[0].Number("seconds")*float64(time.Second))
-	}
 	ctx, b.cancel = context.WithCancelCause(ctx)
-	if limit != nil {
-		b.timeClock = b.endIn(left, fmt.Errorf("%w: the run has used its %s; raise budget.duration to go on", ErrBudget, limit))
+	if err := b.setTimeClock(ctx); err != nil {
+		b.stop()
+		return nil, nil, err
 	}
 	return ctx, b, nil
+}
+
+func (b *budget) setTimeClock(ctx context.Context) error {
+	limit := b.Budget.Duration
+	if limit == nil {
+		return nil
+	}
+	spent, err := b.w.Ask(ctx, "select sum(held_s) as seconds from spend")
+	if err != nil {
+		return err
+	}
+	if b.timeClock != nil {
+		b.timeClock.Stop()
+	}
+	left := limit.Duration - time.Duration(spent[0].Number("seconds")*float64(time.Second))
+	b.timeClock = b.endIn(left, fmt.Errorf("%w: the run has used its %s; raise budget.duration to go on", ErrBudget, limit))
+	return nil
 }
 
 func (b *budget) endIn(left time.Duration, cause error) *time.Timer {
@@ -44,6 +54,12 @@ func (b *budget) endIn(left time.Duration, cause error) *time.Timer {
 
 // check comes before each trial of a cell, and sets the clock by that cell's price.
 func (b *budget) check(ctx context.Context, cell string) error {
+	// Other jobs use up the time as well.
+	if b.onNode && ctx.Err() == nil {
+		if err := b.setTimeClock(ctx); err != nil {
+			return err
+		}
+	}
 	if b.Budget.Money == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

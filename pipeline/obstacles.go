@@ -11,7 +11,7 @@ import (
 	"assay/cue"
 )
 
-// obstacles are what would stop the run on this machine, here and now.
+// obstacles are what would stop the run on this machine, here and now. What a batch job needs on its node, it looks for there.
 func (j *job) obstacles() []error {
 	var p problems
 	for _, c := range j.cells {
@@ -19,6 +19,13 @@ func (j *job) obstacles() []error {
 		if c.Attached() && j.runs("sweep") && c.Workload.Sweep == nil && j.Stages.Sweep.MaxLoad == 0 {
 			p.add(j.Experiment, c.Path("serving", "url"),
 				"a sweep loads a server until it fails, and this one may be in use; bound it with the workload's sweep, or stages.sweep.maxLoad")
+		}
+		if j.remote(c) {
+			j.clusterObstacles(&p, c)
+			continue
+		}
+		if _, err := c.Serving.TLS.Config(j.path); err != nil {
+			p.add(j.Experiment, c.Path("serving", "tls"), "%v", err)
 		}
 		if path := c.Checkpoint.Path; path != "" {
 			if _, err := os.Stat(j.path(path)); err != nil {
@@ -38,8 +45,9 @@ func (j *job) obstacles() []error {
 			p.add(j.Experiment, c.Path("serving", field), "cannot find the program %s; install it, or put it on PATH", command[0])
 		}
 	}
+	scoresHere := len(j.cellsWhere(false)) > 0
 	for name, q := range j.Stages.Quality {
-		if q.Command != nil && (j.runs("quality") || j.runs("noise")) && !j.runnable(q.Command[0]) {
+		if q.Command != nil && scoresHere && (j.runs("quality") || j.runs("noise")) && !j.runnable(q.Command[0]) {
 			p.add(j.Experiment, []string{"stages", "quality", name, "command"}, "cannot find the program %s; install it, or put it on PATH", q.Command[0])
 		}
 	}
@@ -60,9 +68,6 @@ func (j *job) credentialObstacles(p *problems, c *cue.Cell) {
 	}
 	for _, header := range slices.Sorted(maps.Keys(c.Serving.HeadersEnv)) {
 		need(c.Serving.HeadersEnv[header], "headersEnv", header)
-	}
-	if _, err := c.Serving.TLS.Config(j.path); err != nil {
-		p.add(j.Experiment, c.Path("serving", "tls"), "%v", err)
 	}
 }
 

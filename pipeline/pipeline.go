@@ -29,8 +29,10 @@ type Options struct {
 	ResumeRun string
 	// Progress takes progress lines and warnings.
 	Progress io.Writer
-	// Program is the assay binary that the sim engine launches; the default is this program.
+	// Program is the assay binary, which the sim engine launches and Slurm jobs run; the default is this program.
 	Program string
+	// Jobs is the most Slurm jobs that are queued or running at a time; the default is 8.
+	Jobs int
 }
 
 // InputError is a fault in what was asked for, found before anything was started.
@@ -53,6 +55,10 @@ type job struct {
 	stored *artifacts.Run
 	// sheet has people's scores, for a derived run.
 	sheet *sheet
+	// cluster runs the cells that are not measured here.
+	cluster cluster
+	// onNode means that this process is a batch job, which measures its cell itself.
+	onNode bool
 }
 
 func newJob(e *cue.Experiment, o Options) *job {
@@ -61,7 +67,7 @@ func newJob(e *cue.Experiment, o Options) *job {
 	if o.Program == "" {
 		o.Program, _ = os.Executable()
 	}
-	return &job{Experiment: e, Options: o, secrets: secretsOf(e)}
+	return &job{Experiment: e, Options: o, secrets: secretsOf(e), cluster: slurmCluster}
 }
 
 func (j *job) refuse(err error) error {
@@ -115,9 +121,6 @@ func (j *job) prepare() (err error) {
 	if err := j.pick(); err != nil {
 		return err
 	}
-	if err := errors.Join(j.unsupported()...); err != nil {
-		return err
-	}
 	if j.inputs, err = j.readInputs(j.stored, j.stored == nil); err != nil {
 		return err
 	}
@@ -133,7 +136,7 @@ func (j *job) prepare() (err error) {
 // finish measures what is missing and seals the run.
 func (j *job) finish(ctx context.Context, store *artifacts.Store, w *artifacts.Writer) (*artifacts.Run, error) {
 	reporter := progress.New(j.Progress)
-	err := j.measure(ctx, w, reporter)
+	err := j.measureAll(ctx, w, reporter)
 	if err == nil && w.Info.Parent != "" {
 		// A scorer may have been mended since the cells that it inherits were scored.
 		err = j.rescore(ctx, w, reporter)
@@ -141,6 +144,9 @@ func (j *job) finish(ctx context.Context, store *artifacts.Store, w *artifacts.W
 	if err == nil {
 		reporter.Doing("deriving the tables")
 		err = j.seal(ctx, w, reporter)
+	}
+	if err == nil {
+		removeSpool(w.Run)
 	}
 	reporter.Close()
 	w.Close()

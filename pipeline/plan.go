@@ -15,6 +15,8 @@ type Estimate struct {
 	Least, Most time.Duration
 	// PerHour is nil when the hardware has no price by the hour.
 	PerHour *float64
+	// Script shows how the cell would be submitted, and is empty for one that is measured on this machine.
+	Script string
 }
 
 // Plan checks an experiment as Run would, and estimates each cell. What would stop Run on this machine but
@@ -35,11 +37,11 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 		j.warnf("warning: %v", warning)
 	}
 	benches, _ := j.benches(nil, nil)
-	for _, b := range benches {
+	for i, b := range benches {
 		least, most := b.Estimate(j.stages...)
-		estimates = append(estimates, Estimate{Cell: b.Cell, Least: least, Most: most, PerHour: prices[b.Cell.Name]})
+		estimates = append(estimates, Estimate{Cell: b.Cell, Least: least, Most: most, PerHour: prices[b.Cell.Name], Script: j.script(b.Cell, i+1)})
 	}
-	for _, obstacle := range slices.Concat(j.unsupported(), j.inputs.missing, j.obstacles(), j.overloads()) {
+	for _, obstacle := range slices.Concat(j.inputs.missing, j.obstacles(), j.overloads()) {
 		obstacles = append(obstacles, redacted{obstacle, j.secrets})
 	}
 	return estimates, obstacles, nil

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -24,6 +25,12 @@ func (j *job) pick() error {
 		if !slices.Contains(names, name) && name != "provision" && name != "cost" {
 			return fmt.Errorf("--only: %q is not a stage; choose among %s", name, strings.Join(names, ", "))
 		}
+	}
+	if j.Jobs < 0 {
+		return fmt.Errorf("--jobs: %d is not a number of jobs", j.Jobs)
+	}
+	if j.Jobs > 0 && !slices.ContainsFunc(j.Experiment.Cells, j.remote) {
+		return errors.New("--jobs: no hardware has `slurm`, so the cells run here, one after another; leave the flag out")
 	}
 	if j.cells != nil {
 		return nil
@@ -71,17 +78,6 @@ func (p *problems) add(e *cue.Experiment, path []string, format string, args ...
 		p.seen[key] = true
 		p.errors = append(p.errors, e.Errorf(path, format, args...))
 	}
-}
-
-// unsupported names each field that the schema has and this version cannot honour. None is ever ignored.
-func (j *job) unsupported() []error {
-	var p problems
-	for _, c := range j.cells {
-		if c.Hardware.Slurm != nil {
-			p.add(j.Experiment, c.Path("hardware", "slurm"), "running on Slurm is not supported yet; remove it, and run on the machine itself")
-		}
-	}
-	return p.errors
 }
 
 func (j *job) path(name string) string {

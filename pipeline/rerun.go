@@ -65,6 +65,10 @@ func (j *job) powers() []string {
 		if u, err := url.Parse(s.URL); c.Attached() && err == nil && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
 			powers = append(powers, "send load to "+u.Host)
 		}
+		if j.remote(c) {
+			options, _ := json.Marshal(c.Hardware.Slurm)
+			powers = append(powers, fmt.Sprintf("submit Slurm jobs with %s", options))
+		}
 		if s.APIKeyEnv != "" {
 			powers = append(powers, "send the value of $"+s.APIKeyEnv+" to the server")
 		}

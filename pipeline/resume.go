@@ -63,14 +63,15 @@ func (j *job) sameCells(run *artifacts.Run) error {
 
 func (j *job) resume(ctx context.Context, store *artifacts.Store, earlier *artifacts.Run) (*artifacts.Run, error) {
 	// The budget says when to stop, not what is measured, and a run that has used it needs more.
-	if err := j.unchanged(earlier, func(path []string) bool { return path[0] == "budget" }); err != nil {
+	free := j.freeOptions(ctx, earlier)
+	if err := j.unchanged(earlier, func(path []string) bool { return path[0] == "budget" || free(path) }); err != nil {
 		return nil, j.refuse(fmt.Errorf("cannot resume run %s, since its inputs have changed:\n%w\nundo the change, or leave out --resume to start a new run", earlier.Info.RunID, err))
 	}
 	var w *artifacts.Writer
 	var err error
 	switch {
 	case !earlier.Sealed():
-		w, err = store.Reopen(earlier)
+		w, err = store.Reopen(earlier, j.claim())
 	case j.nothingMissing(ctx, earlier):
 		j.warnf("run %s is complete: there is nothing to resume", earlier.Info.RunID)
 		return earlier, nil

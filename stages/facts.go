@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"assay/internal/row"
+	"assay/internal/slurm"
 )
 
 // facts is what provision has found so far.
@@ -56,9 +57,22 @@ func (f *facts) mismatch() error {
 	return errors.New("mismatch: " + strings.Join(wrong, "; "))
 }
 
-// fingerprint tells machines apart, since trials from two of them are never pooled.
+// noteJob records the Slurm job that this process runs in, if any.
+func (f *facts) noteJob() {
+	here := slurm.Here()
+	f.note("slurm_job", here.ID)
+	f.note("slurm_node", here.Node)
+}
+
+// fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
+// of one make are two machines: they can differ by more than either differs from itself.
 func (f *facts) fingerprint() string {
+	f.noteJob()
 	sum := sha256.New()
+	// Nodes in containers may share a host name. An attached server has no host, and stays the same when its client moves.
+	if f.observed("host") != "" {
+		fmt.Fprint(sum, f.observed("slurm_node"))
+	}
 	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "driver", "version", "model", "revision", "precision", "context_length"} {
 		fmt.Fprintf(sum, "%q\n", f.observed(name))
 	}

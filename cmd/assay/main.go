@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"assay/internal/batch"
 	"assay/internal/words"
 )
 
@@ -24,9 +25,19 @@ const (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), interrupts()...)
-	// A second Ctrl-C ends us at once; the servers' watchdogs then stop them.
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, interrupts()...)
+	go func() {
+		first := <-signals
+		// A second Ctrl-C ends us at once; the servers' watchdogs then stop them.
+		signal.Stop(signals)
+		if first == os.Interrupt {
+			cancel(nil)
+		}
+		// A logout or a shutdown of this machine is no reason to end jobs on others.
+		cancel(batch.ErrDetach)
+	}()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -93,7 +104,7 @@ Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad i
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(schemaCommand(), versionCommand())
+	root.AddCommand(schemaCommand(), versionCommand(), jobCommand())
 	return root
 }
 

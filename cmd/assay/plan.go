@@ -1,7 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +26,8 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		Args: arguments(1, 1),
 	}
 	flags, format := addExperimentFlags(cmd), formatFlag(cmd)
+	scripts := cmd.Flags().Bool("scripts", false, "print how each Slurm job would be submitted, in place of the table")
+	cmd.MarkFlagsMutuallyExclusive("scripts", "format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		experiment, err := flags.load(args[0])
 		if err != nil {
@@ -32,9 +38,12 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		if err != nil {
 			return err
 		}
-		if format.forMachines() {
+		switch {
+		case *scripts:
+			err = printScripts(cmd.OutOrStdout(), estimates)
+		case format.forMachines():
 			err = render.Write(cmd.OutOrStdout(), format.name, planTable(estimates))
-		} else {
+		default:
 			printPlan(format.page(cmd), experiment, estimates)
 		}
 		if obstacles != nil {
@@ -46,6 +55,20 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		return err
 	}
 	return cmd
+}
+
+func printScripts(out io.Writer, estimates []pipeline.Estimate) error {
+	var scripts []string
+	for _, e := range estimates {
+		if e.Script != "" {
+			scripts = append(scripts, "# "+e.Cell.Name+"\n"+words.Printable(e.Script, '\n'))
+		}
+	}
+	if scripts == nil {
+		return errors.New("--scripts: no cell runs as a job; that takes `slurm` in its hardware")
+	}
+	_, err := io.WriteString(out, strings.Join(scripts, "\n"))
+	return err
 }
 
 func money(e pipeline.Estimate, d time.Duration) any {
@@ -91,6 +114,9 @@ func printPlan(page render.Page, experiment *cue.Experiment, estimates []pipelin
 		total += fmt.Sprintf(" and %s to %s %s", words.Figure(low), words.Figure(high), currency)
 	}
 	page.Say(total + ", start-up aside.")
+	if slices.ContainsFunc(estimates, func(e pipeline.Estimate) bool { return e.Script != "" }) {
+		page.Say("That is the cells' time added up. Slurm jobs run side by side, after their wait in the queue.")
+	}
 	if currency != "" && unpriced > 0 {
 		page.Say("The money leaves out " + words.Plural(unpriced, "cell") + " with no price by the hour.")
 	}

@@ -24,7 +24,10 @@ func runCommand() *cobra.Command {
 the decision. FILE is a CUE file or a folder of them. Given an archive or a run's folder instead,
 it measures the experiment stored there again.
 
-Ctrl-C keeps what was measured, and --resume goes on from there.`,
+Ctrl-C keeps what was measured, and --resume goes on from there.
+
+A cell whose hardware has "slurm" runs as a batch job. Ctrl-C cancels the jobs; a logout
+leaves them running, and --resume finds them again.`,
 		Example: "  assay run experiment.cue\n  assay run experiment.cue --only warm,sweep --cells 'fp8/*'\n  assay run experiment.cue --resume",
 		Args:    arguments(1, 1),
 	}
@@ -32,7 +35,11 @@ Ctrl-C keeps what was measured, and --resume goes on from there.`,
 	resume := cmd.Flags().String("resume", "", "go on with the experiment's latest run, or with =`RUN`, and measure only what it lacks")
 	cmd.Flags().Lookup("resume").NoOptDefVal = "latest"
 	trust := cmd.Flags().Bool("trust", false, "let a stored experiment run its commands, use your keys and reach other machines")
+	cmd.Flags().IntVar(&flags.Jobs, "jobs", 0, "at most `N` Slurm jobs queued or running at a time (default 8)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("jobs") && flags.Jobs < 1 {
+			return usageError(cmd, errors.New("--jobs must be at least 1"))
+		}
 		store, err := storeFlag.open()
 		if err != nil {
 			return err

@@ -1,0 +1,143 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"assay/internal/batch"
+	"assay/internal/spool"
+	"assay/internal/words"
+)
+
+// maxFruitless is how many jobs in a row may end with no new trial before their cell is given up.
+const maxFruitless = 3
+
+// follow takes in what the scheduler says of a task's job.
+func (c *coordinator) follow(ctx context.Context, t *task, status batch.Status) error {
+	c.relay(t)
+	before := t.status
+	if t.status = status; status.ID != "" && status.State != batch.Ending && (status.Text != before.Text || status.ID != before.ID) {
+		c.changed = true
+		c.say(t, "%s", status.Text)
+	}
+	switch {
+	case status.State == batch.NodeAway && t.order.Node != "":
+		t.order.Node = ""
+		c.say(t, "is replaced by one that takes any node")
+		return c.close(t)
+	case status.State.Ended(), status.State == batch.Stuck:
+		return c.settle(ctx, t)
+	case status.State != batch.Ending:
+		t.watched = true
+	}
+	return nil
+}
+
+// settle believes a receipt, once all that it counts can be seen from here. The scheduler's word only explains a missing one.
+func (c *coordinator) settle(ctx context.Context, t *task) error {
+	if t.endedAt.IsZero() {
+		t.endedAt = time.Now()
+	}
+	mayShow := time.Since(t.endedAt) < c.cluster.lag
+	var r receipt
+	var o order
+	switch err := t.ticket.Receipt(&r); {
+	case errors.Is(err, fs.ErrNotExist) && t.status.State == batch.Succeeded && mayShow:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		return c.retry(t)
+	case err != nil:
+		return err
+	}
+	spool.RefreshBelow(filepath.Join(c.w.Dir(), "data", "raw"))
+	var seen string
+	ledger, err := ledgerOf(c.w, t.cell.Name)
+	if err == nil {
+		seen, err = tally(ctx, ledger)
+	}
+	switch {
+	case seen != r.Rows && mayShow:
+		return nil
+	case err != nil:
+		return err
+	case seen != r.Rows:
+		return fmt.Errorf("some files that the job of %s wrote do not show here after %s; check the file system under the store", t.cell.Name, words.Span(c.cluster.lag))
+	}
+	if err := errors.Join(t.ticket.Order(&o), c.close(t)); err != nil {
+		return err
+	}
+	// A job of an earlier coordinator may have run out of a budget that has been raised since.
+	if r.Budget != "" && o.Experiment == t.order.Experiment {
+		return fmt.Errorf("%w%s", ErrBudget, strings.TrimPrefix(r.Budget, ErrBudget.Error()))
+	}
+	t.done = r.Budget == ""
+	return nil
+}
+
+// retry deals with a job that was cut short, or never began.
+func (c *coordinator) retry(t *task) error {
+	ticket := t.ticket
+	output, unread := os.ReadFile(ticket.Output())
+	if err := c.close(t); err != nil {
+		return err
+	}
+	if t.status.ID == "" && unread != nil {
+		// No job came of this ticket.
+		return nil
+	}
+	if t.status.State == batch.Cancelled && t.watched {
+		return c.fail(t, fmt.Errorf("job %s was cancelled, and not by assay", t.status.ID))
+	}
+	spool.RefreshBelow(filepath.Join(c.w.Dir(), "data", "raw"))
+	ledger, err := ledgerOf(c.w, t.cell.Name)
+	if err != nil {
+		return err
+	}
+	if now := headway(ledger); now > t.order.Headway {
+		t.order.Headway, t.order.Fruitless = now, 0
+	} else if t.status.State != batch.Cancelled {
+		t.order.Fruitless++
+	}
+	// Elsewhere the cell would start again, and run into the same limit.
+	if t.order.Node = ""; t.status.State == batch.TimedOut && !t.cell.Attached() && t.cell.Hardware.Slurm["nodelist"] == nil {
+		t.order.Node = t.status.Node
+	}
+	if t.order.Fruitless < maxFruitless {
+		return nil
+	}
+	text := fmt.Sprintf("%d jobs in a row ended with no new trial; the last was job %s, %s", maxFruitless, t.status.ID, t.status.Text)
+	if t.status.State == batch.TimedOut {
+		text += "; raise slurm.time"
+	}
+	if lines := strings.Split(strings.TrimSpace(string(output)), "\n"); unread != nil {
+		text += fmt.Sprintf("\nit left no output in %s; the nodes must see the store at this same path", ticket)
+	} else if text += "\nits output ends:\n" + strings.Join(lines[max(0, len(lines)-outputTail):], "\n"); !strings.HasPrefix(lines[0], "job ") {
+		text += fmt.Sprintf("\nthe nodes must be able to run %s, as this same version", c.Program)
+	}
+	return c.fail(t, errors.New(text))
+}
+
+// fail records the error of a cell that has no job out.
+func (c *coordinator) fail(t *task, cause error) error {
+	benches, err := c.with(t.cell).benches(c.w, c.reporter)
+	if err != nil {
+		return err
+	}
+	t.done, benches[0].Label = true, t.label
+	return benches[0].Fail(cause)
+}
+
+func (c *coordinator) close(t *task) error {
+	c.relay(t)
+	if err := c.archive(t.ticket); err != nil {
+		return err
+	}
+	t.ticket, c.changed, c.full = "", true, false
+	return nil
+}

@@ -1,0 +1,141 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/artifacts"
+	"assay/cue"
+	"assay/internal/row"
+)
+
+// order tells a job what to measure. With the run's own copies of the rows it is all that the job reads of the experiment.
+type order struct {
+	Tool   string   `json:"tool"`
+	Run    string   `json:"run"`
+	Cell   string   `json:"cell"`
+	Stages []string `json:"stages"`
+	// Experiment is a file in the spool, and Dir the folder that its paths are relative to.
+	Experiment string `json:"experiment"`
+	Dir        string `json:"dir"`
+	// Scripts have to be as the run's sources say. They are used where they lie, beside whatever they import.
+	Scripts []string `json:"scripts,omitempty"`
+	// Stamp is the checkpoint's, if the coordinator can see it, and Checkpoint the hash that it had in a run that is being repeated.
+	Stamp      string `json:"stamp,omitempty"`
+	Checkpoint string `json:"checkpoint,omitempty"`
+
+	// The rest is for a coordinator that takes over from another: the cell's headway before this job,
+	// how many jobs in a row have added nothing to it, and the node that this one was bound to.
+	Headway   int    `json:"headway"`
+	Fruitless int    `json:"fruitless"`
+	Node      string `json:"node,omitempty"`
+}
+
+// receipt says that a job has come to an end of its own: its cell is finished or in error, or else the budget is spent.
+type receipt struct {
+	// Rows is the tally of what the cell has written, which must all show before the run is sealed.
+	Rows   string `json:"rows"`
+	Budget string `json:"budget,omitempty"`
+}
+
+func tally(ctx context.Context, l *artifacts.Ledger) (string, error) {
+	var counts []string
+	for _, table := range []string{"trials", "requests", "outputs", "scores", "telemetry", "events", "facts"} {
+		counts = append(counts, "(select count(*) from "+table+")")
+	}
+	rows, err := l.Ask(ctx, func(row.Trial) bool { return true }, "select concat_ws(' ', "+strings.Join(counts, ", ")+") as counts")
+	if err != nil {
+		return "", err
+	}
+	return rows[0].Text("counts"), nil
+}
+
+// headway is the most trials that are complete on any one machine. Starting again elsewhere adds nothing to it.
+func headway(l *artifacts.Ledger) int {
+	most, byMachine := 0, map[string]int{}
+	for _, t := range l.Trials {
+		if t.Status == row.Complete {
+			byMachine[t.Machine]++
+			most = max(most, byMachine[t.Machine])
+		}
+	}
+	return most
+}
+
+// withheldVariable carries the experiment's secrets to a job. A job's environment, unlike its script or its folder, is private.
+const withheldVariable = "ASSAY_JOB_CREDENTIALS"
+
+var (
+	// A key with its colon, a string, or a number.
+	jsonToken    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?[0-9][0-9.eE+-]*`)
+	withheldMark = regexp.MustCompile(`^"\[withheld value ([0-9]+)\]"$`)
+)
+
+// pack splits the experiment into a text with no secret, and the values that make it whole again.
+// The stored experiment will not do: a resume may change its budget, and its marks do not say how a secret was encoded.
+func (j *job) pack() (text []byte, withheld string) {
+	values := []string{}
+	text = jsonToken.ReplaceAllFunc(j.JSON(), func(token []byte) []byte {
+		if slices.Equal(j.secrets.KnownInJSON(token), token) && !withheldMark.Match(token) {
+			return token
+		}
+		i := slices.Index(values, string(token))
+		if i < 0 {
+			i, values = len(values), append(values, string(token))
+		}
+		return fmt.Appendf(nil, `"[withheld value %d]"`, i)
+	})
+	list, _ := json.Marshal(values)
+	return text, base64.StdEncoding.EncodeToString(list)
+}
+
+func unpack(text []byte, withheld string) (e *cue.Experiment, values []string, err error) {
+	list, _ := base64.StdEncoding.DecodeString(withheld)
+	_ = json.Unmarshal(list, &values)
+	text = jsonToken.ReplaceAllFunc(text, func(token []byte) []byte {
+		match := withheldMark.FindSubmatch(token)
+		if match == nil {
+			return token
+		}
+		if i, _ := strconv.Atoi(string(match[1])); i < len(values) {
+			return []byte(values[i])
+		}
+		err = fmt.Errorf("the experiment's secrets did not reach the job in %s; the cluster must pass a job its submitter's environment", withheldVariable)
+		return token
+	})
+	if err == nil {
+		e, err = cue.Parse(resolvedFile, text)
+	}
+	return e, values, err
+}
+
+// stamp changes when a file, or any in a folder, is written or replaced. Unlike a hash it reads no weights. It is empty if there is no such file.
+func stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	if !info.IsDir() {
+		return fmt.Sprint(info.Size(), " ", info.ModTime().Unix())
+	}
+	sum := sha256.New()
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			fmt.Fprintf(sum, "%q %s\n", entry.Name(), stamp(filepath.Join(path, entry.Name())))
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// checkpointsQuery lists the local checkpoints that have been measured, each with its hash.
+const checkpointsQuery = `select distinct checkpoint, observed as sha256 from facts join declared_cells using (cell) where fact = 'checkpoint_sha256'`
