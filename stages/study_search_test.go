@@ -2,6 +2,8 @@ package stages
 
 import (
 	"iter"
+	"math"
+	"slices"
 	"testing"
 
 	"assay/artifacts"
@@ -34,6 +36,8 @@ type searcher struct {
 	grid []float64
 	// rivals are the cells that may have beaten it.
 	rivals []subject
+	// played is every trial that it ran.
+	played []modelled
 
 	next   func() (question, bool)
 	asking question
@@ -47,16 +51,20 @@ func (s *searcher) questions(yield func(question) bool) {
 		return s.answer
 	}
 	measure := func(kind int, trials ...modelled) artifacts.Record {
-		all = append(all, trials...)
+		all, s.played = append(all, trials...), append(s.played, trials...)
 		return ask(kind, trials)
 	}
-	run := &search{
+	var run *search
+	run = &search{
 		grid: s.grid, maxLoad: s.maxLoad, rates: s.scenario == load.Server,
 		try: func(at float64) (reading, error) {
 			point := measure(askVerdict, modelled{"sweep", at, 0})
 			return reading{at, point.Text("verdict"), point.Number("output_tokens_per_s")}, nil
 		},
-		best: func() (float64, error) { return ask(askBest, all).Number("best_swept_load"), nil },
+		best: func() (float64, error) {
+			all = nearTheEdge(all, run.readings)
+			return ask(askBest, all).Number("best_swept_load"), nil
+		},
 		skip: func() (bool, error) {
 			s.skipped = s.rivals != nil && ask(askBeaten, all).Is("beaten")
 			return s.skipped, nil
@@ -73,7 +81,27 @@ func (s *searcher) questions(yield func(question) bool) {
 	}
 }
 
-// searchAll runs the searches in lockstep. Each is left with all its trials, and with its row of `capacity` as its answer.
+// nearTheEdge spares the SQL the trials that have no bearing on the capacity: those that pass with far
+// less than the best throughput, and those past the first load that misses for good.
+func nearTheEdge(trials []modelled, readings []reading) []modelled {
+	var most, top float64
+	for _, r := range readings {
+		if r.verdict == "pass" {
+			most, top = max(most, r.tokensPerS), max(top, r.load)
+		}
+	}
+	lowest, highest := top, math.Inf(1)
+	for _, r := range readings {
+		if r.load > top {
+			highest = min(highest, r.load)
+		} else if r.tokensPerS > 0.85*most {
+			lowest = min(lowest, r.load)
+		}
+	}
+	return slices.DeleteFunc(trials, func(m modelled) bool { return m.load < lowest || m.load > highest })
+}
+
+// searchAll runs the searches in lockstep. Each is left with the trials that decide its capacity, and with its row of `capacity` as its answer.
 func searchAll(t testing.TB, searchers []*searcher) {
 	for _, s := range searchers {
 		s.next, _ = iter.Pull(s.questions)

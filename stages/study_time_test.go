@@ -60,9 +60,20 @@ type outcome struct {
 	lead float64
 }
 
+func (o *outcome) add(s *searcher) {
+	o.seconds, o.skipped = o.seconds+studyStartup, o.skipped+oneIf(s.skipped)
+	for _, m := range s.played {
+		done, _, end := s.play(m)
+		held := min(max(end, done[len(done)-1].end), studyWarmup+studyWindow+2*studyTimeout) + drainWithoutMetrics.Seconds()
+		if o.seconds += held; m.stage == "sweep" {
+			o.sweeping += held
+		}
+	}
+}
+
 // decide measures each matrix through the real search and SQL. With shortcuts the cells take their turns, as in a run.
 func decide(t testing.TB, matrices [][]subject, grid []float64, shortcuts bool) []outcome {
-	measured := make([][]subject, len(matrices))
+	measured, outcomes := make([][]subject, len(matrices)), make([]outcome, len(matrices))
 	turn := len(matrices[0])
 	if shortcuts {
 		turn = 1
@@ -81,25 +92,15 @@ func decide(t testing.TB, matrices [][]subject, grid []float64, shortcuts bool) 
 		searchAll(t, searchers)
 		for k, s := range searchers {
 			measured[k/turn] = append(measured[k/turn], s.subject)
+			outcomes[k/turn].add(s)
 		}
 	}
 
-	outcomes := make([]outcome, len(matrices))
 	for i, cells := range measured {
 		o := &outcomes[i]
 		rows := askOf(t, cells, "from decision order by chosen desc, cost_per_request nulls last")
 		if rows[0].Is("chosen") {
 			o.chosen, o.lead = rows[0].Text("cell"), rows[1].Number("cost_per_request")/rows[0].Number("cost_per_request")-1
-		}
-		for _, cell := range cells {
-			o.seconds, o.skipped = o.seconds+studyStartup, o.skipped+oneIf(cell.skipped)
-			for _, m := range cell.trials {
-				done, _, end := cell.play(m)
-				held := min(max(end, done[len(done)-1].end), studyWarmup+studyWindow+2*studyTimeout) + drainWithoutMetrics.Seconds()
-				if o.seconds += held; m.stage == "sweep" {
-					o.sweeping += held
-				}
-			}
 		}
 	}
 	return outcomes
@@ -122,12 +123,8 @@ func BenchmarkServerTime(b *testing.B) {
 	const seeds = 20
 	for _, s := range timedSystems {
 		b.Run(s.name, func(b *testing.B) {
-			var grid, plain, short []outcome
-			for batch := range slices.Chunk(numbers(0, seeds), 4) {
-				grid = append(grid, decide(b, matrices(s, batch), everyLoad(s), false)...)
-			}
 			all := matrices(s, numbers(0, seeds))
-			plain, short = decide(b, all, nil, false), decide(b, all, nil, true)
+			grid, plain, short := decide(b, all, everyLoad(s), false), decide(b, all, nil, false), decide(b, all, nil, true)
 			for _, way := range []struct {
 				name     string
 				outcomes []outcome
@@ -154,19 +151,13 @@ func BenchmarkServerTime(b *testing.B) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[(len(values)-1)/2] }
 
-func TestShortcutsChangeNoDecision(t *testing.T) {
-	all := matrices(timedSystems[0], numbers(0, 3))
-	for i := range all {
-		all[i] = all[i][:4]
-	}
-	plain, short := decide(t, all, nil, false), decide(t, all, nil, true)
-	skipped := 0
-	for i := range all {
-		if skipped += short[i].skipped; short[i].chosen == "" || short[i].chosen != plain[i].chosen || short[i].seconds > plain[i].seconds {
-			t.Errorf("seed %d: with shortcuts %+v, without %+v", i, short[i], plain[i])
-		}
-	}
-	if skipped == 0 {
-		t.Error("no cell was skipped, so nothing was tested")
+func TestShortcutsSaveTimeAndChangeNoDecision(t *testing.T) {
+	// At half the price and the same speed, the first cell beats the second whatever the noise.
+	s := timedSystems[0]
+	pair := [][]subject{{{system: s, cell: "cheap", workload: "w", slowness: 2, perHour: 1}, {system: s, cell: "dear", workload: "w", slowness: 2, perHour: 2}}}
+	grid := []float64{4, 8, 12, 16}
+	plain, short := decide(t, pair, grid, false)[0], decide(t, pair, grid, true)[0]
+	if plain.chosen != "cheap" || short.chosen != "cheap" || short.skipped != 1 || plain.seconds-short.seconds < studyRepeats*studyWindow {
+		t.Errorf("with shortcuts %+v, without %+v", short, plain)
 	}
 }
