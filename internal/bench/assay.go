@@ -1,0 +1,105 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// object is a piece of a configuration file. JSON is valid as CUE and as YAML.
+type object = map[string]any
+
+func writeJSON(path string, o object) error {
+	text, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o600)
+}
+
+// assayTool is the whole of `assay run`, from loading the experiment to sealing the run.
+func (b *bench) assayTool() tool {
+	return tool{
+		name: "assay", rounds: 3,
+		command: func(j job, dir string) ([]string, error) {
+			return []string{b.assay, "run", "bench.cue", "--only", "sweep", "--store", "runs"}, writeJSON(filepath.Join(dir, "bench.cue"), experiment(j))
+		},
+		ttfts: func(ctx context.Context, dir string) ([]float64, error) {
+			return b.sinceScheduled(ctx, dir, "first_token_ns")
+		},
+	}
+}
+
+func experiment(j job) object {
+	workload := object{"synthetic": object{"input": j.input, "output": j.output}, "load": 1, "sweep": []int{cmp.Or(j.rate, j.streams)}}
+	if j.rate > 0 {
+		workload["scenario"] = "server"
+	}
+	return object{
+		"name": "bench",
+		"slo":  object{"ttft": fmt.Sprintf("%dms", cmp.Or(j.ttftLimit, 10*time.Second).Milliseconds())},
+		"matrix": object{
+			"model":     object{"m": object{"repo": model, "revision": fmt.Sprintf("%040d", 1)}},
+			"precision": object{"bf16": object{}},
+			"serving":   object{"s": object{"engine": "openai", "url": j.url}},
+			"hardware":  object{"h": object{"price": object{"perHour": 1}}},
+			"workload":  object{"w": workload},
+		},
+		"trial":  object{"requests": j.requests, "warmup": "0s"},
+		"stages": object{"sweep": object{"search": false}},
+	}
+}
+
+// query decodes the rows of some SQL over the run in dir.
+func (b *bench) query(ctx context.Context, dir, sql string, rows any) error {
+	var complaint bytes.Buffer
+	cmd := exec.CommandContext(ctx, b.assay, "query", "--store", "runs", "--format", "json", sql)
+	cmd.Dir, cmd.Stderr = dir, &complaint
+	output, err := cmd.Output()
+	if err != nil {
+		return fmt.Errorf("assay query: %w: %s", err, lastLines(complaint.Bytes()))
+	}
+	return json.Unmarshal(output, rows)
+}
+
+// sinceScheduled is the ms from each valid request's scheduled time to another of its times.
+func (b *bench) sinceScheduled(ctx context.Context, dir, column string) ([]float64, error) {
+	var rows []struct{ MS float64 }
+	err := b.query(ctx, dir, "select ("+column+" - scheduled_ns) / 1e6 as ms from requests where outcome = 'ok' order by sent_ns", &rows)
+	values := make([]float64, len(rows))
+	for i, r := range rows {
+		values[i] = r.MS
+	}
+	return values, err
+}
+
+// point is what assay tells its user of a job.
+type point struct {
+	Verdict string
+	Rate    float64 `json:"requests_per_s"`
+	TTFT    float64 `json:"ttft_p95_ms"`
+	LagMean float64 `json:"dispatch_lag_mean_ms"`
+	LagMax  float64 `json:"dispatch_lag_max_ms"`
+	Caveats string  // the kinds that are about the client
+}
+
+// alone runs a job with assay only.
+func (b *bench) alone(ctx context.Context, j job) (outcome, point, error) {
+	o, err := b.measure(ctx, b.assayTool(), j)
+	if err != nil {
+		return o, point{}, err
+	}
+	var rows []point
+	err = b.query(ctx, o.dir, `select verdict, requests_per_s, ttft_p95_ms, dispatch_lag_mean_ms, dispatch_lag_max_ms,
+		(select coalesce(string_agg(kind, ', ' order by kind), '-') from caveats where kind like 'client%') as caveats from points`, &rows)
+	if err != nil || len(rows) != 1 {
+		return o, point{}, cmp.Or(err, fmt.Errorf("the run has %d points, not one", len(rows)))
+	}
+	return o, rows[0], nil
+}
