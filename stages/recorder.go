@@ -3,6 +3,7 @@ package stages
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"assay/artifacts"
@@ -13,6 +14,9 @@ import (
 
 // The queue rides out a slow write, so that no stream waits for the disk.
 const recorderQueue = 1 << 13
+
+// From about this load on, the streams hold memory that is worth a collection to give back.
+const manyStreams = 2000
 
 // recorder turns a trial's attempts into rows on a goroutine of its own.
 type recorder struct {
@@ -54,6 +58,10 @@ func (r *recorder) add(attempt load.Row) { r.queue <- attempt }
 func (r *recorder) finish(ctx context.Context) {
 	close(r.queue)
 	<-r.drained
+	if r.trial.plan.Load >= manyStreams {
+		// The SQL that follows has an allocator of its own, and cannot reuse what the streams took.
+		debug.FreeOSMemory()
+	}
 	for i := range r.uncounted {
 		attempt := &r.uncounted[i]
 		if n, err := r.b.tokenize(ctx, attempt.Text); err == nil {
