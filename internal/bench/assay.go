@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 )
@@ -58,14 +56,11 @@ func experiment(j job) object {
 
 // query decodes the rows of some SQL over the run in dir.
 func (b *bench) query(ctx context.Context, dir, sql string, rows any) error {
-	var complaint bytes.Buffer
-	cmd := exec.CommandContext(ctx, b.assay, "query", "--store", "runs", "--format", "json", sql)
-	cmd.Dir, cmd.Stderr = dir, &complaint
-	output, err := cmd.Output()
+	text, err := output(ctx, b.assay, "query", "--store", filepath.Join(dir, "runs"), "--format", "json", sql)
 	if err != nil {
-		return fmt.Errorf("assay query: %w: %s", err, lastLines(complaint.Bytes()))
+		return err
 	}
-	return json.Unmarshal(output, rows)
+	return json.Unmarshal([]byte(text), rows)
 }
 
 // sinceScheduled is the ms from each valid request's scheduled time to another of its times.

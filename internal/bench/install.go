@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -13,8 +12,15 @@ import (
 const (
 	installLimit = 20 * time.Minute
 	uvPackage    = "uv==0.13.15"
-	tokenizerHub = "openai-community/gpt2"
 )
+
+// prepare fetches the tokenizer once, so that a peer can run offline, and prints the peer's version.
+const prepare = `import importlib.metadata, os, sys
+package, folder = sys.argv[1:]
+if not os.path.exists(folder + "/tokenizer.json"):
+    import transformers
+    transformers.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(folder)
+print(importlib.metadata.version(package))`
 
 // PyPI's torch brings gigabytes of CUDA, so it comes from conda-forge, and with it a Python that all peers accept.
 var condaPackages = []string{"python=3.12", "pytorch-cpu=2.13.0"}
@@ -28,7 +34,7 @@ var leftOut = strings.Fields(`torch torchaudio torchvision torchcodec triton num
 func (b *bench) peerTool(ctx context.Context, p peer) (tool, error) {
 	ctx, cancel := context.WithTimeout(ctx, installLimit)
 	defer cancel()
-	venv, tokenizer := filepath.Join(b.peers, p.name), filepath.Join(b.peers, "tokenizer")
+	venv, tokenizer := filepath.Join(b.peers, p.name), filepath.Join(b.peers, "gpt2")
 	program, python := filepath.Join(venv, "bin", p.name), filepath.Join(venv, "bin", "python")
 	if _, err := os.Stat(program); err != nil {
 		fmt.Fprintf(os.Stderr, "installing %s %s in %s\n", p.name, p.version, venv)
@@ -36,16 +42,14 @@ func (b *bench) peerTool(ctx context.Context, p peer) (tool, error) {
 			return tool{}, err
 		}
 	}
-	// With the tokenizer on disk, the peers can run offline.
-	err := ensure(ctx, filepath.Join(tokenizer, "tokenizer.json"), []string{python, "-c",
-		"import sys, transformers; transformers.AutoTokenizer.from_pretrained(sys.argv[1]).save_pretrained(sys.argv[2])", tokenizerHub, tokenizer})
-	if err != nil {
-		return tool{}, err
-	}
-	version, err := exec.CommandContext(ctx, python, "-c", "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))", p.name).Output()
-	return tool{name: p.name, version: strings.TrimSpace(string(version)), rounds: 1, ttfts: p.ttfts,
+	version, err := output(ctx, python, "-c", prepare, p.name, tokenizer)
+	return tool{name: p.name, version: version, rounds: 1, ttfts: p.ttfts,
 		command: func(j job, dir string) ([]string, error) {
 			arguments, err := p.arguments(j, dir, tokenizer)
+			if p.name == "aiperf" {
+				// Told to be offline, it looks for a tokenizer only in the hub's cache. A folder needs no network anyway.
+				return append([]string{"env", "-u", "HF_HUB_OFFLINE", program}, arguments...), err
+			}
 			return append([]string{program}, arguments...), err
 		}}, err
 }
@@ -79,8 +83,8 @@ func ensure(ctx context.Context, file string, commands ...[]string) error {
 		return nil
 	}
 	for _, args := range commands {
-		if output, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w: %s", filepath.Base(args[0]), err, lastLines(output))
+		if _, err := output(ctx, args...); err != nil {
+			return err
 		}
 	}
 	return nil

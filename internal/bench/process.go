@@ -57,8 +57,8 @@ func watch(ctx context.Context, limit time.Duration, dir string, args []string, 
 	cancel()
 	u := <-sampled
 	if err != nil {
-		output, _ := os.ReadFile(log.Name())
-		return u, fmt.Errorf("%w: %s", err, lastLines(output))
+		text, _ := os.ReadFile(log.Name())
+		return u, fmt.Errorf("%w: %s", err, lastLines(text))
 	}
 	// The kernel's total is exact, but lacks any descendant that its parent did not wait for.
 	u.cpu = max(u.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
@@ -81,6 +81,18 @@ func sample(ctx context.Context, pid int) (u usage) {
 	return u
 }
 
+// output runs a command that is not being measured.
+func output(ctx context.Context, args ...string) (string, error) {
+	var complaint bytes.Buffer
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stderr = &complaint
+	text, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: %s", filepath.Base(args[0]), err, lastLines(complaint.Bytes()))
+	}
+	return string(bytes.TrimSpace(text)), nil
+}
+
 // pause reports false if ctx ended first.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {
@@ -91,7 +103,7 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-func lastLines(output []byte) string {
-	lines := strings.Split(string(bytes.TrimSpace(output)), "\n")
+func lastLines(text []byte) string {
+	lines := strings.Split(string(bytes.TrimSpace(text)), "\n")
 	return strings.Join(lines[max(0, len(lines)-8):], "\n    ")
 }
