@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"assay/artifacts"
@@ -147,15 +148,15 @@ var queueing = []string{
 func (j *job) freeOptions(ctx context.Context, earlier *artifacts.Run) func(path []string) bool {
 	untried := map[string]bool{}
 	if earlier.Sealed() && j.claim() != nil {
-		table, err := earlier.Query(ctx, "select cell, hardware from cells where hardware not in (select hardware from cells join trials using (cell))")
+		table, err := earlier.Query(ctx, "select hardware from cells where hardware not in (select hardware from cells join trials using (cell))")
 		if err == nil {
 			for _, c := range table.Records() {
-				untried[c.Text("cell")], untried[c.Text("hardware")] = true, true
+				untried[c.Text("hardware")] = true
 			}
 		}
 	}
 	return func(path []string) bool {
 		return under(path, "matrix.hardware.*.slurm.*") && (untried[path[2]] || slices.Contains(queueing, path[4])) ||
-			under(path, "cells.*.hardware.slurm.*") && (untried[path[1]] || slices.Contains(queueing, path[4]))
+			under(path, "cells.*.hardware.slurm.*") && (untried[strings.Split(path[1], "/")[3]] || slices.Contains(queueing, path[4]))
 	}
 }

@@ -20,7 +20,12 @@ const maxFruitless = 3
 
 // follow takes in what the scheduler says of a task's job.
 func (c *coordinator) follow(ctx context.Context, t *task, status batch.Status) error {
-	c.relay(t)
+	// A job's lines go after the news that it runs, and before the news that it does not.
+	if status.State == batch.Running {
+		defer c.relay(t)
+	} else {
+		c.relay(t)
+	}
 	before := t.status
 	if t.status = status; status.ID != "" && status.State != batch.Ending && (status.Text != before.Text || status.ID != before.ID) {
 		c.changed = true
@@ -83,11 +88,12 @@ func (c *coordinator) settle(ctx context.Context, t *task) error {
 // retry deals with a job that was cut short, or never began.
 func (c *coordinator) retry(t *task) error {
 	ticket := t.ticket
-	output, unread := os.ReadFile(ticket.Output())
+	output, err := os.ReadFile(ticket.Output())
+	silent := err != nil
 	if err := c.close(t); err != nil {
 		return err
 	}
-	if t.status.ID == "" && unread != nil {
+	if t.status.ID == "" && silent {
 		// No job came of this ticket.
 		return nil
 	}
@@ -115,7 +121,7 @@ func (c *coordinator) retry(t *task) error {
 	if t.status.State == batch.TimedOut {
 		text += "; raise slurm.time"
 	}
-	if lines := strings.Split(strings.TrimSpace(string(output)), "\n"); unread != nil {
+	if lines := strings.Split(strings.TrimSpace(string(output)), "\n"); silent {
 		text += fmt.Sprintf("\nit left no output in %s; the nodes must see the store at this same path", ticket)
 	} else if text += "\nits output ends:\n" + strings.Join(lines[max(0, len(lines)-outputTail):], "\n"); !strings.HasPrefix(lines[0], "job ") {
 		text += fmt.Sprintf("\nthe nodes must be able to run %s, as this same version", c.Program)

@@ -18,8 +18,11 @@ import (
 func (c *coordinator) submitMore(ctx context.Context) error {
 	out, budgeted := c.out(), false
 	for _, t := range c.tasks {
-		if len(out) >= c.limit() || c.full || ctx.Err() != nil {
+		if len(out) >= c.limit() || c.full {
 			break
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		if t.done || t.ticket != "" || slices.ContainsFunc(out, func(other *task) bool { return sameServer(t.cell, other.cell) }) {
 			continue
@@ -86,7 +89,7 @@ func (c *coordinator) submit(ctx context.Context, t *task, others int) error {
 	case job.Node != "":
 		t.order.Node = ""
 	default:
-		return c.fail(t, fmt.Errorf("the job was refused:\n%w", refusal))
+		return c.fail(t, fmt.Errorf("the job was refused: %w", refusal))
 	}
 	return nil
 }

@@ -2,12 +2,9 @@ package pipeline
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -117,25 +114,3 @@ func unpack(text []byte, withheld string) (e *cue.Experiment, values []string, e
 	}
 	return e, values, err
 }
-
-// stamp changes when a file, or any in a folder, is written or replaced. Unlike a hash it reads no weights. It is empty if there is no such file.
-func stamp(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	if !info.IsDir() {
-		return fmt.Sprint(info.Size(), " ", info.ModTime().Unix())
-	}
-	sum := sha256.New()
-	entries, _ := os.ReadDir(path)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			fmt.Fprintf(sum, "%q %s\n", entry.Name(), stamp(filepath.Join(path, entry.Name())))
-		}
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
-}
-
-// checkpointsQuery lists the local checkpoints that have been measured, each with its hash.
-const checkpointsQuery = `select distinct checkpoint, observed as sha256 from facts join declared_cells using (cell) where fact = 'checkpoint_sha256'`

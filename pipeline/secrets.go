@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"os"
@@ -20,7 +21,10 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 		Cells   map[string]*cue.Cell  `json:"cells"`
 		Engines map[string]cue.Engine `json:"engines"`
 	}
-	_ = json.Unmarshal(e.JSON(), &whole)
+	// A key of digits alone must keep its spelling.
+	decoder := json.NewDecoder(bytes.NewReader(e.JSON()))
+	decoder.UseNumber()
+	_ = decoder.Decode(&whole)
 	var document any
 	_ = json.Unmarshal(e.JSON(), &document)
 	set, seen := &secret.Set{}, map[string]bool{}

@@ -155,10 +155,10 @@ func (k *worker) measureCell(ctx context.Context, w *artifacts.Writer) (err erro
 	if k.inputs, err = k.readInputs(k.run, false); err != nil {
 		return err
 	}
-	if err := cmp.Or(errors.Join(k.inputs.missing...), ctx.Err()); err != nil {
+	if err := errors.Join(k.inputs.missing...); err != nil {
 		return err
 	}
-	if fault := k.checkNode(ctx, w); fault != nil {
+	if fault := k.checkNode(ctx, w); fault != nil && ctx.Err() == nil {
 		benches, err := k.benches(w, reporter)
 		if err != nil {
 			return err
@@ -185,41 +185,6 @@ func (k *worker) measureCell(ctx context.Context, w *artifacts.Writer) (err erro
 		}
 		reporter.Printf("%v, so the trial in flight starts again", errSuspended)
 	}
-}
-
-// checkNode does the checks that the coordinator could not, and sees that what is read in place is what it declared.
-func (k *worker) checkNode(ctx context.Context, w *artifacts.Writer) error {
-	if _, err := os.Stat(k.Dir); err != nil {
-		return fmt.Errorf("the experiment's folder %s is not there; keep it on a file system that the nodes share", k.Dir)
-	}
-	if err := cmp.Or(errors.Join(k.obstacles()...), ctx.Err()); err != nil {
-		return err
-	}
-	const changed = "%s has changed since the run began; undo the change and resume, or start a new run"
-	for _, source := range k.run.Info.Sources {
-		if slices.Contains(k.order.Scripts, source.Path) {
-			if sum, _ := hashPath(k.path(source.Path)); sum != source.SHA256 {
-				return fmt.Errorf(changed, source.Path)
-			}
-		}
-	}
-	path := k.cells[0].Checkpoint.Path
-	if path == "" {
-		return nil
-	}
-	measured, err := w.Ask(ctx, checkpointsQuery)
-	if err = cmp.Or(err, k.hashCheckpoints(), errors.Join(k.changedFiles(k.run)...)); err != nil {
-		return err
-	}
-	sum := k.inputs.checkpoints[path]
-	switch {
-	case k.order.Checkpoint != "" && k.order.Checkpoint != sum:
-		return fmt.Errorf("%s is not the file that was measured, whose SHA-256 is %s", path, k.order.Checkpoint)
-	case k.order.Stamp != "" && k.order.Stamp != stamp(k.path(path)),
-		slices.ContainsFunc(measured, func(r artifacts.Record) bool { return r.Text("checkpoint") == path && r.Text("sha256") != sum }):
-		return fmt.Errorf(changed, path)
-	}
-	return nil
 }
 
 func ledgerOf(w *artifacts.Writer, cell string) (*artifacts.Ledger, error) {

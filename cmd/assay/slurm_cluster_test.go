@@ -23,6 +23,7 @@ type testCluster struct {
 	*testing.T
 	dir     string
 	env     []string
+	wrap    []string
 	daemons map[string]*exec.Cmd
 }
 
@@ -46,18 +47,26 @@ MpiDefault=none
 MailProg=/bin/true
 SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
-MessageTimeout=30
+MessageTimeout=20
 NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={port1} CPUs=2 Features=small
 NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port={port2} CPUs=2 Features=large
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 PartitionName=all Nodes=n1,n2 Default=YES
+PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 `
 
 func startCluster(t *testing.T) *testCluster {
 	daemons := testenv.Need(t, "ASSAY_SLURM", "the folder of slurmctld, slurmd and munged")
 	host, _ := os.Hostname()
-	// NoInAddrAny binds each daemon to the address of the host's name.
+	// NoInAddrAny binds each daemon to the address of the host's name. Where that is not loopback, they get a name of their own.
+	var wrap []string
 	if addresses, _ := net.LookupIP(host); len(addresses) == 0 || slices.ContainsFunc(addresses, func(ip net.IP) bool { return !ip.IsLoopback() }) {
-		t.Skipf("the cluster would not stay on loopback, since %s resolves to %v", host, addresses)
+		wrap = []string{"unshare", "--uts", "sh", "-c", `hostname localhost && exec "$@"`, "sh"}
+		if exec.Command(wrap[0], append(wrap[1:], "true")...).Run() != nil {
+			t.Skipf("the cluster would not stay on loopback, since %s resolves to %v", host, addresses)
+		}
+		host = "localhost"
 	}
 	// The test's own folder is too long for a socket's name.
 	dir, err := os.MkdirTemp("", "slurm")
@@ -65,7 +74,7 @@ func startCluster(t *testing.T) *testCluster {
 	if err != nil || userErr != nil {
 		t.Fatal(err, userErr)
 	}
-	c := &testCluster{T: t, dir: dir, daemons: map[string]*exec.Cmd{}}
+	c := &testCluster{T: t, dir: dir, wrap: wrap, daemons: map[string]*exec.Cmd{}}
 	c.env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "SLURM") || strings.HasPrefix(entry, "SBATCH_") || strings.HasPrefix(entry, "SQUEUE_")
 	}), "SLURM_CONF="+dir+"/slurm.conf")
@@ -104,8 +113,9 @@ func (c *testCluster) write(path, text string) {
 	}
 }
 
-func (c *testCluster) launch(name, program string, args ...string) {
-	cmd := exec.Command(program, args...)
+func (c *testCluster) launch(name string, command ...string) {
+	command = slices.Concat(c.wrap, command)
+	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env, cmd.Dir = c.env, c.dir
 	if err := cmd.Start(); err != nil {
 		c.Fatal(err)

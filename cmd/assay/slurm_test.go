@@ -17,7 +17,7 @@ matrix: {
 	precision: {bf16: {}, fp8: {}}
 	serving: s: {engine: "sim", flags: {"--startup": "0s", "--cold-penalty": "0s", "--speed": 20}}
 	hardware: {small: price: perHour: 1, large: price: perHour: 1000}
-	workload: w: {synthetic: {input: 16, output: 8}, load: 2, sweep: [2, 4]}
+	workload: w: {synthetic: {input: 16, output: 8}, load: 2, sweep: [4]}
 }
 baseline: {precision: "bf16", hardware: "small"}
 trial: {requests: 8, warmup: "0s"}
@@ -44,6 +44,7 @@ func TestSlurmGivesTheTablesOfALocalRun(t *testing.T) {
 	c.env = clean
 	remote.audit()
 
+	// What is compared does not depend on timings.
 	for _, sql := range []string{
 		"select table_name, column_name, data_type from information_schema.columns order by all",
 		"select cell, status, division, baseline, slo, context_length, position from cells order by all",
@@ -170,6 +171,24 @@ func TestSlurmCtrlCCancelsTheJobs(t *testing.T) {
 	l.start("--resume").exits(0)
 	l.want(countedTrials, "1,1; 2,1; 3,1")
 	l.want("select count(*) from trials where status = 'complete'", "3")
+}
+
+func TestSlurmPreemptionAndAControllerRestartLoseNothing(t *testing.T) {
+	c := startCluster(t)
+	l, server := c.heldExperiment(`{constraint: "small"}`)
+	run := l.start("--only", "noise")
+	run.midTrial(server, 1)
+	c.slurm("sbatch", "--partition=urgent", "--nodelist=n1", "--output=/dev/null", "--wrap=true")
+	run.midTrial(server, 2)
+
+	controller := c.daemons["slurmctld"]
+	_, _ = controller.Process.Signal(syscall.SIGTERM), controller.Wait()
+	c.await("the outage to be noticed", func() bool { return strings.Contains(run.printed(), "Slurm does not answer") })
+	server.open()
+	c.launch("slurmctld", controller.Args[len(c.wrap):]...)
+	run.exits(0, "1 preempted on n1", "Slurm answers again", "3 completed on n1")
+	l.want("select repeat from trials where status = 'complete' order by trial", "1; 2; 3")
+	l.audit()
 }
 
 func TestSlurmSuspensionDoesNotCountAsLatency(t *testing.T) {

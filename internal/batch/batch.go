@@ -64,7 +64,7 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// ErrDetach, as the cause of a run's cancelled context, leaves its jobs running.
+// ErrDetach leaves a run's jobs running, when it is the cause of the run's cancelled context.
 var ErrDetach = errors.New("detached")
 
 // Work is what a job's program does with the folder that it is given. Package pipeline
