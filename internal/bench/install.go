@@ -27,7 +27,7 @@ var condaPackages = []string{"python=3.12", "pytorch-cpu=2.13.0"}
 
 // leftOut is torch, and what vLLM needs only in order to serve.
 var leftOut = strings.Fields(`torch torchaudio torchvision torchcodec triton numba opencv-python-headless pynvvideocodec
-	flashinfer-python apache-tvm-ffi tilelang nvidia-cudnn-frontend nvidia-cutlass-dsl fastsafetensors instanttensor
+	flashinfer-python tilelang nvidia-cudnn-frontend nvidia-cutlass-dsl fastsafetensors instanttensor
 	quack-kernels tokenspeed-mla humming-kernels`)
 
 // peerTool installs what the peer lacks. A venv that is already there is used at whatever version it has.
@@ -74,7 +74,8 @@ func (b *bench) install(ctx context.Context, p peer, venv string) error {
 	}
 	// Compiled now, the modules do not add to the CPU time of a peer's first run.
 	return ensure(ctx, filepath.Join(venv, "bin", p.name), create,
-		[]string{uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", venv, "--override", overrides, p.name + "==" + p.version})
+		[]string{uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", venv, "--override", overrides,
+			"--reinstall-package", p.name, p.name + "==" + p.version})
 }
 
 // ensure runs the commands that make a file, unless it is there.
