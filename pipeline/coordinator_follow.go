@@ -88,8 +88,9 @@ func (c *coordinator) settle(ctx context.Context, t *task) error {
 // retry deals with a job that was cut short, or never began.
 func (c *coordinator) retry(t *task) error {
 	ticket := t.ticket
-	output, err := os.ReadFile(ticket.Output())
-	silent := err != nil
+	// A file that is there but empty still shows that a node has reached the store.
+	output, _ := os.ReadFile(ticket.Output())
+	silent := output == nil
 	if err := c.close(t); err != nil {
 		return err
 	}
