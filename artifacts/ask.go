@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"sync"
 
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
@@ -33,13 +34,15 @@ func (w *Writer) Ask(ctx context.Context, query string) ([]Record, error) {
 	return ask(ctx, allRawFiles(w.dir), query)
 }
 
+var scriptIndex = sync.OnceValue(script.Index)
+
 func ask(ctx context.Context, files map[string][]string, query string) ([]Record, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	if err := derive(ctx, db, files, script.For(query)); err != nil {
+	if err := derive(ctx, db, files, scriptIndex().For(query)); err != nil {
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, query)

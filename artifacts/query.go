@@ -16,8 +16,10 @@ import (
 
 // database is a set of tables that is attached to DuckDB on first use.
 type database struct {
-	attach func(context.Context, *duck.DB) error
-	db     *duck.DB
+	// attach, if there is one, makes tables at once. Those of unopened are made as queries name them.
+	attach   func(context.Context, *duck.DB) error
+	unopened duck.Views
+	db       *duck.DB
 }
 
 func (d *database) open(ctx context.Context) (*duck.DB, error) {
@@ -26,9 +28,11 @@ func (d *database) open(ctx context.Context) (*duck.DB, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := d.attach(ctx, db); err != nil {
-			db.Close()
-			return nil, err
+		if d.attach != nil {
+			if err := d.attach(ctx, db); err != nil {
+				db.Close()
+				return nil, err
+			}
 		}
 		d.db = db
 	}
@@ -51,11 +55,15 @@ func (d *database) Query(ctx context.Context, sql string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns, rows, err := db.Query(ctx, selectOnly(sql))
+	table := &Table{}
+	err = d.unopened.With(ctx, db, sql, func() (err error) {
+		table.Columns, table.Rows, err = db.Query(ctx, selectOnly(sql))
+		return err
+	})
 	if err != nil {
 		return nil, queryError(err)
 	}
-	return &Table{Columns: columns, Rows: rows}, nil
+	return table, nil
 }
 
 // WriteQuery runs one SELECT and writes its result as a "parquet" or an "arrow" file.
@@ -65,7 +73,8 @@ func (d *database) WriteQuery(ctx context.Context, w io.Writer, format, sql stri
 		return err
 	}
 	path := filepath.Join(db.Scratch, "result.parquet")
-	if err := db.Exec(ctx, "copy ("+selectOnly(sql)+") to "+duck.Literal(path)); err != nil {
+	err = d.unopened.With(ctx, db, sql, func() error { return db.Exec(ctx, "copy ("+selectOnly(sql)+") to "+duck.Literal(path)) })
+	if err != nil {
 		return queryError(err)
 	}
 	if format == "arrow" {

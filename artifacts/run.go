@@ -60,13 +60,11 @@ func (r *Run) Status() string {
 	case len(r.Retractions) > 0:
 		return "retracted"
 	case r.Sealed():
-		rows, err := columnar.Read[struct {
-			Status string `col:"status"`
-		}](filepath.Join(r.dir, "data", "tables", "runs.parquet"))
-		if err != nil || len(rows) != 1 {
+		status, err := columnar.OnlyText(filepath.Join(r.dir, "data", "tables", "runs.parquet"), "status")
+		if err != nil {
 			return "damaged"
 		}
-		return rows[0].Status
+		return status
 	case r.store.running(r.Info.RunID):
 		return "running"
 	}

@@ -3,7 +3,6 @@ package artifacts
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/duck"
+	"assay/internal/row"
 )
 
 // derive runs a script over a run's raw files.
@@ -18,11 +18,12 @@ func derive(ctx context.Context, db *duck.DB, files map[string][]string, s duck.
 	if err := db.SetFiles(ctx, files); err != nil {
 		return err
 	}
+	if !isSmall(files) {
+		return db.RunBounded(ctx, s)
+	}
 	// On little data, handing work between threads costs more than the work.
-	if isSmall(files) {
-		if err := db.Exec(ctx, "set threads = 1"); err != nil {
-			return err
-		}
+	if err := db.Exec(ctx, "set threads = 1"); err != nil {
+		return err
 	}
 	return db.Run(ctx, s)
 }
@@ -52,8 +53,8 @@ func tableFiles(dir string) map[string][]string {
 
 func createViews(ctx context.Context, db *duck.DB, files map[string][]string) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := db.Exec(ctx, "create view "+duck.Identifier(name)+" as from "+duck.Parquet(files[name]...)); err != nil {
-			return fmt.Errorf("table %s cannot be read (`assay audit` finds damage): %w", name, err)
+		if err := db.CreateView(ctx, name, files[name]); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -95,32 +96,49 @@ func (s *Store) All() (*Union, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]string{}
+	var dirs, rawDirs []string
 	present := map[string]bool{}
 	for _, run := range runs {
 		present[run.Info.RunID] = true
 	}
 	for _, run := range slices.Backward(runs) {
 		if run.Sealed() && len(run.Retractions) == 0 {
-			folders := []string{"raw"}
+			dirs, rawDirs = append(dirs, run.dir), append(rawDirs, filepath.Join(run.dir, "data", "raw"))
 			// What was measured elsewhere, as by an archive's run, is taken from the first run here to inherit it.
 			if ancestors := run.Info.Ancestors; ancestors != nil && !slices.ContainsFunc(ancestors, func(id string) bool { return present[id] }) {
-				folders = append(folders, "inherited")
+				rawDirs = append(rawDirs, filepath.Join(run.dir, "data", "inherited"))
 				for _, id := range ancestors {
 					present[id] = true
 				}
 			}
-			for _, set := range []map[string][]string{rawFiles(run.dir, folders...), tableFiles(run.dir)} {
-				for name, paths := range set {
-					files[name] = append(files[name], paths...)
-				}
-			}
 		}
 	}
-	if len(files) == 0 {
+	if len(dirs) == 0 {
 		return nil, errors.New(s.dir + " has no finished run that is not retracted")
 	}
-	return &Union{database{attach: func(ctx context.Context, db *duck.DB) error { return createViews(ctx, db, files) }}}, nil
+	// A query reads each footer three times, and sealed files do not change.
+	attach := func(ctx context.Context, db *duck.DB) error { return db.Exec(ctx, "set parquet_metadata_cache = true") }
+	return &Union{database{attach: attach, unopened: unionViews(dirs, rawDirs)}}, nil
+}
+
+// unionViews names the tables of some runs. Raw files, which are many, are listed only when a query needs them.
+func unionViews(dirs, rawDirs []string) duck.Views {
+	views, derived := duck.Views{}, map[string][]string{}
+	for _, dir := range dirs {
+		for name, paths := range tableFiles(dir) {
+			derived[name] = append(derived[name], paths...)
+			views[name] = func() []string { return derived[name] }
+		}
+	}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(measured)), slices.Collect(maps.Keys(declared(&row.Declaration{})))) {
+		views[name] = func() (paths []string) {
+			for _, dir := range rawDirs {
+				paths = append(paths, slices.DeleteFunc(parquetIn(filepath.Join(dir, name)), orphan)...)
+			}
+			return paths
+		}
+	}
+	return views
 }
 
 // Close frees the union's database.

@@ -4,9 +4,9 @@ create temp table counted as
 select t.* exclude (git_commit, run_id), d.percentile, d.ttft_limit_ns, d.tpot_limit_ns, d.e2e_limit_ns, d.stall_limit_ns,
     t.stage not in ('cold', 'quality', 'disagreement') as in_points
 from trials t
-join cells c using (cell)
+join (select cell, arg_max(machine, event) as machine from events where kind = 'provisioned' group by cell) using (cell, machine)
 join declared_cells d using (cell)
-where t.status = 'complete' and t.machine = c.machine;
+where t.status = 'complete';
 
 create temp view timed as
 select t.*, r.* exclude (git_commit, run_id, cell, trial, stage, load),

@@ -6,33 +6,41 @@ create temp macro holds(limit_ns, inside, defined, failures, percentile) as
 
 create temp macro falls_short(credited, n) as n - credited > greatest(0.05 * n, sqrt(n));
 
+create temp table tallies as
+select point, trial, how_many(measured) as requests, how_many(good) as valid_requests,
+    histogram(if(measured and not valid, outcome, null)) as outcomes,
+    sum(credit) / 1e9 as credited,
+    sum(credit_from_sent) / 1e9 as credited_from_sent,
+    sum(credit * output_tokens) / 1e9 as credited_output,
+    sum(credit * input_tokens) / 1e9 as credited_input,
+    how_many(good and ttft_ns - lag_ns <= ttft_limit_ns) as ttft_inside_from_sent,
+    how_many(good and e2e_ns - lag_ns <= e2e_limit_ns) as e2e_inside_from_sent,
+    avg(if(good, input_tokens, null)) as input_tokens_mean,
+    avg(if(good, output_tokens, null)) as output_tokens_mean,
+    sum(if(good, cached_tokens, null)) / nullif(sum(if(good and cached_tokens is not null, input_tokens, null)), 0) as cached_share,
+    sum(if(good, ttft_ns, null)) / nullif(sum(if(good, e2e_ns, null)), 0) as waiting_share,
+    avg(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_mean_ms,
+    max(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_max_ms,
+    -- The rest is for the caveats, which would otherwise read every request again.
+    how_many(good and token_source = 'chunks') as by_chunks,
+    how_many(good and output_tokens - unstreamed_tokens > requested_tokens + 1) as over_cap,
+    how_many(good and output_tokens >= 8) as long,
+    how_many(good and output_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
+    sum(if(good and asked_input_tokens is not null, input_tokens, null)) as input_got,
+    sum(if(good and input_tokens is not null, asked_input_tokens, null)) as input_asked,
+    sum(if(good and asked_input_tokens is not null, output_tokens, null)) as output_got,
+    sum(if(good and asked_input_tokens is not null, requested_tokens, null)) as output_asked
+from credited
+group by grouping sets ((point), (point, trial));
+
 create temp table samples as
-with tallies as (
-    select point, trial, how_many(measured) as requests, how_many(good) as valid_requests,
-        histogram(if(measured and not valid, outcome, null)) as outcomes,
-        sum(credit) / 1e9 as credited,
-        sum(credit_from_sent) / 1e9 as credited_from_sent,
-        sum(credit * output_tokens) / 1e9 as credited_output,
-        sum(credit * input_tokens) / 1e9 as credited_input,
-        how_many(good and ttft_ns - lag_ns <= ttft_limit_ns) as ttft_inside_from_sent,
-        how_many(good and e2e_ns - lag_ns <= e2e_limit_ns) as e2e_inside_from_sent,
-        avg(if(good, input_tokens, null)) as input_tokens_mean,
-        avg(if(good, output_tokens, null)) as output_tokens_mean,
-        sum(if(good, cached_tokens, null)) / nullif(sum(if(good and cached_tokens is not null, input_tokens, null)), 0) as cached_share,
-        sum(if(good, ttft_ns, null)) / nullif(sum(if(good, e2e_ns, null)), 0) as waiting_share,
-        avg(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_mean_ms,
-        max(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_max_ms
-    from credited
-    group by grouping sets ((point), (point, trial))
-),
-figures as (
-    select w.*, t.* exclude (point, trial, requests, valid_requests), p.* exclude (point, trial), d.* exclude (cell, scenario),
+with figures as (
+    select w.*, t.* exclude (point, trial, requests, valid_requests), p.* exclude (point, trial),
         coalesce(t.requests, 0) as n, coalesce(t.valid_requests, 0) as valid,
         n - valid as failures, coalesce(outcomes['client'], 0)::bigint as ours, tpot.n as tpots, stall.n as stalls
     from windows w
     left join tallies t on t.point = w.point and t.trial is not distinct from w.trial
-    left join percentiles p on p.point = w.point and p.trial is not distinct from w.trial
-    join declared_cells d on d.cell = w.cell
+    left join percentiles p on p.point = w.point and p.trial is not distinct from if(w.repeated, w.trial, null)
 ),
 judged as (
     select *,
@@ -53,7 +61,7 @@ judged as (
             else 'slow'
         end as verdict,
         -- A failed point has no throughput. One unlucky trial of a sound point keeps its own, for the interval.
-        if(bool_or(trial is null and verdict = 'failed') over (partition by cell, stage, load), null, window_s) as quoted_s,
+        if(bool_or(trial is null and verdict = 'failed') over (partition by point), null, window_s) as quoted_s,
         failures + coalesce(greatest(
             if(ttft_limit_ns is null, 0, valid - ttft_inside), if(tpot_limit_ns is null, 0, tpots - tpot_inside),
             if(e2e_limit_ns is null, 0, valid - e2e_inside), if(stall_limit_ns is null, 0, stalls - stall_inside)), 0) as late

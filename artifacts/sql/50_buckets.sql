@@ -3,6 +3,7 @@ create temp macro bucket_of(tokens, edges) as 1 + len([edge for edge in edges if
 
 create temp macro bucket_spread(ns) as {n: count(ns), mean: avg(ns), marks: quantile_disc(ns, [0.50, 0.95])};
 
+-- Lengths are few and requests many.
 create temp table token_buckets as
 select tokens, bucket_of(tokens, edges) as bucket from (select distinct tokens from latencies), experiment;
 

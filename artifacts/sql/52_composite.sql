@@ -1,11 +1,14 @@
 -- A row is one metric of one point under one mix: the mixture in which a request of bucket b weighs w_b / n_b.
 -- A failure is infinitely slow, so a mean that includes one, or a percentile that lands on one, is null.
+
+-- Among requests a metric goes by its number `m`, which is quicker to group by than its name.
 create temp table metrics as
-select * from (values (1::tinyint, 'ttft'), (2, 'tpot'), (3, 'e2e')) m(m, metric);
+from (values (1::tinyint, 'ttft'), (2, 'tpot'), (3, 'e2e')) m(m, metric);
 
 create temp view bucket_metrics as
 select point, bucket, m, [ttft, tpot, e2e][m] as spread, requests - valid_requests as failures from bucket_figures, metrics;
 
+-- A row is one bucket of one mixture. `n` counts its failures too, and is null if it has no request.
 create temp table mix_parts as
 select point, mix, m, bucket, share, nullif(spread.n + failures, 0) as n, spread.n as finite, spread.mean as mean_ns
 from point_numbers
@@ -33,15 +36,15 @@ where usable and n is not null;
 create temp macro reaches(weight, percentile) as weight / 1e18 + 1e-9 >= percentile / 100;
 
 -- To sort few requests, latencies are first counted in bins. The width of a bin changes the work, and never a figure.
-create temp table bin_widths as
-select point, [ttft, tpot, e2e] as spreads, [1 + (s.marks[4] - s.marks[1]) // 256 for s in spreads] as widths from point_spreads;
+create temp macro bin_width(spread) as 1 + (spread.marks[4] - spread.marks[1]) // 256;
 
-create temp macro binned_metric(number, latency) as table
-select point, bucket, number::tinyint as m, latency as ns, latency // widths[number] as bin
-from bucketed join bin_widths using (point) where latency is not null;
+create temp macro binned_metric(number, latency, spread) as table
+select point, bucket, number::tinyint as m, latency as ns, latency // width as bin
+from bucketed join (select point, bin_width(spread) as width from point_spreads) using (point)
+where latency is not null;
 
 create temp view binned as
-from binned_metric(1, ttft_ns) union all from binned_metric(2, tpot_ns) union all from binned_metric(3, e2e_ns);
+from binned_metric(1, ttft_ns, ttft) union all from binned_metric(2, tpot_ns, tpot) union all from binned_metric(3, e2e_ns, e2e);
 
 -- A row is the bin that holds a percentile, with the weight of all bins before it.
 create temp table deciding_bins as
@@ -52,6 +55,7 @@ select distinct point, mix, m, bin, before
 from running, (values (50), (90), (95), (99)) p(percentile)
 where reaches(before + inside, percentile) and not reaches(before, percentile);
 
+-- Only the requests in those bins are sorted.
 create table composite as
 with ranked as (
     select point, mix, m, ns,

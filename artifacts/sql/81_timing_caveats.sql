@@ -4,16 +4,10 @@ with by_verdict as (
     select cell, verdict, string_agg(coalesce(stage || ' ' || printf('%g', load), 'an unknown load'), ', ' order by stage, load) as places from points group by all
 ),
 streams as (
-    select cell, count(*) as n,
-        count(*) filter (token_source = 'chunks') as by_chunks,
-        count(*) filter (output_tokens - unstreamed_tokens > requested_tokens + 1) as over_cap,
-        count(*) filter (output_tokens >= 8) as long,
-        count(*) filter (output_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
-        sum(input_tokens) filter (asked_input_tokens is not null)
-            / nullif(sum(asked_input_tokens) filter (input_tokens is not null), 0) as input_ratio,
-        sum(output_tokens) filter (asked_input_tokens is not null)
-            / nullif(sum(requested_tokens) filter (asked_input_tokens is not null), 0) as output_ratio
-    from timed where in_points and measured and valid group by cell
+    select cell, sum(valid_requests)::bigint as n, sum(by_chunks)::bigint as by_chunks, sum(over_cap)::bigint as over_cap,
+        sum(long) as long, sum(at_once) as at_once,
+        sum(input_got) / nullif(sum(input_asked), 0) as input_ratio, sum(output_got) / nullif(sum(output_asked), 0) as output_ratio
+    from tallies join point_numbers using (point) where trial is null group by cell
 ),
 sweeps as (
     select cell, bool_or(verdict = 'pass') as any_pass, arg_max(verdict, load) as last_verdict, max(load) as last_load

@@ -45,8 +45,9 @@ func (s Script) Hash() string {
 var (
 	published = regexp.MustCompile(`(?m)^create table (\w+)`)
 	created   = regexp.MustCompile(`(?m)^create (?:temp )?(?:table|view|macro) (\w+)`)
-	prose     = regexp.MustCompile(`--.*|'[^']*'`)
 	word      = regexp.MustCompile(`\w+`)
+	// notNames are comments, strings and the aliases of columns.
+	notNames = regexp.MustCompile(`--.*|'[^']*'|\bas \w+,`)
 )
 
 // Tables names the tables that the script publishes: those that are not temporary.
@@ -60,22 +61,57 @@ func (s Script) Tables() []string {
 	return names
 }
 
-// For keeps the statements that a query needs, directly or through one another.
-func (s Script) For(query string) Script {
-	needed := map[string]bool{}
-	need := func(text string) {
-		for _, name := range word.FindAllString(prose.ReplaceAllString(text, " "), -1) {
-			needed[strings.ToLower(name)] = true
+// statements gives each statement as a file of its own. A statement ends with a semicolon at the end of a line.
+func (s Script) statements() Script {
+	var all Script
+	for _, file := range s {
+		for text := range strings.SplitAfterSeq(file.Text, ";\n") {
+			if strings.TrimSpace(text) != "" {
+				all = append(all, File{file.Name, text})
+			}
 		}
 	}
-	need(query)
+	return all
+}
+
+// Index knows what each statement of a script makes and what it mentions.
+type Index []indexed
+
+type indexed struct {
+	File
+	makes    string
+	mentions []string
+}
+
+// Index reads the script once, for many queries.
+func (s Script) Index() Index {
+	var index Index
+	for _, statement := range s.statements() {
+		if match := created.FindStringSubmatch(statement.Text); match != nil {
+			index = append(index, indexed{statement, match[1], mentions(statement.Text)})
+		}
+	}
+	return index
+}
+
+func mentions(sql string) []string {
+	return word.FindAllString(strings.ToLower(notNames.ReplaceAllString(sql, " ")), -1)
+}
+
+// For keeps the statements that a query needs, directly or through one another.
+func (index Index) For(query string) Script {
+	needed := map[string]bool{}
+	need := func(names []string) {
+		for _, name := range names {
+			needed[name] = true
+		}
+	}
+	need(mentions(query))
 	var kept Script
-	for _, file := range slices.Backward(s) {
-		for _, text := range slices.Backward(strings.SplitAfter(file.Text, ";\n")) {
-			if statement := (File{file.Name, text}); statement.makes(func(name string) bool { return needed[name] }) {
-				kept = append(kept, statement)
-				need(text)
-			}
+	for _, statement := range slices.Backward(index) {
+		if needed[statement.makes] {
+			kept = append(kept, statement.File)
+			need(statement.mentions)
 		}
 	}
 	slices.Reverse(kept)
@@ -85,12 +121,8 @@ func (s Script) For(query string) Script {
 // Making keeps the files that create the given names, for a database that already has what they read.
 func (s Script) Making(names ...string) Script {
 	return slices.DeleteFunc(slices.Clone(s), func(file File) bool {
-		return !file.makes(func(name string) bool { return slices.Contains(names, name) })
+		return !slices.ContainsFunc(created.FindAllStringSubmatch(file.Text, -1), func(match []string) bool { return slices.Contains(names, match[1]) })
 	})
-}
-
-func (f File) makes(wanted func(name string) bool) bool {
-	return slices.ContainsFunc(created.FindAllStringSubmatch(f.Text, -1), func(match []string) bool { return wanted(match[1]) })
 }
 
 // Run runs a script.

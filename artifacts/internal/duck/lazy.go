@@ -1,0 +1,63 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Views are Parquet tables that have not been opened yet, each with a way to list its files.
+// To make a view DuckDB reads the footer of every file, which over a whole store is too much to do for each table.
+type Views map[string]func() []string
+
+var (
+	// A guess saves DuckDB from binding a query once for each table in it. No answer depends on one.
+	likelyTable  = regexp.MustCompile(`(?i)\b(?:from|join)\s+"?(\w+)`)
+	missingTable = regexp.MustCompile(`Table with name "?(\w+)"? does not exist`)
+	listsTables  = regexp.MustCompile(`(?i)\b(duckdb_|information_schema|pg_|sqlite_|pragma_|show\b)`)
+)
+
+// With calls run, which executes the one statement given, until each view that it needs is there.
+func (v Views) With(ctx context.Context, db *DB, statement string, run func() error) error {
+	var names []string
+	for _, match := range likelyTable.FindAllStringSubmatch(statement, -1) {
+		names = append(names, strings.ToLower(match[1]))
+	}
+	if listsTables.MatchString(statement) {
+		names = slices.Sorted(maps.Keys(v))
+	}
+	for {
+		if err := v.open(ctx, db, names); err != nil {
+			return err
+		}
+		err := run()
+		match := missingTable.FindStringSubmatch(fmt.Sprint(err))
+		if match == nil || v[strings.ToLower(match[1])] == nil {
+			return err
+		}
+		names = []string{strings.ToLower(match[1])}
+	}
+}
+
+func (v Views) open(ctx context.Context, db *DB, names []string) error {
+	for _, name := range names {
+		if v[name] != nil {
+			if err := db.CreateView(ctx, name, v[name]()); err != nil {
+				return err
+			}
+			delete(v, name)
+		}
+	}
+	return nil
+}
+
+// CreateView makes a table of Parquet files.
+func (db *DB) CreateView(ctx context.Context, name string, paths []string) error {
+	if err := db.Exec(ctx, "create view "+Identifier(name)+" as from "+Parquet(paths...)); err != nil {
+		return fmt.Errorf("table %s cannot be read (`assay audit` finds damage): %w", name, err)
+	}
+	return nil
+}
