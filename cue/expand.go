@@ -1,8 +1,11 @@
 package cue
 
 import (
+	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 
 	"cuelang.org/go/cue"
 	"golang.org/x/text/collate"
@@ -40,10 +43,7 @@ func (e *Experiment) resolve(schema cue.Value) error {
 			e.Cells = append(e.Cells, &cell)
 		}
 	}
-	natural := collate.New(language.Und, collate.Numeric)
-	slices.SortFunc(e.Cells, func(a, b *Cell) int {
-		return cmp.Or(natural.CompareString(a.Name, b.Name), cmp.Compare(a.Name, b.Name))
-	})
+	sortNaturally(e.Cells)
 	if err := e.check(); err != nil {
 		return err
 	}
@@ -51,6 +51,19 @@ func (e *Experiment) resolve(schema cue.Value) error {
 		e.inherit(&cell.Workload)
 	}
 	return nil
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// sortNaturally puts batch8 before batch64. It pads numbers itself, since collate.Numeric puts 0 after them all.
+func sortNaturally(cells []*Cell) {
+	collator, keys := collate.New(language.Und), map[*Cell][]byte{}
+	var buffer collate.Buffer
+	for _, cell := range cells {
+		padded := digits.ReplaceAllStringFunc(cell.Name, func(number string) string { return strings.Repeat("0", max(0, 20-len(number))) + number })
+		keys[cell] = collator.KeyFromString(&buffer, padded)
+	}
+	slices.SortFunc(cells, func(a, b *Cell) int { return cmp.Or(bytes.Compare(keys[a], keys[b]), cmp.Compare(a.Name, b.Name)) })
 }
 
 // checkSize refuses a matrix that is too large before the schema expands it.
