@@ -27,7 +27,7 @@ type part struct {
 
 var parts = []part{
 	{"light", "every tool at 4 streams, where all should agree with the server", (*bench).light},
-	{"64", "every tool at 64 streams", func(b *bench, ctx context.Context) error { return b.compare(ctx, 64, 8) }},
+	{"64", "every tool at 64 streams", func(b *bench, ctx context.Context) error { return b.compare(ctx, 64, 6) }},
 	{"1000", "every tool at 1,000 streams", func(b *bench, ctx context.Context) error { return b.compare(ctx, 1000, 3) }},
 	{"wide", "assay's memory with 10,000 open streams", (*bench).wide},
 	{"rate", "assay at 5,000 requests/s, for a time and for ten times that", (*bench).rate},
