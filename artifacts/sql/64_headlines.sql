@@ -14,7 +14,7 @@ with chosen as (
 queries as (
     select cell, stage, load, if(bool_and(valid), max(end_ns) - min(scheduled_ns), null) as ns
     from timed
-    where measured and query is not null and cell in (select cell from cells where scenario = 'multi-stream')
+    where measured and query is not null and scenario = 'multi-stream'
     group by cell, stage, load, trial, query
 ),
 query_latency as (
