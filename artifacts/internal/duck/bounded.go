@@ -11,7 +11,7 @@ import (
 // DuckDB's own limits grow with the machine: four fifths of its memory, and buffers for every core.
 // Beyond these it spills to Scratch. The values that a percentile is picked from come on top.
 const (
-	boundedMemory  = "1GB"
+	boundedMemory  = "850MB"
 	boundedThreads = 8
 )
 
