@@ -10,33 +10,31 @@ import (
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
 	"assay/internal/durable"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
-// Ask answers a query with the SQL that will make the run's tables, from only the cell's trials that keep
-// accepts, and those of any others. The tables then hold figures for those trials alone.
-func (l *Ledger) Ask(ctx context.Context, keep func(row.Trial) bool, query string, others ...*Ledger) ([]Record, error) {
+func (l *ledger) Ask(ctx context.Context, keep func(row.Trial) bool, query string, others ...record.Ledger) ([]record.Row, error) {
 	files := map[string][]string{}
 	for table := range declared(&row.Declaration{}) {
 		files[table] = []string{l.w.rawPath(table, "declared")}
 	}
 	for table := range measured {
 		files[table] = []string{l.w.rawPath(table, "empty")}
-		for _, cell := range append([]*Ledger{l}, others...) {
-			files[table] = append(files[table], cell.kept(table, keep)...)
+		for _, cell := range append([]record.Ledger{l}, others...) {
+			files[table] = append(files[table], cell.(*ledger).kept(table, keep)...)
 		}
 	}
 	return ask(ctx, files, query)
 }
 
-// Ask answers a query from everything that has been recorded so far.
-func (w *Writer) Ask(ctx context.Context, query string) ([]Record, error) {
+func (w *writer) Ask(ctx context.Context, query string) ([]record.Row, error) {
 	return ask(ctx, allRawFiles(w.dir), query)
 }
 
 var scriptIndex = sync.OnceValue(script.Index)
 
-func ask(ctx context.Context, files map[string][]string, query string) ([]Record, error) {
+func ask(ctx context.Context, files map[string][]string, query string) ([]record.Row, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -46,11 +44,15 @@ func ask(ctx context.Context, files map[string][]string, query string) ([]Record
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, query)
-	return (&Table{columns, rows}).Records(), err
+	answer := make([]record.Row, len(rows))
+	for i, r := range (&Table{columns, rows}).Records() {
+		answer[i] = record.Row(r)
+	}
+	return answer, err
 }
 
-// HourlyPrices gives the price by the hour of each cell that has one, before there is a run.
-func HourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, error) {
+// hourlyPrices gives the price by the hour of each cell that has one, before there is a run.
+func hourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err

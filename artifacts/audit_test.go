@@ -92,7 +92,7 @@ func (f forger) reseal() { succeed(f, bag.Seal(f.dir, map[string][]byte{"README.
 
 // sealAgain derives the tables anew as well, as a thorough forger would.
 func (f forger) sealAgain() {
-	succeed(f, (&Writer{Run: &Run{dir: f.dir}}).Seal(context.Background()))
+	succeed(f, (&writer{Run: &Run{dir: f.dir}}).Seal(context.Background()))
 }
 
 func specimenFile(table string, trial int64, suffix string) string {

@@ -27,17 +27,17 @@ import (
 // minFreeBytes is room for a run's first trials and for sealing it.
 const minFreeBytes = 64 << 20
 
-// Writer records one unsealed run. It holds the run's lock until Close.
-type Writer struct {
+// writer implements record.Writer.
+type writer struct {
 	*Run
 	lock *flock.Flock
 	// A batch job's writer has a lease, and no lock.
 	lease spool.Lease
 }
 
-// Create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
+// create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
 // the time of info. The files go under data/. With a parent, the run inherits that run's measurements.
-func (s *Store) Create(info Info, d *row.Declaration, files map[string][]byte, parent *Run) (*Writer, error) {
+func (s *Store) create(info Info, d *row.Declaration, files map[string][]byte, parent *Run) (*writer, error) {
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (s *Store) Create(info Info, d *row.Declaration, files map[string][]byte, p
 		return nil, durable.Wrap(lock.Path(), err)
 	}
 	dir := filepath.Join(s.dir, info.Commit, info.RunID)
-	w := &Writer{Run: &Run{Info: info, store: s, dir: filepath.Join(filepath.Dir(dir), "."+info.RunID)}, lock: lock}
+	w := &writer{Run: &Run{Info: info, store: s, dir: filepath.Join(filepath.Dir(dir), "."+info.RunID)}, lock: lock}
 	w.attach = w.attachTables
 	err := w.begin(d, files, parent)
 	if err == nil {
@@ -67,7 +67,11 @@ func (s *Store) Create(info Info, d *row.Declaration, files map[string][]byte, p
 		return nil, err
 	}
 	w.dir = dir
-	return w, durable.SyncDir(s.dir)
+	if err := durable.SyncDir(s.dir); err != nil {
+		w.Discard()
+		return nil, err
+	}
+	return w, nil
 }
 
 // prepare finds an unwritable or full store before anything is measured.
@@ -105,7 +109,7 @@ func (r *Run) adopt(info *Info) (err error) {
 	return err
 }
 
-func (w *Writer) begin(d *row.Declaration, files map[string][]byte, parent *Run) error {
+func (w *writer) begin(d *row.Declaration, files map[string][]byte, parent *Run) error {
 	infoJSON, err := json.MarshalIndent(w.Info, "", "  ")
 	if err != nil {
 		return err
@@ -133,7 +137,7 @@ func (w *Writer) begin(d *row.Declaration, files map[string][]byte, parent *Run)
 	return w.inherit(parent)
 }
 
-func (w *Writer) inherit(parent *Run) error {
+func (w *writer) inherit(parent *Run) error {
 	for table, paths := range allRawFiles(parent.dir) {
 		for _, from := range paths {
 			if measured[table] == nil || filepath.Base(from) == emptyFile {
@@ -158,13 +162,13 @@ func (w *Writer) inherit(parent *Run) error {
 	return nil
 }
 
-func (w *Writer) key() columnar.Key { return columnar.Key{Commit: w.Info.Commit, RunID: w.Info.RunID} }
+func (w *writer) key() columnar.Key { return columnar.Key{Commit: w.Info.Commit, RunID: w.Info.RunID} }
 
-func (w *Writer) rawPath(table, name string) string {
+func (w *writer) rawPath(table, name string) string {
 	return filepath.Join(w.dir, "data", "raw", table, name+".parquet")
 }
 
-func (w *Writer) writeRaw(table, name string, rows fill) error {
+func (w *writer) writeRaw(table, name string, rows fill) error {
 	if w.lease != "" {
 		if err := w.lease.Held(); err != nil {
 			return durable.Wrap(w.rawPath(table, name), err)
@@ -173,8 +177,7 @@ func (w *Writer) writeRaw(table, name string, rows fill) error {
 	return durable.Write(w.rawPath(table, name), readOnly, func(out io.Writer) error { return rows(out, w.key()) })
 }
 
-// Close gives up the lock. The run stays as it is, sealed or not.
-func (w *Writer) Close() {
+func (w *writer) Close() {
 	if w.lock != nil {
 		if w.Sealed() {
 			_ = os.Remove(w.lock.Path())
@@ -184,8 +187,7 @@ func (w *Writer) Close() {
 	w.Run.Close()
 }
 
-// Discard removes a run that has measured nothing, and closes it.
-func (w *Writer) Discard() {
+func (w *writer) Discard() {
 	_ = os.RemoveAll(w.dir)
 	_ = os.Remove(w.lock.Path())
 	w.Close()

@@ -54,6 +54,6 @@ func TestFormat1ArchiveStillOpensAndPasses(t *testing.T) {
 	if rows := table.Records(); len(rows) != 1 || rows[0].Text("cell") != specimenCells[1] || math.Abs(rows[0].Number("cost_per_request")-0.001*0.10015/4) > 1e-12 {
 		t.Errorf("decision: %v", rows)
 	}
-	_, err = run.Declaration()
+	_, err = run.declaration(true)
 	succeed(t, err)
 }

@@ -10,28 +10,26 @@ import (
 	"strings"
 
 	"assay/internal/durable"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
-// Ledger is one cell's part of a run. It writes only files that bear the cell's name,
-// so that cells can be measured side by side with no lock between them.
-type Ledger struct {
-	// Trials and Events are what has been recorded so far, inherited rows included, in order.
-	Trials []row.Trial
-	Events []row.Event
+// ledger implements record.Ledger.
+type ledger struct {
+	trials []row.Trial
+	events []row.Event
 
-	w    *Writer
+	w    *writer
 	cell string
 	// files has the cell's own files, and those of the declaration, by table.
 	files map[string][]string
 }
 
-// Ledgers reads what has been recorded of each cell.
-func (w *Writer) Ledgers(cells []string) (map[string]*Ledger, error) {
-	ledgers, byKey := map[string]*Ledger{}, map[string]*Ledger{}
+func (w *writer) Ledgers(cells []string) (map[string]record.Ledger, error) {
+	ledgers, byKey := map[string]record.Ledger{}, map[string]*ledger{}
 	for _, cell := range cells {
-		ledgers[cell] = &Ledger{w: w, cell: cell, files: map[string][]string{}}
-		byKey[cellKey(cell)] = ledgers[cell]
+		l := &ledger{w: w, cell: cell, files: map[string][]string{}}
+		ledgers[cell], byKey[cellKey(cell)] = l, l
 	}
 	for table, paths := range allRawFiles(w.dir) {
 		for _, path := range paths {
@@ -41,15 +39,18 @@ func (w *Writer) Ledgers(cells []string) (map[string]*Ledger, error) {
 			}
 		}
 	}
-	for _, l := range ledgers {
-		if err := cmp.Or(readInto(&l.Trials, l.files["trials"]), readInto(&l.Events, l.files["events"])); err != nil {
+	for _, l := range byKey {
+		if err := cmp.Or(readInto(&l.trials, l.files["trials"]), readInto(&l.events, l.files["events"])); err != nil {
 			return nil, err
 		}
 	}
 	return ledgers, nil
 }
 
-func (l *Ledger) write(table, name string, rows fill) error {
+func (l *ledger) Trials() []row.Trial { return l.trials }
+func (l *ledger) Events() []row.Event { return l.events }
+
+func (l *ledger) write(table, name string, rows fill) error {
 	if err := l.w.writeRaw(table, name, rows); err != nil {
 		return err
 	}
@@ -57,9 +58,8 @@ func (l *Ledger) write(table, name string, rows fill) error {
 	return nil
 }
 
-// Record adds an event, with the facts that were established for it.
-func (l *Ledger) Record(event row.Event, facts ...row.Fact) error {
-	event.Cell, event.Event = l.cell, int64(len(l.Events))+1
+func (l *ledger) Record(event row.Event, facts ...row.Fact) error {
+	event.Cell, event.Event = l.cell, int64(len(l.events))+1
 	name := numbered(l.cell, event.Event)
 	for i := range facts {
 		facts[i].Cell, facts[i].Event = l.cell, event.Event
@@ -72,12 +72,11 @@ func (l *Ledger) Record(event row.Event, facts ...row.Fact) error {
 	if err := l.write("events", name, rowsOf([]row.Event{event})); err != nil {
 		return err
 	}
-	l.Events = append(l.Events, event)
+	l.events = append(l.events, event)
 	return nil
 }
 
-// Log opens the file that the cell's server log is appended to.
-func (l *Ledger) Log() (io.WriteCloser, error) {
+func (l *ledger) Log() (io.WriteCloser, error) {
 	path := filepath.Join(l.w.dir, "data", "logs", cellKey(l.cell)+".log")
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, durable.Wrap(path, err)
@@ -93,17 +92,17 @@ type syncedFile struct{ *os.File }
 
 func (f syncedFile) Close() error { return durable.Wrap(f.Name(), cmp.Or(f.Sync(), f.File.Close())) }
 
-func (l *Ledger) filesOf(table string, trial int64) []string {
+func (l *ledger) filesOf(table string, trial int64) []string {
 	prefix := numbered(l.cell, trial) + "."
 	return slices.DeleteFunc(slices.Clone(l.files[table]), func(path string) bool { return !strings.HasPrefix(filepath.Base(path), prefix) })
 }
 
 // kept lists a table's files, leaving out those of the trials that keep refuses.
-func (l *Ledger) kept(table string, keep func(row.Trial) bool) (paths []string) {
+func (l *ledger) kept(table string, keep func(row.Trial) bool) (paths []string) {
 	if table == "events" || table == "facts" {
 		return l.files[table]
 	}
-	for _, trial := range l.Trials {
+	for _, trial := range l.trials {
 		if keep(trial) {
 			paths = append(paths, l.filesOf(table, trial.Trial)...)
 		}
@@ -111,14 +110,12 @@ func (l *Ledger) kept(table string, keep func(row.Trial) bool) (paths []string) 
 	return paths
 }
 
-// Outputs returns the texts of one trial, and every score that they have been given.
-func (l *Ledger) Outputs(trial int64) (outputs []row.Output, scores []row.Score, err error) {
+func (l *ledger) Outputs(trial int64) (outputs []row.Output, scores []row.Score, err error) {
 	err = cmp.Or(readInto(&outputs, l.filesOf("outputs", trial)), readInto(&scores, l.filesOf("scores", trial)))
 	return outputs, scores, err
 }
 
-// Score adds a revision of scores to one trial's outputs.
-func (l *Ledger) Score(trial int64, scores []row.Score) error {
+func (l *ledger) Score(trial int64, scores []row.Score) error {
 	revision := int64(len(l.filesOf("scores", trial))) + 1
 	for i := range scores {
 		scores[i].Cell, scores[i].Trial, scores[i].Revision = l.cell, trial, revision

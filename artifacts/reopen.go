@@ -13,9 +13,9 @@ import (
 	"assay/internal/spool"
 )
 
-// Reopen goes on with an unsealed run of this store, and clears away what a crash left half done.
+// reopen goes on with an unsealed run of this store, and clears away what a crash left half done.
 // With a claim, others may be writing the run too, and only the claimed cells' files are touched.
-func (s *Store) Reopen(run *Run, claim *spool.Claim) (*Writer, error) {
+func (s *Store) reopen(run *Run, claim *spool.Claim) (*writer, error) {
 	if run.Info.Format != formatVersion || run.Info.Method != methodVersion {
 		return nil, fmt.Errorf("run %s was begun by assay %s, with another format or method; resume it with that version", run.Info.RunID, run.Info.Tool)
 	}
@@ -25,7 +25,7 @@ func (s *Store) Reopen(run *Run, claim *spool.Claim) (*Writer, error) {
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
-	w := &Writer{Run: run, lock: s.lock(run.Info.RunID)}
+	w := &writer{Run: run, lock: s.lock(run.Info.RunID)}
 	// Listing the runs takes each lock for an instant, so one refusal proves nothing.
 	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
 	defer cancel()
@@ -53,7 +53,7 @@ func (s *Store) Reopen(run *Run, claim *spool.Claim) (*Writer, error) {
 
 // join makes the writer of a batch job. Its folder is the lease, where the rows lead into the run and the logs
 // do not: a log stays open, so nothing could stop a job that outlives its lease from adding to it.
-func (r *Run) join(claim *spool.Claim) (*Writer, error) {
+func (r *Run) join(claim *spool.Claim) (*writer, error) {
 	if r.Sealed() {
 		return nil, fmt.Errorf("run %s is sealed", r.Info.RunID)
 	}
@@ -62,14 +62,14 @@ func (r *Run) join(claim *spool.Claim) (*Writer, error) {
 			return nil, err
 		}
 	}
-	w := &Writer{Run: &Run{Info: r.Info, store: r.store, dir: string(claim.Lease)}, lease: claim.Lease}
+	w := &writer{Run: &Run{Info: r.Info, store: r.store, dir: string(claim.Lease)}, lease: claim.Lease}
 	w.attach = w.attachTables
 	return w, w.tidyCells(claim.Cells)
 }
 
 // tidyCells removes the cells' files whose completing record never came, which a later record of the same number would adopt.
 // An unfinished file does not say whose it is, so it waits for Seal.
-func (w *Writer) tidyCells(cells []string) error {
+func (w *writer) tidyCells(cells []string) error {
 	keys := map[string]bool{}
 	for _, cell := range cells {
 		keys[cellKey(cell)] = true

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -79,7 +80,7 @@ func (p pageRun) record(t testing.TB, store *Store) *Run {
 	t.Helper()
 	d := p.declaration()
 	source := Source{Path: "e.cue", Role: "experiment", SHA256: strings.Repeat("0", 64), Stored: "source/files/e.cue"}
-	w, err := store.Create(Info{Experiment: d.Experiment.Experiment, Commit: p.commit, Sources: []Source{source}}, d,
+	w, err := store.create(Info{Experiment: d.Experiment.Experiment, Commit: p.commit, Sources: []Source{source}}, d,
 		map[string][]byte{source.Stored: []byte("name: \"" + d.Experiment.Experiment + "\"\n")}, nil)
 	pageCheck(t, err)
 	var names []string
@@ -101,7 +102,7 @@ func (p pageRun) record(t testing.TB, store *Store) *Run {
 	return run
 }
 
-func (c pageCell) measure(t testing.TB, l *Ledger, slo string) {
+func (c pageCell) measure(t testing.TB, l record.Ledger, slo string) {
 	if c.failure != "" {
 		pageCheck(t, l.Record(row.Event{Kind: row.Error, Text: c.failure}))
 		return
@@ -125,7 +126,7 @@ func (c pageCell) measure(t testing.TB, l *Ledger, slo string) {
 	pageCheck(t, l.Record(row.Event{Kind: row.Finished}))
 }
 
-func (c pageCell) trial(t testing.TB, l *Ledger, trial row.Trial) {
+func (c pageCell) trial(t testing.TB, l record.Ledger, trial row.Trial) {
 	const requests = 40
 	w, err := l.Begin(trial.Stage, trial.Load)
 	pageCheck(t, err)

@@ -81,9 +81,6 @@ func (r *Run) ReadFile(name string) ([]byte, error) {
 	return root.ReadFile(filepath.Join("data", name))
 }
 
-// Declaration reads back what Create was given. Its WorkloadRows can be read only while the run is open.
-func (r *Run) Declaration() (*row.Declaration, error) { return r.declaration(true) }
-
 func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
 	files, d := rawFiles(r.dir, "raw"), &row.Declaration{}
 	if !withCopies {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -35,7 +36,7 @@ func fullSearch() []plannedTrial {
 func largeCell(i int) string { return fmt.Sprintf("model/bf16/serving-%d/card/w", i) }
 
 // largeRun records, and leaves unsealed, a run of so many requests shared equally between the trials of each cell.
-func largeRun(store *Store, cells int, trials []plannedTrial, requests int) (*Writer, error) {
+func largeRun(store *Store, cells int, trials []plannedTrial, requests int) (*writer, error) {
 	random := rand.New(rand.NewPCG(1, 1))
 	d := &row.Declaration{
 		Experiment: row.Experiment{Experiment: "large", Seed: 1, Margin: 0.02, Repeats: 5, Search: true, Utilization: 1, Edges: []int64{32, 128, 512, 2048}},
@@ -56,7 +57,7 @@ func largeRun(store *Store, cells int, trials []plannedTrial, requests int) (*Wr
 			SLO: "the SLO", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: 400e6, TPOTLimitNS: 50e6, Cards: 1, Currency: "USD", PerHour: new(2 + float64(i)),
 		})
 	}
-	w, err := store.Create(Info{Experiment: "large", Seed: 1}, d, nil, nil)
+	w, err := store.create(Info{Experiment: "large", Seed: 1}, d, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +115,8 @@ func requestsOf(random *rand.Rand, trial row.Trial, n int64) row.Stream[row.Requ
 	}
 }
 
-func recordCell(l *Ledger, random *rand.Rand, trials []plannedTrial, requests int64) error {
+func recordCell(cell record.Ledger, random *rand.Rand, trials []plannedTrial, requests int64) error {
+	l := cell.(*ledger)
 	err := l.Record(row.Event{Kind: row.Provisioned, Machine: "here"})
 	for i, planned := range trials {
 		length := requests * int64(1e9/planned.load)

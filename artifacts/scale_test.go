@@ -48,7 +48,7 @@ func usageOf(b *testing.B, cmd *exec.Cmd) usage {
 	return usage{time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak / 1e6}
 }
 
-func inChild(b *testing.B, step string, w *Writer, env ...string) usage {
+func inChild(b *testing.B, step string, w *writer, env ...string) usage {
 	cmd := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=ScaleRows", "-test.benchtime=1x", "-scale.step="+step, "-scale.run="+w.dir)
 	cmd.Env = append(os.Environ(), env...)
 	return usageOf(b, cmd)
@@ -74,7 +74,7 @@ func runStep(b *testing.B) {
 			succeed(b, err)
 		}
 	case "seal":
-		w, err := store.Reopen(run, nil)
+		w, err := store.reopen(run, nil)
 		succeed(b, err)
 		succeed(b, w.Seal(b.Context()))
 		w.Close()
@@ -97,7 +97,7 @@ func BenchmarkScaleRows(b *testing.B) {
 		name        string
 		cells, rows int
 		trials      []plannedTrial
-		run         *Writer
+		run         *writer
 	}{
 		{name: "tenth", cells: 12, rows: *scaleRows / 10, trials: fullSearch()},
 		{name: "matrix", cells: 12, rows: *scaleRows, trials: fullSearch()},

@@ -18,8 +18,7 @@ import (
 //go:embed bag_readme.txt
 var howToCheck []byte
 
-// Seal derives the tables, stores them with the SQL that made them, and writes the manifests.
-func (w *Writer) Seal(ctx context.Context) error {
+func (w *writer) Seal(ctx context.Context) error {
 	if err := w.tidy(); err != nil {
 		return err
 	}
@@ -50,7 +49,7 @@ func (w *Writer) Seal(ctx context.Context) error {
 }
 
 // tidy removes unfinished files, files whose completing record never came, and what an unfinished seal wrote.
-func (w *Writer) tidy() error {
+func (w *writer) tidy() error {
 	for _, folder := range []string{"sql", "tables"} {
 		if err := os.RemoveAll(filepath.Join(w.dir, "data", folder)); err != nil {
 			return durable.Wrap(w.dir, err)
@@ -64,9 +63,7 @@ func (w *Writer) tidy() error {
 	})
 }
 
-// Handout keeps a file for people to work on in the run, and puts a copy that they can
-// edit beside the store's runs. It returns the copy's path.
-func (w *Writer) Handout(name string, content []byte) (string, error) {
+func (w *writer) Handout(name string, content []byte) (string, error) {
 	if err := durable.WriteBytes(filepath.Join(w.dir, "data", name), readOnly, content); err != nil {
 		return "", err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -58,7 +59,7 @@ func specimenDeclaration() *row.Declaration {
 }
 
 // specimenTrial records twenty requests in a closed loop. Where there are outputs, one in five is wrong.
-func specimenTrial(t testing.TB, l *Ledger, trial row.Trial, e2e int64) {
+func specimenTrial(t testing.TB, l record.Ledger, trial row.Trial, e2e int64) {
 	w, err := l.Begin(trial.Stage, trial.Load)
 	succeed(t, err)
 	n := int64(specimenItems)
@@ -101,7 +102,7 @@ func specimenTrial(t testing.TB, l *Ledger, trial row.Trial, e2e int64) {
 func recordSpecimen(t testing.TB, store *Store) *Run {
 	source := Source{Path: "e.cue", Role: "experiment", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(specimenSource))), RepoPath: "e.cue", Stored: "source/files/e.cue"}
 	info := Info{Experiment: "specimen", Commit: specimenCommit, Seed: 7, Stages: []string{"cold", "warm", "noise", "sweep", "quality"}, Sources: []Source{source}}
-	w, err := store.Create(info, specimenDeclaration(), map[string][]byte{source.Stored: []byte(specimenSource)}, nil)
+	w, err := store.create(info, specimenDeclaration(), map[string][]byte{source.Stored: []byte(specimenSource)}, nil)
 	succeed(t, err)
 	defer w.Close()
 	ledgers, err := w.Ledgers(specimenCells)

@@ -143,7 +143,7 @@ func (rows cannedRows) at(ns int64) cannedRows {
 	return rows.sentLate(ns).with(func(r *row.Request) { r.ScheduledNS += ns })
 }
 
-func (r *cannedRun) write(t *testing.T) *artifacts.Writer {
+func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -163,7 +163,7 @@ func (r *cannedRun) write(t *testing.T) *artifacts.Writer {
 	}
 	store, err := artifacts.NewStore(t.TempDir())
 	must(err)
-	w, err := store.Create(artifacts.Info{}, &d, nil, nil)
+	w, err := store.CreateForTest(artifacts.Info{}, &d, nil, nil)
 	must(err)
 	t.Cleanup(w.Close)
 	ledgers, err := w.Ledgers(names)

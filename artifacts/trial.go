@@ -5,21 +5,21 @@ import (
 
 	"assay/artifacts/internal/columnar"
 	"assay/internal/durable"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
-// TrialWriter streams one trial's requests to disk. Nothing of the trial counts until Finish.
-type TrialWriter struct {
-	l        *Ledger
+// trialWriter implements record.Trial.
+type trialWriter struct {
+	l        *ledger
 	trial    row.Trial
 	file     *durable.File
 	requests *columnar.Writer[row.Request]
 	err      error
 }
 
-// Begin starts the cell's next trial. Its rows take their stage and load from the arguments.
-func (l *Ledger) Begin(stage string, load float64) (*TrialWriter, error) {
-	t := &TrialWriter{l: l, trial: row.Trial{Cell: l.cell, Trial: int64(len(l.Trials)) + 1, Stage: stage, Load: load}}
+func (l *ledger) Begin(stage string, load float64) (record.Trial, error) {
+	t := &trialWriter{l: l, trial: row.Trial{Cell: l.cell, Trial: int64(len(l.trials)) + 1, Stage: stage, Load: load}}
 	var err error
 	if t.file, err = durable.Create(t.path()); err != nil {
 		return nil, err
@@ -28,12 +28,11 @@ func (l *Ledger) Begin(stage string, load float64) (*TrialWriter, error) {
 	return t, nil
 }
 
-func (t *TrialWriter) path() string {
+func (t *trialWriter) path() string {
 	return t.l.w.rawPath("requests", numbered(t.l.cell, t.trial.Trial))
 }
 
-// Add records one request. It is not safe for concurrent use.
-func (t *TrialWriter) Add(request *row.Request) error {
+func (t *trialWriter) Add(request *row.Request) error {
 	if t.err == nil {
 		request.Cell, request.Trial, request.Stage, request.Load = t.trial.Cell, t.trial.Trial, t.trial.Stage, t.trial.Load
 		t.err = t.requests.Append(request)
@@ -41,8 +40,7 @@ func (t *TrialWriter) Add(request *row.Request) error {
 	return durable.Wrap(t.path(), t.err)
 }
 
-// Finish stores the requests, the outputs and the telemetry, and last of all the trial, which it returns with its number.
-func (t *TrialWriter) Finish(trial row.Trial, outputs []row.Output, samples []row.Sample) (row.Trial, error) {
+func (t *trialWriter) Finish(trial row.Trial, outputs []row.Output, samples []row.Sample) (row.Trial, error) {
 	trial.Cell, trial.Trial, trial.Stage, trial.Load = t.trial.Cell, t.trial.Trial, t.trial.Stage, t.trial.Load
 	if t.err == nil {
 		t.err = t.requests.Close()
@@ -75,6 +73,6 @@ func (t *TrialWriter) Finish(trial row.Trial, outputs []row.Output, samples []ro
 	if err := l.write("trials", name, rowsOf([]row.Trial{trial})); err != nil {
 		return trial, err
 	}
-	l.Trials = append(l.Trials, trial)
+	l.trials = append(l.trials, trial)
 	return trial, nil
 }

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"assay/internal/spec"
 )
 
 // checker collects the mistakes that the schema cannot express, each once.
 type checker struct {
-	*Experiment
+	*loader
 	mistakes []error
 	seen     map[string]bool
 }
@@ -24,15 +26,9 @@ func (c *checker) refuse(path []string, format string, args ...any) {
 
 func at(path ...string) []string { return path }
 
-// Path is where a field of one of the cell's axes is written, for Errorf.
-func (c *Cell) Path(axis string, field ...string) []string {
-	name := strings.Split(c.Name, "/")[slices.Index(axes, axis)]
-	return append(at("matrix", axis, name), field...)
-}
-
-func (e *Experiment) check() error {
-	c := &checker{Experiment: e, seen: map[string]bool{}}
-	for _, axis := range axes {
+func (e *loader) check() error {
+	c := &checker{loader: e, seen: map[string]bool{}}
+	for _, axis := range spec.Axes {
 		if len(labels(e.unified.LookupPath(toPath("matrix", axis)))) == 0 {
 			c.refuse(at("matrix", axis), "has no entry, so the matrix has no cell")
 		}
@@ -59,7 +55,7 @@ func (e *Experiment) check() error {
 	return errors.Join(c.mistakes...)
 }
 
-func (c *checker) positive(d *Duration, path ...string) {
+func (c *checker) positive(d *spec.Duration, path ...string) {
 	if d != nil && d.Duration <= 0 {
 		c.refuse(path, "must be longer than zero")
 	}
@@ -73,17 +69,17 @@ func (c *checker) durations() {
 	if c.Trial.Warmup.Duration < 0 {
 		c.refuse(at("trial", "warmup"), "must not be negative")
 	}
-	if len(c.SLO.limits()) == 0 {
+	if len(c.SLO.Limits()) == 0 {
 		c.refuse(at("slo"), "has no limit; set e2e, ttft, tpot or stall")
 	}
 	c.limits(&c.SLO, at("slo"))
 }
 
-func (c *checker) limits(slo *SLO, path []string) {
+func (c *checker) limits(slo *spec.SLO, path []string) {
 	if slo.Percentile > 0 && slo.Percentile < 1 {
 		c.refuse(append(slices.Clone(path), "percentile"), "is in per cent, so %g lets nearly every request be late; write %.6g", slo.Percentile, 100*slo.Percentile)
 	}
-	limits := slo.limits()
+	limits := slo.Limits()
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		c.positive(limits[name], append(slices.Clone(path), name)...)
 	}

@@ -3,12 +3,13 @@ package cue
 import (
 	"slices"
 
+	"assay/internal/spec"
 	"assay/internal/telemetry/gpu"
 	"assay/internal/words"
 )
 
 // cards refuses a server that picks more or fewer cards than its hardware is priced for.
-func (c *checker) cards(cell *Cell) {
+func (c *checker) cards(cell *spec.Cell) {
 	if cell.Attached() || cell.Engine.Simulated {
 		return
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"assay/internal/spec"
 )
 
 var (
@@ -12,7 +14,7 @@ var (
 	headerName   = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 )
 
-func (c *checker) engine(name string, e *Engine) {
+func (c *checker) engine(name string, e *spec.Engine) {
 	if c.seen["engine "+name] {
 		return
 	}
@@ -36,7 +38,7 @@ func (c *checker) engine(name string, e *Engine) {
 }
 
 // credentials never quotes what it refuses: the usual mistake is to write the secret itself.
-func (c *checker) credentials(cell *Cell) {
+func (c *checker) credentials(cell *spec.Cell) {
 	s := cell.Serving
 	if s.APIKeyEnv != "" && !variableName.MatchString(s.APIKeyEnv) {
 		c.refuse(cell.Path("serving", "apiKeyEnv"), "must be the name of an environment variable, not the key")

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"assay/internal/slurm"
+	"assay/internal/spec"
 )
 
-func (c *checker) slurm(cell *Cell) {
+func (c *checker) slurm(cell *spec.Cell) {
 	for _, name := range slices.Sorted(maps.Keys(cell.Hardware.Slurm)) {
 		if err := slurm.CheckOption(name, cell.Hardware.Slurm[name]); err != nil {
 			c.refuse(cell.Path("hardware", "slurm", name), "%v", err)
@@ -17,7 +18,7 @@ func (c *checker) slurm(cell *Cell) {
 	}
 }
 
-func (c *checker) power(cell *Cell) {
+func (c *checker) power(cell *spec.Cell) {
 	p, field := cell.Hardware.Power, func(name ...string) []string { return append(cell.Path("hardware", "power"), name...) }
 	if p == nil {
 		return
@@ -38,7 +39,7 @@ func (c *checker) power(cell *Cell) {
 	c.positive(p.Lag, field("lag")...)
 }
 
-func (c *checker) price(cell *Cell) {
+func (c *checker) price(cell *spec.Cell) {
 	p := cell.Hardware.Price
 	if p == nil {
 		return

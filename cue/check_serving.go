@@ -9,9 +9,10 @@ import (
 
 	"assay/internal/endpoint"
 	"assay/internal/process"
+	"assay/internal/spec"
 )
 
-func (c *checker) serving(cell *Cell) {
+func (c *checker) serving(cell *spec.Cell) {
 	s := cell.Serving
 	c.positive(&s.StartTimeout, cell.Path("serving", "startTimeout")...)
 	c.engine(s.Engine, cell.Engine)
@@ -45,12 +46,12 @@ func (c *checker) serving(cell *Cell) {
 	}
 }
 
-func launchUses(cell *Cell, placeholder string) bool {
+func launchUses(cell *spec.Cell, placeholder string) bool {
 	command, env := cell.Launch()
 	return strings.Contains(strings.Join(slices.Concat(cell.Serving.Wrap, command, env), " "), placeholder)
 }
 
-func (c *checker) attached(cell *Cell) {
+func (c *checker) attached(cell *spec.Cell) {
 	s := cell.Serving
 	// The value is left out of the message, since it may hold a password.
 	if u, err := url.Parse(s.URL); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -65,7 +66,7 @@ func (c *checker) attached(cell *Cell) {
 	}
 }
 
-func (c *checker) checkpoint(cell *Cell) {
+func (c *checker) checkpoint(cell *spec.Cell) {
 	k, path := cell.Checkpoint, at("cells", cell.Name, "checkpoint")
 	if (k.Repo == "") != (k.Revision == "") || k.Repo != "" && k.Path != "" {
 		c.refuse(path, "needs either repo and revision, or path")
@@ -86,7 +87,7 @@ func (c *checker) checkpoint(cell *Cell) {
 
 // distinctServers refuses one attached server under two labels.
 func (c *checker) distinctServers() {
-	at := map[string][]*Cell{}
+	at := map[string][]*spec.Cell{}
 	for _, cell := range c.Cells {
 		u, err := url.Parse(cell.Serving.URL)
 		if !cell.Attached() || err != nil {
@@ -99,7 +100,7 @@ func (c *checker) distinctServers() {
 					other.Name, cell.Name, differs)
 			}
 		}
-		if !slices.ContainsFunc(at[address], func(other *Cell) bool { return other.Model == cell.Model }) {
+		if !slices.ContainsFunc(at[address], func(other *spec.Cell) bool { return other.Model == cell.Model }) {
 			at[address] = append(at[address], cell)
 		}
 	}
@@ -114,7 +115,7 @@ func canonical(u *url.URL) string {
 	return net.JoinHostPort(host, port) + endpoint.BasePath(u.Path)
 }
 
-func difference(a, b *Cell) string {
+func difference(a, b *spec.Cell) string {
 	switch {
 	case a.Precision.Name != b.Precision.Name:
 		return "precision"

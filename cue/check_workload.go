@@ -4,9 +4,11 @@ import (
 	"math"
 	"reflect"
 	"slices"
+
+	"assay/internal/spec"
 )
 
-func (c *checker) workload(cell *Cell) {
+func (c *checker) workload(cell *spec.Cell) {
 	w := cell.Workload
 	sources := 0
 	for _, given := range []bool{w.Trace != "", w.Prompts != "", w.Synthetic != nil} {
@@ -24,7 +26,7 @@ func (c *checker) workload(cell *Cell) {
 	}
 }
 
-func (c *checker) workloadSource(cell *Cell) {
+func (c *checker) workloadSource(cell *spec.Cell) {
 	w := cell.Workload
 	if w.Columns != nil && w.Synthetic != nil {
 		c.refuse(cell.Path("workload", "columns"), "names the columns of a file, and a synthetic workload has none")
@@ -47,7 +49,7 @@ func (c *checker) workloadSource(cell *Cell) {
 		c.refuse(cell.Path("workload", "slice"), "must have 0 ≤ from < to")
 	}
 	if s := w.Synthetic; s != nil {
-		for i, l := range []lengths{s.Input, s.Output} {
+		for i, l := range []spec.Lengths{s.Input, s.Output} {
 			if mean := l.Mean; l.Distribution != "" && (mean < float64(l.Min) || l.Max > 0 && mean > float64(l.Max)) {
 				c.refuse(cell.Path("workload", "synthetic", []string{"input", "output"}[i]), "must have min ≤ mean ≤ max")
 			}
@@ -55,7 +57,7 @@ func (c *checker) workloadSource(cell *Cell) {
 	}
 }
 
-func (c *checker) workloadPattern(cell *Cell) {
+func (c *checker) workloadPattern(cell *spec.Cell) {
 	w := cell.Workload
 	switch think := cell.Path("workload", "think"); {
 	case w.Think.Duration == 0:
@@ -101,7 +103,7 @@ func (c *checker) workloadPattern(cell *Cell) {
 
 // likeWorkloads holds that the cells ranked against each other do the same work under the same SLO.
 func (c *checker) likeWorkloads() {
-	first := map[string]Workload{}
+	first := map[string]spec.Workload{}
 	for _, cell := range c.Cells {
 		w := cell.Workload
 		w.Load, w.Sweep = 0, nil

@@ -16,12 +16,6 @@ import (
 
 const maxMistakes = 10
 
-// Errorf makes an error about the field at path, led by the file, line and
-// column where the user wrote it, or the nearest thing around it.
-func (e *Experiment) Errorf(path []string, format string, args ...any) error {
-	return fmt.Errorf("%s%w", lead(e.locate(path), path), fmt.Errorf(format, args...))
-}
-
 func lead(where string, path []string) string {
 	if len(path) == 0 {
 		return where + ": "
@@ -29,7 +23,7 @@ func lead(where string, path []string) string {
 	return where + ": " + toPath(path...).String() + ": "
 }
 
-func (e *Experiment) locate(path []string) string {
+func (e *loader) locate(path []string) string {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		if pos, ok := e.position(path); ok {
 			return format(pos)
@@ -41,7 +35,7 @@ func (e *Experiment) locate(path []string) string {
 	return display(e.Files[0]) + ":1:1"
 }
 
-func (e *Experiment) position(path []string) (token.Pos, bool) {
+func (e *loader) position(path []string) (token.Pos, bool) {
 	for _, root := range []cue.Value{e.written, e.unified} {
 		if !root.Exists() {
 			continue
@@ -72,7 +66,7 @@ type mistake struct {
 }
 
 // explain turns CUE's errors into a line for each mistake.
-func (e *Experiment) explain(err error) error {
+func (e *loader) explain(err error) error {
 	mistakes := gather(err)
 	// A mistake in the matrix comes back once more in every cell that has it.
 	if outside := slices.DeleteFunc(slices.Clone(mistakes), inCells); len(outside) > 0 {

@@ -3,6 +3,7 @@ package cue
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,10 +11,12 @@ import (
 	"cuelang.org/go/cue"
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
+
+	"assay/internal/spec"
 )
 
 // resolve unifies what was written with the schema, and fills in e from the result.
-func (e *Experiment) resolve(schema cue.Value) error {
+func (e *loader) resolve(schema cue.Value) error {
 	if err := e.checkSize(); err != nil {
 		return err
 	}
@@ -22,18 +25,18 @@ func (e *Experiment) resolve(schema cue.Value) error {
 		return e.explain(err)
 	}
 	var err error
-	if e.resolved, err = e.unified.MarshalJSON(); err != nil {
+	if e.JSON, err = e.unified.MarshalJSON(); err != nil {
 		return e.explain(err)
 	}
 	whole := struct {
-		*Experiment
-		Engines map[string]*Engine `json:"engines"`
+		*spec.Experiment
+		Engines map[string]*spec.Engine `json:"engines"`
 		Cells   map[string]struct {
-			Cell
+			spec.Cell
 			Skip bool `json:"skip"`
 		} `json:"cells"`
-	}{Experiment: e}
-	if err := decode(e.resolved, &whole); err != nil {
+	}{Experiment: e.Experiment}
+	if err := decode(e.JSON, &whole); err != nil {
 		return e.Errorf(nil, "%v", err)
 	}
 	for name, entry := range whole.Cells {
@@ -56,24 +59,45 @@ func (e *Experiment) resolve(schema cue.Value) error {
 var digits = regexp.MustCompile(`\d+`)
 
 // sortNaturally puts batch8 before batch64. It pads numbers itself, since collate.Numeric puts 0 after them all.
-func sortNaturally(cells []*Cell) {
-	collator, keys := collate.New(language.Und), map[*Cell][]byte{}
+func sortNaturally(cells []*spec.Cell) {
+	collator, keys := collate.New(language.Und), map[*spec.Cell][]byte{}
 	var buffer collate.Buffer
 	for _, cell := range cells {
 		padded := digits.ReplaceAllStringFunc(cell.Name, func(number string) string { return strings.Repeat("0", max(0, 20-len(number))) + number })
 		keys[cell] = collator.KeyFromString(&buffer, padded)
 	}
-	slices.SortFunc(cells, func(a, b *Cell) int { return cmp.Or(bytes.Compare(keys[a], keys[b]), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(cells, func(a, b *spec.Cell) int { return cmp.Or(bytes.Compare(keys[a], keys[b]), cmp.Compare(a.Name, b.Name)) })
 }
 
 // checkSize refuses a matrix that is too large before the schema expands it.
-func (e *Experiment) checkSize() error {
+func (e *loader) checkSize() error {
 	cells := 1.0
-	for _, axis := range axes {
+	for _, axis := range spec.Axes {
 		cells *= float64(max(1, len(labels(e.written.LookupPath(toPath("matrix", axis))))))
 	}
 	if cells > maxCells {
 		return e.Errorf([]string{"matrix"}, "expands to %.0f cells, and the limit is %d; split the experiment", cells, maxCells)
 	}
 	return nil
+}
+
+func (e *loader) inherit(w *spec.Workload) {
+	slo := e.SLO
+	if own := w.SLO; own != nil {
+		if len(own.Limits()) > 0 {
+			slo.E2E, slo.TTFT, slo.TPOT, slo.Stall = own.E2E, own.TTFT, own.TPOT, own.Stall
+		}
+		slo.Percentile = cmp.Or(own.Percentile, slo.Percentile)
+		slo.MaxFailureRate = cmp.Or(own.MaxFailureRate, slo.MaxFailureRate)
+	}
+	w.SLO = &slo
+	w.Load = cmp.Or(w.Load, map[string]float64{"server": 1, "single-stream": 1, "offline": 256}[w.Scenario], 8)
+	if w.Arrivals == "gamma" {
+		w.GapCV = cmp.Or(w.GapCV, 2)
+	}
+	if w.Sweep == nil && (w.Scenario == "offline" || w.Scenario == "single-stream") {
+		w.Sweep = []float64{min(w.Load, math.Floor(cmp.Or(e.Stages.Sweep.MaxLoad, w.Load)))}
+	}
+	slices.Sort(w.Sweep)
+	w.Sweep = slices.Compact(w.Sweep)
 }

@@ -3,12 +3,14 @@ package cue
 import (
 	"slices"
 	"testing"
+
+	"assay/internal/spec"
 )
 
 func TestCellsAreOrderedByTheNumbersInTheirNames(t *testing.T) {
-	var cells []*Cell
+	var cells []*spec.Cell
 	for _, name := range []string{"m10/a", "m1/b", "M2/a", "m0/a", "m1/a", "m01/a", "k/a"} {
-		cells = append(cells, &Cell{Name: name})
+		cells = append(cells, &spec.Cell{Name: name})
 	}
 	sortNaturally(cells)
 	var got []string

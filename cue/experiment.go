@@ -1,100 +1,34 @@
-// Package cue loads an experiment: it holds the user's files against the
-// embedded schema, expands the matrix, and returns typed cells.
-//
-// The types mirror schema.cue, which documents each field.
+// Package cue loads an experiment: it holds the user's files against the embedded schema, and expands the matrix into cells.
 package cue
 
-import "cuelang.org/go/cue"
+import (
+	"slices"
 
-// Experiment is a validated experiment with its matrix expanded.
-type Experiment struct {
-	Name        string            `json:"name"`
-	Description string            `json:"description"`
-	Seed        int64             `json:"seed"`
-	Margin      float64           `json:"margin"`
-	Notes       []string          `json:"notes"`
-	SLO         SLO               `json:"slo"`
-	Baseline    map[string]string `json:"baseline"`
-	Trial       struct {
-		Duration Duration `json:"duration"`
-		Requests int      `json:"requests"`
-		Warmup   Duration `json:"warmup"`
-		Timeout  Duration `json:"timeout"`
-	} `json:"trial"`
-	Stages  Stages `json:"stages"`
-	Require struct {
-		ContextLength  *int64   `json:"contextLength"`
-		MemoryHeadroom *float64 `json:"memoryHeadroom"`
-	} `json:"require"`
-	Budget struct {
-		Duration *Duration `json:"duration"`
-		Money    *float64  `json:"money"`
-	} `json:"budget"`
+	"assay/internal/spec"
+)
 
-	// Cells are those not skipped, in natural order of their names.
-	Cells []*Cell `json:"-"`
-	// Dir is the folder that the experiment's paths are relative to.
-	Dir string `json:"-"`
-	// Files are the absolute paths of the CUE files that were read, imports included.
-	Files []string `json:"-"`
-	// Tags are those that Load was given.
-	Tags []string `json:"-"`
+// Experiment is a checked experiment with its matrix expanded. [Load] and [Parse] make one, and package pipeline runs it.
+type Experiment spec.Handle
 
-	written, unified cue.Value
-	resolved         []byte
+// Cell is one point of the matrix, by the names of its entries.
+type Cell struct {
+	// Name is the other five, joined by "/".
+	Name                                          string
+	Model, Precision, Serving, Hardware, Workload string
 }
 
-// Stages holds the settings of each stage.
-type Stages struct {
-	Cold struct {
-		Starts int      `json:"starts"`
-		Idle   Duration `json:"idle"`
-	} `json:"cold"`
-	Noise struct {
-		Repeats int `json:"repeats"`
-		Prompts int `json:"prompts"`
-	} `json:"noise"`
-	Sweep struct {
-		Search    bool    `json:"search"`
-		Shortcuts bool    `json:"shortcuts"`
-		MaxLoad   float64 `json:"maxLoad"`
-	} `json:"sweep"`
-	Quality map[string]Quality `json:"quality"`
-	Cost    struct {
-		Utilization   float64  `json:"utilization"`
-		DemandPerHour *float64 `json:"demandPerHour"`
-	} `json:"cost"`
-	Composite struct {
-		Edges []int64 `json:"edges"`
-		Mixes map[string]struct {
-			Weights []float64         `json:"weights"`
-			Trace   string            `json:"trace"`
-			Columns map[string]string `json:"columns"`
-		} `json:"mixes"`
-	} `json:"composite"`
+// Name is the experiment's name.
+func (e *Experiment) Name() string { return spec.Open(e).Name }
+
+// Cells are those not skipped, in natural order of their names.
+func (e *Experiment) Cells() []Cell {
+	var cells []Cell
+	for _, c := range spec.Open(e).Cells {
+		cells = append(cells, Cell{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name})
+	}
+	return cells
 }
 
-// Quality is one named set of questions and how its answers are scored.
-type Quality struct {
-	Dataset       string            `json:"dataset"`
-	Columns       map[string]string `json:"columns"`
-	Scorer        string            `json:"scorer"`
-	Pattern       string            `json:"pattern"`
-	Command       []string          `json:"command"`
-	Workloads     []string          `json:"workloads"`
-	Items         int               `json:"items"`
-	MaxOutput     int               `json:"maxOutput"`
-	Floor         *float64          `json:"floor"`
-	RelativeFloor *float64          `json:"relativeFloor"`
-}
-
-// JSON is the experiment with every default and cell spelled out. Parse reads it back.
+// JSON is the experiment with every default and cell spelled out, in the schema's field names.
 // It holds any secret that the files held.
-func (e *Experiment) JSON() []byte { return e.resolved }
-
-// IsBaseline reports whether c is what its workload's other cells are compared with.
-func (e *Experiment) IsBaseline(c *Cell) bool {
-	b := e.Baseline
-	return b["model"] == c.Model.Name && b["precision"] == c.Precision.Name &&
-		b["serving"] == c.Serving.Name && b["hardware"] == c.Hardware.Name
-}
+func (e *Experiment) JSON() []byte { return slices.Clone(spec.Open(e).JSON) }

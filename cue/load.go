@@ -16,6 +16,8 @@ import (
 	"cuelang.org/go/cue/load"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"assay/internal/spec"
 )
 
 //go:embed *.cue
@@ -25,8 +27,6 @@ const (
 	schemaFile = "<schema>"
 	maxCells   = 20_000
 )
-
-var axes = []string{"model", "precision", "serving", "hardware", "workload"}
 
 // Schema is the schema and the engine library as one CUE file.
 func Schema() string { return definitions() + "\n#Experiment\n" }
@@ -42,6 +42,18 @@ func definitions() string {
 	return string(text)
 }
 
+// loader is an experiment on its way from CUE's values to plain data.
+type loader struct {
+	*spec.Experiment
+	written, unified cue.Value
+}
+
+func newLoader(e *spec.Experiment, written cue.Value) *loader {
+	l := &loader{Experiment: e, written: written}
+	e.Locate = func(path []string) string { return lead(l.locate(path), path) }
+	return l
+}
+
 // Load reads an experiment from a CUE file, or from a folder of them.
 // Each tag is "name=value", for a field marked @tag(name).
 // An error names the file, line and column of every mistake found.
@@ -52,14 +64,14 @@ func Load(path string, tags ...string) (*Experiment, error) {
 	}
 	ctx := cuecontext.New()
 	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
-	e := &Experiment{Dir: dir, Files: sourceFiles(instance), Tags: tags, written: ctx.BuildInstance(instance, cue.Scope(schema))}
+	e := newLoader(&spec.Experiment{Dir: dir, Files: sourceFiles(instance), Tags: tags}, ctx.BuildInstance(instance, cue.Scope(schema)))
 	if err := e.resolve(schema); err != nil {
 		return nil, err
 	}
-	return e, nil
+	return (*Experiment)(spec.Hide(e.Experiment)), nil
 }
 
-// Parse reads back what JSON wrote. The name is for error messages.
+// Parse reads back what [Experiment.JSON] wrote. The name is for error messages.
 func Parse(name string, data []byte) (*Experiment, error) {
 	ctx := cuecontext.New()
 	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
@@ -83,12 +95,12 @@ func Parse(name string, data []byte) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Experiment{Files: []string{name}, written: ctx.CompileBytes(data, cue.Filename(name))}
+	e := newLoader(&spec.Experiment{Files: []string{name}}, ctx.CompileBytes(data, cue.Filename(name)))
 	if err := e.resolve(schema); err != nil {
 		return nil, err
 	}
 	e.Files = nil
-	return e, nil
+	return (*Experiment)(spec.Hide(e.Experiment)), nil
 }
 
 func readInstance(path string, tags []string) (*build.Instance, string, error) {
@@ -111,7 +123,7 @@ func readInstance(path string, tags []string) (*build.Instance, string, error) {
 	}
 	instance := load.Instances(files, &load.Config{Dir: dir, Tags: tags, Overlay: decoded(dir, files)})[0]
 	if instance.Err != nil {
-		return nil, "", (&Experiment{Files: []string{abs}}).explain(instance.Err)
+		return nil, "", newLoader(&spec.Experiment{Files: []string{abs}}, cue.Value{}).explain(instance.Err)
 	}
 	return instance, dir, nil
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"assay/internal/spec"
 	"assay/internal/testenv"
 )
 
@@ -42,16 +43,16 @@ func inFolder(t *testing.T, files ...string) {
 	}
 }
 
-func mustLoad(t *testing.T, path string, tags ...string) *Experiment {
+func mustLoad(t *testing.T, path string, tags ...string) *spec.Experiment {
 	t.Helper()
 	e, err := Load(path, tags...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return e
+	return spec.Open(e)
 }
 
-func names(e *Experiment) []string {
+func names(e *spec.Experiment) []string {
 	var list []string
 	for _, cell := range e.Cells {
 		list = append(list, cell.Name)
@@ -161,7 +162,7 @@ func TestMatrixIsTheProductOfItsAxes(t *testing.T) {
 		}
 		_ = os.WriteFile("e.cue", []byte(text), 0o644)
 		e, err := Load("e.cue")
-		if err != nil || !slices.Equal(names(e), want) {
+		if err != nil || !slices.Equal(names(spec.Open(e)), want) {
 			t.Fatalf("got %v, %v; want %v", e, err, want)
 		}
 	})
@@ -170,10 +171,11 @@ func TestMatrixIsTheProductOfItsAxes(t *testing.T) {
 func TestResolvedFormReadsBack(t *testing.T) {
 	inFolder(t, "e.cue", small+`engines: mine: command: ["serve", "{port}"]`+"\n"+`matrix: serving: own: engine: "mine"`)
 	e := mustLoad(t, "e.cue")
-	again, err := Parse("resolved.json", e.JSON())
+	parsed, err := Parse("resolved.json", e.JSON)
 	if err != nil {
 		t.Fatal(err)
 	}
+	again := spec.Open(parsed)
 	if !slices.Equal(names(again), names(e)) || !slices.Equal(again.Cells[0].Engine.Command, []string{"serve", "{port}"}) {
 		t.Errorf("read back as %v", names(again))
 	}

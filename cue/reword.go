@@ -18,7 +18,7 @@ var (
 )
 
 // reword says what to do about the mistakes that people make most; CUE's own words serve for the rest.
-func (e *Experiment) reword(m *mistake) string {
+func (e *loader) reword(m *mistake) string {
 	all := strings.Join(m.causes, "; ")
 	if strings.Contains(all, "field is required but not present") {
 		return "this field is required" + asIn(m.path)
@@ -30,7 +30,7 @@ func (e *Experiment) reword(m *mistake) string {
 }
 
 // rewordQuoting may repeat what the user wrote.
-func (e *Experiment) rewordQuoting(m *mistake, all string) string {
+func (e *loader) rewordQuoting(m *mistake, all string) string {
 	if match := badDuration.FindStringSubmatch(all); match != nil {
 		return strings.Join(match[1:], "") + ` is not a duration; write one such as "500ms", "2s" or "1h30m"`
 	}
@@ -92,7 +92,7 @@ func notAChoice(causes []string) (given string, choices []string) {
 	return given, choices
 }
 
-func (e *Experiment) unknownField(path []string) string {
+func (e *loader) unknownField(path []string) string {
 	if len(path) == 2 && path[0] == "cells" {
 		return "no such cell; a cell's name is model/precision/serving/hardware/workload"
 	}

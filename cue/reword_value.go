@@ -48,7 +48,7 @@ func asIn(path []string) string {
 }
 
 // wrongKind names the kinds that a field takes, where CUE would print its whole definition. It quotes no value.
-func (e *Experiment) wrongKind(m *mistake) string {
+func (e *loader) wrongKind(m *mistake) string {
 	if len(m.path) == 0 || !e.written.Exists() {
 		return ""
 	}

@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"time"
 
-	"assay/artifacts"
 	"assay/internal/words"
 )
 
 // budget ends a run's context when the run, over all its resumes, has used its time or its money.
 type budget struct {
 	*job
-	w      *artifacts.Writer
+	w      *writer
 	cancel context.CancelCauseFunc
 	// The clocks cut a trial short, so that hardware paid by the hour is not held past the budget.
 	timeClock, moneyClock *time.Timer
 }
 
-func (j *job) watchBudget(ctx context.Context, w *artifacts.Writer) (context.Context, *budget, error) {
+func (j *job) watchBudget(ctx context.Context, w *writer) (context.Context, *budget, error) {
 	b := &budget{job: j, w: w}
 	ctx, b.cancel = context.WithCancelCause(ctx)
 	if err := b.setTimeClock(ctx); err != nil {

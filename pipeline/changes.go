@@ -26,9 +26,9 @@ func (j *job) unchanged(earlier *artifacts.Run, exempt func(path []string) bool)
 	if err != nil {
 		return err
 	}
-	now, _ := secret.Restore(string(j.secrets.KnownInJSON(j.JSON())), current)
+	now, _ := secret.Restore(string(j.secrets.KnownInJSON(j.JSON)), current)
 	var before, after map[string]any
-	if err := errors.Join(json.Unmarshal(stored.JSON(), &before), json.Unmarshal([]byte(now), &after)); err != nil {
+	if err := errors.Join(json.Unmarshal(stored.JSON, &before), json.Unmarshal([]byte(now), &after)); err != nil {
 		return err
 	}
 	var changes, inCells []error
@@ -47,7 +47,7 @@ func (j *job) unchanged(earlier *artifacts.Run, exempt func(path []string) bool)
 		changes = inCells
 	}
 	if changes == nil {
-		d, err := earlier.Declaration()
+		d, err := declarationOf(earlier)
 		if err != nil {
 			return err
 		}
@@ -124,8 +124,8 @@ func (j *job) changedFiles(earlier *artifacts.Run) []error {
 			if source.Role == "checkpoint" && c.Checkpoint.Path == source.Path && now != "" && now != source.SHA256 {
 				p.add(j.Experiment, []string{"cells", c.Name, "checkpoint", "path"}, "%s is not the file that was measured, whose SHA-256 is %s", source.Path, source.SHA256)
 			}
-			if source.Role == "data" && slices.ContainsFunc(j.serverScripts(c), func(name string) bool { return j.relative(j.path(name)) == source.Path }) {
-				if sum, _ := hashPath(j.path(source.Path)); sum != source.SHA256 {
+			if source.Role == "data" && slices.ContainsFunc(j.serverScripts(c), func(name string) bool { return j.relative(j.Path(name)) == source.Path }) {
+				if sum, _ := hashPath(j.Path(source.Path)); sum != source.SHA256 {
 					p.add(j.Experiment, c.Path("serving"), "%s has changed", source.Path)
 				}
 			}

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/batch"
 	"assay/internal/progress"
 	"assay/internal/slurm"
+	"assay/internal/spec"
 	"assay/internal/spool"
 )
 
@@ -59,21 +59,21 @@ func init() {
 }
 
 // remote reports whether a cell is measured by a batch job, and not by this process.
-func (j *job) remote(c *cue.Cell) bool { return c.Hardware.Slurm != nil && !j.onNode }
+func (j *job) remote(c *spec.Cell) bool { return c.Hardware.Slurm != nil && !j.onNode }
 
-func (j *job) cellsWhere(remote bool) []*cue.Cell {
-	return slices.DeleteFunc(slices.Clone(j.cells), func(c *cue.Cell) bool { return j.remote(c) != remote })
+func (j *job) cellsWhere(remote bool) []*spec.Cell {
+	return slices.DeleteFunc(slices.Clone(j.cells), func(c *spec.Cell) bool { return j.remote(c) != remote })
 }
 
 // with is the job for only some of its cells.
-func (j *job) with(cells ...*cue.Cell) *job {
+func (j *job) with(cells ...*spec.Cell) *job {
 	part := *j
 	part.cells = cells
 	return &part
 }
 
 // measureAll leaves this machine's cells for last, so that none is timed while we watch a queue or share its server with a job.
-func (j *job) measureAll(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
+func (j *job) measureAll(ctx context.Context, w *writer, reporter *progress.Reporter) error {
 	local := j.cellsWhere(false)
 	if len(local) < len(j.cells) {
 		if err := j.coordinate(ctx, w, reporter); err != nil || len(local) == 0 {
@@ -100,7 +100,7 @@ func removeSpool(run *artifacts.Run) { _ = os.RemoveAll(spoolOf(run)) }
 
 func jobPrefix(runID string) string { return "assay-" + runID + "-" }
 
-func (j *job) batchJob(c *cue.Cell, runID string, t spool.Ticket) batch.Job {
+func (j *job) batchJob(c *spec.Cell, runID string, t spool.Ticket) batch.Job {
 	program := j.Program
 	if found, err := exec.LookPath(program); err == nil {
 		program, _ = filepath.Abs(found)
@@ -112,14 +112,14 @@ func (j *job) batchJob(c *cue.Cell, runID string, t spool.Ticket) batch.Job {
 }
 
 // script has words in capitals for what is known only once there is a run.
-func (j *job) script(c *cue.Cell, position int) string {
+func (j *job) script(c *spec.Cell, position int) string {
 	if !j.remote(c) {
 		return ""
 	}
 	return j.secrets.Known(j.cluster.Script(j.batchJob(c, "RUN", spool.TicketFor("STORE/.jobs/RUN", position, 1))))
 }
 
-func (j *job) clusterObstacles(p *problems, c *cue.Cell) {
+func (j *job) clusterObstacles(p *problems, c *spec.Cell) {
 	field := c.Path("hardware", "slurm")
 	for name, value := range c.Hardware.Slurm {
 		if text := fmt.Sprint(value); j.secrets.Echoes(text) != text {

@@ -15,6 +15,7 @@ import (
 	"assay/cue"
 	"assay/internal/batch"
 	"assay/internal/progress"
+	"assay/internal/spec"
 	"assay/internal/spool"
 )
 
@@ -115,7 +116,7 @@ const onCluster = "matrix: hardware: h: slurm: {}\n"
 
 func (f *fakeCluster) job(e *cue.Experiment, o Options) *job {
 	o.Progress = &f.log
-	j := newJob(e, o)
+	j := newJob(spec.Open(e), o)
 	j.cluster = cluster{scheduler: f, outage: time.Hour, farewell: time.Hour, lag: f.lag}
 	return j
 }
@@ -161,7 +162,7 @@ func (f *fakeCluster) wantJobs(n int) {
 }
 
 // measure leaves the run unsealed, which saves deriving every table.
-func (f *fakeCluster) measure(e *cue.Experiment, o Options) *artifacts.Writer {
+func (f *fakeCluster) measure(e *cue.Experiment, o Options) *writer {
 	f.Helper()
 	j := f.job(e, o)
 	if err := j.prepare(); err != nil {
@@ -177,13 +178,13 @@ func (f *fakeCluster) measure(e *cue.Experiment, o Options) *artifacts.Writer {
 	return w
 }
 
-func (f *fakeCluster) warm(extra string) *artifacts.Writer {
+func (f *fakeCluster) warm(extra string) *writer {
 	f.Helper()
 	return f.measure(f.experiment(onCluster+extra), only("warm"))
 }
 
 // recorded is want for a run that is not sealed.
-func (f *fakeCluster) recorded(w *artifacts.Writer, sql, want string) {
+func (f *fakeCluster) recorded(w *writer, sql, want string) {
 	f.Helper()
 	var rows []string
 	for _, r := range must(w.Ask(f.Context(), "select concat_ws(' ', *columns(*)) as line from ("+sql+")")) {
@@ -195,7 +196,7 @@ func (f *fakeCluster) recorded(w *artifacts.Writer, sql, want string) {
 }
 
 // wantEnding holds the run's only error against parts.
-func (f *fakeCluster) wantEnding(w *artifacts.Writer, parts ...string) {
+func (f *fakeCluster) wantEnding(w *writer, parts ...string) {
 	f.Helper()
 	rows := must(w.Ask(f.Context(), "select error from cells where status != 'ok'"))
 	if len(rows) != 1 {

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/batch"
 	"assay/internal/durable"
 	"assay/internal/progress"
 	"assay/internal/slurm"
+	"assay/internal/spec"
 	"assay/internal/spool"
 	"assay/internal/version"
 	"assay/internal/words"
@@ -28,7 +27,7 @@ import (
 // not forget is in the spool before it acts, so that another can take over at any point.
 type coordinator struct {
 	*job
-	w        *artifacts.Writer
+	w        *writer
 	reporter *progress.Reporter
 	tasks    []*task
 	withheld string
@@ -40,7 +39,7 @@ type coordinator struct {
 
 // task is one cell on its way through the cluster.
 type task struct {
-	cell     *cue.Cell
+	cell     *spec.Cell
 	position int
 	label    string
 	// order is that of the job that is out, or else of the next one.
@@ -65,7 +64,7 @@ type flight struct {
 // unanswered is a failure of the scheduler, which may pass.
 type unanswered struct{ error }
 
-func (j *job) coordinate(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
+func (j *job) coordinate(ctx context.Context, w *writer, reporter *progress.Reporter) error {
 	c := &coordinator{job: j, w: w, reporter: reporter}
 	defer reporter.Doing("")
 	if err := cmp.Or(c.listTasks(ctx), c.takeOver()); err != nil {
@@ -126,15 +125,15 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 		}
 		o := order{Tool: version.Tool(), Run: c.w.Dir(), Cell: b.Cell.Name, Stages: c.stageNames(), Experiment: path, Dir: c.Dir, Headway: headway(b.Ledger)}
 		for _, name := range c.with(b.Cell).allScripts() {
-			o.Scripts = append(o.Scripts, c.relative(c.path(name)))
+			o.Scripts = append(o.Scripts, c.relative(c.Path(name)))
 		}
 		if name := b.Cell.Checkpoint.Path; name != "" {
 			if stamps[name] == "" {
-				stamps[name] = stamp(c.path(name))
+				stamps[name] = stamp(c.Path(name))
 			}
 			o.Stamp, o.Checkpoint = stamps[name], hashes[name]
 		}
-		c.tasks = append(c.tasks, &task{cell: b.Cell, position: i + 1, label: b.Label, order: o, done: b.Done(c.stages)})
+		c.tasks = append(c.tasks, &task{cell: b.Cell, position: i + 1, label: b.Label, order: o, done: b.Done(c.stageNames())})
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"assay/cue"
 	"assay/internal/batch"
+	"assay/internal/spec"
 	"assay/internal/spool"
 	"assay/internal/words"
 )
@@ -42,7 +42,7 @@ func (c *coordinator) submitMore(ctx context.Context) error {
 }
 
 // sameServer reports whether two cells would load one attached server, and so time each other.
-func sameServer(a, b *cue.Cell) bool {
+func sameServer(a, b *spec.Cell) bool {
 	if !a.Attached() || !b.Attached() {
 		return false
 	}

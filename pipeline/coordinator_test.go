@@ -74,13 +74,13 @@ func TestAKilledCoordinatorSubmitsNothingTwice(t *testing.T) {
 		durable.BeforeStep = func() error { return nil }
 		w.Close()
 
-		w = must(f.store.Reopen(must(f.store.Open("latest")), j.claim()))
+		w = must(writing(f.store.Reopen(must(f.store.Open("latest")), j.claim())))
 		if err := j.coordinate(t.Context(), w, quiet(t)); err != nil {
 			t.Fatal(err)
 		}
 		f.wantJobs(1)
 		logs, _ := filepath.Glob(filepath.Join(strings.NewReplacer("[", `\[`, "*", `\*`).Replace(w.Dir()), "data", "logs", "job-*", "output.log"))
-		if events := must(ledgerOf(w, j.cells[0].Name)).Events; len(events) != 2 || len(logs) != 1 {
+		if events := must(ledgerOf(w, j.cells[0].Name)).Events(); len(events) != 2 || len(logs) != 1 {
 			t.Errorf("killed at step %d: the events are %v, and the logs %v", fatal, events, logs)
 		}
 		w.Close()
@@ -286,7 +286,7 @@ func TestAJobSeesTheTimeThatOthersUseMeanwhile(t *testing.T) {
 	f := &fakeCluster{lab: newLab(t)}
 	server := &fakeServer{onRequest: func(n int64, _ http.ResponseWriter, _ *http.Request) bool {
 		if n == 1 {
-			other := must(f.store.Reopen(must(f.store.Open("latest")), &spool.Claim{Lease: must(f.jobs[1].ticket().Take(0))}))
+			other := must(writing(f.store.Reopen(must(f.store.Open("latest")), &spool.Claim{Lease: must(f.jobs[1].ticket().Take(0))})))
 			_ = must(ledgerOf(other, "m/bf16/b/h/w")).Record(row.Event{Kind: row.Released, HeldNS: int64(2 * time.Hour)})
 			other.Close()
 		}

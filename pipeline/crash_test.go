@@ -59,7 +59,7 @@ func TestACrashAtAnyWriteStepLosesAndRepeatsNothing(t *testing.T) {
 			continue
 		}
 		// Many steps leave the same thing once the leftovers are gone, and one resume serves them all.
-		must(store.Reopen(runs[0], nil)).Close()
+		must(writing(store.Reopen(runs[0], nil))).Close()
 		state := rawFiles(runs[0])
 		if resumed[state] {
 			continue

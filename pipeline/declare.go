@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"assay/cue"
 	"assay/internal/eval"
 	"assay/internal/row"
+	"assay/internal/spec"
 )
 
 // declare flattens the experiment into the rows that the SQL reads.
@@ -46,7 +46,7 @@ func (j *job) declareCells() []row.Cell {
 	return cells
 }
 
-func (j *job) declareCell(c *cue.Cell, position int) row.Cell {
+func (j *job) declareCell(c *spec.Cell, position int) row.Cell {
 	w, h := c.Workload, c.Hardware
 	d := row.Cell{
 		Cell: c.Name, Position: int64(position + 1), Baseline: j.IsBaseline(c),
@@ -85,7 +85,7 @@ func (j *job) declareCell(c *cue.Cell, position int) row.Cell {
 	return d
 }
 
-func nanoseconds(d *cue.Duration) int64 {
+func nanoseconds(d *spec.Duration) int64 {
 	if d == nil {
 		return 0
 	}

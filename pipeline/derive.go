@@ -9,6 +9,8 @@ import (
 	"assay/artifacts"
 	"assay/cue"
 	"assay/internal/progress"
+	"assay/internal/spec"
+	"assay/stages"
 )
 
 // derivable are the fields that change how raw rows are judged, and not what is measured.
@@ -23,7 +25,7 @@ var derivable = []string{
 // Derive makes a run from parent's raw rows under e, an edit of its experiment with other prices,
 // mixes, floors, scorers or SLO. It measures nothing. Of the options, only Progress applies.
 func Derive(ctx context.Context, store *artifacts.Store, parent *artifacts.Run, e *cue.Experiment, o Options) (*artifacts.Run, error) {
-	return newJob(e, Options{Progress: o.Progress}).derive(ctx, store, parent)
+	return newJob(spec.Open(e), Options{Progress: o.Progress}).derive(ctx, store, parent)
 }
 
 // DeriveScores makes a run from parent's raw rows with the scores that people gave on its sheet.
@@ -93,7 +95,7 @@ func (j *job) prepareDerived(parent *artifacts.Run) (err error) {
 	return nil
 }
 
-func (j *job) rescore(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
+func (j *job) rescore(ctx context.Context, w *writer, reporter *progress.Reporter) error {
 	benches, err := j.benches(w, reporter)
 	if err != nil {
 		return err
@@ -102,7 +104,7 @@ func (j *job) rescore(ctx context.Context, w *artifacts.Writer, reporter *progre
 		if j.sheet != nil {
 			err = j.sheet.record(b.Cell.Name, b.Ledger)
 		} else {
-			err = b.Rescore(ctx)
+			err = stages.Rescore(ctx, b)
 		}
 		if err != nil {
 			return err

@@ -28,7 +28,7 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
-	for _, cell := range experiment.Cells {
+	for _, cell := range experiment.Cells() {
 		fmt.Println("measuring", cell.Name)
 	}
 	store, err := artifacts.NewStore(dir)

@@ -13,7 +13,7 @@ import (
 func (j *job) hashCheckpoints() (err error) {
 	for _, c := range j.cells {
 		if path := c.Checkpoint.Path; path != "" && !j.remote(c) && j.inputs.checkpoints[path] == "" {
-			if j.inputs.checkpoints[path], err = hashPath(j.path(path)); err != nil {
+			if j.inputs.checkpoints[path], err = hashPath(j.Path(path)); err != nil {
 				return j.Errorf([]string{"cells", c.Name, "checkpoint", "path"}, "%w", err)
 			}
 		}

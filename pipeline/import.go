@@ -12,10 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"assay/artifacts"
 	"assay/cue"
 	"assay/internal/importer"
+	"assay/internal/spec"
 )
 
 // ImportOptions say what other tools' files do not. Each list is empty, or has one value for all files, or one for each.
@@ -27,12 +29,15 @@ type ImportOptions struct {
 	// Repeats allows several benchmarks of one cell and load, and pools them.
 	Repeats bool
 
-	// Experiment gives the cells, their SLO and prices, and how they are judged. It excludes the next four.
+	// Experiment gives the cells, their SLO and prices, and how they are judged. It excludes the rest of this group.
 	Experiment *cue.Experiment
 	Name       string
-	SLO        cue.SLO
-	PerHour    []float64
-	Currency   string
+	// Limits has the SLO's limits by metric: "ttft", "tpot", "e2e" and "stall". Percentile is 95 if it is 0.
+	Limits         map[string]time.Duration
+	Percentile     float64
+	MaxFailureRate *float64
+	PerHour        []float64
+	Currency       string
 
 	// Columns, by role, and the units of timestamps and of durations are for the format "csv".
 	Columns               map[string]string
@@ -45,9 +50,11 @@ func Import(ctx context.Context, store *artifacts.Store, format string, files []
 	if err := o.check(len(files)); err != nil {
 		return nil, InputError{err}
 	}
-	e := o.Experiment
-	if e == nil {
-		e = &cue.Experiment{Name: cmp.Or(o.Name, format), Margin: 0.02}
+	var e *spec.Experiment
+	if o.Experiment != nil {
+		e = spec.Open(o.Experiment)
+	} else {
+		e = &spec.Experiment{Name: cmp.Or(o.Name, format), Margin: 0.02}
 		e.Stages.Cost.Utilization, e.Stages.Composite.Edges = 1, []int64{32, 128, 512, 2048}
 		e.Dir, _ = os.Getwd()
 	}
@@ -112,7 +119,7 @@ func (o *ImportOptions) check(files int) error {
 			return fmt.Errorf("--%s has %d values, and the files number %d; give one value for all, or one for each", flag, n, files)
 		}
 	}
-	s := o.SLO
+	s := o.slo()
 	switch {
 	case slices.ContainsFunc(o.Loads, func(load float64) bool { return !(load > 0 && load <= 100_000) }):
 		return errors.New("--load must be above 0 and at most 100,000")
@@ -120,7 +127,7 @@ func (o *ImportOptions) check(files int) error {
 		return errors.New("--per-hour must be a number from 0 up")
 	case o.Scenario != "" && !slices.Contains(importScenarios, o.Scenario):
 		return fmt.Errorf("--scenario is one of %s", strings.Join(importScenarios, ", "))
-	case o.Experiment != nil && (o.Name != "" || s != cue.SLO{} || o.PerHour != nil || o.Currency != ""):
+	case o.Experiment != nil && (o.Name != "" || s != spec.SLO{} || o.PerHour != nil || o.Currency != ""):
 		return errors.New("the experiment sets the name, the SLO and the prices; leave out those flags, or --experiment")
 	case o.Name != "" && !validName.MatchString(o.Name):
 		return fmt.Errorf("--name %q: a name is letters, digits, dots, hyphens and underscores", o.Name)
@@ -130,10 +137,25 @@ func (o *ImportOptions) check(files int) error {
 		return errors.New("--percentile must be above 0 and below 100")
 	case s.MaxFailureRate != nil && !(*s.MaxFailureRate >= 0 && *s.MaxFailureRate < 1):
 		return errors.New("--max-failure-rate must be from 0 to below 1")
-	case slices.ContainsFunc([]*cue.Duration{s.TTFT, s.TPOT, s.E2E, s.Stall}, func(d *cue.Duration) bool { return d != nil && d.Duration <= 0 }):
+	case len(s.Limits()) < len(o.Limits):
+		return errors.New("a latency limit is on ttft, tpot, e2e or stall")
+	case slices.ContainsFunc(slices.Collect(maps.Values(o.Limits)), func(d time.Duration) bool { return d <= 0 }):
 		return errors.New("a latency limit must be longer than zero")
 	}
 	return nil
+}
+
+func (o ImportOptions) slo() spec.SLO {
+	limit := func(metric string) *spec.Duration {
+		if d, ok := o.Limits[metric]; ok {
+			return &spec.Duration{Duration: d}
+		}
+		return nil
+	}
+	return spec.SLO{
+		Percentile: o.Percentile, MaxFailureRate: o.MaxFailureRate,
+		TTFT: limit("ttft"), TPOT: limit("tpot"), E2E: limit("e2e"), Stall: limit("stall"),
+	}
 }
 
 // forFile is the value that a list gives to the i-th file.

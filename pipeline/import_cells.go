@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"assay/cue"
 	"assay/internal/importer"
 	"assay/internal/row"
+	"assay/internal/spec"
 )
 
 // unknown names an axis that neither the file nor the user names.
@@ -34,7 +34,7 @@ type importedTrial struct {
 type importedCell struct {
 	row.Cell
 	// declared is the experiment's cell, if there is an experiment.
-	declared *cue.Cell
+	declared *spec.Cell
 	trials   []*importedTrial
 }
 
@@ -145,7 +145,7 @@ func (m *importing) cellFromOptions(t *importedTrial) *importedCell {
 		stem = strings.TrimSuffix(filepath.Base(t.path), ".gz")
 		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
 	}
-	s := m.options.SLO
+	s := m.options.slo()
 	s.Percentile, s.MaxFailureRate = cmp.Or(s.Percentile, 95), cmp.Or(s.MaxFailureRate, new(0.01))
 	c := row.Cell{
 		Model: name("model", path.Base(model)), Precision: name("precision", ""), Serving: name("serving", stem),
@@ -178,7 +178,7 @@ func (m *importing) cellFromExperiment(t *importedTrial) (*importedCell, error) 
 			if !slices.Contains(choices(i), name) {
 				return nil, fmt.Errorf("the experiment has no cell with --%s %s; choose among %s", axis, name, strings.Join(choices(i), ", "))
 			}
-			cells = slices.DeleteFunc(slices.Clone(cells), func(c *cue.Cell) bool { return strings.Split(c.Name, "/")[i] != name })
+			cells = slices.DeleteFunc(slices.Clone(cells), func(c *spec.Cell) bool { return strings.Split(c.Name, "/")[i] != name })
 		}
 	}
 	for i, axis := range importAxes {

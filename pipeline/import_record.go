@@ -10,6 +10,7 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/importer"
+	"assay/internal/record"
 	"assay/internal/row"
 	"assay/internal/workload"
 )
@@ -22,7 +23,7 @@ const (
 )
 
 // create starts the run. It keeps no resolved experiment, since nothing could measure it again.
-func (m *importing) create(store *artifacts.Store) (*artifacts.Writer, error) {
+func (m *importing) create(store *artifacts.Store) (*writer, error) {
 	if err := m.place(); err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func (m *importing) create(store *artifacts.Store) (*artifacts.Writer, error) {
 		return nil, err
 	}
 	d.Experiment.Dirty = info.Dirty
-	return store.Create(info, d, files, nil)
+	return writing(store.Create(info, d, files, nil))
 }
 
 func (m *importing) declaration() (*row.Declaration, error) {
@@ -97,7 +98,7 @@ func (t *importedTrial) lengths() []workload.Row {
 	return rows
 }
 
-func (m *importing) record(ctx context.Context, w *artifacts.Writer) error {
+func (m *importing) record(ctx context.Context, w *writer) error {
 	var names []string
 	for _, c := range m.placed {
 		names = append(names, c.Cell.Cell)
@@ -127,7 +128,7 @@ func (m *importing) record(ctx context.Context, w *artifacts.Writer) error {
 	return nil
 }
 
-func (m *importing) recordTrial(ledger *artifacts.Ledger, t *importedTrial, trial row.Trial) error {
+func (m *importing) recordTrial(ledger record.Ledger, t *importedTrial, trial row.Trial) error {
 	w, err := ledger.Begin(importStage, t.Load)
 	if err != nil {
 		return err

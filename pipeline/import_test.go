@@ -12,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/testenv"
 )
 
@@ -117,7 +116,7 @@ func TestImportOfPublishedResults(t *testing.T) {
 	rows(run, "select load, requests, rejected_requests, verdict, requests_per_s from points order by cell", "[[<nil> 150 0 <nil> <nil>] [<nil> 150 130 failed <nil>]]")
 
 	// The limit is so loose that only the backlog can fail a load.
-	o := ImportOptions{Scenario: "server", Loads: []float64{4, 8, 12, 20}, SLO: cue.SLO{E2E: &cue.Duration{Duration: time.Hour}}}
+	o := ImportOptions{Scenario: "server", Loads: []float64{4, 8, 12, 20}, Limits: map[string]time.Duration{"e2e": time.Hour}}
 	var files []string
 	for _, load := range o.Loads {
 		files = append(files, fmt.Sprintf("%s/lmbench/LMBench_sharegpt_output_%g.csv", dir, load))

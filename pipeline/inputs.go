@@ -44,7 +44,7 @@ func (j *job) readInputs(from *artifacts.Run, useFiles bool) (*inputs, error) {
 	if from != nil {
 		var err error
 		r.sources = from.Info.Sources
-		if r.stored, err = from.Declaration(); err != nil {
+		if r.stored, err = declarationOf(from); err != nil {
 			return nil, err
 		}
 	}
@@ -70,9 +70,9 @@ func (j *job) readInputs(from *artifacts.Run, useFiles bool) (*inputs, error) {
 func (r reader) file(field []string, name string, read func(path string) error, restore func() bool) error {
 	err := fs.ErrNotExist
 	if r.useFiles {
-		err = read(r.path(name))
+		err = read(r.Path(name))
 	}
-	same := slices.IndexFunc(r.sources, func(s artifacts.Source) bool { return s.Role == "data" && s.Path == r.relative(r.path(name)) })
+	same := slices.IndexFunc(r.sources, func(s artifacts.Source) bool { return s.Role == "data" && s.Path == r.relative(r.Path(name)) })
 	switch {
 	case err == nil:
 		r.in.files = append(r.in.files, name)

@@ -3,11 +3,11 @@ package pipeline
 import (
 	"slices"
 
-	"assay/cue"
+	"assay/internal/spec"
 )
 
 // loads are those that the job's stages will put on a cell by name, under the field that names them.
-func (j *job) loads(c *cue.Cell) map[string]float64 {
+func (j *job) loads(c *spec.Cell) map[string]float64 {
 	loads := map[string]float64{}
 	if j.runs("warm") || j.runs("noise") {
 		loads["load"] = c.Workload.Load

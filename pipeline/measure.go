@@ -10,9 +10,10 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"assay/artifacts"
 	"assay/internal/durable"
 	"assay/internal/progress"
+	"assay/internal/record"
+	"assay/internal/rig"
 	"assay/internal/words"
 	"assay/stages"
 )
@@ -26,8 +27,8 @@ func (j *job) cellNames() []string {
 }
 
 // benches are the cells with their inputs. Without a writer they can only be estimated.
-func (j *job) benches(w *artifacts.Writer, reporter *progress.Reporter) ([]*stages.Bench, error) {
-	var ledgers map[string]*artifacts.Ledger
+func (j *job) benches(w *writer, reporter *progress.Reporter) ([]*rig.Bench, error) {
+	var ledgers map[string]record.Ledger
 	if w != nil {
 		var err error
 		if ledgers, err = w.Ledgers(j.cellNames()); err != nil {
@@ -38,9 +39,9 @@ func (j *job) benches(w *artifacts.Writer, reporter *progress.Reporter) ([]*stag
 	for _, name := range short {
 		width = max(width, len(name))
 	}
-	var benches []*stages.Bench
+	var benches []*rig.Bench
 	for _, c := range j.cells {
-		benches = append(benches, &stages.Bench{
+		benches = append(benches, &rig.Bench{
 			Experiment: j.Experiment, Cell: c, Label: runewidth.FillRight(short[c.Name], width),
 			Workload: j.inputs.workloads[c.Workload.Name], Sets: j.setsOf(c.Workload.Name), Settings: j.inputs.settings,
 			Checkpoint: j.inputs.checkpoints[c.Checkpoint.Path],
@@ -53,19 +54,19 @@ func (j *job) benches(w *artifacts.Writer, reporter *progress.Reporter) ([]*stag
 // session measures cells on this machine, one at a time.
 type session struct {
 	*job
-	w        *artifacts.Writer
+	w        *writer
 	reporter *progress.Reporter
 	pace     pace
 	// waiting are through all but their noise repeats.
-	waiting []*stages.Bench
+	waiting []*rig.Bench
 }
 
-func (j *job) measure(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
+func (j *job) measure(ctx context.Context, w *writer, reporter *progress.Reporter) error {
 	all, err := j.benches(w, reporter)
 	if err != nil {
 		return err
 	}
-	benches := slices.DeleteFunc(j.baselinesFirst(all), func(b *stages.Bench) bool { return b.Done(j.stages) })
+	benches := slices.DeleteFunc(j.baselinesFirst(all), func(b *rig.Bench) bool { return b.Done(j.stageNames()) })
 	ctx, budget, err := j.watchBudget(ctx, w)
 	if err != nil {
 		return err
@@ -78,7 +79,7 @@ func (j *job) measure(ctx context.Context, w *artifacts.Writer, reporter *progre
 		b.Rivals = s.rivalsOf(b.Cell)
 	}
 	for _, b := range benches {
-		s.pace.total += midway(b.Estimate(j.stages...))
+		s.pace.total += midway(stages.Estimate(b, j.stages...))
 	}
 	reporter.Printf("run %s: %s of %s; %s", w.Info.RunID, words.Plural(len(benches), "cell"), j.Name,
 		strings.Join(append([]string{"provision"}, j.stageNames()...), ", "))
@@ -98,7 +99,7 @@ func (j *job) measure(ctx context.Context, w *artifacts.Writer, reporter *progre
 }
 
 // inTurn takes each cell through the stages.
-func (s *session) inTurn(ctx context.Context, benches []*stages.Bench, mayInterleave bool) error {
+func (s *session) inTurn(ctx context.Context, benches []*rig.Bench, mayInterleave bool) error {
 	for i, b := range benches {
 		err := s.throughStages(ctx, b, mayInterleave)
 		switch {
@@ -107,11 +108,11 @@ func (s *session) inTurn(ctx context.Context, benches []*stages.Bench, mayInterl
 			err = b.Release()
 		case i+1 < len(benches):
 			b.HandOver(benches[i+1])
-			if err = b.Finish(s.stages); err != nil {
+			if err = b.Finish(s.stageNames()); err != nil {
 				_ = benches[i+1].Release()
 			}
 		default:
-			err = b.Finish(s.stages)
+			err = b.Finish(s.stageNames())
 		}
 		if ok, err := s.settle(ctx, b, err); err != nil {
 			return err
@@ -130,8 +131,8 @@ func (j *job) stageNames() []string {
 	return names
 }
 
-func (s *session) throughStages(ctx context.Context, b *stages.Bench, mayInterleave bool) error {
-	if err := b.Provision(ctx); err != nil {
+func (s *session) throughStages(ctx context.Context, b *rig.Bench, mayInterleave bool) error {
+	if err := stages.Provision(ctx, b); err != nil {
 		return err
 	}
 	b.Interleaved = mayInterleave && s.runs("noise") && b.RestartsCheaply()
@@ -140,7 +141,7 @@ func (s *session) throughStages(ctx context.Context, b *stages.Bench, mayInterle
 			return err
 		}
 		if stage.Name() != "noise" || !b.Interleaved {
-			s.reporter.Left(s.pace.advance(midway(b.Estimate(stage))))
+			s.reporter.Left(s.pace.advance(midway(stages.Estimate(b, stage))))
 		}
 	}
 	return nil
@@ -152,11 +153,11 @@ func (s *session) interleave(ctx context.Context) error {
 	s.waiting = nil
 	noise := slices.IndexFunc(s.stages, func(stage stages.Stage) bool { return stage.Name() == "noise" })
 	for repeat := 1; repeat <= repeats; repeat++ {
-		var survivors []*stages.Bench
+		var survivors []*rig.Bench
 		for _, b := range benches {
-			err := b.Repeat(ctx, repeat)
+			err := stages.Repeat(ctx, b, repeat)
 			if err == nil && repeat == repeats {
-				err = b.Finish(s.stages)
+				err = b.Finish(s.stageNames())
 			} else if err == nil {
 				err = b.Release()
 			}
@@ -165,7 +166,7 @@ func (s *session) interleave(ctx context.Context) error {
 			} else if ok {
 				survivors = append(survivors, b)
 			}
-			s.reporter.Left(s.pace.advance(midway(b.Estimate(s.stages[noise])) / time.Duration(repeats)))
+			s.reporter.Left(s.pace.advance(midway(stages.Estimate(b, s.stages[noise])) / time.Duration(repeats)))
 		}
 		benches = survivors
 		slices.Reverse(benches)
@@ -175,7 +176,7 @@ func (s *session) interleave(ctx context.Context) error {
 
 // settle deals with how a step on one cell ended. A fault of the cell's is recorded, and the others
 // go on; an interrupt, a spent budget or a failing disk is returned, and stops the run.
-func (s *session) settle(ctx context.Context, b *stages.Bench, err error) (ok bool, stop error) {
+func (s *session) settle(ctx context.Context, b *rig.Bench, err error) (ok bool, stop error) {
 	var disk *durable.Error
 	switch {
 	case err == nil:

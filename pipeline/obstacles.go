@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"assay/cue"
+	"assay/internal/spec"
 )
 
 // obstacles are what would stop the run on this machine, here and now. What a batch job needs on its node, it looks for there.
@@ -24,11 +24,11 @@ func (j *job) obstacles() []error {
 			j.clusterObstacles(&p, c)
 			continue
 		}
-		if _, err := c.Serving.TLS.Config(j.path); err != nil {
+		if _, err := c.Serving.TLS.Config(j.Path); err != nil {
 			p.add(j.Experiment, c.Path("serving", "tls"), "%v", err)
 		}
 		if path := c.Checkpoint.Path; path != "" {
-			if _, err := os.Stat(j.path(path)); err != nil {
+			if _, err := os.Stat(j.Path(path)); err != nil {
 				p.add(j.Experiment, []string{"cells", c.Name, "checkpoint", "path"}, "%s does not exist", path)
 			}
 		}
@@ -54,7 +54,7 @@ func (j *job) obstacles() []error {
 	return p.errors
 }
 
-func (j *job) credentialObstacles(p *problems, c *cue.Cell) {
+func (j *job) credentialObstacles(p *problems, c *spec.Cell) {
 	need := func(name string, field ...string) {
 		switch value := strings.TrimSpace(os.Getenv(name)); {
 		case value == "":
@@ -73,7 +73,7 @@ func (j *job) credentialObstacles(p *problems, c *cue.Cell) {
 
 func (j *job) runnable(program string) bool {
 	if strings.Contains(program, "/") {
-		program = j.path(program)
+		program = j.Path(program)
 	}
 	_, err := exec.LookPath(program)
 	return err == nil

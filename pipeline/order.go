@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/artifacts"
-	"assay/cue"
+	"assay/internal/record"
 	"assay/internal/row"
+	"assay/internal/spec"
 )
 
 // order tells a job what to measure. With the run's own copies of the rows it is all that the job reads of the experiment.
@@ -44,7 +44,7 @@ type receipt struct {
 	Budget string `json:"budget,omitempty"`
 }
 
-func tally(ctx context.Context, l *artifacts.Ledger) (string, error) {
+func tally(ctx context.Context, l record.Ledger) (string, error) {
 	var counts []string
 	for _, table := range []string{"trials", "requests", "outputs", "scores", "telemetry", "events", "facts"} {
 		counts = append(counts, "(select count(*) from "+table+")")
@@ -57,9 +57,9 @@ func tally(ctx context.Context, l *artifacts.Ledger) (string, error) {
 }
 
 // headway is the most trials that are complete on any one machine. Starting again elsewhere adds nothing to it.
-func headway(l *artifacts.Ledger) int {
+func headway(l record.Ledger) int {
 	most, byMachine := 0, map[string]int{}
-	for _, t := range l.Trials {
+	for _, t := range l.Trials() {
 		if t.Status == row.Complete {
 			byMachine[t.Machine]++
 			most = max(most, byMachine[t.Machine])
@@ -81,7 +81,7 @@ var (
 // The stored experiment will not do: a resume may change its budget, and its marks do not say how a secret was encoded.
 func (j *job) pack() (text []byte, withheld string) {
 	values := []string{}
-	text = jsonToken.ReplaceAllFunc(j.JSON(), func(token []byte) []byte {
+	text = jsonToken.ReplaceAllFunc(j.JSON, func(token []byte) []byte {
 		if slices.Equal(j.secrets.KnownInJSON(token), token) && !withheldMark.Match(token) {
 			return token
 		}
@@ -95,7 +95,7 @@ func (j *job) pack() (text []byte, withheld string) {
 	return text, base64.StdEncoding.EncodeToString(list)
 }
 
-func unpack(text []byte, withheld string) (e *cue.Experiment, values []string, err error) {
+func unpack(text []byte, withheld string) (e *spec.Experiment, values []string, err error) {
 	list, _ := base64.StdEncoding.DecodeString(withheld)
 	_ = json.Unmarshal(list, &values)
 	text = jsonToken.ReplaceAllFunc(text, func(token []byte) []byte {
@@ -110,7 +110,7 @@ func unpack(text []byte, withheld string) (e *cue.Experiment, values []string, e
 		return token
 	})
 	if err == nil {
-		e, err = cue.Parse(resolvedFile, text)
+		e, err = parse(text)
 	}
 	return e, values, err
 }

@@ -14,6 +14,7 @@ import (
 	"assay/cue"
 	"assay/internal/progress"
 	"assay/internal/secret"
+	"assay/internal/spec"
 	"assay/stages"
 )
 
@@ -45,9 +46,9 @@ var ErrBudget = errors.New("the budget is spent")
 
 // job is an experiment on its way to being run.
 type job struct {
-	*cue.Experiment
+	*spec.Experiment
 	Options
-	cells   []*cue.Cell
+	cells   []*spec.Cell
 	stages  []stages.Stage
 	inputs  *inputs
 	secrets *secret.Set
@@ -61,7 +62,7 @@ type job struct {
 	onNode bool
 }
 
-func newJob(e *cue.Experiment, o Options) *job {
+func newJob(e *spec.Experiment, o Options) *job {
 	o.Resume = o.Resume || o.ResumeRun != ""
 	o.Progress = cmp.Or(o.Progress, io.Discard)
 	if o.Program == "" {
@@ -89,7 +90,7 @@ func (r redacted) Unwrap() error { return r.error }
 // the run's status is then "partial". If it stops early, on ctx or on its budget, it returns
 // the unsealed run as well as the error, and that run can be resumed. The caller closes the run.
 func Run(ctx context.Context, store *artifacts.Store, e *cue.Experiment, o Options) (*artifacts.Run, error) {
-	return newJob(e, o).run(ctx, store)
+	return newJob(spec.Open(e), o).run(ctx, store)
 }
 
 func (j *job) run(ctx context.Context, store *artifacts.Store) (*artifacts.Run, error) {
@@ -134,7 +135,7 @@ func (j *job) prepare() (err error) {
 }
 
 // finish measures what is missing and seals the run.
-func (j *job) finish(ctx context.Context, store *artifacts.Store, w *artifacts.Writer) (*artifacts.Run, error) {
+func (j *job) finish(ctx context.Context, store *artifacts.Store, w *writer) (*artifacts.Run, error) {
 	reporter := progress.New(j.Progress)
 	err := j.measureAll(ctx, w, reporter)
 	if err == nil && w.Info.Parent != "" {

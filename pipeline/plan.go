@@ -7,11 +7,14 @@ import (
 
 	"assay/artifacts"
 	"assay/cue"
+	"assay/internal/spec"
+	"assay/stages"
 )
 
 // Estimate is the least and the most that measuring one cell should take, start-up aside.
 type Estimate struct {
-	Cell        *cue.Cell
+	// Cell is the cell's name.
+	Cell        string
 	Least, Most time.Duration
 	// PerHour is nil when the hardware has no price by the hour.
 	PerHour *float64
@@ -22,7 +25,7 @@ type Estimate struct {
 // Plan checks an experiment as Run would, and estimates each cell. What would stop Run on this machine but
 // is no fault of the experiment itself, such as a file that is elsewhere, comes back among the obstacles.
 func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estimate, obstacles []error, err error) {
-	j := newJob(e, o)
+	j := newJob(spec.Open(e), o)
 	if err := j.pick(); err != nil {
 		return nil, nil, j.refuse(err)
 	}
@@ -38,8 +41,8 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 	}
 	benches, _ := j.benches(nil, nil)
 	for i, b := range benches {
-		least, most := b.Estimate(j.stages...)
-		estimates = append(estimates, Estimate{Cell: b.Cell, Least: least, Most: most, PerHour: prices[b.Cell.Name], Script: j.script(b.Cell, i+1)})
+		least, most := stages.Estimate(b, j.stages...)
+		estimates = append(estimates, Estimate{Cell: b.Cell.Name, Least: least, Most: most, PerHour: prices[b.Cell.Name], Script: j.script(b.Cell, i+1)})
 	}
 	for _, obstacle := range slices.Concat(j.inputs.missing, j.obstacles(), j.overloads()) {
 		obstacles = append(obstacles, redacted{obstacle, j.secrets})

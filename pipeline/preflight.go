@@ -3,12 +3,11 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"assay/cue"
+	"assay/internal/spec"
 	"assay/stages"
 )
 
@@ -66,7 +65,7 @@ type problems struct {
 	seen   map[string]bool
 }
 
-func (p *problems) add(e *cue.Experiment, path []string, format string, args ...any) {
+func (p *problems) add(e *spec.Experiment, path []string, format string, args ...any) {
 	key := fmt.Sprint(args, format)
 	if path[0] != "cells" {
 		key += strings.Join(path, ".")
@@ -78,11 +77,4 @@ func (p *problems) add(e *cue.Experiment, path []string, format string, args ...
 		p.seen[key] = true
 		p.errors = append(p.errors, e.Errorf(path, format, args...))
 	}
-}
-
-func (j *job) path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(j.Dir, name)
 }

@@ -23,7 +23,7 @@ import (
 const resolvedFile = "source/resolved.json"
 
 // create starts a run of the job: keyed by the experiment's commit, with its sources.
-func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.Writer, error) {
+func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*writer, error) {
 	d := j.declare()
 	info := artifacts.Info{Experiment: j.Name, Seed: j.Seed, Stages: j.stageNames()}
 	files := map[string][]byte{}
@@ -40,7 +40,7 @@ func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.
 		info.Tags = append(info.Tags, j.secrets.Known(tag))
 	}
 	// The sources may have shown more secrets, so this comes after them.
-	files[resolvedFile], files[checksFile] = j.secrets.KnownInJSON(j.JSON()), j.secretChecks()
+	files[resolvedFile], files[checksFile] = j.secrets.KnownInJSON(j.JSON), j.secretChecks()
 	if j.stored != nil && parent == nil {
 		info.RerunOf = j.stored.Info.RunID
 	}
@@ -58,7 +58,7 @@ func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*artifacts.
 		})
 	}
 	d.Experiment.Dirty = info.Dirty
-	return store.Create(info, d, files, parent)
+	return writing(store.Create(info, d, files, parent))
 }
 
 var notPortable = regexp.MustCompile(`[^A-Za-z0-9_./-]`)
@@ -105,7 +105,7 @@ func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files map[str
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(j.allScripts(), j.inputs.files...)))) {
-		if _, err := add(j.path(name), "data"); err != nil {
+		if _, err := add(j.Path(name), "data"); err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (j *job) withoutSecrets(path string) (content []byte, changed bool, err err
 
 // sameSources gives a run of a stored experiment the commit and the sources of the run that stored it.
 func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Experiment, files map[string][]byte) error {
-	d, err := from.Declaration()
+	d, err := declarationOf(from)
 	if err != nil {
 		return err
 	}

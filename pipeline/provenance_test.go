@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"assay/cue"
+	"assay/internal/spec"
 )
 
 func TestRunsAreKeyedByTheirCommit(t *testing.T) {
@@ -13,7 +14,7 @@ func TestRunsAreKeyedByTheirCommit(t *testing.T) {
 	text := base + attachedTo("s", "http://127.0.0.1:1") + `stages: quality: q: dataset: "q.csv"`
 	keyed := func(checkout, want string) {
 		t.Helper()
-		j := newJob(must(cue.Load(filepath.Join(l.dir, checkout, "sub", "e.cue"))), only("provision"))
+		j := newJob(spec.Open(must(cue.Load(filepath.Join(l.dir, checkout, "sub", "e.cue")))), only("provision"))
 		if err := j.prepare(); err != nil {
 			t.Fatal(err)
 		}

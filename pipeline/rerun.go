@@ -13,6 +13,7 @@ import (
 	"assay/artifacts"
 	"assay/cue"
 	"assay/internal/secret"
+	"assay/internal/spec"
 )
 
 // secretPrefix starts the name of each variable that fills in a stored secret. An archive
@@ -108,7 +109,7 @@ func keepsExperiment(run *artifacts.Run) error {
 }
 
 // storedExperiment reads the experiment that a run keeps, with its secrets from fill.
-func storedExperiment(run *artifacts.Run, fill lookup) (*cue.Experiment, error) {
+func storedExperiment(run *artifacts.Run, fill lookup) (*spec.Experiment, error) {
 	if err := keepsExperiment(run); err != nil {
 		return nil, err
 	}
@@ -120,5 +121,13 @@ func storedExperiment(run *artifacts.Run, fill lookup) (*cue.Experiment, error) 
 	if missing != nil {
 		return nil, fmt.Errorf("secrets were left out of the stored experiment; give them in %s%s", secretPrefix, strings.Join(missing, ", "+secretPrefix))
 	}
-	return cue.Parse(resolvedFile, []byte(text))
+	return parse([]byte(text))
+}
+
+func parse(resolved []byte) (*spec.Experiment, error) {
+	e, err := cue.Parse(resolvedFile, resolved)
+	if err != nil {
+		return nil, err
+	}
+	return spec.Open(e), nil
 }

@@ -45,7 +45,7 @@ func (j *job) latest(store *artifacts.Store) (*artifacts.Run, error) {
 }
 
 func (j *job) sameCells(run *artifacts.Run) error {
-	d, err := run.Declaration()
+	d, err := declarationOf(run)
 	if err != nil {
 		return err
 	}
@@ -67,11 +67,11 @@ func (j *job) resume(ctx context.Context, store *artifacts.Store, earlier *artif
 	if err := j.unchanged(earlier, func(path []string) bool { return path[0] == "budget" || free(path) }); err != nil {
 		return nil, j.refuse(fmt.Errorf("cannot resume run %s, since its inputs have changed:\n%w\nundo the change, or leave out --resume to start a new run", earlier.Info.RunID, err))
 	}
-	var w *artifacts.Writer
+	var w *writer
 	var err error
 	switch {
 	case !earlier.Sealed():
-		w, err = store.Reopen(earlier, j.claim())
+		w, err = writing(store.Reopen(earlier, j.claim()))
 	case j.nothingMissing(ctx, earlier):
 		j.warnf("run %s is complete: there is nothing to resume", earlier.Info.RunID)
 		return earlier, nil

@@ -4,15 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"assay/artifacts"
-	"assay/cue"
+	"assay/internal/record"
+	"assay/internal/rig"
 	"assay/internal/row"
+	"assay/internal/spec"
 	"assay/stages"
 )
 
 // baselinesFirst is the order of measuring. A floor that is relative to the baseline lets no cell beat another until the baseline has a score.
-func (j *job) baselinesFirst(benches []*stages.Bench) []*stages.Bench {
-	var first, rest []*stages.Bench
+func (j *job) baselinesFirst(benches []*rig.Bench) []*rig.Bench {
+	var first, rest []*rig.Bench
 	for _, b := range benches {
 		if j.IsBaseline(b.Cell) {
 			first = append(first, b)
@@ -25,12 +26,12 @@ func (j *job) baselinesFirst(benches []*stages.Bench) []*stages.Bench {
 
 // rivalsOf returns the way to find a cell's rivals: the baseline, and the confirmed cells of its workload whose search is over.
 // They are read from the store, since other jobs may have measured them. A baseline has none: others are held against its range.
-func (s *session) rivalsOf(c *cue.Cell) func() ([]*artifacts.Ledger, error) {
+func (s *session) rivalsOf(c *spec.Cell) func() ([]record.Ledger, error) {
 	if s.IsBaseline(c) {
 		return nil
 	}
-	return func() ([]*artifacts.Ledger, error) {
-		var others []*cue.Cell
+	return func() ([]record.Ledger, error) {
+		var others []*spec.Cell
 		var names []string
 		for _, other := range s.Experiment.Cells {
 			if other.Workload.Name == c.Workload.Name && other.Name != c.Name {
@@ -41,12 +42,12 @@ func (s *session) rivalsOf(c *cue.Cell) func() ([]*artifacts.Ledger, error) {
 		if err != nil {
 			return nil, err
 		}
-		var rivals []*artifacts.Ledger
+		var rivals []record.Ledger
 		for _, other := range others {
 			l := ledgers[other.Name]
-			over := len(l.Events) > 0 && l.Events[len(l.Events)-1].Kind == row.Finished ||
-				slices.ContainsFunc(s.waiting, func(b *stages.Bench) bool { return b.Cell.Name == other.Name })
-			if over && (s.IsBaseline(other) || slices.ContainsFunc(l.Trials, func(t row.Trial) bool { return t.Stage == "confirm" })) {
+			over := len(l.Events()) > 0 && l.Events()[len(l.Events())-1].Kind == row.Finished ||
+				slices.ContainsFunc(s.waiting, func(b *rig.Bench) bool { return b.Cell.Name == other.Name })
+			if over && (s.IsBaseline(other) || slices.ContainsFunc(l.Trials(), func(t row.Trial) bool { return t.Stage == "confirm" })) {
 				rivals = append(rivals, l)
 			}
 		}
@@ -55,12 +56,12 @@ func (s *session) rivalsOf(c *cue.Cell) func() ([]*artifacts.Ledger, error) {
 }
 
 // overdue are the finished cells that were left unconfirmed, and that nothing beats any longer.
-func (s *session) overdue(ctx context.Context, benches []*stages.Bench) (due []*stages.Bench, err error) {
+func (s *session) overdue(ctx context.Context, benches []*rig.Bench) (due []*rig.Bench, err error) {
 	for _, b := range benches {
-		if !s.runs("sweep") || !b.Done(s.stages) {
+		if !s.runs("sweep") || !b.Done(s.stageNames()) {
 			continue
 		}
-		if is, err := b.Overdue(ctx); err != nil {
+		if is, err := stages.Overdue(ctx, b); err != nil {
 			return nil, err
 		} else if is {
 			due = append(due, b)

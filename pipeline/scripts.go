@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"assay/cue"
 	"assay/internal/row"
+	"assay/internal/spec"
 )
 
 // A larger file in a command is a binary or weights, which do not belong in git.
@@ -20,13 +20,13 @@ func (j *job) scripts(command []string) []string {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(command), func(arg string) bool {
-		info, err := os.Stat(j.path(arg))
+		info, err := os.Stat(j.Path(arg))
 		return filepath.IsAbs(arg) || err != nil || !info.Mode().IsRegular() || info.Size() > maxScriptBytes
 	})
 }
 
 // Flags are left out: they also name files that the server writes.
-func (j *job) serverScripts(c *cue.Cell) []string {
+func (j *job) serverScripts(c *spec.Cell) []string {
 	command := c.Serving.Command
 	if command == nil {
 		command = c.Engine.Command
@@ -57,7 +57,7 @@ func (j *job) scorerSetting(name string, earlier []row.Eval) string {
 		}
 	}
 	for _, script := range scripts {
-		if sum, err := hashPath(j.path(script)); err == nil {
+		if sum, err := hashPath(j.Path(script)); err == nil {
 			setting += " #" + sum[:12]
 		}
 	}

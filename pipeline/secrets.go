@@ -9,24 +9,24 @@ import (
 	"slices"
 	"strings"
 
-	"assay/cue"
 	"assay/internal/secret"
+	"assay/internal/spec"
 )
 
 // secretsOf finds every secret of an experiment, those of skipped cells too: its files are stored whole.
 // The environment's come last, so that the marks in a stored experiment do not depend on it.
-func secretsOf(e *cue.Experiment) *secret.Set {
+func secretsOf(e *spec.Experiment) *secret.Set {
 	// Here the cells are read again from the whole matrix, since e.Cells leaves out the skipped ones.
 	var whole struct {
-		Cells   map[string]*cue.Cell  `json:"cells"`
-		Engines map[string]cue.Engine `json:"engines"`
+		Cells   map[string]*spec.Cell  `json:"cells"`
+		Engines map[string]spec.Engine `json:"engines"`
 	}
 	// A key of digits alone must keep its spelling.
-	decoder := json.NewDecoder(bytes.NewReader(e.JSON()))
+	decoder := json.NewDecoder(bytes.NewReader(e.JSON))
 	decoder.UseNumber()
 	_ = decoder.Decode(&whole)
 	var document any
-	_ = json.Unmarshal(e.JSON(), &document)
+	_ = json.Unmarshal(e.JSON, &document)
 	set, seen := &secret.Set{}, map[string]bool{}
 	for name := range whole.Engines {
 		set.Public(name)
@@ -48,7 +48,7 @@ func secretsOf(e *cue.Experiment) *secret.Set {
 		set.AddURL(s.URL)
 		set.AddArgs(slices.Concat(s.Wrap, s.Command))
 		for _, flags := range []map[string]any{c.Precision.Flags, s.Flags, c.Flags} {
-			set.AddArgs((&cue.Cell{Flags: flags}).Args())
+			set.AddArgs((&spec.Cell{Flags: flags}).Args())
 		}
 		if p := c.Hardware.Power; p != nil {
 			set.AddArgs(p.Command)

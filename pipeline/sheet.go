@@ -11,6 +11,7 @@ import (
 	"assay/artifacts"
 	"assay/internal/eval"
 	"assay/internal/progress"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -29,7 +30,7 @@ const sheetQuery = `
 	order by o.eval, o.item, id`
 
 // seal hands out the outputs that still wait for people's scores, and then seals the run.
-func (j *job) seal(ctx context.Context, w *artifacts.Writer, reporter *progress.Reporter) error {
+func (j *job) seal(ctx context.Context, w *writer, reporter *progress.Reporter) error {
 	outputs, err := w.Ask(ctx, sheetQuery)
 	if err != nil {
 		return err
@@ -96,7 +97,7 @@ func readSheet(ctx context.Context, run *artifacts.Run, path string) (*sheet, er
 	return s, err
 }
 
-func (s *sheet) record(cell string, ledger *artifacts.Ledger) error {
+func (s *sheet) record(cell string, ledger record.Ledger) error {
 	for trial, scores := range s.scores[cell] {
 		if err := ledger.Score(trial, scores); err != nil {
 			return err

@@ -16,10 +16,11 @@ import (
 	"time"
 
 	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/batch"
 	"assay/internal/progress"
+	"assay/internal/record"
 	"assay/internal/row"
+	"assay/internal/spec"
 	"assay/internal/spool"
 	"assay/internal/version"
 )
@@ -93,7 +94,7 @@ func (k *worker) load(store *artifacts.Store) error {
 			k.secrets.Add("withheld", token)
 		}
 	}
-	i := slices.IndexFunc(e.Cells, func(c *cue.Cell) bool { return c.Name == k.order.Cell })
+	i := slices.IndexFunc(e.Cells, func(c *spec.Cell) bool { return c.Name == k.order.Cell })
 	if i < 0 {
 		return fmt.Errorf("%s has no cell %s", k.order.Experiment, k.order.Cell)
 	}
@@ -110,7 +111,7 @@ func (k *worker) underLease(ctx context.Context, store *artifacts.Store) error {
 	if err != nil {
 		return err
 	}
-	w, err := store.Reopen(k.run, &spool.Claim{Cells: k.cellNames(), Lease: lease})
+	w, err := writing(store.Reopen(k.run, &spool.Claim{Cells: k.cellNames(), Lease: lease}))
 	if err != nil {
 		return err
 	}
@@ -129,13 +130,13 @@ func (k *worker) underLease(ctx context.Context, store *artifacts.Store) error {
 	if err = k.measureCell(ctx, w); errors.Is(err, ErrBudget) {
 		r.Budget, err = err.Error(), nil
 	}
-	var ledger *artifacts.Ledger
+	var ledger record.Ledger
 	if err == nil {
 		ledger, err = ledgerOf(w, k.order.Cell)
 	}
 	if err == nil {
 		// A scheduler signals all of a job's processes, so a server that died may only have been the first to hear.
-		if n := len(ledger.Events); n > 0 && ledger.Events[n-1].Kind == row.Error {
+		if n := len(ledger.Events()); n > 0 && ledger.Events()[n-1].Kind == row.Error {
 			pause(ctx, k.grace)
 		}
 		r.Rows, err = tally(ctx, ledger)
@@ -149,7 +150,7 @@ func (k *worker) underLease(ctx context.Context, store *artifacts.Store) error {
 	return k.ticket.Finish(r)
 }
 
-func (k *worker) measureCell(ctx context.Context, w *artifacts.Writer) (err error) {
+func (k *worker) measureCell(ctx context.Context, w *writer) (err error) {
 	reporter := progress.New(k.log)
 	defer reporter.Close()
 	if k.inputs, err = k.readInputs(k.run, false); err != nil {
@@ -187,7 +188,7 @@ func (k *worker) measureCell(ctx context.Context, w *artifacts.Writer) (err erro
 	}
 }
 
-func ledgerOf(w *artifacts.Writer, cell string) (*artifacts.Ledger, error) {
+func ledgerOf(w *writer, cell string) (record.Ledger, error) {
 	ledgers, err := w.Ledgers([]string{cell})
 	return ledgers[cell], err
 }

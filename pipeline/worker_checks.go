@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"assay/artifacts"
+	"assay/internal/record"
 )
 
 // checkNode does the checks that the coordinator could not, and sees that what is read in place is what it declared.
-func (k *worker) checkNode(ctx context.Context, w *artifacts.Writer) error {
+func (k *worker) checkNode(ctx context.Context, w *writer) error {
 	if _, err := os.Stat(k.Dir); err != nil {
 		return fmt.Errorf("the experiment's folder %s is not there; keep it on a file system that the nodes share", k.Dir)
 	}
@@ -25,7 +25,7 @@ func (k *worker) checkNode(ctx context.Context, w *artifacts.Writer) error {
 	const changed = "%s has changed since the run began; undo the change and resume, or start a new run"
 	for _, source := range k.run.Info.Sources {
 		if slices.Contains(k.order.Scripts, source.Path) {
-			if sum, _ := hashPath(k.path(source.Path)); sum != source.SHA256 {
+			if sum, _ := hashPath(k.Path(source.Path)); sum != source.SHA256 {
 				return fmt.Errorf(changed, source.Path)
 			}
 		}
@@ -42,8 +42,8 @@ func (k *worker) checkNode(ctx context.Context, w *artifacts.Writer) error {
 	switch {
 	case k.order.Checkpoint != "" && k.order.Checkpoint != sum:
 		return fmt.Errorf("%s is not the file that was measured, whose SHA-256 is %s", path, k.order.Checkpoint)
-	case k.order.Stamp != "" && k.order.Stamp != stamp(k.path(path)),
-		slices.ContainsFunc(measured, func(r artifacts.Record) bool { return r.Text("checkpoint") == path && r.Text("sha256") != sum }):
+	case k.order.Stamp != "" && k.order.Stamp != stamp(k.Path(path)),
+		slices.ContainsFunc(measured, func(r record.Row) bool { return r.Text("checkpoint") == path && r.Text("sha256") != sum }):
 		return fmt.Errorf(changed, path)
 	}
 	return nil

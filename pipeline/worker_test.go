@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"assay/internal/batch"
+	"assay/internal/spec"
 	"assay/internal/spool"
 )
 
@@ -53,7 +54,7 @@ func TestPackingAnExperimentLosesNothing(t *testing.T) {
 	for _, key := range []string{`kq"u\o$te`, "k<a&b>/c d%", "kline one\nline two"} {
 		notes := []string{"[withheld value 0]", "see " + key, "see " + url.QueryEscape(key)}
 		e := l.experiment(launched("a") + fmt.Sprintf("matrix: serving: a: {env: MY_KEY: %q, flags: \"--api-key\": 12345678}\nnotes: %s", key, must(json.Marshal(notes))))
-		packed, withheld := newJob(e, Options{}).pack()
+		packed, withheld := newJob(spec.Open(e), Options{}).pack()
 		whole, _, err := unpack(packed, withheld)
 		if err != nil || whole.Cells[0].Serving.Env["MY_KEY"] != key || !slices.Equal(whole.Notes, notes) || !slices.Contains(whole.Cells[0].Args(), "12345678") {
 			t.Errorf("%v:\n%s", err, packed)
@@ -149,13 +150,13 @@ func TestAResumeClearsOnlyItsOwnLeftovers(t *testing.T) {
 
 	j := f.job(f.experiment(onCluster+servers), only("warm"))
 	_ = j.pick()
-	must(f.store.Reopen(run, j.claim())).Close()
+	must(writing(f.store.Reopen(run, j.claim()))).Close()
 	if !exists(orphan) || !exists(partial) {
 		t.Error("the coordinator removed a job's files")
 	}
 	ticket := spool.TicketFor(spoolOf(run), 1, 9)
 	_ = ticket.Open(order{})
-	must(f.store.Reopen(run, &spool.Claim{Cells: j.cellNames(), Lease: must(ticket.Take(0))})).Close()
+	must(writing(f.store.Reopen(run, &spool.Claim{Cells: j.cellNames(), Lease: must(ticket.Take(0))}))).Close()
 	if exists(orphan) || !exists(partial) {
 		t.Error("a job must remove its cell's leftovers, and no file that may be another's")
 	}

@@ -3,11 +3,11 @@ package pipeline
 import (
 	"cmp"
 
-	"assay/cue"
+	"assay/internal/spec"
 	"assay/internal/workload"
 )
 
-func (r reader) workload(cell *cue.Cell) error {
+func (r reader) workload(cell *spec.Cell) error {
 	w := cell.Workload
 	rows, err := r.workloadRows(cell)
 	if rows == nil || err != nil {
@@ -28,7 +28,7 @@ func (r reader) workload(cell *cue.Cell) error {
 }
 
 // workloadRows returns nil for a file that is missing.
-func (r reader) workloadRows(cell *cue.Cell) (rows *workload.Workload, err error) {
+func (r reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err error) {
 	w := cell.Workload
 	if w.Synthetic != nil {
 		return synthetic(w), nil
@@ -48,7 +48,7 @@ func (r reader) workloadRows(cell *cue.Cell) (rows *workload.Workload, err error
 	return rows, cmp.Or(err, damage)
 }
 
-func readTrace(path string, w cue.Workload) (*workload.Workload, error) {
+func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
 	o := workload.TraceOptions{
 		Columns:  workload.Columns{Input: w.Columns["input"], Output: w.Columns["output"], Time: w.Columns["time"]},
 		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens,
@@ -61,11 +61,11 @@ func readTrace(path string, w cue.Workload) (*workload.Workload, error) {
 	return workload.ReadTrace(path, o)
 }
 
-func readPrompts(path string, w cue.Workload) (*workload.Workload, error) {
+func readPrompts(path string, w spec.Workload) (*workload.Workload, error) {
 	return workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: w.Columns["prompt"], CapColumn: w.Columns["output"], Cap: w.MaxOutput})
 }
 
-func synthetic(w cue.Workload) *workload.Workload {
+func synthetic(w spec.Workload) *workload.Workload {
 	s := w.Synthetic
 	var lengths [2][]workload.Length
 	for i := range lengths {

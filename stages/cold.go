@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"assay/internal/load"
+	"assay/internal/rig"
 	"assay/internal/words"
 )
 
@@ -13,32 +14,31 @@ type cold struct{}
 
 func (cold) Name() string { return "cold" }
 
-func (cold) Run(ctx context.Context, b *Bench) error {
+func (cold) Run(ctx context.Context, b *rig.Bench) error {
 	settings := b.Experiment.Stages.Cold
 	for sample := 1; sample <= settings.Starts; sample++ {
-		first := trial{stage: "cold", variant: "start", repeat: sample, plan: b.pass(load.Concurrent, 1, 1)}
-		if _, done := b.find(first); !done && !b.Cell.Attached() {
-			b.stopServer()
-			if err := b.start(ctx); err != nil {
+		first := rig.Trial{Stage: "cold", Variant: "start", Repeat: sample, Plan: b.Pass(load.Concurrent, 1, 1)}
+		if _, done := b.Find(first); !done && !b.Cell.Attached() {
+			var err error
+			if first.Ready, err = b.Relaunch(ctx); err != nil {
 				return err
 			}
-			first.ready = b.server.ready
-			if _, _, err := b.measure(ctx, first); err != nil {
+			if _, _, err := b.Measure(ctx, first); err != nil {
 				return err
 			}
 		}
-		first.variant, first.ready = "idle", 0
-		if _, done := b.find(first); done {
+		first.Variant, first.Ready = "idle", 0
+		if _, done := b.Find(first); done {
 			continue
 		}
-		if err := b.ensureUp(ctx); err != nil {
+		if err := b.EnsureUp(ctx); err != nil {
 			return err
 		}
-		b.doing("cold  idling for " + settings.Idle.String())
-		if err := sleep(ctx, settings.Idle.Duration); err != nil {
+		b.Doing("cold  idling for " + settings.Idle.String())
+		if err := rig.Sleep(ctx, settings.Idle.Duration); err != nil {
 			return err
 		}
-		if _, _, err := b.measure(ctx, first); err != nil {
+		if _, _, err := b.Measure(ctx, first); err != nil {
 			return err
 		}
 	}
@@ -51,13 +51,13 @@ func (cold) Run(ctx context.Context, b *Bench) error {
 		if k["ready_p50_ms"] != nil {
 			line = "ready in " + words.Millis(k.Number("ready_p50_ms")) + ", " + line
 		}
-		b.say("cold", "after %-5s  %s", k.Text("kind"), line)
+		b.Say("cold", "after %-5s  %s", k.Text("kind"), line)
 	}
 	return err
 }
 
-func (cold) estimate(b *Bench) (least, most time.Duration) {
+func (cold) estimate(b *rig.Bench) (least, most time.Duration) {
 	settings := b.Experiment.Stages.Cold
 	n := time.Duration(settings.Starts)
-	return n * settings.Idle.Duration, n * (settings.Idle.Duration + 2*b.slowestPassing())
+	return n * settings.Idle.Duration, n * (settings.Idle.Duration + 2*slowestPassing(b))
 }

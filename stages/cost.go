@@ -4,30 +4,14 @@ import (
 	"time"
 
 	"assay/internal/load"
+	"assay/internal/rig"
 )
 
 // The cost stage measures only how long each cell holds its hardware. Prices meet throughput in SQL.
 
-func (b *Bench) hold() {
-	if b.heldSince.IsZero() {
-		b.heldSince = time.Now()
-	}
-}
-
-// takeHeld returns the time held since it was last called. Every trial and event carries
-// its share, so that a crash loses the account of one trial at most.
-func (b *Bench) takeHeld() int64 {
-	if b.heldSince.IsZero() {
-		return 0
-	}
-	since := b.heldSince
-	b.heldSince = time.Now()
-	return int64(b.heldSince.Sub(since))
-}
-
 // Estimate is the least and the most time that the stages should hold the cell's hardware.
 // It leaves out start-up, which cannot be known beforehand. It needs no Ledger.
-func (b *Bench) Estimate(stages ...Stage) (least, most time.Duration) {
+func Estimate(b *rig.Bench, stages ...Stage) (least, most time.Duration) {
 	for _, stage := range stages {
 		l, m := stage.estimate(b)
 		least, most = least+l, most+m
@@ -36,7 +20,7 @@ func (b *Bench) Estimate(stages ...Stage) (least, most time.Duration) {
 }
 
 // slowestPassing guesses how long a request takes that only just meets the SLO.
-func (b *Bench) slowestPassing() time.Duration {
+func slowestPassing(b *rig.Bench) time.Duration {
 	slo, timeout := b.Cell.Workload.SLO, b.Experiment.Trial.Timeout.Duration
 	switch {
 	case slo.E2E != nil:
@@ -53,19 +37,19 @@ func (b *Bench) slowestPassing() time.Duration {
 }
 
 // trialTimes estimates between fewest and most trials of the workload at a load.
-func (b *Bench) trialTimes(at float64, fewest, most int) (time.Duration, time.Duration) {
-	plan, slow := b.plan(at, 0), b.slowestPassing()
+func trialTimes(b *rig.Bench, at float64, fewest, most int) (time.Duration, time.Duration) {
+	plan, slow := b.Plan(at, 0), slowestPassing(b)
 	if plan.Turns > 1 {
 		l, m := conversationTimes(plan, slow)
 		return time.Duration(fewest) * l, time.Duration(most) * m
 	}
 	if plan.Requests > 0 {
-		l, m := b.passTimes(plan.Requests, at, plan.Scenario)
+		l, m := passTimes(b, plan.Requests, at, plan.Scenario)
 		return time.Duration(fewest) * (plan.Warmup + l), time.Duration(most) * (plan.Warmup + slow + m)
 	}
 	least := plan.Warmup + plan.Length()
 	// Warm-up and cool-down each wait for a request, and then the server drains.
-	return time.Duration(fewest) * least, time.Duration(most) * (least + 2*slow + drainWithoutMetrics)
+	return time.Duration(fewest) * least, time.Duration(most) * (least + 2*slow + rig.DrainWithoutMetrics)
 }
 
 // conversationTimes estimates one trial of conversations whose turns take at most slow.
@@ -74,7 +58,7 @@ func conversationTimes(plan load.Plan, slow time.Duration) (least, most time.Dur
 	whole := pauses + time.Duration(plan.Turns*float64(slow))
 	long := time.Duration(plan.LongTurns) * (slow + plan.Think)
 	if plan.Scenario == load.Server {
-		return max(plan.Warmup, pauses) + plan.Length(), plan.Warmup + long + plan.Length() + slow + drainWithoutMetrics
+		return max(plan.Warmup, pauses) + plan.Length(), plan.Warmup + long + plan.Length() + slow + rig.DrainWithoutMetrics
 	}
 	window := plan.Duration
 	if plan.Requests > 0 {
@@ -87,12 +71,12 @@ func conversationTimes(plan load.Plan, slow time.Duration) (least, most time.Dur
 		least = max(plan.Warmup, pauses) + max(window, pauses)
 	}
 	// The warm-up waits for part of a conversation and a whole one, and the window for one more.
-	return least, plan.Warmup + whole + 2*long + window + slow + drainWithoutMetrics
+	return least, plan.Warmup + whole + 2*long + window + slow + rig.DrainWithoutMetrics
 }
 
 // passTimes estimates a pass over a fixed number of requests.
-func (b *Bench) passTimes(requests int, at float64, scenario string) (least, most time.Duration) {
-	slow := b.slowestPassing()
+func passTimes(b *rig.Bench, requests int, at float64, scenario string) (least, most time.Duration) {
+	slow := slowestPassing(b)
 	if scenario == "server" {
 		span := time.Duration(float64(requests) / at * float64(time.Second))
 		return span, span + slow

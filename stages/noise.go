@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"assay/internal/load"
+	"assay/internal/rig"
 	"assay/internal/words"
 )
 
@@ -16,42 +17,42 @@ type noise struct{}
 
 func (noise) Name() string { return "noise" }
 
-func (noise) Run(ctx context.Context, b *Bench) error {
+func (noise) Run(ctx context.Context, b *rig.Bench) error {
 	for repeat := 1; repeat <= b.Experiment.Stages.Noise.Repeats && !b.Interleaved; repeat++ {
-		if err := b.Repeat(ctx, repeat); err != nil {
+		if err := Repeat(ctx, b, repeat); err != nil {
 			return err
 		}
 	}
-	return b.disagreement(ctx)
+	return measureDisagreement(ctx, b)
 }
 
 // Repeat runs one of the noise stage's timing repeats, which count from 1.
-func (b *Bench) Repeat(ctx context.Context, repeat int) error {
-	plan := b.plan(b.Cell.Workload.Load, repeat)
-	_, fresh, err := b.measure(ctx, trial{stage: "noise", repeat: repeat, plan: plan})
+func Repeat(ctx context.Context, b *rig.Bench, repeat int) error {
+	plan := b.Plan(b.Cell.Workload.Load, repeat)
+	_, fresh, err := b.Measure(ctx, rig.Trial{Stage: "noise", Repeat: repeat, Plan: plan})
 	if err != nil || !fresh || repeat < b.Experiment.Stages.Noise.Repeats {
 		return err
 	}
 	metric := b.Cell.Workload.SLO.Metrics()[0]
-	point, err := b.askOne(ctx, inStages("noise"),
+	point, err := askOne(ctx, b, inStages("noise"),
 		"select p.*, n.floor from points p left join noise n on n.metric = '"+metric+"_at_slo_ms'")
-	line := b.pointLine(point)
+	line := pointLine(b, point)
 	if point["floor"] != nil {
 		line += "  noise ±" + words.Percent(point.Number("floor"))
 	}
 	if err == nil {
-		b.say("noise", "%s", line)
+		b.Say("noise", "%s", line)
 	}
 	return err
 }
 
-// disagreement sends the same prompts twice at the everyday concurrency, and once at four times that.
-func (b *Bench) disagreement(ctx context.Context) error {
-	prompts := b.disagreementPrompts()
+// measureDisagreement sends the same prompts twice at the everyday concurrency, and once at four times that.
+func measureDisagreement(ctx context.Context, b *rig.Bench) error {
+	prompts := disagreementPrompts(b)
 	if len(prompts) == 0 {
 		return nil
 	}
-	streams, err := b.everydayStreams(ctx)
+	streams, err := everydayStreams(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -67,32 +68,32 @@ func (b *Bench) disagreement(ctx context.Context) error {
 		variant string
 		streams float64
 	}{{"first", streams}, {"same_load", streams}, {"other_load", higher}} {
-		t := trial{stage: "disagreement", variant: pass.variant, plan: b.pass(load.Concurrent, pass.streams, len(prompts)), prompts: prompts}
-		if err := b.answer(ctx, t); err != nil {
+		t := rig.Trial{Stage: "disagreement", Variant: pass.variant, Plan: b.Pass(load.Concurrent, pass.streams, len(prompts)), Prompts: prompts}
+		if err := answer(ctx, b, t); err != nil {
 			return err
 		}
 	}
-	d, err := b.askOne(ctx, inStages("disagreement"), "from disagreement")
+	d, err := askOne(ctx, b, inStages("disagreement"), "from disagreement")
 	if err == nil && d.Number("prompts") > 0 {
-		b.say("noise", "outputs differ in %s of %.0f prompts at the same load, %s at %.0f streams",
+		b.Say("noise", "outputs differ in %s of %.0f prompts at the same load, %s at %.0f streams",
 			words.Percent(d.Number("same_load_rate")), d.Number("prompts"), words.Percent(d.Number("other_load_rate")), higher)
 	}
 	return err
 }
 
 // everydayStreams turns an everyday rate into a concurrency, by Little's law.
-func (b *Bench) everydayStreams(ctx context.Context) (float64, error) {
+func everydayStreams(ctx context.Context, b *rig.Bench) (float64, error) {
 	w := b.Cell.Workload
 	if w.Scenario != load.Server {
 		return w.Load, nil
 	}
 	// Passes that are to be compared must share a load, also when a resume comes between them.
-	for _, t := range b.Ledger.Trials {
-		if b.counts(t) && t.Stage == "disagreement" && t.Variant == "first" {
+	for _, t := range b.Ledger.Trials() {
+		if b.Counts(t) && t.Stage == "disagreement" && t.Variant == "first" {
 			return t.Load, nil
 		}
 	}
-	point, err := b.askOne(ctx, inStages("warm", "noise"), "select e2e_mean_ms from points where e2e_mean_ms is not null order by stage")
+	point, err := askOne(ctx, b, inStages("warm", "noise"), "select e2e_mean_ms from points where e2e_mean_ms is not null order by stage")
 	seconds := 1.0
 	if point["e2e_mean_ms"] != nil {
 		seconds = point.Number("e2e_mean_ms") / 1000
@@ -101,12 +102,12 @@ func (b *Bench) everydayStreams(ctx context.Context) (float64, error) {
 }
 
 // disagreementPrompts takes the quality sets' items in turn, or else prompts of the workload that every pass and cell shares.
-func (b *Bench) disagreementPrompts() []prompt {
+func disagreementPrompts(b *rig.Bench) []rig.Prompt {
 	limit := b.Experiment.Stages.Noise.Prompts
-	var prompts []prompt
+	var prompts []rig.Prompt
 	if len(b.Sets) == 0 {
-		for k, request := range b.Workload.Sample(b.seed("disagreement", 0), limit, b.calibration) {
-			prompts = append(prompts, prompt{Request: request, item: k})
+		for k, request := range b.Workload.Sample(b.Seed("disagreement", 0), limit, b.Calibration) {
+			prompts = append(prompts, rig.Prompt{Request: request, Item: k})
 		}
 		return prompts
 	}
@@ -114,23 +115,23 @@ func (b *Bench) disagreementPrompts() []prompt {
 		more = false
 		for _, name := range slices.Sorted(maps.Keys(b.Sets)) {
 			if i < len(b.Sets[name]) && len(prompts) < limit {
-				prompts, more = append(prompts, b.itemPrompt(name, b.Sets[name][i])), true
+				prompts, more = append(prompts, itemPrompt(b, name, b.Sets[name][i])), true
 			}
 		}
 	}
 	return prompts
 }
 
-func (noise) estimate(b *Bench) (least, most time.Duration) {
+func (noise) estimate(b *rig.Bench) (least, most time.Duration) {
 	settings, w := b.Experiment.Stages.Noise, b.Cell.Workload
-	least, most = b.trialTimes(w.Load, settings.Repeats, settings.Repeats)
+	least, most = trialTimes(b, w.Load, settings.Repeats, settings.Repeats)
 	prompts := settings.Prompts
 	if len(b.Sets) > 0 {
-		prompts = len(b.disagreementPrompts())
+		prompts = len(disagreementPrompts(b))
 	}
 	if prompts == 0 {
 		return least, most
 	}
-	l, m := b.passTimes(prompts, w.Load, w.Scenario)
+	l, m := passTimes(b, prompts, w.Load, w.Scenario)
 	return least + l*9/4, most + 3*m
 }

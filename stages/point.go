@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"assay/artifacts"
+	"assay/internal/record"
+	"assay/internal/rig"
 	"assay/internal/row"
 	"assay/internal/words"
 )
@@ -14,27 +15,27 @@ import (
 const pooled = "from samples where trial is null"
 
 // measurePoint runs the given repeats of the workload at one load, and returns the pooled point.
-func (b *Bench) measurePoint(ctx context.Context, stage string, at float64, repeats ...int) (artifacts.Record, error) {
+func measurePoint(ctx context.Context, b *rig.Bench, stage string, at float64, repeats ...int) (record.Row, error) {
 	anyFresh := false
 	for _, repeat := range repeats {
-		_, fresh, err := b.measure(ctx, trial{stage: stage, repeat: repeat, plan: b.plan(at, repeat)})
+		_, fresh, err := b.Measure(ctx, rig.Trial{Stage: stage, Repeat: repeat, Plan: b.Plan(at, repeat)})
 		if err != nil {
 			return nil, err
 		}
 		anyFresh = anyFresh || fresh
 	}
-	point, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == stage && t.Load == at }, pooled)
+	point, err := askOne(ctx, b, func(t row.Trial) bool { return t.Stage == stage && t.Load == at }, pooled)
 	if err == nil && anyFresh {
-		b.say(stage, "%s", b.pointLine(point))
+		b.Say(stage, "%s", pointLine(b, point))
 	}
 	return point, err
 }
 
 // askOne returns the first row of a query over some of the cell's trials, or an empty one.
-func (b *Bench) askOne(ctx context.Context, keep func(row.Trial) bool, query string) (artifacts.Record, error) {
+func askOne(ctx context.Context, b *rig.Bench, keep func(row.Trial) bool, query string) (record.Row, error) {
 	rows, err := b.Ledger.Ask(ctx, keep, query)
 	if err != nil || len(rows) == 0 {
-		return artifacts.Record{}, err
+		return record.Row{}, err
 	}
 	return rows[0], nil
 }
@@ -43,7 +44,7 @@ func inStages(names ...string) func(row.Trial) bool {
 	return func(t row.Trial) bool { return slices.Contains(names, t.Stage) }
 }
 
-func (b *Bench) pointLine(p artifacts.Record) string {
+func pointLine(b *rig.Bench, p record.Row) string {
 	slo := b.Cell.Workload.SLO
 	line := fmt.Sprintf("%-11s  %-7s", words.Load(p.Number("load"), p.Text("scenario")), p.Text("verdict"))
 	if p["output_tokens_per_s"] != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"assay/internal/eval"
+	"assay/internal/rig"
 	"assay/internal/wire"
 	"assay/internal/words"
 )
@@ -16,11 +17,11 @@ type quality struct{}
 
 func (quality) Name() string { return "quality" }
 
-func (quality) Run(ctx context.Context, b *Bench) error {
+func (quality) Run(ctx context.Context, b *rig.Bench) error {
 	if len(b.Sets) == 0 {
 		return nil
 	}
-	capacity, err := b.capacity(ctx)
+	capacity, err := capacityOf(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -29,12 +30,12 @@ func (quality) Run(ctx context.Context, b *Bench) error {
 		at = capacity.Number("load")
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Sets)) {
-		var prompts []prompt
+		var prompts []rig.Prompt
 		for _, item := range b.Sets[name] {
-			prompts = append(prompts, b.itemPrompt(name, item))
+			prompts = append(prompts, itemPrompt(b, name, item))
 		}
-		t := trial{stage: "quality", variant: name, plan: b.pass(b.Cell.Workload.Scenario, at, len(prompts)), prompts: prompts}
-		if err := b.answer(ctx, t); err != nil {
+		t := rig.Trial{Stage: "quality", Variant: name, Plan: b.Pass(b.Cell.Workload.Scenario, at, len(prompts)), Prompts: prompts}
+		if err := answer(ctx, b, t); err != nil {
 			return err
 		}
 	}
@@ -44,38 +45,36 @@ func (quality) Run(ctx context.Context, b *Bench) error {
 		if q["score"] != nil {
 			score = "scores " + words.Figure(q.Number("score"))
 		}
-		b.say("quality", "%-11s  %s %s on %.0f items", words.Load(at, b.Cell.Workload.Scenario), q.Text("eval"), score, q.Number("items"))
+		b.Say("quality", "%-11s  %s %s on %.0f items", words.Load(at, b.Cell.Workload.Scenario), q.Text("eval"), score, q.Number("items"))
 	}
 	return err
 }
 
-func (b *Bench) itemPrompt(set string, item eval.Item) prompt {
+func itemPrompt(b *rig.Bench, set string, item eval.Item) rig.Prompt {
 	request := wire.Request{Prompt: item.Prompt, MaxTokens: b.Experiment.Stages.Quality[set].MaxOutput}
 	for _, m := range item.Messages {
 		request.Messages = append(request.Messages, wire.Message(m))
 	}
-	return prompt{Request: request, eval: set, item: item.Index}
+	return rig.Prompt{Request: request, Eval: set, Item: item.Index}
 }
 
 // answer runs a trial of verbatim prompts on an empty prefix cache, and scores what came back.
-func (b *Bench) answer(ctx context.Context, t trial) error {
-	if _, done := b.find(t); !done && b.Cell.Engine.Cache.Reset != "" && !b.Cell.Attached() {
-		if err := b.ensureUp(ctx); err != nil {
+func answer(ctx context.Context, b *rig.Bench, t rig.Trial) error {
+	if _, done := b.Find(t); !done {
+		if err := b.ResetCache(ctx); err != nil {
 			return err
 		}
-		// Servers may have the route turned off; the salt then keeps the passes apart.
-		_, _ = b.server.Post(ctx, b.Cell.Engine.Cache.Reset, map[string]any{})
 	}
-	done, _, err := b.measure(ctx, t)
+	done, _, err := b.Measure(ctx, t)
 	if err != nil {
 		return err
 	}
-	return b.score(ctx, done)
+	return scoreTrial(ctx, b, done)
 }
 
-func (quality) estimate(b *Bench) (least, most time.Duration) {
+func (quality) estimate(b *rig.Bench) (least, most time.Duration) {
 	for _, items := range b.Sets {
-		l, m := b.passTimes(len(items), b.Cell.Workload.Load, b.Cell.Workload.Scenario)
+		l, m := passTimes(b, len(items), b.Cell.Workload.Load, b.Cell.Workload.Scenario)
 		least, most = least+l/4, most+m
 	}
 	return least, most

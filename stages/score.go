@@ -7,15 +7,16 @@ import (
 	"slices"
 
 	"assay/internal/eval"
+	"assay/internal/rig"
 	"assay/internal/row"
 	"assay/internal/wire"
 )
 
 // Rescore scores the cell's stored outputs wherever the experiment's scorer has not yet. It needs no server.
-func (b *Bench) Rescore(ctx context.Context) error {
-	for _, t := range b.Ledger.Trials {
+func Rescore(ctx context.Context, b *rig.Bench) error {
+	for _, t := range b.Ledger.Trials() {
 		if t.Status == row.Complete {
-			if err := b.score(ctx, t); err != nil {
+			if err := scoreTrial(ctx, b, t); err != nil {
 				return err
 			}
 		}
@@ -23,8 +24,8 @@ func (b *Bench) Rescore(ctx context.Context) error {
 	return nil
 }
 
-// score comes after the trial is stored, so that a scorer that fails loses no output.
-func (b *Bench) score(ctx context.Context, t row.Trial) error {
+// scoreTrial comes after the trial is stored, so that a scorer that fails loses no output.
+func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 	outputs, earlier, err := b.Ledger.Outputs(t.Trial)
 	// Only the two identical passes bear on the noise floor, and a judge may be dear.
 	if err != nil || t.Variant == "other_load" && t.Stage == "disagreement" {
@@ -45,7 +46,7 @@ func (b *Bench) score(ctx context.Context, t row.Trial) error {
 				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Settings[name]})
 			}
 		}
-		values, err := b.judge(ctx, name, answers)
+		values, err := judge(ctx, b, name, answers)
 		if err != nil {
 			return fmt.Errorf("scoring %s: %w", name, err)
 		}
@@ -59,13 +60,13 @@ func (b *Bench) score(ctx context.Context, t row.Trial) error {
 	return b.Ledger.Score(t.Trial, scores)
 }
 
-func (b *Bench) judge(ctx context.Context, set string, answers []eval.Answer) ([]float64, error) {
+func judge(ctx context.Context, b *rig.Bench, set string, answers []eval.Answer) ([]float64, error) {
 	q := b.Experiment.Stages.Quality[set]
 	if answers == nil {
 		return nil, nil
 	}
 	if q.Scorer == "command" {
-		b.doing("scoring " + set)
+		b.Doing("scoring " + set)
 		return eval.RunCommand(ctx, q.Command, b.Experiment.Dir, answers)
 	}
 	scorer, err := eval.NewScorer(q.Scorer, q.Pattern)

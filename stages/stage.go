@@ -1,21 +1,22 @@
 // Package stages measures one cell: provision, then cold, warm, noise, sweep and quality.
 // A stage writes raw rows and concludes nothing; when it needs a verdict it asks the store's SQL.
 //
-// Each trial is looked up before it is run, so running a stage again measures only what is missing.
-// The package serves assay/pipeline, which is the one to call.
+// The package serves assay/pipeline, which is the one to call. Its functions take a bench that no other module can make.
 package stages
 
 import (
 	"context"
 	"time"
+
+	"assay/internal/rig"
 )
 
 // Stage is one of the measuring stages.
 type Stage interface {
 	Name() string
-	Run(context.Context, *Bench) error
+	Run(context.Context, *rig.Bench) error
 	// estimate is the least and the most time that Run should take, start-up aside.
-	estimate(*Bench) (least, most time.Duration)
+	estimate(*rig.Bench) (least, most time.Duration)
 }
 
 // Measuring lists the stages that can be picked, in the order in which they run.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"assay/artifacts"
 	"assay/internal/load"
+	"assay/internal/record"
 )
 
 // The questions of a search, in the order in which it comes to ask them.
@@ -41,16 +41,16 @@ type searcher struct {
 
 	next   func() (question, bool)
 	asking question
-	answer artifacts.Record
+	answer record.Row
 }
 
 func (s *searcher) questions(yield func(question) bool) {
 	var all []modelled
-	ask := func(kind int, trials []modelled) artifacts.Record {
+	ask := func(kind int, trials []modelled) record.Row {
 		yield(question{kind, trials})
 		return s.answer
 	}
-	measure := func(kind int, trials ...modelled) artifacts.Record {
+	measure := func(kind int, trials ...modelled) record.Row {
 		all, s.played = append(all, trials...), append(s.played, trials...)
 		return ask(kind, trials)
 	}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"assay/artifacts"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -54,7 +55,7 @@ func (s subject) play(m modelled) (done []served, start, end float64) {
 
 // askOf plays the subjects' trials as the cells of one run, and puts a query to the store's SQL.
 // The rows go into one file for each table, since a file for each trial would be most of the cost.
-func askOf(t testing.TB, subjects []subject, query string) []artifacts.Record {
+func askOf(t testing.TB, subjects []subject, query string) []record.Row {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -94,14 +95,14 @@ func askOf(t testing.TB, subjects []subject, query string) []artifacts.Record {
 	defer os.RemoveAll(dir)
 	store, err := artifacts.NewStore(filepath.Join(dir, "runs"))
 	must(err)
-	w, err := store.Create(artifacts.Info{}, d, nil, nil)
+	run, w, err := store.Create(artifacts.Info{}, d, nil, nil)
 	must(err)
 	defer w.Close()
 	db, err := sql.Open("duckdb", "")
 	must(err)
 	defer db.Close()
 	for table, text := range map[string][]byte{"events": events.Bytes(), "trials": trials.Bytes(), "requests": requests} {
-		from, to := filepath.Join(dir, table+".csv"), filepath.Join(w.Dir(), "data", "raw", table, "study.parquet")
+		from, to := filepath.Join(dir, table+".csv"), filepath.Join(run.Dir(), "data", "raw", table, "study.parquet")
 		must(os.WriteFile(from, text, 0o644))
 		_, err := db.Exec("copy (from read_csv($1, header = true, delim = ',', sample_size = 100, auto_type_candidates = ['bigint', 'double'])) to $2", from, to)
 		must(err)

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"assay/artifacts"
 	"assay/internal/load"
+	"assay/internal/record"
 )
 
 var (
@@ -113,7 +113,7 @@ func TestStudyComparisons(t *testing.T) {
 
 func TestStudyCapacity(t *testing.T) {
 	replicates, window := studyScale()
-	results := map[string][]artifacts.Record{}
+	results := map[string][]record.Row{}
 	for batch := range slices.Chunk(numbers(0, replicates), 50) {
 		var searchers []*searcher
 		for _, s := range systems {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"assay/internal/load"
+	"assay/internal/rig"
 )
 
 const (
@@ -64,7 +65,7 @@ func (o *outcome) add(s *searcher) {
 	o.seconds, o.skipped = o.seconds+studyStartup, o.skipped+oneIf(s.skipped)
 	for _, m := range s.played {
 		done, _, end := s.play(m)
-		held := min(max(end, done[len(done)-1].end), studyWarmup+studyWindow+2*studyTimeout) + drainWithoutMetrics.Seconds()
+		held := min(max(end, done[len(done)-1].end), studyWarmup+studyWindow+2*studyTimeout) + rig.DrainWithoutMetrics.Seconds()
 		if o.seconds += held; m.stage == "sweep" {
 			o.sweeping += held
 		}

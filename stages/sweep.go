@@ -6,8 +6,9 @@ import (
 	"math"
 	"time"
 
-	"assay/artifacts"
 	"assay/internal/load"
+	"assay/internal/record"
+	"assay/internal/rig"
 	"assay/internal/row"
 	"assay/internal/words"
 )
@@ -19,29 +20,29 @@ type sweep struct{}
 
 func (sweep) Name() string { return "sweep" }
 
-func (sweep) Run(ctx context.Context, b *Bench) error {
+func (sweep) Run(ctx context.Context, b *rig.Bench) error {
 	repeats := b.Experiment.Stages.Noise.Repeats
-	s := b.newSearch()
+	s := newSearch(b)
 	s.try = func(at float64) (reading, error) {
-		point, err := b.measurePoint(ctx, "sweep", at, 0)
+		point, err := measurePoint(ctx, b, "sweep", at, 0)
 		return reading{at, point.Text("verdict"), point.Number("output_tokens_per_s")}, err
 	}
 	s.best = func() (float64, error) {
-		capacity, err := b.askOne(ctx, inStages("sweep"), "from capacity")
+		capacity, err := askOne(ctx, b, inStages("sweep"), "from capacity")
 		return capacity.Number("best_swept_load"), err
 	}
 	s.confirm = func(at float64) (bool, error) {
 		// The search used repeat 0 and the noise stage 1 to R, so these seeds are new.
-		if _, err := b.measurePoint(ctx, "confirm", at, numbers(repeats+1, repeats)...); err != nil {
+		if _, err := measurePoint(ctx, b, "confirm", at, numbers(repeats+1, repeats)...); err != nil {
 			return false, err
 		}
-		confirmation, err := b.askOne(ctx, func(t row.Trial) bool { return t.Stage == "confirm" && t.Load >= at }, "from confirmations order by load")
+		confirmation, err := askOne(ctx, b, func(t row.Trial) bool { return t.Stage == "confirm" && t.Load >= at }, "from confirmations order by load")
 		if err == nil && !confirmation.Is("held") {
-			b.say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
+			b.Say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
 		}
 		return confirmation.Is("held"), err
 	}
-	s.skip = func() (bool, error) { return b.skipIfBeaten(ctx) }
+	s.skip = func() (bool, error) { return skipIfBeaten(ctx, b) }
 	if err := s.curve(); err != nil || !b.Experiment.Stages.Sweep.Search {
 		return err
 	}
@@ -56,7 +57,7 @@ func (sweep) Run(ctx context.Context, b *Bench) error {
 	return err
 }
 
-func (b *Bench) newSearch() *search {
+func newSearch(b *rig.Bench) *search {
 	w := b.Cell.Workload
 	s := &search{grid: w.Sweep, maxLoad: cmp.Or(b.Experiment.Stages.Sweep.MaxLoad, defaultMaxLoad), rates: w.Scenario == load.Server}
 	if !s.rates {
@@ -67,23 +68,23 @@ func (b *Bench) newSearch() *search {
 		s.maxLoad = min(s.maxLoad, float64(n))
 	}
 	if s.rates && (w.Arrivals == "poisson" || w.Arrivals == "gamma") {
-		s.arrivals = func(at float64) float64 { return at * b.plan(at, 0).Length().Seconds() }
+		s.arrivals = func(at float64) float64 { return at * b.Plan(at, 0).Length().Seconds() }
 	}
 	return s
 }
 
-func (b *Bench) capacity(ctx context.Context) (artifacts.Record, error) {
-	return b.askOne(ctx, inStages("sweep", "confirm"), "from capacity")
+func capacityOf(ctx context.Context, b *rig.Bench) (record.Row, error) {
+	return askOne(ctx, b, inStages("sweep", "confirm"), "from capacity")
 }
 
-func (sweep) estimate(b *Bench) (least, most time.Duration) {
-	s := b.newSearch()
+func (sweep) estimate(b *rig.Bench) (least, most time.Duration) {
+	s := newSearch(b)
 	loads := s.grid
 	for at := 1.0; s.grid == nil && at < 2*s.maxLoad; at *= 2 {
 		loads = append(loads, at)
 	}
 	for i, at := range loads {
-		l, m := b.trialTimes(at, 1, 1)
+		l, m := trialTimes(b, at, 1, 1)
 		// Doubling that has reached the plateau skips every other load.
 		if most += m; s.grid != nil || i <= len(loads)/2 {
 			least += l
@@ -101,6 +102,6 @@ func (sweep) estimate(b *Bench) (least, most time.Duration) {
 	if s.arrivals != nil {
 		trials, repeats = trials+repeats, 2*repeats
 	}
-	l, m := b.trialTimes(loads[len(loads)/2], repeats, trials)
+	l, m := trialTimes(b, loads[len(loads)/2], repeats, trials)
 	return least + l, most + m
 }

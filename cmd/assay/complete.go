@@ -58,7 +58,7 @@ func completeStages(_ *cobra.Command, _ []string, typed string) (offers []string
 func (f *experimentFlags) completeCells(_ *cobra.Command, args []string, _ string) (offers []string, _ cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		if experiment, err := f.load(args[0]); err == nil {
-			for _, cell := range experiment.Cells {
+			for _, cell := range experiment.Cells() {
 				offers = append(offers, strings.Split(cell.Name, "/")...)
 			}
 		}

@@ -111,7 +111,7 @@ func TestTheReferenceExperimentLoads(t *testing.T) {
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if e, err := cue.Load(path); err != nil || len(e.Cells) != 3 {
+	if e, err := cue.Load(path); err != nil || len(e.Cells()) != 3 {
 		t.Errorf("want 3 cells: %v", err)
 	}
 }

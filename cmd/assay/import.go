@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -62,7 +63,7 @@ ROLE is one of ` + strings.Join(importer.Roles(), ", ") + ".",
 
 // addImportFlags returns the function that reads the flags once they are parsed.
 func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOptions, error) {
-	o, f := pipeline.ImportOptions{Names: map[string][]string{}}, cmd.Flags()
+	o, f := pipeline.ImportOptions{Names: map[string][]string{}, Limits: map[string]time.Duration{}}, cmd.Flags()
 	f.SortFlags = false
 	f.Float64SliceVar(&o.Loads, "load", nil, "the `LIST` of streams or requests/s, where the files do not say")
 	f.StringVar(&o.Scenario, "scenario", "", "the scenario's `NAME`: concurrent, server, offline or single-stream")
@@ -72,8 +73,8 @@ func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOpt
 	}
 	f.BoolVar(&o.Repeats, "repeats", false, "pool benchmarks of one cell and load, as repeats")
 	f.StringVar(&o.Name, "name", "", "the run's `NAME` (default: the format)")
-	limits := map[string]**cue.Duration{"ttft": &o.SLO.TTFT, "tpot": &o.SLO.TPOT, "e2e": &o.SLO.E2E, "stall": &o.SLO.Stall}
-	for _, metric := range []string{"ttft", "tpot", "e2e", "stall"} {
+	metrics := []string{"ttft", "tpot", "e2e", "stall"}
+	for _, metric := range metrics {
 		f.Duration(metric, 0, "the SLO's `LIMIT` on "+metric+", such as 500ms")
 	}
 	percentile := f.Float64("percentile", 95, "the SLO's percentile, `P`")
@@ -95,16 +96,16 @@ func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOpt
 		for axis, list := range names {
 			o.Names[axis] = *list
 		}
-		for metric, into := range limits {
+		for _, metric := range metrics {
 			if limit, _ := f.GetDuration(metric); f.Changed(metric) {
-				*into = &cue.Duration{Duration: limit}
+				o.Limits[metric] = limit
 			}
 		}
 		if f.Changed("max-failure-rate") {
-			o.SLO.MaxFailureRate = failures
+			o.MaxFailureRate = failures
 		}
 		if f.Changed("percentile") {
-			if o.SLO.Percentile = *percentile; *percentile < 1 {
+			if o.Percentile = *percentile; *percentile < 1 {
 				return o, usageError(cmd, errors.New("--percentile is in per cent, from 1 to below 100, such as 95"))
 			}
 		}

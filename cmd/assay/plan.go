@@ -12,7 +12,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/cue"
+	"assay/internal/spec"
 	"assay/internal/words"
 	"assay/pipeline"
 )
@@ -42,9 +42,9 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		case *scripts:
 			err = printScripts(cmd.OutOrStdout(), estimates)
 		case format.forMachines():
-			err = render.Write(cmd.OutOrStdout(), format.name, planTable(estimates))
+			err = render.Write(cmd.OutOrStdout(), format.name, planTable(spec.Open(experiment), estimates))
 		default:
-			printPlan(format.page(cmd), experiment, estimates)
+			printPlan(format.page(cmd), spec.Open(experiment), estimates)
 		}
 		if obstacles != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "\nwarning: here, `assay run` would refuse this experiment:")
@@ -61,7 +61,7 @@ func printScripts(out io.Writer, estimates []pipeline.Estimate) error {
 	var scripts []string
 	for _, e := range estimates {
 		if e.Script != "" {
-			scripts = append(scripts, "# "+e.Cell.Name+"\n"+words.Printable(e.Script, '\n'))
+			scripts = append(scripts, "# "+e.Cell+"\n"+words.Printable(e.Script, '\n'))
 		}
 	}
 	if scripts == nil {
@@ -78,11 +78,20 @@ func money(e pipeline.Estimate, d time.Duration) any {
 	return *e.PerHour * d.Hours()
 }
 
-func planTable(estimates []pipeline.Estimate) *artifacts.Table {
+func cellsByName(experiment *spec.Experiment) map[string]*spec.Cell {
+	cells := map[string]*spec.Cell{}
+	for _, c := range experiment.Cells {
+		cells[c.Name] = c
+	}
+	return cells
+}
+
+func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *artifacts.Table {
 	t := &artifacts.Table{Columns: []string{"cell", "model", "precision", "serving", "hardware", "workload", "engine", "scenario", "slo",
 		"time_low_s", "time_high_s", "money_low", "money_high", "currency"}}
+	cells := cellsByName(experiment)
 	for _, e := range estimates {
-		c := e.Cell
+		c := cells[e.Cell]
 		var currency any
 		if c.Hardware.Price != nil {
 			currency = c.Hardware.Price.Currency
@@ -93,21 +102,21 @@ func planTable(estimates []pipeline.Estimate) *artifacts.Table {
 	return t
 }
 
-func printPlan(page render.Page, experiment *cue.Experiment, estimates []pipeline.Estimate) {
+func printPlan(page render.Page, experiment *spec.Experiment, estimates []pipeline.Estimate) {
 	t := &artifacts.Table{Columns: []string{"cell", "engine", "time", "money"}}
 	var least, most time.Duration
 	var low, high float64
-	currency, unpriced := "", 0
+	currency, unpriced, cells := "", 0, cellsByName(experiment)
 	for _, e := range estimates {
 		var cost any
 		if least, most = least+e.Least, most+e.Most; e.PerHour == nil {
 			unpriced++
 		} else {
 			l, h := *e.PerHour*e.Least.Hours(), *e.PerHour*e.Most.Hours()
-			low, high, currency = low+l, high+h, e.Cell.Hardware.Price.Currency
+			low, high, currency = low+l, high+h, cells[e.Cell].Hardware.Price.Currency
 			cost = render.Figure(words.Figure(l) + " to " + words.Figure(h))
 		}
-		t.Rows = append(t.Rows, []any{e.Cell.Name, e.Cell.Serving.Engine, render.Figure(words.Span(e.Least) + " to " + words.Span(e.Most)), cost})
+		t.Rows = append(t.Rows, []any{e.Cell, cells[e.Cell].Serving.Engine, render.Figure(words.Span(e.Least) + " to " + words.Span(e.Most)), cost})
 	}
 	total := fmt.Sprintf("%s: %s, which should take %s to %s", experiment.Name, words.Plural(len(estimates), "cell"), words.Span(least), words.Span(most))
 	if currency != "" {

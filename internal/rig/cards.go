@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"errors"

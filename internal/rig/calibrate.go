@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func (b *Bench) calibrate(ctx context.Context, f *facts) error {
 		inputs[k] = b.Workload.System + int(deck(k).Input)
 	}
 	slices.Sort(inputs)
-	b.calibration, err = workload.Calibrate(func(prompt string) (int, error) {
+	b.Calibration, err = workload.Calibrate(func(prompt string) (int, error) {
 		var result wire.Result
 		if result, failure = b.probe(ctx, prompt); failure != nil || result.InputTokens.Known {
 			return result.InputTokens.N, failure
@@ -43,7 +43,7 @@ func (b *Bench) calibrate(ctx context.Context, f *facts) error {
 		return b.tokenize(ctx, prompt)
 	}, rand.Uint64(), inputs[len(inputs)/2])
 	if failure == nil && err != nil {
-		b.calibration = workload.Calibration{}
+		b.Calibration = workload.Calibration{}
 		f.note("uncalibrated", err.Error())
 	}
 	return failure

@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"crypto/sha256"
@@ -67,7 +67,6 @@ func (f *facts) noteJob() {
 // fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
 // of one make are two machines: they can differ by more than either differs from itself.
 func (f *facts) fingerprint() string {
-	f.noteJob()
 	sum := sha256.New()
 	// Nodes in containers may share a host name. An attached server has no host, and stays the same when its client moves.
 	if f.observed("host") != "" {

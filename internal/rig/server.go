@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -44,13 +43,13 @@ func (b *Bench) start(ctx context.Context) (err error) {
 	s, address, port := &server{owner: b.Cell.Name}, b.Cell.Serving.URL, 0
 	b.server = s
 	if !b.Cell.Attached() {
-		b.doing("starting the server")
+		b.Doing("starting the server")
 		if port, err = process.FreePort(); err != nil {
 			return err
 		}
 		address = "http://127.0.0.1:" + strconv.Itoa(port)
 	}
-	security, err := b.Cell.Serving.TLS.Config(b.path)
+	security, err := b.Cell.Serving.TLS.Config(b.Experiment.Path)
 	if err != nil {
 		return err
 	}
@@ -101,7 +100,7 @@ func (b *Bench) awaitReady(ctx context.Context, s *server) error {
 			return nil
 		case s.process == nil:
 			// Somebody else's server is not ours to hammer.
-			_ = sleep(ctx, 250*time.Millisecond)
+			_ = Sleep(ctx, 250*time.Millisecond)
 		}
 		if hopeless != nil {
 			cancel()
@@ -114,8 +113,8 @@ func (b *Bench) awaitReady(ctx context.Context, s *server) error {
 	return cmp.Or(context.Cause(ctx), hopeless, err)
 }
 
-// ensureUp brings back a server that was released, and takes it past its first request.
-func (b *Bench) ensureUp(ctx context.Context) error {
+// EnsureUp brings back a server that was released, and takes it past its first request.
+func (b *Bench) EnsureUp(ctx context.Context) error {
 	if b.server != nil {
 		return nil
 	}
@@ -124,6 +123,26 @@ func (b *Bench) ensureUp(ctx context.Context) error {
 	}
 	_, err := b.probe(ctx, "hello")
 	return err
+}
+
+// Relaunch starts the server afresh, and returns how long it took to become ready. It generates nothing.
+func (b *Bench) Relaunch(ctx context.Context) (time.Duration, error) {
+	b.stopServer()
+	err := b.start(ctx)
+	return b.server.ready, err
+}
+
+// ResetCache empties a launched server's prefix cache, where its engine can.
+func (b *Bench) ResetCache(ctx context.Context) error {
+	if b.Cell.Engine.Cache.Reset == "" || b.Cell.Attached() {
+		return nil
+	}
+	if err := b.EnsureUp(ctx); err != nil {
+		return err
+	}
+	// Servers may have the route turned off; the salt then keeps the passes apart.
+	_, _ = b.server.Post(ctx, b.Cell.Engine.Cache.Reset, map[string]any{})
+	return nil
 }
 
 // stopServer returns the end of the server's log.
@@ -169,7 +188,7 @@ func (b *Bench) gone(ctx context.Context) error {
 		if _, err = s.Get(ctx, b.Cell.Engine.Routes.Ready); err == nil || endpoint.Status(err) != 0 || errors.Is(err, context.DeadlineExceeded) {
 			return nil
 		}
-		if err := sleep(ctx, 300*time.Millisecond); err != nil {
+		if err := Sleep(ctx, 300*time.Millisecond); err != nil {
 			return err
 		}
 		if s.process != nil && s.process.Err() != nil {
@@ -177,12 +196,4 @@ func (b *Bench) gone(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("the server stopped answering during a trial: %w", err)
-}
-
-// path resolves one of the experiment's paths.
-func (b *Bench) path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(b.Experiment.Dir, name)
 }

@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"cmp"
@@ -65,7 +65,7 @@ func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
 		case attempt == 3 || !slices.Contains([]wire.Outcome{wire.Rejected, wire.ServerError, wire.Truncated, wire.Connection}, result.Outcome):
 			return result, fmt.Errorf("a one-token probe ended as %s: %s", result.Outcome, result.Error)
 		}
-		if err := sleep(ctx, time.Duration(attempt)*500*time.Millisecond); err != nil {
+		if err := Sleep(ctx, time.Duration(attempt)*500*time.Millisecond); err != nil {
 			return result, err
 		}
 	}

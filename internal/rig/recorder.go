@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"assay/artifacts"
 	"assay/internal/load"
+	"assay/internal/record"
 	"assay/internal/row"
 	"assay/internal/wire"
 )
@@ -21,8 +21,8 @@ const manyStreams = 2000
 // recorder turns a trial's attempts into rows on a goroutine of its own.
 type recorder struct {
 	b       *Bench
-	writer  *artifacts.TrialWriter
-	trial   trial
+	writer  record.Trial
+	trial   Trial
 	abort   context.CancelCauseFunc
 	queue   chan load.Row
 	drained chan struct{}
@@ -33,7 +33,7 @@ type recorder struct {
 	brokenConnections bool
 }
 
-func (b *Bench) startRecorder(writer *artifacts.TrialWriter, t trial, abort context.CancelCauseFunc) *recorder {
+func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.CancelCauseFunc) *recorder {
 	r := &recorder{b: b, writer: writer, trial: t, abort: abort,
 		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
 	go func() {
@@ -58,7 +58,7 @@ func (r *recorder) add(attempt load.Row) { r.queue <- attempt }
 func (r *recorder) finish(ctx context.Context) {
 	close(r.queue)
 	<-r.drained
-	if r.trial.plan.Load >= manyStreams {
+	if r.trial.Plan.Load >= manyStreams {
 		// The SQL that follows has an allocator of its own, and cannot reuse what the streams took.
 		debug.FreeOSMemory()
 	}
@@ -68,7 +68,7 @@ func (r *recorder) finish(ctx context.Context) {
 			attempt.OutputTokens, attempt.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
 			attempt.Outcome, attempt.Error = wire.OK, ""
 			// Text that is tokenized again may merge differently, but each chunk held at least one token.
-			if r.b.forcesLength() && r.trial.prompts == nil && max(n, attempt.Chunks) < attempt.Requested {
+			if r.b.forcesLength() && r.trial.Prompts == nil && max(n, attempt.Chunks) < attempt.Requested {
 				attempt.Outcome, attempt.Error = wire.Short, fmt.Sprintf("%d tokens of a forced %d", n, attempt.Requested)
 			}
 		}
@@ -96,9 +96,9 @@ func (r *recorder) write(a *load.Row) {
 	if err := r.writer.Add(&request); err != nil {
 		r.abort(err)
 	}
-	if r.trial.prompts != nil && a.Outcome != wire.Cancelled {
-		p := r.trial.prompts[a.Index]
-		output := row.Output{Request: int64(a.Index), Eval: p.eval, Item: int64(p.item), Outcome: string(a.Outcome), Output: r.b.Secrets.Echoes(a.Answer)}
+	if r.trial.Prompts != nil && a.Outcome != wire.Cancelled {
+		p := r.trial.Prompts[a.Index]
+		output := row.Output{Request: int64(a.Index), Eval: p.Eval, Item: int64(p.Item), Outcome: string(a.Outcome), Output: r.b.Secrets.Echoes(a.Answer)}
 		if a.Text != a.Answer {
 			output.FullText = r.b.Secrets.Echoes(a.Text)
 		}

@@ -1,9 +1,10 @@
-package cue
+package spec
 
 import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -20,12 +21,12 @@ type Cell struct {
 	Precision struct {
 		Name   string `json:"name"`
 		Format string `json:"format"`
-		Flags  flags  `json:"flags"`
+		Flags  Flags  `json:"flags"`
 	} `json:"precision"`
 	Serving    Serving  `json:"serving"`
 	Hardware   Hardware `json:"hardware"`
 	Workload   Workload `json:"workload"`
-	Flags      flags    `json:"flags"`
+	Flags      Flags    `json:"flags"`
 	Checkpoint struct {
 		Repo     string `json:"repo"`
 		Revision string `json:"revision"`
@@ -39,10 +40,10 @@ type Cell struct {
 // order. A flag that a later one of them sets again is given once, with the later value.
 func (c *Cell) Args() []string {
 	var args []string
-	layers := []flags{c.Precision.Flags, c.Serving.Flags, c.Flags}
+	layers := []Flags{c.Precision.Flags, c.Serving.Flags, c.Flags}
 	for i, layer := range layers {
 		for _, name := range slices.Sorted(maps.Keys(layer)) {
-			if slices.ContainsFunc(layers[i+1:], func(later flags) bool { return later[name] != nil }) {
+			if slices.ContainsFunc(layers[i+1:], func(later Flags) bool { return later[name] != nil }) {
 				continue
 			}
 			switch value := layer[name].(type) {
@@ -63,8 +64,8 @@ func (c *Cell) Args() []string {
 	return args
 }
 
-// Numbers stay json.Number, so that a flag is passed as it was written.
-type flags map[string]any
+// Flags are a server's options. Numbers stay json.Number, so that a flag is passed as it was written.
+type Flags map[string]any
 
 // Duration is a length of time, written as in "1m30s".
 type Duration struct{ time.Duration }
@@ -73,4 +74,13 @@ type Duration struct{ time.Duration }
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	d.Duration, err = time.ParseDuration(string(text))
 	return err
+}
+
+// Axes are the parts of a cell's name, in order.
+var Axes = []string{"model", "precision", "serving", "hardware", "workload"}
+
+// Path is where a field of one of the cell's axes is written, for Errorf.
+func (c *Cell) Path(axis string, field ...string) []string {
+	name := strings.Split(c.Name, "/")[slices.Index(Axes, axis)]
+	return append([]string{"matrix", axis, name}, field...)
 }

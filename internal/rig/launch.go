@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ func (b *Bench) launch(s *server, port int) error {
 	for _, placeholder := range []string{"{assay}", "{path}"} {
 		if s.wrap.Container() && files[placeholder] != "" && strings.Contains(strings.Join(slices.Concat(command, env), " "), placeholder) {
 			// A container has a working directory of its own.
-			files[placeholder], _ = filepath.Abs(b.path(files[placeholder]))
+			files[placeholder], _ = filepath.Abs(b.Experiment.Path(files[placeholder]))
 			s.wrap.Files = append(s.wrap.Files, files[placeholder])
 		}
 	}
@@ -75,7 +75,7 @@ func (b *Bench) setUp(ctx context.Context) error {
 	if models, _ := b.server.Get(ctx, c.Engine.Routes.Models); slices.Contains(modelNames(gjson.GetBytes(models, modelsPath)), name) {
 		return nil
 	}
-	b.doing("importing the checkpoint")
+	b.Doing("importing the checkpoint")
 	ctx, cancel := context.WithTimeout(ctx, c.Serving.StartTimeout.Duration)
 	defer cancel()
 	fill := strings.NewReplacer("{sha256}", b.Checkpoint, "{model}", name)
@@ -95,7 +95,7 @@ func (b *Bench) setUp(ctx context.Context) error {
 }
 
 func (b *Bench) upload(ctx context.Context, route string) error {
-	file, err := os.Open(b.path(b.Cell.Checkpoint.Path))
+	file, err := os.Open(b.Experiment.Path(b.Cell.Checkpoint.Path))
 	if err != nil {
 		return err
 	}

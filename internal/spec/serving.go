@@ -1,4 +1,4 @@
-package cue
+package spec
 
 import (
 	"maps"
@@ -14,7 +14,7 @@ type Serving struct {
 	URL          string            `json:"url"`
 	Command      []string          `json:"command"`
 	Wrap         []string          `json:"wrap"`
-	Flags        flags             `json:"flags"`
+	Flags        Flags             `json:"flags"`
 	Env          map[string]string `json:"env"`
 	StartTimeout Duration          `json:"startTimeout"`
 	API          string            `json:"api"`

@@ -1,4 +1,4 @@
-package cue
+package spec
 
 import (
 	"fmt"
@@ -17,7 +17,8 @@ type SLO struct {
 	Stall          *Duration `json:"stall"`
 }
 
-func (s *SLO) limits() map[string]*Duration {
+// Limits has the limits that are set, by metric.
+func (s *SLO) Limits() map[string]*Duration {
 	limits := map[string]*Duration{}
 	for name, limit := range map[string]*Duration{"e2e": s.E2E, "ttft": s.TTFT, "tpot": s.TPOT, "stall": s.Stall} {
 		if limit != nil {
@@ -29,7 +30,7 @@ func (s *SLO) limits() map[string]*Duration {
 
 // Metrics names the metrics that have a limit.
 func (s *SLO) Metrics() []string {
-	limits := s.limits()
+	limits := s.Limits()
 	return slices.DeleteFunc([]string{"e2e", "ttft", "tpot", "stall"}, func(name string) bool { return limits[name] == nil })
 }
 
@@ -37,7 +38,7 @@ func (s *SLO) Metrics() []string {
 func (s *SLO) String() string {
 	var parts []string
 	for _, name := range s.Metrics() {
-		parts = append(parts, name+" ≤ "+s.limits()[name].String())
+		parts = append(parts, name+" ≤ "+s.Limits()[name].String())
 	}
 	text := fmt.Sprintf("p%g %s", s.Percentile, strings.Join(parts, ", "))
 	if s.MaxFailureRate != nil && *s.MaxFailureRate != 0.01 {

@@ -1,26 +1,30 @@
-package stages
+// Package rig holds one cell's server and runs trials on it. It knows no stage, and draws no conclusion.
+//
+// Each trial is looked up before it is run, so running a stage again measures only what is missing.
+package rig
 
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/eval"
 	"assay/internal/progress"
+	"assay/internal/record"
 	"assay/internal/row"
 	"assay/internal/secret"
+	"assay/internal/spec"
 	"assay/internal/telemetry/gpu"
 	"assay/internal/workload"
 )
 
 // Bench is one cell with all that measuring it takes.
 type Bench struct {
-	Experiment *cue.Experiment
-	Cell       *cue.Cell
+	Experiment *spec.Experiment
+	Cell       *spec.Cell
 	// Label names the cell in progress lines.
 	Label    string
 	Workload *workload.Workload
@@ -32,42 +36,44 @@ type Bench struct {
 	Checkpoint string
 	// Program is what "{assay}" stands for in an engine's command.
 	Program  string
-	Ledger   *artifacts.Ledger
+	Ledger   record.Ledger
 	Secrets  *secret.Set
 	Progress *progress.Reporter
 	// BeforeTrial can stop the run, as a spent budget does.
 	BeforeTrial func(context.Context) error
-	// Interleaved leaves the noise repeats to the caller, who takes turns among cells with Repeat.
+	// Interleaved leaves the noise repeats to the caller, who takes turns among cells.
 	Interleaved bool
 	// Rivals finds the cells that may have beaten this one. Without it the cell is always confirmed.
-	Rivals func() ([]*artifacts.Ledger, error)
+	Rivals func() ([]record.Ledger, error)
 
-	server      *server
-	machine     string
-	servedAs    string
-	startup     time.Duration
-	calibration workload.Calibration
-	cards       gpu.Use
-	before      stock // the cards as they were before the first launch
-	warned      []string
+	// Inspect sets these: what tells this machine from others, how long the server took to start, and how it counts a prompt.
+	Machine     string
+	Startup     time.Duration
+	Calibration workload.Calibration
+
+	server   *server
+	servedAs string
+	cards    gpu.Use
+	before   stock // the cards as they were before the first launch
+	warned   []string
 	// heldSince is when the time that no row accounts for yet began; zero while the cell holds nothing.
 	heldSince time.Time
 }
 
 // Done reports whether an earlier attempt took the cell through all these stages.
-func (b *Bench) Done(stages []Stage) bool {
-	for _, event := range slices.Backward(b.Ledger.Events) {
+func (b *Bench) Done(stages []string) bool {
+	for _, event := range slices.Backward(b.Ledger.Events()) {
 		if event.Kind != row.Released {
 			finished := strings.Split(event.Text, ",")
-			return event.Kind == row.Finished && !slices.ContainsFunc(stages, func(s Stage) bool { return !slices.Contains(finished, s.Name()) })
+			return event.Kind == row.Finished && !slices.ContainsFunc(stages, func(s string) bool { return !slices.Contains(finished, s) })
 		}
 	}
 	return false
 }
 
-// RestartsCheaply reports whether giving the server up between trials costs little beside a trial. Ask after Provision.
+// RestartsCheaply reports whether giving the server up between trials costs little beside a trial. Ask after Inspect.
 func (b *Bench) RestartsCheaply() bool {
-	return b.startup <= max(b.Experiment.Trial.Duration.Duration/10, 500*time.Millisecond)
+	return b.Startup <= max(b.Experiment.Trial.Duration.Duration/10, 500*time.Millisecond)
 }
 
 // Release stops a launched server for now; the next trial launches it again.
@@ -79,12 +85,8 @@ func (b *Bench) Release() error {
 }
 
 // Finish stops the server and records that the cell has been through the stages.
-func (b *Bench) Finish(stages []Stage) error {
-	var names []string
-	for _, stage := range stages {
-		names = append(names, stage.Name())
-	}
-	return b.end(row.Finished, strings.Join(names, ","))
+func (b *Bench) Finish(stages []string) error {
+	return b.end(row.Finished, strings.Join(stages, ","))
 }
 
 // Fail stops the server and records why the cell cannot be measured, with the end of the server's log.
@@ -99,18 +101,21 @@ func (b *Bench) Fail(cause error) error {
 
 func (b *Bench) end(kind, text string) error {
 	b.stopServer()
-	event := row.Event{Kind: kind, At: time.Now(), Text: text, HeldNS: b.takeHeld()}
+	event := row.Event{Kind: kind, At: time.Now(), Text: text, HeldNS: b.TakeHeld()}
 	b.heldSince = time.Time{}
 	return b.Ledger.Record(event)
 }
 
-func (b *Bench) doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
+// Doing shows what the cell is busy with.
+func (b *Bench) Doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
 
-func (b *Bench) say(stage, format string, args ...any) {
+// Say prints a line of progress.
+func (b *Bench) Say(stage, format string, args ...any) {
 	b.Progress.Printf("%s  %-9s  %s", b.Label, stage, fmt.Sprintf(format, args...))
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
@@ -118,5 +123,22 @@ func sleep(ctx context.Context, d time.Duration) error {
 		return context.Cause(ctx)
 	case <-timer.C:
 		return nil
+	}
+}
+
+// HandOver gives a launched server to the next cell if that differs only in workload, which saves a start-up.
+func (b *Bench) HandOver(next *Bench) {
+	same := *next.Cell
+	same.Name, same.Workload = b.Cell.Name, b.Cell.Workload
+	if !b.Experiment.Stages.Sweep.Shortcuts || b.server == nil || b.Cell.Attached() || !reflect.DeepEqual(&same, b.Cell) {
+		return
+	}
+	select {
+	case <-b.server.process.Done():
+	case <-b.server.heard.cut:
+	default:
+		next.server, b.server = b.server, nil
+		next.before = b.before
+		next.hold()
 	}
 }

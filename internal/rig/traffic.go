@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	"assay/internal/workload"
 )
 
-// seed depends on the experiment's seed, the workload and the repeat, and never on
+// Seed depends on the experiment's seed, the workload and the repeat, and never on
 // the rest of the cell, so that cells see the same work and comparisons are paired.
-func (b *Bench) seed(purpose string, repeat int) uint64 {
+func (b *Bench) Seed(purpose string, repeat int) uint64 {
 	h := fnv.New64a()
 	fmt.Fprint(h, b.Experiment.Seed, "/", b.Cell.Workload.Name, "/", purpose, "/", repeat)
 	return rand.NewPCG(h.Sum64(), uint64(repeat)).Uint64()
@@ -23,22 +23,23 @@ func (b *Bench) seed(purpose string, repeat int) uint64 {
 // An offline trial without trial.requests has this many, or this many conversations for each in flight if that is more.
 const offlineRequests, offlineWaves = 1000, 4
 
-// plan is a trial of the cell's workload at a load.
-func (b *Bench) plan(at float64, repeat int) load.Plan {
-	return b.planIn(b.Cell.Workload.Scenario, at, repeat)
+// Plan is a trial of the cell's workload at a load.
+func (b *Bench) Plan(at float64, repeat int) load.Plan {
+	return b.PlanIn(b.Cell.Workload.Scenario, at, repeat)
 }
 
-func (b *Bench) planIn(scenario string, at float64, repeat int) load.Plan {
+// PlanIn is Plan in another scenario.
+func (b *Bench) PlanIn(scenario string, at float64, repeat int) load.Plan {
 	t, w := b.Experiment.Trial, b.Cell.Workload
 	plan := load.Plan{
 		Scenario: scenario, Load: at, Warmup: t.Warmup.Duration, Duration: t.Duration.Duration, Timeout: t.Timeout.Duration,
-		Requests: t.Requests, MinRequests: fewestRequests(w.SLO.Percentile), Seed: b.seed("arrivals", repeat),
+		Requests: t.Requests, MinRequests: fewestRequests(w.SLO.Percentile), Seed: b.Seed("arrivals", repeat),
 		Arrivals: w.Arrivals, GapCV: w.GapCV,
 	}
 	// `plan` estimates without the rows when their file is missing.
 	if b.Workload != nil {
 		plan.Turns, plan.LongTurns, plan.Think = b.Workload.MeanTurns(), longTurns(b.Workload), b.Workload.Think
-		plan.Gap = b.Workload.Gaps(b.seed("order", repeat), repeat)
+		plan.Gap = b.Workload.Gaps(b.Seed("order", repeat), repeat)
 	}
 	switch samples := max(1, int(at)); {
 	case scenario == load.Offline && plan.Requests == 0:
@@ -71,9 +72,9 @@ func longTurns(w *workload.Workload) int {
 	return turn
 }
 
-// pass is a plan that sends each of n requests once, with no warm-up and no later turns.
-func (b *Bench) pass(scenario string, at float64, n int) load.Plan {
-	plan := b.planIn(scenario, at, 0)
+// Pass is a plan that sends each of n requests once, with no warm-up and no later turns.
+func (b *Bench) Pass(scenario string, at float64, n int) load.Plan {
+	plan := b.PlanIn(scenario, at, 0)
 	plan.Requests, plan.Warmup, plan.Turns = n, 0, 0
 	return plan
 }
@@ -84,11 +85,11 @@ func fewestRequests(percentile float64) int {
 	return (100_000_000 + rest - 1) / rest
 }
 
-// prompt is a request whose text must reach the server as it is.
-type prompt struct {
+// Prompt is a request whose text must reach the server as it is.
+type Prompt struct {
 	wire.Request
-	eval string
-	item int
+	Eval string
+	Item int
 }
 
 // traffic is the requests of one trial.
@@ -112,17 +113,17 @@ func (b *Bench) forcesLength() bool {
 	return b.Cell.Forced() && (b.Cell.Workload.Prompts == "" || b.Cell.Serving.ForceLength != nil)
 }
 
-func (b *Bench) traffic(t trial) traffic {
-	if t.prompts != nil {
-		return traffic{func(_ load.Phase, k int) load.Request { return load.Request{Request: t.prompts[k].Request} }}
+func (b *Bench) traffic(t Trial) traffic {
+	if t.Prompts != nil {
+		return traffic{func(_ load.Phase, k int) load.Request { return load.Request{Request: t.Prompts[k].Request} }}
 	}
 	cache := b.Cell.Engine.Cache
 	return traffic{b.Workload.Source(workload.Trial{
-		Seed:   func(purpose string) uint64 { return b.seed(purpose, t.repeat) },
-		Repeat: t.repeat,
+		Seed:   func(purpose string) uint64 { return b.Seed(purpose, t.Repeat) },
+		Repeat: t.Repeat,
 		// The salt is the one thing not seeded: no prompt may open like one of another trial or run.
 		Salt:        rand.Uint64(),
-		Calibration: b.calibration,
+		Calibration: b.Calibration,
 		Keep:        b.sharesPrefixes(),
 		InOrder:     b.Cell.Workload.Arrivals == "trace",
 		SaltField:   cache.SaltField,

@@ -1,4 +1,4 @@
-package cue
+package spec
 
 // Hardware is the system under test and its price.
 type Hardware struct {

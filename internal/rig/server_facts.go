@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"cmp"
@@ -52,7 +52,7 @@ func (b *Bench) serverFacts(ctx context.Context, f *facts) error {
 		if wrap := b.server.wrap; wrap.Container() && !slices.Contains(wrap.Files, loadedFile) {
 			// A path inside a container says nothing of the host's file of that name.
 			loadedFile = ""
-		} else if header, err := gguf.Read(b.path(loadedFile)); err == nil && slices.Contains(gguf.FileTypes(), header.FileType) {
+		} else if header, err := gguf.Read(b.Experiment.Path(loadedFile)); err == nil && slices.Contains(gguf.FileTypes(), header.FileType) {
 			found.exact = header.FileType
 		} else if err != nil && !c.Attached() {
 			return fmt.Errorf("cannot tell the precision of the loaded model: %w", err)
@@ -140,7 +140,7 @@ func (b *Bench) isFolder(model string) bool {
 	if strings.Count(model, "/") > 1 || strings.ContainsAny(model[:1], "/.~") {
 		return true
 	}
-	_, err := os.Stat(b.path(model))
+	_, err := os.Stat(b.Experiment.Path(model))
 	return err == nil
 }
 
@@ -159,8 +159,8 @@ func (b *Bench) checkpointFact(f *facts, loadedFile string) {
 		return
 	}
 	f.note("checkpoint_sha256", b.Checkpoint)
-	declared, _ := os.Stat(b.path(path))
-	loaded, err := os.Stat(b.path(loadedFile))
+	declared, _ := os.Stat(b.Experiment.Path(path))
+	loaded, err := os.Stat(b.Experiment.Path(loadedFile))
 	if err != nil || loaded.IsDir() {
 		loadedFile = ""
 	}

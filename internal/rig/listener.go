@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"assay/cue"
+	"assay/internal/spec"
 )
 
 // The log comes through a pipe, so a line can reach us after the answer that followed it.
@@ -32,7 +32,7 @@ type logFact struct {
 }
 
 // newListener takes an engine whose patterns the loader has checked.
-func newListener(e *cue.Engine) *listener {
+func newListener(e *spec.Engine) *listener {
 	l := &listener{facts: map[string]*logFact{}, cut: make(chan struct{})}
 	l.patience = sync.OnceValue(func() time.Time { return time.Now().Add(logLag) })
 	for name, source := range e.Facts {

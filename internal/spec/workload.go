@@ -1,11 +1,8 @@
-package cue
+package spec
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
-	"slices"
 )
 
 // Workload is the traffic that a cell serves. Load, GapCV and SLO have their defaults filled in.
@@ -14,8 +11,8 @@ type Workload struct {
 	Trace     string `json:"trace"`
 	Prompts   string `json:"prompts"`
 	Synthetic *struct {
-		Input  lengths `json:"input"`
-		Output lengths `json:"output"`
+		Input  Lengths `json:"input"`
+		Output Lengths `json:"output"`
 		System struct {
 			Tokens int `json:"tokens"`
 			Count  int `json:"count"`
@@ -41,8 +38,8 @@ type Workload struct {
 	SLO         *SLO      `json:"slo"`
 }
 
-// lengths has either Shares or a Distribution.
-type lengths struct {
+// Lengths has either Shares or a Distribution.
+type Lengths struct {
 	Shares []struct {
 		Tokens int     `json:"tokens"`
 		Weight float64 `json:"weight"`
@@ -54,34 +51,13 @@ type lengths struct {
 	Max          int     `json:"max"`
 }
 
-func (l *lengths) UnmarshalJSON(data []byte) error {
+func (l *Lengths) UnmarshalJSON(data []byte) error {
 	switch data[0] {
 	case '{':
-		type plain lengths
+		type plain Lengths
 		return json.Unmarshal(data, (*plain)(l))
 	case '[':
 		return json.Unmarshal(data, &l.Shares)
 	}
 	return json.Unmarshal(fmt.Appendf(nil, `[{"tokens":%s,"weight":1}]`, data), &l.Shares)
-}
-
-func (e *Experiment) inherit(w *Workload) {
-	slo := e.SLO
-	if own := w.SLO; own != nil {
-		if len(own.limits()) > 0 {
-			slo.E2E, slo.TTFT, slo.TPOT, slo.Stall = own.E2E, own.TTFT, own.TPOT, own.Stall
-		}
-		slo.Percentile = cmp.Or(own.Percentile, slo.Percentile)
-		slo.MaxFailureRate = cmp.Or(own.MaxFailureRate, slo.MaxFailureRate)
-	}
-	w.SLO = &slo
-	w.Load = cmp.Or(w.Load, map[string]float64{"server": 1, "single-stream": 1, "offline": 256}[w.Scenario], 8)
-	if w.Arrivals == "gamma" {
-		w.GapCV = cmp.Or(w.GapCV, 2)
-	}
-	if w.Sweep == nil && (w.Scenario == "offline" || w.Scenario == "single-stream") {
-		w.Sweep = []float64{min(w.Load, math.Floor(cmp.Or(e.Stages.Sweep.MaxLoad, w.Load)))}
-	}
-	slices.Sort(w.Sweep)
-	w.Sweep = slices.Compact(w.Sweep)
 }

@@ -1,4 +1,4 @@
-package cue
+package spec
 
 // Engine says how to launch and question one kind of server; engines.cue documents each field.
 type Engine struct {

@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"context"
@@ -15,9 +15,9 @@ import (
 )
 
 // observe starts sampling for t. The function that it returns must be called when the load has stopped.
-func (b *Bench) observe(ctx context.Context, t trial) func(load.Window) []row.Sample {
+func (b *Bench) observe(ctx context.Context, t Trial) func(load.Window) []row.Sample {
 	// A reading can wake the server or a card, and the request would then not be cold.
-	if t.stage == "cold" {
+	if t.Stage == "cold" {
 		return func(load.Window) []row.Sample { return nil }
 	}
 	var collect telemetry.Collect
@@ -25,22 +25,22 @@ func (b *Bench) observe(ctx context.Context, t trial) func(load.Window) []row.Sa
 		collect = meter.Begin(ctx)
 	}
 	var expected time.Duration
-	if t.plan.Requests == 0 {
-		expected = t.plan.Duration
+	if t.Plan.Requests == 0 {
+		expected = t.Plan.Duration
 	}
 	sampler := telemetry.Start(ctx, expected, b.sources()...)
 
 	return func(w load.Window) []row.Sample {
 		readings, problems := sampler.Stop(ctx)
 		for _, err := range problems {
-			b.warn(ctx, "telemetry", err.Error())
+			b.Warn(ctx, "telemetry", err.Error())
 		}
 		if collect != nil {
 			watts, err := collect(ctx, w.Began, w.Began.Add(w.Total))
 			if readings = append(readings, watts...); watts == nil {
-				b.warn(ctx, "power", "a "+t.stage+" trial has no wall power: "+err.Error())
+				b.Warn(ctx, "power", "a "+t.Stage+" trial has no wall power: "+err.Error())
 			} else if err != nil {
-				b.warn(ctx, "power", err.Error())
+				b.Warn(ctx, "power", err.Error())
 			}
 		}
 		samples := make([]row.Sample, len(readings))
@@ -87,7 +87,7 @@ func (b *Bench) meter() telemetry.Meter {
 	case p.Command != nil:
 		return telemetry.Command{Args: p.Command, Dir: b.Experiment.Dir, Redact: b.Secrets.Redact}
 	default:
-		log := telemetry.Log{Path: b.path(p.Log), TimeColumn: p.Columns["time"], PowerColumn: p.Columns["power"],
+		log := telemetry.Log{Path: b.Experiment.Path(p.Log), TimeColumn: p.Columns["time"], PowerColumn: p.Columns["power"],
 			TimeUnit: p.TimeUnit, Unit: p.Unit, Lag: 10 * time.Second}
 		if p.Lag != nil {
 			log.Lag = p.Lag.Duration
@@ -111,17 +111,17 @@ func (b *Bench) meterFacts(ctx context.Context, f *facts) {
 	}
 	collect, now := b.meter().Begin(ctx), time.Now()
 	if watts, err := collect(ctx, now, now); watts == nil {
-		b.warn(ctx, "power", "the meter gives no reading: "+err.Error())
+		b.Warn(ctx, "power", "the meter gives no reading: "+err.Error())
 		f.hold("power_meter", how, "", nil)
 		return
 	}
 	f.note("power_meter", how)
 }
 
-// warn says a thing once, and nothing about readings that an interrupt cut short.
-func (b *Bench) warn(ctx context.Context, topic, text string) {
+// Warn says a thing once, and nothing about readings that an interrupt cut short.
+func (b *Bench) Warn(ctx context.Context, topic, text string) {
 	if ctx.Err() == nil && !slices.Contains(b.warned, text) {
 		b.warned = append(b.warned, text)
-		b.say(topic, "warning: %s", words.Printable(b.Secrets.Redact(text)))
+		b.Say(topic, "warning: %s", words.Printable(b.Secrets.Redact(text)))
 	}
 }

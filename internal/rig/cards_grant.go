@@ -1,4 +1,4 @@
-package stages
+package rig
 
 import (
 	"os"
@@ -45,7 +45,7 @@ func (b *Bench) grant(args, env []string) (*gpu.Grant, error) {
 		return nil, err
 	}
 	if given.Cards != nil && len(given.Cards) < len(here.cards) {
-		b.say("provision", "%s of %d: number %s", words.Plural(len(given.Cards), "card"), len(here.cards), distinct(given.Cards, cardIndex))
+		b.Say("provision", "%s of %d: number %s", words.Plural(len(given.Cards), "card"), len(here.cards), distinct(given.Cards, cardIndex))
 	}
 	b.cards.Given = &given
 	return &given, nil
