@@ -37,7 +37,7 @@ bench-client: build
 	go run ./internal/bench -assay bin/assay $(ARGS)
 
 bench-search:
-	go test ./pipeline ./stages -run '^$$' -bench ServerTime -benchtime 1x -timeout 2h
+	go test ./stages -run '^$$' -bench ServerTime -benchtime 1x -timeout 2h
 
 bench-analysis: build
 	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h

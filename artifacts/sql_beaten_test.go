@@ -24,6 +24,7 @@ func TestSQLBeatenCells(t *testing.T) {
 	run.cell("w/base").bisected(36).repeats("confirm", 8, 100, 100, 100, 100)
 	run.cell("w/dear").bisected(50.5).skip()
 	run.cell("w/close").bisected(50.4).skip()
+	run.cell("w/same").bisected(37).skip()
 	run.cell("w/late").bisected(72).skip().repeats("confirm", 8, 100, 100, 100, 100)
 	run.cell("w/unbounded").repeats("sweep", 8, 100, 100).skip()
 	run.cell("preview/leader").bisected(1).repeats("confirm", 8, 100, 100, 100, 100).set(func(c *row.Cell) { c.Availability = "preview" })
@@ -37,6 +38,10 @@ func TestSQLBeatenCells(t *testing.T) {
 	})
 	tables.want("decision", "w/close", figures{"beaten": false, "reason": "not confirmed: it was beaten when it was measured, and no longer is"})
 	tables.want("decision", "w/late", figures{"skipped": false, "confirmed": true, "reason": nil})
+	tables.caveats("w/dear", "beaten", "-unconfirmed")
+	tables.caveats("w/close", "-beaten", "unconfirmed")
+	tables.want("comparisons where metric = 'cost_per_request'", "w/dear", figures{"verdict": "worse", "low": 50.5 / 36 / 1.375, "high": nil})
+	tables.want("comparisons where metric = 'cost_per_request'", "w/same", figures{"verdict": "within_noise"})
 	// With no load that missed, nothing bounds the throughput.
 	tables.want("decision", "w/unbounded", figures{"beaten": false, "cost_per_request_low": nil})
 	// A cell that cannot be chosen beats no other, and neither does one of another workload.

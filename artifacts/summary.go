@@ -146,6 +146,8 @@ func (c contest) details(w Record) []string {
 			but = "has no price"
 		case p.Is("tied"):
 			but = "costs the same within the margin, with less headroom"
+		case p.Is("beaten") && w.Number("cost_per_request") > 0:
+			but = "even at its best costs " + words.MoreOrLess(p.Number("cost_per_request_low")/w.Number("cost_per_request")-1) + " at the SLO"
 		case w.Number("cost_per_request") > 0:
 			but = "costs " + words.MoreOrLess(p.Number("cost_per_request")/w.Number("cost_per_request")-1) + " at the SLO"
 		}
@@ -157,6 +159,9 @@ func (c contest) details(w Record) []string {
 	}
 	if !w.Is("confirmed") {
 		details = append(details, "Its capacity is not confirmed, so the gaps may be noise.")
+	}
+	if open := where(c.rows, func(r Record) bool { return r.Is("skipped") && !r.Is("beaten") && r.Is("eligible") }); len(open) > 0 {
+		details = append(details, "No longer beaten, and not confirmed: "+c.names(open)+". `assay run --resume` confirms them.")
 	}
 	if failed := where(c.rows, func(r Record) bool { return r["status"] == "error" }); len(failed) > 0 {
 		details = append(details, "Not measured, and so not in the contest: "+c.names(failed)+".")

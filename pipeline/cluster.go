@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -68,7 +69,7 @@ func (j *job) cellsWhere(remote bool) []*spec.Cell {
 // with is the job for only some of its cells.
 func (j *job) with(cells ...*spec.Cell) *job {
 	part := *j
-	part.cells = cells
+	part.cells, part.whole = cells, cmp.Or(j.whole, j)
 	return &part
 }
 

@@ -119,6 +119,14 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 			hashes[r.Text("checkpoint")] = r.Text("sha256")
 		}
 	}
+	s := &session{job: c.job, w: c.w}
+	for _, b := range benches {
+		b.Rivals = s.rivalsOf(b.Cell)
+	}
+	overdue, err := s.overdue(ctx, benches)
+	if err != nil {
+		return err
+	}
 	for i, b := range benches {
 		if !c.remote(b.Cell) {
 			continue
@@ -133,7 +141,7 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 			}
 			o.Stamp, o.Checkpoint = stamps[name], hashes[name]
 		}
-		c.tasks = append(c.tasks, &task{cell: b.Cell, position: i + 1, label: b.Label, order: o, done: b.Done(c.stageNames())})
+		c.tasks = append(c.tasks, &task{cell: b.Cell, position: i + 1, label: b.Label, order: o, done: b.Done(c.stageNames()) && !slices.Contains(overdue, b)})
 	}
 	return nil
 }

@@ -26,6 +26,14 @@ func (j *job) cellNames() []string {
 	return names
 }
 
+// labelled are the cells that a label must tell apart. A job's lines are labelled again by its coordinator.
+func (j *job) labelled() []string {
+	if j.whole != nil && !j.onNode {
+		return j.whole.cellNames()
+	}
+	return j.cellNames()
+}
+
 // benches are the cells with their inputs. Without a writer they can only be estimated.
 func (j *job) benches(w *writer, reporter *progress.Reporter) ([]*rig.Bench, error) {
 	var ledgers map[string]record.Ledger
@@ -35,7 +43,7 @@ func (j *job) benches(w *writer, reporter *progress.Reporter) ([]*rig.Bench, err
 			return nil, err
 		}
 	}
-	short, width := words.ShortNames(j.cellNames()), 0
+	short, width := words.ShortNames(j.labelled()), 0
 	for _, name := range short {
 		width = max(width, len(name))
 	}

@@ -52,6 +52,8 @@ type job struct {
 	stages  []stages.Stage
 	inputs  *inputs
 	secrets *secret.Set
+	// whole is the job that this one is a part of, if any.
+	whole *job
 	// stored is the run that the experiment was read from, when it was not read from files.
 	stored *artifacts.Run
 	// sheet has people's scores, for a derived run.

@@ -88,11 +88,13 @@ func (j *job) resume(ctx context.Context, store *artifacts.Store, earlier *artif
 	return j.finish(ctx, store, w)
 }
 
-// nothingMissing reports whether every cell of a run has been through the job's stages.
+// nothingMissing reports whether every cell of a run has been through the job's stages, and none is due a confirmation.
 func (j *job) nothingMissing(ctx context.Context, run *artifacts.Run) bool {
-	cells, err := run.Query(ctx, "select arg_max(text, event) filter (kind = 'finished') as stages from events group by cell")
+	cells, err := run.Query(ctx, `
+		select arg_max(text, event) filter (kind = 'finished') as stages, bool_or(skipped and not beaten) as overdue
+		from events join decision using (cell) group by cell`)
 	return err == nil && run.Status() == "complete" && !slices.ContainsFunc(cells.Records(), func(cell artifacts.Record) bool {
 		finished := strings.Split(cell.Text("stages"), ",")
-		return slices.ContainsFunc(j.stageNames(), func(name string) bool { return !slices.Contains(finished, name) })
+		return cell.Is("overdue") && j.runs("sweep") || slices.ContainsFunc(j.stageNames(), func(name string) bool { return !slices.Contains(finished, name) })
 	})
 }

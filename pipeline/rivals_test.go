@@ -43,6 +43,9 @@ func TestABeatenCellIsConfirmedOnlyOncePricesLetItWin(t *testing.T) {
 
 	derived := l.opened(Derive(t.Context(), l.store, first, l.experiment(priced("1e15", "1")), Options{}))
 	l.want(derived, "select cell, confirmed from decision where chosen", "m/bf16/b/i/w false")
+	resumed := l.run(priced("1e15", "1"), Options{Resume: true})
+	l.want(resumed, "select cell, confirmed, reason from decision where chosen", "m/bf16/b/i/w true <nil>")
+	l.want(resumed, "select count(*) from trials where stage = 'sweep'", "4")
 }
 
 func TestEveryCellIsConfirmedWithoutShortcuts(t *testing.T) {

@@ -71,15 +71,17 @@ timing as (
     join declared_cells using (run_id, cell)
 ),
 -- Costs differ only when their ranges do not overlap. Losing a capacity that the baseline has is worse at any price.
+-- A cell that skipped its confirmation has a range with no upper end.
 cost as (
     select p.git_commit, p.run_id, p.cell, p.baseline, p.baseline_run_id, null::double as load, 'cost_per_request' as metric,
         a.cost_per_request / positive(b.cost_per_request) as ratio,
         a.cost_per_request_low / positive(b.cost_per_request_high) as low,
         a.cost_per_request_high / positive(b.cost_per_request_low) as high,
-        if(k.cell is not null and k.load is null and b.feasible_load is not null, 'worse', judged(ratio, low, high, margin, -1)) as verdict,
+        if(k.cell is not null and k.load is null and b.feasible_load is not null, 'worse', judged(ratio,
+            if(b.skipped and high is not null, 0, low), if(a.skipped and low is not null, 'infinity'::double, high), margin, -1)) as verdict,
         a.cost_per_request as value, b.cost_per_request as baseline_value,
         null::bigint as repeats, false as paired, null::double as p_value,
-        verdict = 'worse' or positive(b.cost_per_request_low) is not null as gates
+        verdict = 'worse' or positive(b.cost_per_request_high) is not null as gates
     from pairs p
     join decision a on (a.run_id, a.cell) = (p.run_id, p.cell)
     join decision b on (b.run_id, b.cell) = (p.baseline_run_id, p.baseline)

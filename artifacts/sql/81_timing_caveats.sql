@@ -27,7 +27,13 @@ union all
 select 5, cell, 'unconfirmed', 'capacity', if(load is null,
     'the search passed, but repeats confirmed neither that load nor the four steps below; lengthen the trial or add repeats',
     'capacity is the best point measured, not confirmed by repeats, so its cost has no range')
-from capacity where not confirmed and coalesce(load, best_swept_load) is not null
+from capacity where not confirmed and not skipped and coalesce(load, best_swept_load) is not null
+union all
+select 6, cell, 'beaten', 'cost', 'it cannot win even at its best, so its capacity was not confirmed: its cost comes from the search alone, and errs low'
+from decision where beaten
+union all
+select 1, cell, 'unconfirmed', 'decision', 'it was beaten when it was measured and no longer is: its cost is unconfirmed and errs low; `assay run --resume` confirms it'
+from decision where skipped and not beaten
 union all
 select 5, cell, 'token_count', 'throughput', printf('the server gave no token counts for %d of %d requests, so chunks were counted; a chunk may hold several tokens', by_chunks, n)
 from streams where by_chunks > 0

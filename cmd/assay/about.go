@@ -27,8 +27,10 @@ func versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  arguments(0, 0),
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "assay %s (DuckDB %s, %s, %s/%s)\n", version.Tool(), version.DuckDB(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), versionLine()) },
 	}
+}
+
+func versionLine() string {
+	return fmt.Sprintf("assay %s (DuckDB %s, %s, %s/%s)", version.Tool(), version.DuckDB(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -86,6 +86,7 @@ Start with:  assay init && assay run experiment.cue
 
 Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad input or usage;
 3 a gate failed; 130 interrupted.`,
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -105,7 +106,29 @@ Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad i
 		}
 	}
 	root.AddCommand(schemaCommand(), versionCommand(), jobCommand())
+	root.SetVersionTemplate("{{.Version}}\n")
+	refuseUnknownTopics(root)
 	return root
+}
+
+// refuseUnknownTopics makes `help` and `completion` fail on a name that they lack, where cobra prints help and succeeds.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+				return usageError(cmd, errors.New("name a shell: bash, zsh, fish or powershell"))
+			}
+			cmd.Args = cobra.ArbitraryArgs
+		}
+	}
 }
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -32,9 +32,9 @@ leaves them running, and --resume finds them again.`,
 		Args:    arguments(1, 1),
 	}
 	flags, storeFlag, format := addExperimentFlags(cmd), addStoreFlag(cmd), formatFlag(cmd)
-	resume := cmd.Flags().String("resume", "", "go on with the experiment's latest run, or with =`RUN`, and measure only what it lacks")
+	resume := cmd.Flags().String("resume", "", "measure what the latest run lacks, or with =`RUN` another")
 	cmd.Flags().Lookup("resume").NoOptDefVal = "latest"
-	trust := cmd.Flags().Bool("trust", false, "let a stored experiment run its commands, use your keys and reach other machines")
+	trust := cmd.Flags().Bool("trust", false, "let a stored experiment run commands, use keys and reach hosts")
 	cmd.Flags().IntVar(&flags.Jobs, "jobs", 0, "at most `N` Slurm jobs queued or running at a time (default 8)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("jobs") && flags.Jobs < 1 {
