@@ -37,6 +37,9 @@ func (t *trialWriter) Add(request *row.Request) error {
 		request.Cell, request.Trial, request.Stage, request.Load = t.trial.Cell, t.trial.Trial, t.trial.Stage, t.trial.Load
 		t.err = t.requests.Append(request)
 	}
+	if t.err == nil {
+		return nil
+	}
 	return durable.Wrap(t.path(), t.err)
 }
 

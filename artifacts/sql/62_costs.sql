@@ -4,7 +4,9 @@ with whole_trials as (
     select cell, stage, load, sum(length_ns) / 1e9 as seconds from counted group by all
 ),
 delivered as (
-    select cell, stage, load, sum(output_tokens) as tokens from timed where valid group by all
+    select cell, stage, load, tokens
+    from (select point, sum(tokens) as tokens from latencies where valid group by point) join windows using (point)
+    where trial is null
 ),
 launches as (
     select cell, percentile_agg(ready_ns, 50) / 1e9 as startup_s
