@@ -76,6 +76,12 @@ func (b *bench) compare(ctx context.Context, streams, waves int) error {
 
 	heads := []any{"CPU us/chunk", "TTFT error ms: p50", "p99", "later p99", "most open", "peak MB"}
 	return b.eachTool(ctx, heads, func(t tool) ([]any, error) {
+		// A start from a cold disk cache costs a peer seconds of CPU, which would not cancel.
+		warming := short
+		warming.streams, warming.requests, warming.output = 2, 2, 2
+		if _, err := b.measure(ctx, t, warming); err != nil {
+			return nil, err
+		}
 		columns := make([][]float64, len(heads))
 		for range t.rounds {
 			first, err := b.measure(ctx, t, short)
