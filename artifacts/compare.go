@@ -23,6 +23,7 @@ type Side struct {
 // crossovers and pairs, made by the same SQL as a run's own. The caller closes it.
 type Comparison struct {
 	database
+	a, b *Run
 	// Unmatched are the baseline's cells that have no counterpart on the other side.
 	Unmatched []string
 }
@@ -69,7 +70,7 @@ func Compare(a, b Side) (*Comparison, error) {
 			db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)),
 			db.Run(ctx, script.Making("positive", "comparisons", "quality_comparisons", "crossovers")))
 	}
-	return &Comparison{database: database{attach: attach}, Unmatched: unmatched}, nil
+	return &Comparison{database: database{attach: attach}, a: a.Run, b: b.Run, Unmatched: unmatched}, nil
 }
 
 func only(cells []row.Cell, name string) []row.Cell {

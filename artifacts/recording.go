@@ -1,7 +1,7 @@
 package artifacts
 
 // Every exported name that has a type of assay/internal in its signature is here.
-// No other module can call them, and they are no promise.
+// They serve package pipeline, are no part of the API, and may change.
 
 import (
 	"context"

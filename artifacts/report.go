@@ -53,14 +53,17 @@ func (r *Run) LeaveReport(ctx context.Context) (string, error) {
 	return path, durable.Write(path, 0o644, func(w io.Writer) error { return page.Write(w, "html") })
 }
 
-// Report sets out the comparison of b with a. The sentence opens it, and verdicts has rows like those of `comparisons`.
-func (c *Comparison) Report(ctx context.Context, a, b *Run, sentence string, verdicts *Table) (*Report, error) {
-	both := &report.Comparison{Sentence: sentence, Verdicts: reportRows(verdicts), Unmatched: c.Unmatched}
-	var err error
-	if both.A, err = a.forReport(ctx); err != nil {
+// Report sets out the comparison, and opens with the sentence. Both runs must still be open.
+func (c *Comparison) Report(ctx context.Context, sentence string) (*Report, error) {
+	verdicts, err := c.Verdicts(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if both.B, err = b.forReport(ctx); err != nil {
+	both := &report.Comparison{Sentence: sentence, Verdicts: reportRows(verdicts), Unmatched: c.Unmatched}
+	if both.A, err = c.a.forReport(ctx); err != nil {
+		return nil, err
+	}
+	if both.B, err = c.b.forReport(ctx); err != nil {
 		return nil, err
 	}
 	return asReport(report.OfComparison(both))

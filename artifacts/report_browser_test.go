@@ -165,9 +165,7 @@ func TestReportInChromium(t *testing.T) {
 		c, err := Compare(Side{Run: first}, Side{Run: second})
 		pageCheck(t, err)
 		defer c.Close()
-		verdicts, err := c.Query(t.Context(), "from comparisons")
-		pageCheck(t, err)
-		page := browser.look(t, written(t, "html")(c.Report(t.Context(), first, second, "B is slower.", verdicts)), "ratios", "curve-e2e")
+		page := browser.look(t, written(t, "html")(c.Report(t.Context(), "B is slower.")), "ratios", "curve-e2e")
 		// At 4 streams 80 ms became 160 ms; at capacity 200 ms became 280 ms.
 		wantWords(t, strings.Join(page.Plots["ratios"], "\n"), "worse\nA 80.0 ms, B 160 ms\nratio 2.00")
 		wantWords(t, page.Text, "B is slower.", "40 % more")

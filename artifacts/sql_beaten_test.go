@@ -29,6 +29,9 @@ func TestSQLBeatenCells(t *testing.T) {
 	run.cell("w/unbounded").repeats("sweep", 8, 100, 100).skip()
 	run.cell("preview/leader").bisected(1).repeats("confirm", 8, 100, 100, 100, 100).set(func(c *row.Cell) { c.Availability = "preview" })
 	run.cell("preview/other").bisected(72).skip()
+	run.cell("new/leader").bisected(1).repeats("confirm", 8, 100, 100, 100, 100)
+	run.cell("new/base").bisected(36).skip()
+	run.cell("new/slower").bisected(72).skip()
 	tables := run.derive(t)
 
 	tables.want("capacity", "w/dear", figures{"load": 8, "confirmed": false, "skipped": true, "best_possible_per_s": 13.75, "requests_per_s_low": nil})
@@ -36,12 +39,15 @@ func TestSQLBeatenCells(t *testing.T) {
 		"cost_per_request": 50.5 / 36000, "cost_per_request_low": 50.5 / 3600 / 13.75, "cost_per_request_high": nil,
 		"beaten": true, "chosen": false, "reason": "not confirmed: its best possible cost is already beaten",
 	})
-	tables.want("decision", "w/close", figures{"beaten": false, "reason": "not confirmed: it was beaten when it was measured, and no longer is"})
+	tables.want("decision", "w/close", figures{"beaten": false, "reason": "not confirmed: it was beaten when it was measured, but could now win or is the baseline"})
 	tables.want("decision", "w/late", figures{"skipped": false, "confirmed": true, "reason": nil})
 	tables.caveats("w/dear", "beaten", "-unconfirmed")
 	tables.caveats("w/close", "-beaten", "unconfirmed")
-	tables.want("comparisons where metric = 'cost_per_request'", "w/dear", figures{"verdict": "worse", "low": 50.5 / 36 / 1.375, "high": nil})
+	tables.want("comparisons where metric = 'cost_per_request'", "w/dear", figures{"verdict": "worse", "low": 50.5 / 36 / 1.375, "high": 50.5 / 36 / 0.76})
 	tables.want("comparisons where metric = 'cost_per_request'", "w/same", figures{"verdict": "within_noise"})
+	// A cell that was made the baseline afterwards is due a confirmation. Until then a wide gap still shows.
+	tables.want("decision", "new/base", figures{"skipped": true, "beaten": false})
+	tables.want("comparisons where metric = 'cost_per_request'", "new/slower", figures{"verdict": "worse", "gates": true, "low": 2 / 1.375 * 0.76})
 	// With no load that missed, nothing bounds the throughput.
 	tables.want("decision", "w/unbounded", figures{"beaten": false, "cost_per_request_low": nil})
 	// A cell that cannot be chosen beats no other, and neither does one of another workload.

@@ -161,7 +161,7 @@ func (c contest) details(w Record) []string {
 		details = append(details, "Its capacity is not confirmed, so the gaps may be noise.")
 	}
 	if open := where(c.rows, func(r Record) bool { return r.Is("skipped") && !r.Is("beaten") && r.Is("eligible") }); len(open) > 0 {
-		details = append(details, "No longer beaten, and not confirmed: "+c.names(open)+". `assay run --resume` confirms them.")
+		details = append(details, "Beaten when measured, so not confirmed, but now in question: "+c.names(open)+". `assay run --resume` confirms them.")
 	}
 	if failed := where(c.rows, func(r Record) bool { return r["status"] == "error" }); len(failed) > 0 {
 		details = append(details, "Not measured, and so not in the contest: "+c.names(failed)+".")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,6 +37,9 @@ type cluster struct {
 	leastPause, mostPause time.Duration
 	// outage is how long the scheduler may fail to answer, and farewell how long cancelled jobs get to end.
 	outage, farewell time.Duration
+	// A job that fits no node is given up after unfit. One stops asking for its node after nodeAway, which
+	// is long because a node that is only promised to another job looks the same as one that is down.
+	unfit, nodeAway time.Duration
 	// lag is how late a file that another machine wrote may show.
 	lag time.Duration
 }
@@ -45,6 +47,7 @@ type cluster struct {
 var slurmCluster = cluster{
 	scheduler: slurm.Cluster{}, leastPause: 500 * time.Millisecond, mostPause: 15 * time.Second,
 	outage: 30 * time.Minute, farewell: time.Minute, lag: 2 * time.Minute,
+	unfit: 5 * time.Minute, nodeAway: time.Hour,
 }
 
 const defaultJobs = 8
@@ -102,13 +105,9 @@ func removeSpool(run *artifacts.Run) { _ = os.RemoveAll(spoolOf(run)) }
 func jobPrefix(runID string) string { return "assay-" + runID + "-" }
 
 func (j *job) batchJob(c *spec.Cell, runID string, t spool.Ticket) batch.Job {
-	program := j.Program
-	if found, err := exec.LookPath(program); err == nil {
-		program, _ = filepath.Abs(found)
-	}
 	return batch.Job{
 		Name: jobPrefix(runID) + t.Name(), Options: c.Hardware.Slurm,
-		Command: []string{program, "job", string(t)}, Dir: string(t), Output: t.Output(),
+		Command: []string{j.Program, "job", string(t)}, Dir: string(t), Output: t.Output(),
 	}
 }
 
@@ -130,10 +129,7 @@ func (j *job) clusterObstacles(p *problems, c *spec.Cell) {
 	if _, ok := j.cluster.scheduler.(slurm.Cluster); !ok {
 		return
 	}
-	// A Go program that took itself for assay would have each of its jobs submit more.
-	if os.Getenv(withheldVariable) != "" {
-		p.add(j.Experiment, field, "this program was started as a job, in assay's place; name the assay binary in Options.Program")
-	}
+	j.programObstacle(p, field)
 	if i := slices.IndexFunc(slurm.Programs, func(name string) bool { return !j.runnable(name) }); i >= 0 {
 		p.add(j.Experiment, field, "cannot find the program %s; run on a login node of the cluster, or remove slurm to measure this machine", slurm.Programs[i])
 	}

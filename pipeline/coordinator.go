@@ -33,6 +33,8 @@ type coordinator struct {
 	withheld string
 	// full means that the cluster takes no more jobs until one of ours has ended.
 	full bool
+	// crowdedSince is when it began to take none, with none of ours in it.
+	crowdedSince time.Time
 	// changed is whether anything has happened since the last pause.
 	changed bool
 }
@@ -56,7 +58,8 @@ type flight struct {
 	status batch.Status
 	// watched means that this coordinator has seen it alive.
 	watched bool
-	endedAt time.Time
+	// since is when it was first seen in its present state.
+	since, endedAt time.Time
 	// relayed is how much of its output has been shown.
 	relayed int64
 }
@@ -131,7 +134,13 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 		if !c.remote(b.Cell) {
 			continue
 		}
-		o := order{Tool: version.Tool(), Run: c.w.Dir(), Cell: b.Cell.Name, Stages: c.stageNames(), Experiment: path, Dir: c.Dir, Headway: headway(b.Ledger)}
+		o := order{Tool: version.Tool(), Run: c.w.Dir(), Cell: b.Cell.Name, Stages: c.stageNames(), Experiment: path, Dir: c.Dir}
+		done := b.Done(c.stageNames()) && !slices.Contains(overdue, b)
+		if o.Headway, _ = headway(b.Ledger); !done {
+			if o.Node, err = homeOf(ctx, b.Cell, b.Ledger); err != nil {
+				return err
+			}
+		}
 		for _, name := range c.with(b.Cell).allScripts() {
 			o.Scripts = append(o.Scripts, c.relative(c.Path(name)))
 		}
@@ -141,7 +150,7 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 			}
 			o.Stamp, o.Checkpoint = stamps[name], hashes[name]
 		}
-		c.tasks = append(c.tasks, &task{cell: b.Cell, position: i + 1, label: b.Label, order: o, done: b.Done(c.stageNames()) && !slices.Contains(overdue, b)})
+		c.tasks = append(c.tasks, &task{cell: b.Cell, position: i + 1, label: b.Label, order: o, done: done})
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +16,8 @@ import (
 	"assay/internal/words"
 )
 
-// maxFruitless is how many jobs in a row may end with no new trial before their cell is given up.
-const maxFruitless = 3
+// A cell is given up when this many jobs in a row have ended with no new trial, or it has started on this many machines.
+const maxFruitless, maxMachines = 3, 5
 
 // follow takes in what the scheduler says of a task's job.
 func (c *coordinator) follow(ctx context.Context, t *task, status batch.Status) error {
@@ -31,8 +32,16 @@ func (c *coordinator) follow(ctx context.Context, t *task, status batch.Status) 
 		c.changed = true
 		c.say(t, "%s", status.Text)
 	}
-	switch {
-	case status.State == batch.NodeAway && t.order.Node != "":
+	if status.State != before.State || t.since.IsZero() {
+		t.since = time.Now()
+	}
+	switch lasted := time.Since(t.since); {
+	case status.State == batch.Unfit && lasted >= c.cluster.unfit:
+		if err := c.close(t); err != nil {
+			return err
+		}
+		return c.fail(t, fmt.Errorf("job %s cannot start as it is, and was cancelled: %s; change its slurm options", status.ID, status.Text))
+	case status.State == batch.NodeAway && t.order.Node != "" && lasted >= c.cluster.nodeAway:
 		t.order.Node = ""
 		c.say(t, "is replaced by one that takes any node")
 		return c.close(t)
@@ -56,7 +65,7 @@ func (c *coordinator) settle(ctx context.Context, t *task) error {
 	case errors.Is(err, fs.ErrNotExist) && t.status.State == batch.Succeeded && mayShow:
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return c.retry(t)
+		return c.retry(ctx, t)
 	case err != nil:
 		return err
 	}
@@ -81,12 +90,13 @@ func (c *coordinator) settle(ctx context.Context, t *task) error {
 	if r.Budget != "" && o.Experiment == t.order.Experiment {
 		return fmt.Errorf("%w%s", ErrBudget, strings.TrimPrefix(r.Budget, ErrBudget.Error()))
 	}
-	t.done = r.Budget == ""
+	// It may also have been given fewer stages than this resume asks for.
+	t.done = r.Budget == "" && !slices.ContainsFunc(t.order.Stages, func(name string) bool { return !slices.Contains(o.Stages, name) })
 	return nil
 }
 
 // retry deals with a job that was cut short, or never began.
-func (c *coordinator) retry(t *task) error {
+func (c *coordinator) retry(ctx context.Context, t *task) error {
 	ticket := t.ticket
 	// A file that is there but empty still shows that a node has reached the store.
 	output, _ := os.ReadFile(ticket.Output())
@@ -106,14 +116,21 @@ func (c *coordinator) retry(t *task) error {
 	if err != nil {
 		return err
 	}
-	if now := headway(ledger); now > t.order.Headway {
-		t.order.Headway, t.order.Fruitless = now, 0
+	trials, machines := headway(ledger)
+	if trials > t.order.Headway {
+		t.order.Headway, t.order.Fruitless = trials, 0
 	} else if t.status.State != batch.Cancelled {
 		t.order.Fruitless++
 	}
-	// Elsewhere the cell would start again, and run into the same limit.
-	if t.order.Node = ""; t.status.State == batch.TimedOut && !t.cell.Attached() && t.cell.Hardware.Slurm["nodelist"] == nil {
-		t.order.Node = t.status.Node
+	if machines >= maxMachines {
+		return c.fail(t, fmt.Errorf("it has started on %d machines and finished on none; the last job was %s, %s; set slurm.nodelist, or use a partition that is not pre-empted",
+			machines, t.status.ID, t.status.Text))
+	}
+	// A node that has failed, or that gave the last job nothing for a reason other than time, is not asked for again.
+	if t.order.Node = ""; t.status.State != batch.NodeLost && (t.order.Fruitless == 0 || t.status.State == batch.TimedOut) {
+		if t.order.Node, err = homeOf(ctx, t.cell, ledger); err != nil {
+			return err
+		}
 	}
 	if t.order.Fruitless < maxFruitless {
 		return nil

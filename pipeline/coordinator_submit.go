@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"assay/internal/batch"
 	"assay/internal/spec"
@@ -17,6 +18,9 @@ import (
 
 func (c *coordinator) submitMore(ctx context.Context) error {
 	out, budgeted := c.out(), false
+	if len(out) == 0 {
+		c.full = false
+	}
 	for _, t := range c.tasks {
 		if len(out) >= c.limit() || c.full {
 			break
@@ -73,7 +77,7 @@ func (c *coordinator) submit(ctx context.Context, t *task, others int) error {
 	id, err := c.cluster.Submit(ctx, job)
 	var refusal *batch.Refusal
 	if err == nil {
-		t.status.ID, t.watched = id, true
+		t.status.ID, t.watched, c.crowdedSince = id, true, time.Time{}
 		c.say(t, "submitted")
 		return nil
 	} else if !errors.As(err, &refusal) {
@@ -86,6 +90,13 @@ func (c *coordinator) submit(ctx context.Context, t *task, others int) error {
 	case refusal.Full && others > 0:
 		c.full = true
 		c.reporter.Printf("%s  %-9s  waits, since the cluster takes no more of your jobs now", t.label, "job")
+	case refusal.Full && c.crowdedSince.IsZero():
+		c.crowdedSince = time.Now()
+		c.reporter.Printf("%s  %-9s  waits up to %s for your other jobs to make room: %s", t.label, "job", words.Span(c.cluster.outage), c.secrets.Redact(refusal.Message))
+		fallthrough
+	case refusal.Full && time.Since(c.crowdedSince) < c.cluster.outage:
+		// Nothing has happened, so the pause before the next try grows.
+		c.full, c.changed = true, false
 	case job.Node != "":
 		t.order.Node = ""
 	default:

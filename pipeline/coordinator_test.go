@@ -172,6 +172,7 @@ func TestJobsThatMakeNoHeadwayEndTheirCell(t *testing.T) {
 		"no program": {batch.Lost, "exec: assay: not found\n", 3, "exec: assay: not found\nthe nodes must be able to run"},
 		"no time":    {batch.TimedOut, "job 1\n", 3, "raise slurm.time"},
 		"held":       {batch.Stuck, "", 3, "3 jobs in a row"},
+		"unfit":      {batch.Unfit, "", 1, "job 1 cannot start as it is"},
 		"cancelled":  {batch.Cancelled, "", 1, "job 1 was cancelled"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -189,9 +190,12 @@ func TestJobsThatMakeNoHeadwayEndTheirCell(t *testing.T) {
 
 func TestATimedOutCellReturnsToItsNodeUnlessThatIsAway(t *testing.T) {
 	f := &fakeCluster{lab: newLab(t)}
+	t.Setenv("SLURMD_NODENAME", "n7")
 	f.play = func(job *fakeJob) {
-		switch job.Node = "n7"; job.number {
+		switch job.number {
 		case 1:
+			_ = job.run(t.Context(), 0)
+			_ = os.Remove(filepath.Join(string(job.ticket()), "receipt.json"))
 			job.end(batch.TimedOut, "timeout")
 		case 2:
 			job.end(batch.NodeAway, "pending")
@@ -227,6 +231,25 @@ func TestARefusalEndsItsCellAndAFullQueueOnlyDelays(t *testing.T) {
 	}
 	f.want(f.run(servers+`matrix: hardware: h: slurm: account: "y"`, resumeWarm), "select status, count(*) from cells group by all", "ok 3")
 	f.wantJobs(3)
+}
+
+func TestOtherJobsThatFillTheQueueOnlyDelay(t *testing.T) {
+	f := &fakeCluster{lab: newLab(t)}
+	f.onSubmit = func(*fakeJob) error { return map[bool]error{true: &batch.Refusal{Full: true}}[f.lists < 3] }
+	f.recorded(f.warm(f.servers("a", "b")), "select status, count(*) from cells group by all", "ok 2")
+	f.wantJobs(2)
+}
+
+func TestAnAdoptedJobDoesNotStandForStagesThatItLacks(t *testing.T) {
+	ctx, logOut := context.WithCancelCause(t.Context())
+	f := &fakeCluster{lab: newLab(t), play: func(*fakeJob) { logOut(batch.ErrDetach) }}
+	servers := f.servers("a")
+	if _, err := f.try(ctx, servers, only("warm")); err == nil {
+		t.Fatal("the run went on")
+	}
+	f.play = nil
+	f.want(f.run(servers, Options{Only: []string{"warm", "sweep"}, Resume: true}), "select distinct stage from trials order by all", "sweep; warm")
+	f.wantJobs(2)
 }
 
 func TestAnInterruptCancelsTheJobs(t *testing.T) {

@@ -34,6 +34,14 @@ func TestMain(m *testing.M) {
 			return false
 		}
 	}
+	if os.Getenv("STUMBLE") != "" {
+		server.onRequest = func(n int64, w http.ResponseWriter, _ *http.Request) bool {
+			if n == 1 {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+			return n == 1
+		}
+	}
 	fmt.Println(http.ListenAndServe("127.0.0.1:"+os.Args[2], server))
 }
 

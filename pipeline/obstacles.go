@@ -41,7 +41,9 @@ func (j *job) obstacles() []error {
 		} else if c.Serving.Command != nil {
 			command, field = c.Serving.Command, "command"
 		}
-		if !c.Attached() && command != nil && command[0] != "{assay}" && c.Serving.Env["PATH"]+c.Engine.Env["PATH"] == "" && !j.runnable(command[0]) {
+		if !c.Attached() && command != nil && command[0] == "{assay}" {
+			j.programObstacle(&p, c.Path("serving", field))
+		} else if !c.Attached() && command != nil && c.Serving.Env["PATH"]+c.Engine.Env["PATH"] == "" && !j.runnable(command[0]) {
 			p.add(j.Experiment, c.Path("serving", field), "cannot find the program %s; install it, or put it on PATH", command[0])
 		}
 	}
@@ -52,6 +54,12 @@ func (j *job) obstacles() []error {
 		}
 	}
 	return p.errors
+}
+
+func (j *job) programObstacle(p *problems, field []string) {
+	if !j.runnable(j.Program) {
+		p.add(j.Experiment, field, "cannot find the program %s; put it on PATH, or name it in Options.Program", j.Program)
+	}
 }
 
 func (j *job) credentialObstacles(p *problems, c *spec.Cell) {

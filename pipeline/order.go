@@ -30,8 +30,8 @@ type order struct {
 	Stamp      string `json:"stamp,omitempty"`
 	Checkpoint string `json:"checkpoint,omitempty"`
 
-	// The rest is for a coordinator that takes over from another: the cell's headway before this job,
-	// how many jobs in a row have added nothing to it, and the node that this one was bound to.
+	// The rest is for a coordinator that takes over from another: the cell's complete trials before this job,
+	// how many jobs in a row have added none, and the node that this one was bound to.
 	Headway   int    `json:"headway"`
 	Fruitless int    `json:"fruitless"`
 	Node      string `json:"node,omitempty"`
@@ -56,16 +56,30 @@ func tally(ctx context.Context, l record.Ledger) (string, error) {
 	return rows[0].Text("counts"), nil
 }
 
-// headway is the most trials that are complete on any one machine. Starting again elsewhere adds nothing to it.
-func headway(l record.Ledger) int {
-	most, byMachine := 0, map[string]int{}
+// headway counts a cell's complete trials, and the machines that they ran on.
+func headway(l record.Ledger) (trials, machines int) {
+	seen := map[string]bool{}
 	for _, t := range l.Trials() {
 		if t.Status == row.Complete {
-			byMachine[t.Machine]++
-			most = max(most, byMachine[t.Machine])
+			trials++
+			seen[t.Machine] = true
 		}
 	}
-	return most
+	return trials, len(seen)
+}
+
+// homeOf is the node that a cell's next job should ask for, because it would start again on any other.
+func homeOf(ctx context.Context, c *spec.Cell, l record.Ledger) (string, error) {
+	if trials, _ := headway(l); trials == 0 || c.Hardware.Slurm["nodelist"] != nil || c.Attached() && !onLoopback(c.Serving.URL) {
+		return "", nil
+	}
+	rows, err := l.Ask(ctx, func(row.Trial) bool { return true }, `
+		select observed from facts join events using (cell, event) join trials using (cell, machine)
+		where fact = 'slurm_node' and trials.status = 'complete' order by trial desc limit 1`)
+	if err != nil || len(rows) == 0 {
+		return "", err
+	}
+	return rows[0].Text("observed"), nil
 }
 
 // withheldVariable carries the experiment's secrets to a job. A job's environment, unlike its script or its folder, is private.

@@ -8,7 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"os/exec"
+	"path/filepath"
 
 	"assay/artifacts"
 	"assay/cue"
@@ -28,9 +29,11 @@ type Options struct {
 	Resume bool
 	// ResumeRun names another run to go on with.
 	ResumeRun string
+	// Trust lets Rerun run a stored experiment's commands, use keys and reach other machines.
+	Trust bool
 	// Progress takes progress lines and warnings.
 	Progress io.Writer
-	// Program is the assay binary, which the sim engine launches and Slurm jobs run; the default is this program.
+	// Program is the assay binary, which the sim engine launches and Slurm jobs run; the default is "assay", on PATH.
 	Program string
 	// Jobs is the most Slurm jobs that are queued or running at a time; the default is 8.
 	Jobs int
@@ -67,8 +70,10 @@ type job struct {
 func newJob(e *spec.Experiment, o Options) *job {
 	o.Resume = o.Resume || o.ResumeRun != ""
 	o.Progress = cmp.Or(o.Progress, io.Discard)
-	if o.Program == "" {
-		o.Program, _ = os.Executable()
+	o.Program = cmp.Or(o.Program, "assay")
+	// Servers and jobs start in other folders.
+	if found, err := exec.LookPath(o.Program); err == nil {
+		o.Program, _ = filepath.Abs(found)
 	}
 	return &job{Experiment: e, Options: o, secrets: secretsOf(e), cluster: slurmCluster}
 }

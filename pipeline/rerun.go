@@ -21,8 +21,8 @@ import (
 const secretPrefix = "ASSAY_SECRET_"
 
 // Rerun measures again the experiment that a run or an archive stores, on the rows that it used.
-// The run may be anyone's, so unless it is trusted it may only launch the simulator or reach this machine's loopback.
-func Rerun(ctx context.Context, store *artifacts.Store, stored *artifacts.Run, trusted bool, o Options) (*artifacts.Run, error) {
+// The run may be anyone's, so without Options.Trust it may only launch the simulator or reach this machine's loopback.
+func Rerun(ctx context.Context, store *artifacts.Store, stored *artifacts.Run, o Options) (*artifacts.Run, error) {
 	if err := stored.Verify(); err != nil {
 		return nil, InputError{err}
 	}
@@ -44,7 +44,7 @@ func Rerun(ctx context.Context, store *artifacts.Store, stored *artifacts.Run, t
 			j.secrets.Add(strings.TrimPrefix(name, secretPrefix), value)
 		}
 	}
-	if powers := j.powers(); powers != nil && !trusted {
+	if powers := j.powers(); powers != nil && !o.Trust {
 		return nil, j.refuse(fmt.Errorf("this stored experiment would:\n  %s\nif you trust where it came from, run it with --trust", strings.Join(powers, "\n  ")))
 	}
 	if o.Only == nil && !o.Resume {
@@ -63,7 +63,7 @@ func (j *job) powers() []string {
 	var powers []string
 	for _, c := range j.Experiment.Cells {
 		s := c.Serving
-		if u, err := url.Parse(s.URL); c.Attached() && err == nil && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+		if u, err := url.Parse(s.URL); c.Attached() && err == nil && !onLoopback(s.URL) {
 			powers = append(powers, "send load to "+u.Host)
 		}
 		if j.remote(c) {
@@ -130,4 +130,9 @@ func parse(resolved []byte) (*spec.Experiment, error) {
 		return nil, err
 	}
 	return spec.Open(e), nil
+}
+
+func onLoopback(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }

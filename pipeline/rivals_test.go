@@ -66,4 +66,7 @@ cells: "m/bf16/s/h/y": flags: "--other": true
 		(select sum(valid_requests)::int from points) from facts`
 	l.want(l.run(three, only("warm")), launches, "2 m/bf16/s/h/x m/bf16/s/h/w 12")
 	l.want(l.run(three+"stages: sweep: shortcuts: false", only("warm")), launches, "3 <nil> 12")
+	// A server that has failed a request is not passed on.
+	t.Setenv("STUMBLE", "1")
+	l.want(l.run(three, only("warm")), launches, "3 <nil> 9")
 }

@@ -60,14 +60,14 @@ cells: "m/bf16/unused/h/w": skip: true
 func TestARerunNeedsTrustAndItsSecrets(t *testing.T) {
 	l := newLab(t)
 	first := l.run(launched("s")+`matrix: serving: s: flags: "--api-key": "marker-in-flag"`, only("warm"))
-	_, err := Rerun(t.Context(), l.store, first, true, Options{})
+	_, err := Rerun(t.Context(), l.store, first, Options{Trust: true})
 	l.wantError(err, "ASSAY_SECRET_API_KEY")
 	t.Setenv("ASSAY_SECRET_API_KEY", "marker-in-flag")
-	_, err = Rerun(t.Context(), l.store, first, false, Options{})
+	_, err = Rerun(t.Context(), l.store, first, Options{})
 	l.wantError(err, "--trust", `"serve"`, "[redacted:API_KEY]")
 
 	_ = os.Remove(filepath.Join(l.dir, "e.cue"))
-	again := l.opened(Rerun(t.Context(), l.store, first, true, Options{}))
+	again := l.opened(Rerun(t.Context(), l.store, first, Options{Trust: true}))
 	l.want(again, "select stage, valid_requests, run_id = '"+first.Info.RunID+"' from points", "warm 4 false")
 	if again.Info.RerunOf != first.Info.RunID {
 		t.Errorf("a rerun of %q", again.Info.RerunOf)

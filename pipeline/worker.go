@@ -86,7 +86,8 @@ func (k *worker) load(store *artifacts.Store) error {
 		return err
 	}
 	e.Dir = k.order.Dir
-	k.job = newJob(e, Options{Only: k.order.Stages, Progress: k.log})
+	self, _ := os.Executable()
+	k.job = newJob(e, Options{Program: self, Only: k.order.Stages, Progress: k.log})
 	k.onNode = true
 	// The coordinator knows of more secrets than the experiment gives away, such as those in tags.
 	for _, token := range values {

@@ -43,13 +43,16 @@ func beatenAt(ctx context.Context, b *rig.Bench) (float64, error) {
 	return 0, err
 }
 
-// Overdue reports whether the cell was left unconfirmed and is no longer beaten: prices have changed, or its rival has failed.
+// Overdue reports whether the cell was left unconfirmed and is no longer beaten: prices or the baseline have changed, or its rival has failed.
 func Overdue(ctx context.Context, b *rig.Bench) (bool, error) {
-	if !slices.ContainsFunc(b.Ledger.Events(), func(e row.Event) bool { return e.Kind == row.Skipped }) || b.Rivals == nil {
+	if !slices.ContainsFunc(b.Ledger.Events(), func(e row.Event) bool { return e.Kind == row.Skipped }) {
 		return false, nil
 	}
 	if own, err := askOne(ctx, b, inStages("sweep", "confirm"), "select skipped from capacity"); err != nil || !own.Is("skipped") {
 		return false, err
+	}
+	if b.Rivals == nil {
+		return true, nil
 	}
 	best, err := beatenAt(ctx, b)
 	return best == 0 && err == nil, err

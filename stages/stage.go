@@ -1,7 +1,7 @@
 // Package stages measures one cell: provision, then cold, warm, noise, sweep and quality.
 // A stage writes raw rows and concludes nothing; when it needs a verdict it asks the store's SQL.
 //
-// The package serves assay/pipeline, which is the one to call. Its functions take a bench that no other module can make.
+// The package serves assay/pipeline, which is the one to call. It is no part of the API, and may change.
 package stages
 
 import (

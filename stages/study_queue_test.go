@@ -23,6 +23,7 @@ const (
 	studyWarmup  = 10.0
 	studyWindow  = 60.0
 	studyRepeats = 5
+	studyTimeout = 120.0
 )
 
 // chatRows has log-normal lengths: prompts around 600 tokens and replies around 150.

@@ -25,7 +25,9 @@ type subject struct {
 	skipped        bool
 	slowness       float64
 	perHour        float64
-	trials         []modelled
+	// way gives each way of measuring one cell luck of its own.
+	way    string
+	trials []modelled
 }
 
 type modelled struct {
@@ -48,7 +50,7 @@ func seedOf(parts ...any) uint64 {
 }
 
 func (s subject) play(m modelled) (done []served, start, end float64) {
-	luck := seedOf(s.cell, m.stage, m.load, m.repeat)
+	luck := seedOf(s.cell+s.way, m.stage, m.load, m.repeat)
 	drift := math.Exp(driftSpread * rand.New(rand.NewPCG(luck, 3)).NormFloat64())
 	return s.serve(conditions{m.load, studyWindow, s.slowness * drift, seedOf(s.workload, m.repeat), luck})
 }
@@ -82,7 +84,11 @@ func askOf(t testing.TB, subjects []subject, query string) []record.Row {
 			fmt.Fprintf(trials, "%s,%d,%s,%.9f,%d,%s,%s,slo,m,%d,%d\n", s.cell, n+1, m.stage, m.load, m.repeat, row.Complete, s.scenario, ns(start), ns(end))
 			prefix := fmt.Sprintf("%s,%d,", s.cell, n+1)
 			for _, r := range done {
-				requests = append(append(append(requests, prefix...), r.phase...), ",ok"...)
+				outcome := ",ok"
+				if r.end-r.scheduled > studyTimeout {
+					outcome = ",timeout"
+				}
+				requests = append(append(append(requests, prefix...), r.phase...), outcome...)
 				for _, value := range []int64{ns(r.scheduled), ns(r.scheduled), ns(r.first), ns(r.end), ns(r.end), int64(r.input), int64(r.output), 0} {
 					requests = strconv.AppendInt(append(requests, ','), value, 10)
 				}

@@ -11,11 +11,7 @@ import (
 	"assay/internal/rig"
 )
 
-const (
-	studyStartup = 120.0
-	// A real trial's cool-down ends with trial.timeout at the latest, and the model has no timeouts.
-	studyTimeout = 120.0
-)
+const studyStartup = 120.0
 
 // matrix is three precisions on four cards, in an order that the seed draws, after the baseline.
 // A faster card costs more than it gains at peak, but makes better use of a latency budget.
@@ -65,6 +61,7 @@ func (o *outcome) add(s *searcher) {
 	o.seconds, o.skipped = o.seconds+studyStartup, o.skipped+oneIf(s.skipped)
 	for _, m := range s.played {
 		done, _, end := s.play(m)
+		// The model serves every request to its end, where a real trial would have timed it out.
 		held := min(max(end, done[len(done)-1].end), studyWarmup+studyWindow+2*studyTimeout) + rig.DrainWithoutMetrics.Seconds()
 		if o.seconds += held; m.stage == "sweep" {
 			o.sweeping += held
@@ -84,7 +81,7 @@ func decide(t testing.TB, matrices [][]subject, grid []float64, shortcuts bool) 
 		for i, cells := range matrices {
 			for _, cell := range cells[from : from+turn] {
 				s := &searcher{subject: cell, grid: grid}
-				if shortcuts {
+				if s.way = fmt.Sprint(len(grid), shortcuts); shortcuts {
 					s.rivals = slices.DeleteFunc(slices.Clone(measured[i]), func(s subject) bool { return s.skipped })
 				}
 				searchers = append(searchers, s)

@@ -1,5 +1,6 @@
 -- A row of `entrants` is a cell with its cost and what it missed, on what has been measured so far.
 -- It is beaten when its best possible cost is over the whole range of a confirmed cell that missed nothing, by more than the margin.
+-- A baseline never is, since the others are held against its range.
 create temp table entrants as
 with floors as (
     select c.cell, min(q.score) as quality_score,
@@ -60,6 +61,6 @@ judged_cells as (
     left join points p on (p.cell, p.stage, p.load) = (c.cell, k.stage, k.load)
     left join points peak on peak.cell = c.cell and peak.stage in ('sweep', 'import') and peak.load is not distinct from v.peak_load
 )
-select *, coalesce(best_possible_cost > (1 + margin) *
+select *, not baseline and coalesce(best_possible_cost > (1 + margin) *
     min(cost_per_request_high) filter (confirmed and missed is null) over (partition by workload), false) as beaten
 from judged_cells;

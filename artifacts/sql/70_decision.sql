@@ -22,7 +22,7 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     coalesce(r.missed, case
         when r.cost_per_request is null then 'no price, so not ranked'
         when r.skipped and r.beaten then 'not confirmed: its best possible cost is already beaten'
-        when r.skipped then 'not confirmed: it was beaten when it was measured, and no longer is'
+        when r.skipped then 'not confirmed: it was beaten when it was measured, but could now win or is the baseline'
     end) as reason,
     r.chosen, r.currency, coalesce(r.confirmed, false) as confirmed, r.headroom, r.quality_score, r.tied,
     coalesce(r.missed is null and not r.chosen and r.cost_per_request_low <= winner.cost_per_request_high

@@ -70,21 +70,25 @@ timing as (
     left join quantiles using (alpha, df)
     join declared_cells using (run_id, cell)
 ),
+-- A cell that skipped its confirmation might have been confirmed as far as the last step down, which is 24 % lower.
+ranges as (
+    select run_id, cell, feasible_load, cost_per_request, cost_per_request_low,
+        if(skipped, cost_per_request / 0.76, cost_per_request_high) as cost_per_request_high
+    from decision
+),
 -- Costs differ only when their ranges do not overlap. Losing a capacity that the baseline has is worse at any price.
--- A cell that skipped its confirmation has a range with no upper end.
 cost as (
     select p.git_commit, p.run_id, p.cell, p.baseline, p.baseline_run_id, null::double as load, 'cost_per_request' as metric,
         a.cost_per_request / positive(b.cost_per_request) as ratio,
         a.cost_per_request_low / positive(b.cost_per_request_high) as low,
         a.cost_per_request_high / positive(b.cost_per_request_low) as high,
-        if(k.cell is not null and k.load is null and b.feasible_load is not null, 'worse', judged(ratio,
-            if(b.skipped and high is not null, 0, low), if(a.skipped and low is not null, 'infinity'::double, high), margin, -1)) as verdict,
+        if(k.cell is not null and k.load is null and b.feasible_load is not null, 'worse', judged(ratio, low, high, margin, -1)) as verdict,
         a.cost_per_request as value, b.cost_per_request as baseline_value,
         null::bigint as repeats, false as paired, null::double as p_value,
         verdict = 'worse' or positive(b.cost_per_request_high) is not null as gates
     from pairs p
-    join decision a on (a.run_id, a.cell) = (p.run_id, p.cell)
-    join decision b on (b.run_id, b.cell) = (p.baseline_run_id, p.baseline)
+    join ranges a on (a.run_id, a.cell) = (p.run_id, p.cell)
+    join ranges b on (b.run_id, b.cell) = (p.baseline_run_id, p.baseline)
     left join capacity k on (k.run_id, k.cell) = (p.run_id, p.cell)
     where coalesce(a.feasible_load, b.feasible_load) is not null
 )

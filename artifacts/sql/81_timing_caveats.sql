@@ -32,7 +32,7 @@ union all
 select 6, cell, 'beaten', 'cost', 'it cannot win even at its best, so its capacity was not confirmed: its cost comes from the search alone, and errs low'
 from decision where beaten
 union all
-select 1, cell, 'unconfirmed', 'decision', 'it was beaten when it was measured and no longer is: its cost is unconfirmed and errs low; `assay run --resume` confirms it'
+select 1, cell, 'unconfirmed', 'decision', 'it was beaten when it was measured, but could now win or is the baseline: its cost is unconfirmed and errs low; `assay run --resume` confirms it'
 from decision where skipped and not beaten
 union all
 select 5, cell, 'token_count', 'throughput', printf('the server gave no token counts for %d of %d requests, so chunks were counted; a chunk may hold several tokens', by_chunks, n)

@@ -59,7 +59,7 @@ or SLO are refused.
 		}
 		if to.path != "" {
 			a, b := sides[0].Run, sides[1].Run
-			page, err := comparison.Report(cmd.Context(), a, b, result.sentence(a, b), result.table)
+			page, err := comparison.Report(cmd.Context(), result.sentence(a, b))
 			if err != nil {
 				return err
 			}

@@ -10,29 +10,6 @@ import (
 	"assay/internal/words"
 )
 
-// comparedRows is every verdict of a comparison. A pair with nothing that could show a
-// regression in speed, or without a score that its baseline has, gets an unknown one.
-const comparedRows = `
-	from (
-		-- Two runs each have the noise, so the gap between them may be √2 times the interval of one.
-		select c.*, n.low as published_low, n.high as published_high,
-			if(n.high is null, null, abs(ln(c.ratio)) <= greatest(sqrt(2) * ln(n.high / positive(n.value)), ln(1 + p.margin))) as inside_baseline_noise
-		from comparisons c
-		join pairs p using (run_id, cell)
-		left join noise n on (n.run_id, n.cell, n.stage, n.load, n.metric) = (c.baseline_run_id, c.baseline, 'noise', c.load, c.metric)
-		union all by name
-		select p.* exclude (paired, margin), 'quality:' || b.eval as metric, q.score as value, b.score as baseline_value,
-			q.score / nullif(b.score, 0) as ratio, coalesce(q.verdict, 'unknown') as verdict, q.p_value, true as gates
-		from pairs p
-		join quality b on (b.run_id, b.cell) = (p.baseline_run_id, p.baseline)
-		left join quality_comparisons q on (q.run_id, q.cell, q.eval) = (p.run_id, p.cell, b.eval)
-		union all by name
-		select p.* exclude (paired, margin), 'timing' as metric, 'unknown' as verdict, true as gates
-		from pairs p
-		where p.cell not in (select cell from comparisons where gates)
-			or (p.run_id, p.cell) in (select run_id, cell from cells where status != 'ok'))
-	order by cell, metric`
-
 // result is what a comparison found.
 type result struct {
 	table      *artifacts.Table
@@ -40,22 +17,30 @@ type result struct {
 	crossovers []artifacts.Record
 	unmatched  []string
 	simulated  bool
-	short      map[string]string
+	// skipped means that some cost is unconfirmed.
+	skipped bool
+	short   map[string]string
 }
 
 func readComparison(ctx context.Context, c *artifacts.Comparison) (*result, error) {
+	verdicts, err := c.Verdicts(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var tables [3]*artifacts.Table
 	for i, sql := range []string{
-		comparedRows,
+		"from decision where skipped and ((run_id, cell) in (select run_id, cell from pairs) or (run_id, cell) in (select baseline_run_id, baseline from pairs)) limit 1",
 		"from crossovers qualify stage = min(stage) filter (stage in ('noise', 'warm')) over () or stage = 'sweep' order by cell, stage, load",
 		"from cells where simulated limit 1",
 	} {
-		var err error
 		if tables[i], err = c.Query(ctx, sql); err != nil {
 			return nil, err
 		}
 	}
-	r := &result{table: tables[0], rows: tables[0].Records(), crossovers: tables[1].Records(), unmatched: c.Unmatched, simulated: len(tables[2].Rows) > 0}
+	r := &result{
+		table: verdicts, rows: verdicts.Records(), crossovers: tables[1].Records(), unmatched: c.Unmatched,
+		skipped: len(tables[0].Rows) > 0, simulated: len(tables[2].Rows) > 0,
+	}
 	cells := slices.Clone(c.Unmatched)
 	for _, row := range r.rows {
 		cells = append(cells, row.Text("cell"), row.Text("baseline"))
@@ -146,6 +131,9 @@ func (r *result) sentence(a, b *artifacts.Run) string {
 		text = "B is equivalent to A: every interval lies inside the margin."
 	default:
 		text = "No gap between A and B exceeds the noise, which does not show that they are equal."
+	}
+	if r.skipped {
+		text += " Some cells were left unconfirmed as beaten, so only a wide gap in their cost can show; stages.sweep.shortcuts: false narrows it."
 	}
 	if r.simulated {
 		return "Simulated: " + text

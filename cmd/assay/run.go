@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -34,9 +36,11 @@ leaves them running, and --resume finds them again.`,
 	flags, storeFlag, format := addExperimentFlags(cmd), addStoreFlag(cmd), formatFlag(cmd)
 	resume := cmd.Flags().String("resume", "", "measure what the latest run lacks, or with =`RUN` another")
 	cmd.Flags().Lookup("resume").NoOptDefVal = "latest"
-	trust := cmd.Flags().Bool("trust", false, "let a stored experiment run commands, use keys and reach hosts")
+	cmd.Flags().BoolVar(&flags.Trust, "trust", false, "let a stored experiment run commands, use keys and reach hosts")
 	cmd.Flags().IntVar(&flags.Jobs, "jobs", 0, "at most `N` Slurm jobs queued or running at a time (default 8)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// Ctrl-C also ends a `tee` that we print to, and dying of that would leave the jobs running.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		if cmd.Flags().Changed("jobs") && flags.Jobs < 1 {
 			return usageError(cmd, errors.New("--jobs must be at least 1"))
 		}
@@ -56,7 +60,7 @@ leaves them running, and --resume finds them again.`,
 			}
 			defer stored.Close()
 			warnIfRetracted(cmd, stored)
-			run, err = pipeline.Rerun(cmd.Context(), store, stored, *trust, flags.Options)
+			run, err = pipeline.Rerun(cmd.Context(), store, stored, flags.Options)
 		} else {
 			experiment, loadErr := flags.load(args[0])
 			if loadErr != nil {

@@ -64,7 +64,7 @@ func startCluster(t *testing.T) *testCluster {
 	if addresses, _ := net.LookupIP(host); len(addresses) == 0 || slices.ContainsFunc(addresses, func(ip net.IP) bool { return !ip.IsLoopback() }) {
 		wrap = []string{"unshare", "--uts", "sh", "-c", `hostname localhost && exec "$@"`, "sh"}
 		if exec.Command(wrap[0], append(wrap[1:], "true")...).Run() != nil {
-			t.Skipf("the cluster would not stay on loopback, since %s resolves to %v", host, addresses)
+			testenv.Lack(t, "the cluster would not stay on loopback, since %s resolves to %v", host, addresses)
 		}
 		host = "localhost"
 	}

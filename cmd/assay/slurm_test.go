@@ -159,9 +159,12 @@ func TestSlurmJobsOutliveTheirCoordinator(t *testing.T) {
 
 func TestSlurmCtrlCCancelsTheJobs(t *testing.T) {
 	c := startCluster(t)
-	l, server := c.heldExperiment(`{constraint: "small"}`)
+	l, server := c.heldExperiment("{}")
+	// With the first node taken, the job runs on the second, which a resume would not get unless it asked.
+	c.slurm("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=test")
 	run := l.start("--only", "noise")
 	run.midTrial(server, 1)
+	c.slurm("scontrol", "update", "NodeName=n1", "State=RESUME")
 	_ = run.Process.Signal(os.Interrupt)
 	run.exits(130, "cancelling 1 job", "--resume=")
 	if jobs := c.queue("%T"); !slices.Equal(jobs, []string{"CANCELLED"}) || len(c.jobProcesses("")) > 0 {
@@ -171,6 +174,23 @@ func TestSlurmCtrlCCancelsTheJobs(t *testing.T) {
 	l.start("--resume").exits(0)
 	l.want(countedTrials, "1,1; 2,1; 3,1")
 	l.want("select count(*) from trials where status = 'complete'", "3")
+}
+
+func TestSlurmCtrlCCancelsTheJobsWhenItAlsoEndsThePipe(t *testing.T) {
+	c := startCluster(t)
+	l, server := c.heldExperiment("{}")
+	reader, writer, err := os.Pipe()
+	run := l.command("run", "e.cue", "--only", "noise")
+	if run.Stdout, run.Stderr = writer, writer; err != nil || run.Start() != nil {
+		t.Fatal("cannot start assay", err)
+	}
+	t.Cleanup(func() { _ = run.Process.Kill() })
+	c.await("a trial in flight", func() bool { return server.held.Load() > 0 })
+	_, _, _ = writer.Close(), reader.Close(), run.Process.Signal(os.Interrupt)
+	_ = run.Wait()
+	if jobs := c.queue("%T"); !slices.Equal(jobs, []string{"CANCELLED"}) {
+		t.Errorf("the jobs are %v", jobs)
+	}
 }
 
 func TestSlurmPreemptionAndAControllerRestartLoseNothing(t *testing.T) {

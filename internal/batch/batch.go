@@ -27,14 +27,16 @@ type State int
 // The states. From Succeeded on, a job has ended for good.
 const (
 	Queued   State = iota
-	NodeAway       // queued for nodes that are out of service
+	NodeAway       // queued for nodes that are out of service, or promised to others
+	Unfit          // queued, but asks for more than the cluster allows
 	Stuck          // held after a failure, and will not start by itself
 	Running
 	Ending // it may yet be queued again
 	Succeeded
 	Cancelled
 	TimedOut
-	Lost // it failed, was pre-empted, lost its node, or is no longer known
+	NodeLost
+	Lost // it failed, was pre-empted, or is no longer known
 )
 
 // Ended reports whether the scheduler is done with the job.

@@ -130,7 +130,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 func (b *Bench) HandOver(next *Bench) {
 	same := *next.Cell
 	same.Name, same.Workload = b.Cell.Name, b.Cell.Workload
-	if !b.Experiment.Stages.Sweep.Shortcuts || b.server == nil || b.Cell.Attached() || !reflect.DeepEqual(&same, b.Cell) {
+	if !b.Experiment.Stages.Sweep.Shortcuts || b.server == nil || b.server.strained || b.Cell.Attached() || !reflect.DeepEqual(&same, b.Cell) {
 		return
 	}
 	select {

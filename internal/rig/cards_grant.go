@@ -1,12 +1,14 @@
 package rig
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
 
 	"assay/internal/host"
 	"assay/internal/process"
+	"assay/internal/row"
 	"assay/internal/telemetry/gpu"
 	"assay/internal/words"
 )
@@ -17,7 +19,7 @@ func (b *Bench) need() gpu.Need {
 
 // grant picks the cards for the server with this command line and these variables. It picks once for a cell,
 // so that every launch has the same ones, and no later launch finds them woken by a reading.
-func (b *Bench) grant(args, env []string) (*gpu.Grant, error) {
+func (b *Bench) grant(ctx context.Context, args, env []string) (*gpu.Grant, error) {
 	if b.cards.Given != nil {
 		return b.cards.Given, nil
 	}
@@ -40,7 +42,14 @@ func (b *Bench) grant(args, env []string) (*gpu.Grant, error) {
 		need.ByUUID = true
 	}
 	here := b.takeStock()
-	given, err := gpu.Machine{Cards: here.cards, Incomplete: here.err != nil}.Give(need)
+	if len(here.cards) > need.Count && len(b.Ledger.Trials()) > 0 {
+		earlier, err := b.Ledger.Ask(ctx, func(row.Trial) bool { return false }, "select arg_max(observed, event) as uuids from facts where fact = 'card_uuids'")
+		if err != nil {
+			return nil, err
+		}
+		need.Earlier = strings.Split(earlier[0].Text("uuids"), ", ")
+	}
+	given, err := gpu.Machine{Cards: here.cards, Driver: here.err == nil, Incomplete: here.err != nil}.Give(need)
 	if err != nil {
 		return nil, err
 	}

@@ -66,13 +66,13 @@ func (f *facts) noteJob() {
 
 // fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
 // of one make are two machines: they can differ by more than either differs from itself.
-func (f *facts) fingerprint() string {
+func (f *facts) fingerprint(local bool) string {
 	sum := sha256.New()
-	// Nodes in containers may share a host name. An attached server has no host, and stays the same when its client moves.
-	if f.observed("host") != "" {
+	// Nodes in containers may share a host name. A server elsewhere stays the same when its client moves.
+	if local {
 		fmt.Fprint(sum, f.observed("slurm_node"))
 	}
-	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "driver", "version", "model", "revision", "precision", "context_length"} {
+	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "card_uuids", "driver", "version", "model", "revision", "precision", "context_length"} {
 		fmt.Fprintf(sum, "%q\n", f.observed(name))
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:6])

@@ -28,7 +28,7 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	b.hostFacts(&f)
 	f.noteJob()
 	b.cardFacts(&f, b.before)
-	b.Machine = f.fingerprint()
+	b.Machine = f.fingerprint(b.server.Local())
 	err = cmp.Or(err, f.mismatch(), b.checkContext(f.observed("context_length")), b.checkClient(&f))
 	if err == nil {
 		b.meterFacts(ctx, &f)

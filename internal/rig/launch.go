@@ -17,7 +17,7 @@ import (
 	"assay/internal/process"
 )
 
-func (b *Bench) launch(s *server, port int) error {
+func (b *Bench) launch(ctx context.Context, s *server, port int) error {
 	c := b.Cell
 	command, env := c.Launch()
 	s.wrap = process.Wrap{Args: slices.Clone(c.Serving.Wrap), Whole: c.Serving.Command == nil}
@@ -39,7 +39,7 @@ func (b *Bench) launch(s *server, port int) error {
 	}
 
 	var err error
-	if s.cards, err = b.grant(slices.Concat(s.wrap.Args, command), env); err != nil {
+	if s.cards, err = b.grant(ctx, slices.Concat(s.wrap.Args, command), env); err != nil {
 		return err
 	}
 	env = append(env, s.cards.Env...)

@@ -31,6 +31,7 @@ type recorder struct {
 	uncounted         []load.Row
 	outputs           []row.Output
 	brokenConnections bool
+	strained          bool
 }
 
 func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.CancelCauseFunc) *recorder {
@@ -78,6 +79,7 @@ func (r *recorder) finish(ctx context.Context) {
 
 func (r *recorder) write(a *load.Row) {
 	r.brokenConnections = r.brokenConnections || a.Outcome == wire.Connection || a.Outcome == wire.Truncated
+	r.strained = r.strained || r.brokenConnections || a.Outcome == wire.Timeout || a.Outcome == wire.ServerError
 	request := row.Request{
 		Phase: string(a.Phase), Request: int64(a.Index), Outcome: string(a.Outcome), ScheduledNS: int64(a.Scheduled),
 		SentNS: instant(a.Sent), FirstTokenNS: instant(a.FirstToken), FirstAnswerNS: instant(a.FirstAnswer),

@@ -33,6 +33,8 @@ type server struct {
 	heard *listener
 	wrap  process.Wrap
 	cards *gpu.Grant
+	// strained means that it has failed a request or would not drain, and so may not be as good as new.
+	strained bool
 	// owner is the cell that started it, and whose log it writes.
 	owner string
 }
@@ -57,7 +59,7 @@ func (b *Bench) start(ctx context.Context) (err error) {
 		return err
 	}
 	if !b.Cell.Attached() {
-		if err := b.launch(s, port); err != nil {
+		if err := b.launch(ctx, s, port); err != nil {
 			return err
 		}
 	}

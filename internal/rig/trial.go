@@ -76,6 +76,7 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 	if cause != nil {
 		status = row.Interrupted
 	}
+	b.server.strained = b.server.strained || rec.strained
 	done, err = writer.Finish(row.Trial{
 		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
@@ -110,6 +111,7 @@ func (b *Bench) drain(ctx context.Context) error {
 			return err
 		}
 	}
+	b.server.strained = true
 	b.Say("drain", "the server is still busy after trial.timeout; is someone else using it?")
 	return nil
 }

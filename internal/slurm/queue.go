@@ -13,6 +13,7 @@ const queueFormat = "%i|%T|%N|%j|%r"
 var (
 	queueLine = regexp.MustCompile(`^(\d+)\|([A-Z_]+)\|([^|]*)\|([^|]*)\|(.*)$`)
 	stuck     = regexp.MustCompile(`(?i)requeued.held|JobHoldMaxRequeue`)
+	unfit     = regexp.MustCompile(`^(Partition(Time|Node)Limit|DependencyNeverSatisfied|BadConstraints|(QOS|Assoc)Max\w*PerJob)`)
 	nodeAway  = regexp.MustCompile(`^(ReqNodeNotAvail|NodeDown|Nodes.required.for.job.are.DOWN)`)
 )
 
@@ -21,8 +22,8 @@ var states = map[string]batch.State{
 	"CONFIGURING": batch.Running, "RUNNING": batch.Running, "SUSPENDED": batch.Running, "STOPPED": batch.Running, "SIGNALING": batch.Running,
 	"COMPLETING": batch.Ending, "STAGE_OUT": batch.Ending,
 	"COMPLETED": batch.Succeeded, "CANCELLED": batch.Cancelled, "TIMEOUT": batch.TimedOut,
-	"FAILED": batch.Lost, "NODE_FAIL": batch.Lost, "PREEMPTED": batch.Lost, "BOOT_FAIL": batch.Lost, "DEADLINE": batch.Lost, "OUT_OF_MEMORY": batch.Lost,
-	"SPECIAL_EXIT": batch.Stuck,
+	"FAILED": batch.Lost, "PREEMPTED": batch.Lost, "DEADLINE": batch.Lost, "OUT_OF_MEMORY": batch.Lost,
+	"NODE_FAIL": batch.NodeLost, "BOOT_FAIL": batch.NodeLost, "SPECIAL_EXIT": batch.Stuck,
 }
 
 func parseQueue(out, prefix string) []batch.Status {
@@ -41,6 +42,8 @@ func parseQueue(out, prefix string) []batch.Status {
 				job.State = batch.Stuck
 			} else if nodeAway.MatchString(reason) {
 				job.State = batch.NodeAway
+			} else if unfit.MatchString(reason) {
+				job.State = batch.Unfit
 			}
 		}
 		jobs = append(jobs, job)

@@ -76,7 +76,7 @@ var (
 	// After these the controller may have the job, or may take it later.
 	unanswered = regexp.MustCompile(`(?i)socket timed out|unable to contact slurm controller|zero bytes were|temporarily un|` +
 		`connection (refused|reset|failure)|communication (\w+ )?failure|standby mode|unexpected message|protocol authentication`)
-	full      = regexp.MustCompile(`MaxSubmitJob`)
+	full      = regexp.MustCompile(`(Max|Grp)SubmitJob`)
 	submitted = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
 )
 

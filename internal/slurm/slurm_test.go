@@ -68,6 +68,7 @@ func TestARefusalIsToldFromNoAnswer(t *testing.T) {
 		`echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1`:                                                             "full",
 		`echo 'sbatch: error: Batch job submission failed: Socket timed out on send/recv operation' >&2; exit 1`:                    "unknown",
 		`echo 'sbatch: error: Batch job submission failed: Unable to contact slurm controller (connect failure)' >&2; exit 1`:       "unknown",
+		`echo 'sbatch: error: AssocGrpSubmitJobsLimit' >&2; exit 1`:                                                                 "full",
 		`kill -9 $$`: "unknown",
 		`echo done`:  "unknown",
 	} {
@@ -98,6 +99,7 @@ const queue = `1|RUNNING|n1|ours-1|None
 5|TIMEOUT|n2|ours-5|TimeLimit
 6|NEW_STATE||ours-6|None
 7|RUNNING|n1|theirs|ours-7|None
+8|PENDING||ours-8|PartitionTimeLimit
 `
 
 func TestTheQueueIsRead(t *testing.T) {
@@ -108,6 +110,7 @@ func TestTheQueueIsRead(t *testing.T) {
 		{ID: "4", Name: "ours-4", State: batch.Stuck, Text: "pending (launch failed requeued held)"},
 		{ID: "5", Name: "ours-5", Node: "n2", State: batch.TimedOut, Text: "timeout on n2"},
 		{ID: "6", Name: "ours-6", State: batch.Queued, Text: "new_state"},
+		{ID: "8", Name: "ours-8", State: batch.Unfit, Text: "pending (PartitionTimeLimit)"},
 	}
 	if got := parseQueue(queue, "ours-"); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)

@@ -11,11 +11,17 @@ import (
 func Need(t testing.TB, variable, what string) string {
 	t.Helper()
 	value := os.Getenv(variable)
-	if value == "" && os.Getenv("ASSAY_CI") != "" {
-		t.Fatalf("%s is not set, and must name %s", variable, what)
-	}
 	if value == "" {
-		t.Skipf("needs %s, named by %s; .ci/run sets that up", what, variable)
+		Lack(t, "needs %s, named by %s; .ci/run sets that up", what, variable)
 	}
 	return value
+}
+
+// Lack skips the test, or under .ci/run fails it.
+func Lack(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("ASSAY_CI") != "" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
 }

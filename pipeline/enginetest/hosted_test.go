@@ -90,7 +90,7 @@ matrix: serving: s: {
 	r.want("select count(*) from requests where stage = 'warm' and phase = 'measured' and outcome = 'rejected'", "3")
 	r.hides(value)
 
-	_, err := pipeline.Rerun(t.Context(), r.store, r.run, false, pipeline.Options{})
+	_, err := pipeline.Rerun(t.Context(), r.store, r.run, pipeline.Options{})
 	for _, power := range []string{"send the value of $TENANT", "with the certificate"} {
 		if err == nil || !strings.Contains(err.Error(), power) {
 			t.Errorf("got %v, want %q", err, power)

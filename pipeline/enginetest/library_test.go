@@ -119,7 +119,7 @@ matrix: precision: bf16: {}
 matrix: serving: s: engine: "own"
 matrix: hardware: h: power: command: ["echo", "100"]
 engines: own: {command: ["false"], env: ADDRESS: "127.0.0.1:{port}"}`, "provision")
-	_, err := pipeline.Rerun(t.Context(), r.store, r.run, false, pipeline.Options{})
+	_, err := pipeline.Rerun(t.Context(), r.store, r.run, pipeline.Options{})
 	if err == nil || !strings.Contains(err.Error(), `run ["ADDRESS=127.0.0.1:{port}" "false"]`) || !strings.Contains(err.Error(), `run ["echo" "100"]`) {
 		t.Errorf("got %v", err)
 	}

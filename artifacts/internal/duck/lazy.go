@@ -35,10 +35,13 @@ func (v Views) With(ctx context.Context, db *DB, statement string, run func() er
 		}
 		err := run()
 		match := missingTable.FindStringSubmatch(fmt.Sprint(err))
-		if match == nil || v[strings.ToLower(match[1])] == nil {
+		if match == nil || len(v) == 0 {
 			return err
 		}
-		names = []string{strings.ToLower(match[1])}
+		// For a name that is no table's, all are opened, so that DuckDB suggests the right one.
+		if names = []string{strings.ToLower(match[1])}; v[names[0]] == nil {
+			names = slices.Sorted(maps.Keys(v))
+		}
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 // Machine is the cards that NVML lists: none if there is no driver.
 type Machine struct {
 	Cards []Card
+	// Driver means that NVML answered, so that no card in the list is no card at all.
+	Driver bool
 	// Incomplete means that some card could not be read.
 	Incomplete bool
 }
@@ -33,6 +35,8 @@ type Need struct {
 	Pool, Pinned *string
 	// Order is how the numbers in those two are meant.
 	Order string
+	// Earlier has the UUIDs of the cards that the cell was last measured on.
+	Earlier []string
 	// ByUUID is for a server that would not number the cards as we do, whatever it is told.
 	ByUUID bool
 }
@@ -61,14 +65,17 @@ func (m Machine) Give(n Need) (Grant, error) {
 			return first(n, place)
 		}
 	}
-	if m.Cards == nil || pool == nil && !n.Declared() {
+	if m.Cards == nil && !m.Driver || pool == nil && !n.Declared() {
 		return Grant{Env: passOn(n.Pool)}, nil
 	}
 	fitting := slices.DeleteFunc(slices.Clone(pool), func(c Card) bool { return n.Accelerator != "" && !Matches(n.Accelerator, c.Name) })
 	if len(fitting) < n.Count {
 		return Grant{}, tooFew(n, place, inventory(pool))
 	}
-	cards := best(fitting, n.Count)
+	cards := slices.DeleteFunc(slices.Clone(fitting), func(c Card) bool { return !slices.Contains(n.Earlier, c.UUID) })
+	if len(cards) != n.Count {
+		cards = best(fitting, n.Count)
+	}
 	return Grant{cards, m.name(cards, n.ByUUID)}, nil
 }
 

@@ -32,6 +32,7 @@ func TestGive(t *testing.T) {
 		want       string
 	}{
 		{"the idle ones", "HhHh", Need{Count: 2}, "=1,3" + bus},
+		{"the earlier one, though busy", "Hh", Need{Count: 1, Earlier: []string{"GPU-00ab"}}, "=0" + bus},
 		{"a busy one if it must", "Hh", Need{Count: 2}, "=0,1" + bus},
 		{"the declared kind", "hAa", Need{Accelerator: "A100", Count: 1}, "=2" + bus},
 		{"never the display's card", "tH", Need{Count: 1}, "=1" + bus},
@@ -123,4 +124,13 @@ func FuzzEntries(f *testing.F) {
 			t.Errorf("%q does not read back", list)
 		}
 	})
+}
+
+func TestADriverThatListsNoCardHasNoneToGive(t *testing.T) {
+	if _, err := (Machine{Driver: true}).Give(Need{Accelerator: "H100", Count: 1}); err == nil || !strings.Contains(err.Error(), "has no card") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := (Machine{Driver: true}).Give(Need{Count: 1}); err != nil {
+		t.Errorf("a server that needs no card: %v", err)
+	}
 }
