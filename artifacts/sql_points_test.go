@@ -10,6 +10,15 @@ func inServer(c *row.Cell) { c.Scenario = "server" }
 
 func limitingTPOT(c *row.Cell) { c.E2ELimitNS, c.TPOTLimitNS = 0, 50*milli }
 
+func limitingTTFT(c *row.Cell) { c.E2ELimitNS, c.TTFTLimitNS = 0, 100*milli }
+
+func limitingStall(c *row.Cell) { c.E2ELimitNS, c.StallLimitNS = 0, 100*milli }
+
+// delayed notes what the client may have added, in ms, before the first token and in all.
+func (rows cannedRows) delayed(ttft, all int64) cannedRows {
+	return rows.with(func(r *row.Request) { r.ClientTTFTDelayNS, r.ClientDelayNS = ttft*milli, all*milli })
+}
+
 func TestSQLPoints(t *testing.T) {
 	var ramp cannedRows
 	for ms := 1.0; ms <= 100; ms++ {
@@ -54,6 +63,20 @@ func TestSQLPoints(t *testing.T) {
 		"late and slow":  {nil, rows{replies(20, 1500).sentLate(2 * second)}, figures{"verdict": "slow"}},
 		"client backlog": {inServer, rows{replies(50, 70), replies(50, 70).at(8 * second).sentLate(5 * second)}, figures{"verdict": "client_limited"}},
 
+		// In a reply of 1,500 ms the TTFT, the stall and each of the nine gaps are 150 ms.
+		"read late":           {nil, rows{replies(20, 1500).delayed(0, 500)}, figures{"verdict": "client_limited", "e2e_p50_ms": 1500}},
+		"read late and slow":  {nil, rows{replies(20, 1500).delayed(0, 499)}, figures{"verdict": "slow", "client_delayed_requests": 20}},
+		"first token late":    {limitingTTFT, rows{replies(20, 1500).delayed(50, 50)}, figures{"verdict": "client_limited"}},
+		"late after it":       {limitingTTFT, rows{replies(20, 1500).delayed(0, 500)}, figures{"verdict": "slow"}},
+		"our stall":           {limitingStall, rows{replies(20, 1500).delayed(0, 50)}, figures{"verdict": "client_limited"}},
+		"their stall":         {limitingStall, rows{replies(20, 1500).delayed(0, 49)}, figures{"verdict": "slow"}},
+		"our pace":            {limitingTPOT, rows{replies(20, 1500).delayed(0, 900)}, figures{"verdict": "client_limited"}},
+		"their pace":          {limitingTPOT, rows{replies(20, 1500).delayed(0, 899)}, figures{"verdict": "slow"}},
+		"our timeouts":        {nil, rows{failures(20, "timeout").delayed(0, 1)}, figures{"verdict": "client_limited", "client_requests": 0}},
+		"passes though late":  {nil, rows{replies(18, 500), replies(2, 500).delayed(6, 6)}, figures{"verdict": "pass", "client_delayed_requests": 2}},
+		"late outside of p95": {nil, rows{replies(38, 500), replies(2, 500).delayed(6, 6)}, figures{"client_delayed_requests": 2}},
+		"hardly late":         {nil, rows{replies(20, 70).delayed(5, 7)}, figures{"client_delayed_requests": 0}},
+
 		"backlog":    {inServer, rows{replies(89, 70), replies(11, 900).at(9950 * milli)}, figures{"verdict": "slow", "backlog_growing": true, "requests_per_s": 8.9}},
 		"no backlog": {inServer, rows{replies(90, 70), replies(10, 900).at(9950 * milli)}, figures{"verdict": "pass", "backlog_growing": false}},
 		"backlog made up by warm-up": {inServer, rows{replies(89, 70), replies(11, 900).at(9950 * milli), replies(5, 70).in("warmup")},
@@ -96,6 +119,9 @@ func TestSQLPoints(t *testing.T) {
 	tables.caveats("700 of 738", "failed")
 	tables.caveats("nineteen", "too_few")
 	tables.caveats("sent late", "client_limited")
+	tables.caveats("passes though late", "client_delay")
+	tables.caveats("late outside of p95", "-client_delay")
+	tables.caveats("read late", "client_limited", "-client_delay")
 	tables.caveats("one chunk", "buffered")
 }
 

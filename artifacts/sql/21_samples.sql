@@ -6,6 +6,18 @@ create temp macro holds(limit_ns, inside, defined, failures, percentile) as
 
 create temp macro falls_short(credited, n) as n - credited > greatest(0.05 * n, sqrt(n));
 
+-- The client's part in a latency is worth a word when it may be over 5 ms and over a tenth.
+create temp macro bends(ours_ns, latency_ns) as ours_ns > 5000000 and ours_ns * 10 > latency_ns;
+
+-- Stalls over the limit that may be the client's. This reads chunk gaps only where there is such a limit, and a delay.
+create temp table excused as
+select point, trial, count(*) as stalls_excused
+from credited
+where client_delay_ns > 0 and stall_limit_ns is not null and good
+    and stall_ns > stall_limit_ns and stall_ns - client_delay_ns <= stall_limit_ns
+group by grouping sets ((point), (point, trial));
+
+-- A figure "at best" is what it could have been had the client sent and read on time.
 create temp table tallies as
 select point, trial, how_many(measured) as requests, how_many(good) as valid_requests,
     histogram(if(measured and not valid, outcome, null)) as outcomes,
@@ -13,8 +25,11 @@ select point, trial, how_many(measured) as requests, how_many(good) as valid_req
     sum(credit_from_sent) / 1e9 as credited_from_sent,
     sum(credit * output_tokens) / 1e9 as credited_output,
     sum(credit * input_tokens) / 1e9 as credited_input,
-    how_many(good and ttft_ns - lag_ns <= ttft_limit_ns) as ttft_inside_from_sent,
-    how_many(good and e2e_ns - lag_ns <= e2e_limit_ns) as e2e_inside_from_sent,
+    how_many(good and ttft_ns - our_ttft_ns <= ttft_limit_ns) as ttft_inside_at_best,
+    how_many(good and e2e_ns - our_e2e_ns <= e2e_limit_ns) as e2e_inside_at_best,
+    how_many(good and tpot_ns - coalesce(client_delay_ns, 0) / (output_tokens - unstreamed_tokens - 1) <= tpot_limit_ns) as tpot_inside_at_best,
+    how_many(measured and outcome = 'timeout' and our_e2e_ns * 2 > end_ns - scheduled_ns) as our_timeouts,
+    how_many(good and (bends(our_ttft_ns, ttft_ns) or bends(our_e2e_ns, e2e_ns))) as delayed,
     avg(if(good, input_tokens, null)) as input_tokens_mean,
     avg(if(good, output_tokens, null)) as output_tokens_mean,
     sum(if(good, cached_tokens, null)) / nullif(sum(if(good and cached_tokens is not null, input_tokens, null)), 0) as cached_share,
@@ -30,33 +45,37 @@ select point, trial, how_many(measured) as requests, how_many(good) as valid_req
     sum(if(good and input_tokens is not null, asked_input_tokens, null)) as input_asked,
     sum(if(good and asked_input_tokens is not null, output_tokens, null)) as output_got,
     sum(if(good and asked_input_tokens is not null, requested_tokens, null)) as output_asked
-from credited
+from (select *, lag_ns + coalesce(client_ttft_delay_ns, 0) as our_ttft_ns, lag_ns + coalesce(client_delay_ns, 0) as our_e2e_ns from credited)
 group by grouping sets ((point), (point, trial));
 
 create temp table samples as
 with figures as (
     select w.*, t.* exclude (point, trial, requests, valid_requests), p.* exclude (point, trial),
         coalesce(t.requests, 0) as n, coalesce(t.valid_requests, 0) as valid,
-        n - valid as failures, coalesce(outcomes['client'], 0)::bigint as ours, tpot.n as tpots, stall.n as stalls
+        n - valid as failures, coalesce(outcomes['client'], 0)::bigint + coalesce(our_timeouts, 0) as ours,
+        tpot.n as tpots, stall.n as stalls, stall_inside + coalesce(stalls_excused, 0) as stall_inside_at_best
     from windows w
     left join tallies t on t.point = w.point and t.trial is not distinct from w.trial
     left join percentiles p on p.point = w.point and p.trial is not distinct from if(w.repeated, w.trial, null)
+    left join excused e on e.point = w.point and e.trial is not distinct from w.trial
 ),
 judged as (
     select *,
         scenario = 'server' and window_s is not null and falls_short(credited, valid) as backlog_growing,
-        holds(tpot_limit_ns, tpot_inside, tpots, failures, percentile) and
-            holds(stall_limit_ns, stall_inside, stalls, failures, percentile) as steady,
         case
             when failures - ours >= 2 and failures - ours > max_failure_rate * n + 1e-9 then 'failed'
             when n < fewest_requests(percentile) then 'too_few'
             when slo = 'no SLO' then null
-            when steady and not backlog_growing
+            when not backlog_growing
+                        and holds(tpot_limit_ns, tpot_inside, tpots, failures, percentile)
+                        and holds(stall_limit_ns, stall_inside, stalls, failures, percentile)
                         and holds(ttft_limit_ns, ttft_inside, valid, failures, percentile)
                         and holds(e2e_limit_ns, e2e_inside, valid, failures, percentile) then 'pass'
-            when steady and not (backlog_growing and falls_short(credited_from_sent, valid))
-                        and holds(ttft_limit_ns, ttft_inside_from_sent, valid, failures, percentile)
-                        and holds(e2e_limit_ns, e2e_inside_from_sent, valid, failures, percentile)
+            when not (backlog_growing and falls_short(credited_from_sent, valid))
+                        and holds(tpot_limit_ns, tpot_inside_at_best, tpots, failures, percentile)
+                        and holds(stall_limit_ns, stall_inside_at_best, stalls, failures, percentile)
+                        and holds(ttft_limit_ns, ttft_inside_at_best, valid, failures, percentile)
+                        and holds(e2e_limit_ns, e2e_inside_at_best, valid, failures, percentile)
                 or ours > 0 and ours = failures then 'client_limited'
             else 'slow'
         end as verdict,
@@ -95,6 +114,7 @@ select git_commit, run_id, cell, stage, load, trial, repeat, scenario, trials, w
     coalesce(outcomes['malformed'], 0)::bigint as malformed_requests,
     coalesce(outcomes['short'], 0)::bigint as short_requests,
     coalesce(outcomes['connection'], 0)::bigint as connection_requests,
-    ours as client_requests,
-    input_tokens_mean, output_tokens_mean, cached_share, waiting_share, dispatch_lag_mean_ms, dispatch_lag_max_ms
+    coalesce(outcomes['client'], 0)::bigint as client_requests,
+    input_tokens_mean, output_tokens_mean, cached_share, waiting_share, dispatch_lag_mean_ms, dispatch_lag_max_ms,
+    coalesce(delayed, 0) as client_delayed_requests
 from judged;

@@ -16,6 +16,13 @@ sweeps as (
 select 5, cell, 'client_limited', 'capacity', 'the load generator, not the server, was the limit at ' || places || '; give it more CPU or file descriptors'
 from by_verdict where verdict = 'client_limited'
 union all
+select 5, cell, 'client_delay', 'latency', 'the load generator was short of CPU at ' ||
+    string_agg(stage || ' ' || said(load), ', ' order by stage, load) || ', so latency may be overstated and throughput understated; give it more'
+from points join declared_cells using (cell)
+where stage != 'import' and verdict is distinct from 'client_limited'
+    and client_delayed_requests >= 2 and valid_requests - client_delayed_requests < nearest_rank(valid_requests, percentile)
+group by cell
+union all
 select 5, cell, 'failed', 'latency', 'too many requests failed at ' || places || ', so no throughput is quoted there'
 from by_verdict where verdict = 'failed'
 union all

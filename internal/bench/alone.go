@@ -99,6 +99,9 @@ func (b *bench) starved(ctx context.Context) (wrong error) {
 				return err
 			}
 			out.row(j.loop(), c.starved, c.limit, rank(o.truth.ttfts, 950), p.TTFT, p.Verdict, p.Caveats)
+			if c.starved && p.Caveats == "-" {
+				wrong = fmt.Errorf("in the %s loop with a limit of %s no caveat says that the client was starved", j.loop(), c.limit)
+			}
 			if p.Verdict != c.want {
 				wrong = fmt.Errorf("in the %s loop with a limit of %s the verdict is %s, not %s", j.loop(), c.limit, p.Verdict, c.want)
 			}

@@ -9,6 +9,7 @@ import (
 	"assay/internal/load"
 	"assay/internal/record"
 	"assay/internal/row"
+	"assay/internal/telemetry"
 	"assay/internal/wire"
 )
 
@@ -17,6 +18,15 @@ const recorderQueue = 1 << 13
 
 // From about this load on, the streams hold memory that is worth a collection to give back.
 const manyStreams = 2000
+
+// A row reaches the recorder well within this time of its request's timeout.
+const recorderSlack = time.Minute
+
+// attempt is a row, with what this process may have added to its times.
+type attempt struct {
+	load.Row
+	ttftDelay, delay time.Duration
+}
 
 // recorder turns a trial's attempts into rows on a goroutine of its own.
 type recorder struct {
@@ -28,7 +38,7 @@ type recorder struct {
 	drained chan struct{}
 
 	// uncounted came with no usage. They wait for the trial's end, since asking the tokenize route is load too.
-	uncounted         []load.Row
+	uncounted         []attempt
 	outputs           []row.Output
 	brokenConnections bool
 	strained          bool
@@ -37,24 +47,42 @@ type recorder struct {
 func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.CancelCauseFunc) *recorder {
 	r := &recorder{b: b, writer: writer, trial: t, abort: abort,
 		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
+	pulse, err := telemetry.StartPulse(t.Plan.Timeout + recorderSlack)
+	if err != nil {
+		abort(fmt.Errorf("cannot watch whether the client keeps up: %w", err))
+	}
 	go func() {
 		defer close(r.drained)
-		for attempt := range r.queue {
-			if attempt.Phase == load.Measured && attempt.Outcome != wire.Cancelled {
-				b.Progress.Request(attempt.End-attempt.Scheduled, attempt.Outcome == wire.OK)
+		if pulse != nil {
+			defer pulse.Stop()
+		}
+		for each := range r.queue {
+			a := attempt{Row: each}
+			if times := &a.Result; pulse != nil {
+				a.delay = pulse.Delay(times.Sent, times.End)
+				if a.FirstToken != load.Absent {
+					a.ttftDelay = pulse.Delay(times.Sent, times.FirstToken)
+				}
 			}
-			finished := attempt.Outcome == wire.OK || attempt.Outcome == wire.Short
-			if finished && attempt.TokenSource == wire.FromChunks && b.Cell.Engine.Tokenize != nil {
-				r.uncounted = append(r.uncounted, attempt)
-			} else {
-				r.write(&attempt)
-			}
+			r.take(&a)
 		}
 	}()
 	return r
 }
 
-func (r *recorder) add(attempt load.Row) { r.queue <- attempt }
+func (r *recorder) add(each load.Row) { r.queue <- each }
+
+func (r *recorder) take(a *attempt) {
+	if a.Phase == load.Measured && a.Outcome != wire.Cancelled {
+		r.b.Progress.Request(a.End-a.Scheduled, a.Outcome == wire.OK)
+	}
+	finished := a.Outcome == wire.OK || a.Outcome == wire.Short
+	if finished && a.TokenSource == wire.FromChunks && r.b.Cell.Engine.Tokenize != nil {
+		r.uncounted = append(r.uncounted, *a)
+	} else {
+		r.write(a)
+	}
+}
 
 func (r *recorder) finish(ctx context.Context) {
 	close(r.queue)
@@ -64,20 +92,20 @@ func (r *recorder) finish(ctx context.Context) {
 		debug.FreeOSMemory()
 	}
 	for i := range r.uncounted {
-		attempt := &r.uncounted[i]
-		if n, err := r.b.tokenize(ctx, attempt.Text); err == nil {
-			attempt.OutputTokens, attempt.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
-			attempt.Outcome, attempt.Error = wire.OK, ""
+		a := &r.uncounted[i]
+		if n, err := r.b.tokenize(ctx, a.Text); err == nil {
+			a.OutputTokens, a.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
+			a.Outcome, a.Error = wire.OK, ""
 			// Text that is tokenized again may merge differently, but each chunk held at least one token.
-			if r.b.forcesLength() && r.trial.Prompts == nil && max(n, attempt.Chunks) < attempt.Requested {
-				attempt.Outcome, attempt.Error = wire.Short, fmt.Sprintf("%d tokens of a forced %d", n, attempt.Requested)
+			if r.b.forcesLength() && r.trial.Prompts == nil && max(n, a.Chunks) < a.Requested {
+				a.Outcome, a.Error = wire.Short, fmt.Sprintf("%d tokens of a forced %d", n, a.Requested)
 			}
 		}
-		r.write(attempt)
+		r.write(a)
 	}
 }
 
-func (r *recorder) write(a *load.Row) {
+func (r *recorder) write(a *attempt) {
 	r.brokenConnections = r.brokenConnections || a.Outcome == wire.Connection || a.Outcome == wire.Truncated
 	r.strained = r.strained || r.brokenConnections || a.Outcome == wire.Timeout || a.Outcome == wire.ServerError
 	request := row.Request{
@@ -88,6 +116,7 @@ func (r *recorder) write(a *load.Row) {
 		RequestedTokens: int64(a.Requested), AskedInputTokens: int64(a.Asked), Turn: int64(a.Turn), Query: int64(a.Query),
 		UnstreamedTokens: int64(a.UnstreamedTokens), TokenSource: a.TokenSource, ChunkGapsUS: a.GapsUS,
 		FinishReason: r.b.Secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
+		ClientTTFTDelayNS: int64(a.ttftDelay), ClientDelayNS: int64(a.delay),
 	}
 	if a.Error != "" {
 		request.Error = r.b.Secrets.Redact(a.Error)

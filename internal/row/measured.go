@@ -33,35 +33,37 @@ const (
 
 // Request is one attempt at one request.
 type Request struct {
-	Cell             string   `col:"cell"`
-	Trial            int64    `col:"trial"`
-	Stage            string   `col:"stage"`
-	Load             float64  `col:"load,omitzero"`
-	Phase            string   `col:"phase"`
-	Request          int64    `col:"request"`
-	Outcome          string   `col:"outcome"`
-	Error            string   `col:"error,omitzero"`
-	ScheduledNS      int64    `col:"scheduled_ns"`
-	SentNS           *int64   `col:"sent_ns"`
-	FirstTokenNS     *int64   `col:"first_token_ns"`
-	FirstAnswerNS    *int64   `col:"first_answer_ns"`
-	LastTokenNS      *int64   `col:"last_token_ns"`
-	EndNS            *int64   `col:"end_ns"`
-	InputTokens      *int64   `col:"input_tokens"`
-	OutputTokens     *int64   `col:"output_tokens"`
-	RequestedTokens  int64    `col:"requested_tokens,omitzero"`
-	CachedTokens     *int64   `col:"cached_tokens"`
-	ChunkGapsUS      []int32  `col:"chunk_gaps_us"`
-	Turn             int64    `col:"turn,omitzero"`
-	Query            int64    `col:"query,omitzero"`
-	AskedInputTokens int64    `col:"asked_input_tokens,omitzero"`
-	UnstreamedTokens int64    `col:"unstreamed_tokens"`
-	TokenSource      string   `col:"token_source,omitzero"`
-	FinishReason     string   `col:"finish_reason,omitzero"`
-	HTTPStatus       int64    `col:"http_status,omitzero"`
-	ServerPromptMS   *float64 `col:"server_prompt_ms"`
-	ServerDecodeMS   *float64 `col:"server_decode_ms"`
-	ServerTokens     *int64   `col:"server_tokens"`
+	Cell              string   `col:"cell"`
+	Trial             int64    `col:"trial"`
+	Stage             string   `col:"stage"`
+	Load              float64  `col:"load,omitzero"`
+	Phase             string   `col:"phase"`
+	Request           int64    `col:"request"`
+	Outcome           string   `col:"outcome"`
+	Error             string   `col:"error,omitzero"`
+	ScheduledNS       int64    `col:"scheduled_ns"`
+	SentNS            *int64   `col:"sent_ns"`
+	FirstTokenNS      *int64   `col:"first_token_ns"`
+	FirstAnswerNS     *int64   `col:"first_answer_ns"`
+	LastTokenNS       *int64   `col:"last_token_ns"`
+	EndNS             *int64   `col:"end_ns"`
+	InputTokens       *int64   `col:"input_tokens"`
+	OutputTokens      *int64   `col:"output_tokens"`
+	RequestedTokens   int64    `col:"requested_tokens,omitzero"`
+	CachedTokens      *int64   `col:"cached_tokens"`
+	ChunkGapsUS       []int32  `col:"chunk_gaps_us"`
+	Turn              int64    `col:"turn,omitzero"`
+	Query             int64    `col:"query,omitzero"`
+	AskedInputTokens  int64    `col:"asked_input_tokens,omitzero"`
+	UnstreamedTokens  int64    `col:"unstreamed_tokens"`
+	TokenSource       string   `col:"token_source,omitzero"`
+	FinishReason      string   `col:"finish_reason,omitzero"`
+	HTTPStatus        int64    `col:"http_status,omitzero"`
+	ServerPromptMS    *float64 `col:"server_prompt_ms"`
+	ServerDecodeMS    *float64 `col:"server_decode_ms"`
+	ServerTokens      *int64   `col:"server_tokens"`
+	ClientTTFTDelayNS int64    `col:"client_ttft_delay_ns,omitzero"`
+	ClientDelayNS     int64    `col:"client_delay_ns,omitzero"`
 }
 
 // Sample is one reading of the hardware or the server during a trial.
