@@ -30,7 +30,7 @@ type Request struct {
 }
 
 // Source returns the k-th request of a phase, or the first turn of its k-th conversation,
-// counting from 0. It must be safe for concurrent use, and quick: it runs on the request's clock.
+// counting from 0. It must be safe for concurrent use. It runs on the request's clock, unless through Ahead.
 type Source func(phase Phase, k int) Request
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.

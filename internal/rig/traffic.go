@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -98,7 +99,17 @@ type traffic struct {
 }
 
 func (t traffic) offer(ctx context.Context, plan load.Plan, client *wire.Client, emit func(load.Row)) load.Window {
-	return load.Run(ctx, plan, t.request, client.Send, emit)
+	source, stop := load.Ahead(plan, func(phase load.Phase, k int) load.Request {
+		r := t.request(phase, k)
+		r.Request = client.Encode(r.Request)
+		return r
+	})
+	defer stop()
+	// With no warm-up to open them, the streams would all dial in one instant, and time each other.
+	if streams := int(plan.Load); plan.Warmup == 0 && plan.Scenario != load.Server && streams > 1 {
+		client.Connect(ctx, min(streams, cmp.Or(plan.Requests, streams)))
+	}
+	return load.Run(ctx, plan, source, client.Send, emit)
 }
 
 // needsText reports whether the workload's later turns are built from the server's replies.

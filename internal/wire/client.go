@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 )
 
 // Config is what all of a client's requests share.
@@ -70,6 +72,22 @@ func newClient(cfg Config, findProxy func(*http.Request) (*url.URL, error)) (*Cl
 func isHTTP(u *url.URL) bool {
 	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
+
+// Connect opens up to n connections before they are needed. It gives up quietly, since a request will meet the same fault.
+// It leaves TLS alone: a server's tickets would arrive on an idle connection, which could then not be trusted.
+func (c *Client) Connect(ctx context.Context, n int) {
+	deadline := time.Now().Add(connectPatience)
+	for ; n > 0 && c.dialer.targetTLS == nil && c.dialer.proxyTLS == nil; n-- {
+		conn, err := c.dialer.dial(ctx, deadline)
+		if err != nil {
+			return
+		}
+		c.pool.put(conn)
+	}
+}
+
+// connectPatience is shorter than servers wait for a connection's first request.
+const connectPatience = time.Second
 
 // Close closes the idle connections, and each busy one as its request ends.
 func (c *Client) Close() {

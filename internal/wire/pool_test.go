@@ -36,6 +36,27 @@ func TestReuse(t *testing.T) {
 	}
 }
 
+func TestConnectingAhead(t *testing.T) {
+	good := streamOf(say("a"), finish("stop"), done)
+	for name, c := range map[string]struct {
+		first script
+		want  Outcome
+	}{
+		"saves the dial": {good, OK},
+		// Only a connection that has served a request earns a resend.
+		"hides no failure": {script{hangUp{}}, Connection},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, server := scripted(t, Config{}, c.first)
+			client.Connect(t.Context(), 1)
+			before := server.dials
+			if r := ask(t, client); r.Outcome != c.want || r.Stale || before != 1 || server.dials != 1 {
+				t.Errorf("%s: %s after %d dials, %d of them ahead", name, r.Outcome, server.dials, before)
+			}
+		})
+	}
+}
+
 func TestStale(t *testing.T) {
 	good := streamOf(say("a"), finish("stop"), done)
 	for name, c := range map[string]struct {

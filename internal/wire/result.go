@@ -48,7 +48,12 @@ type Request struct {
 	// Salt is put before the text that the client's Body gives SaltField, so that
 	// requests with different salts share no prefix cache.
 	SaltField, Salt string
+
+	encoded []byte
 }
+
+// Size is how many bytes a request that has been through Client.Encode will send.
+func (r Request) Size() int { return len(r.encoded) }
 
 // Count is a number of tokens that a server may not have reported.
 type Count struct {

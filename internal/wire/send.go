@@ -16,11 +16,19 @@ const (
 	errorBodyWait = time.Second            // after an error status, for its reason
 )
 
+// Encode does ahead of time what Send would do first. The result has its bytes in place of its text.
+func (c *Client) Encode(req Request) Request {
+	if req.encoded != nil {
+		return req
+	}
+	return Request{MaxTokens: req.MaxTokens, Fresh: req.Fresh, encoded: c.encoder.encode(req)}
+}
+
 // Send makes one attempt, and returns when the response has been read. A zero
 // deadline means none. When ctx ends first, the outcome is Cancelled.
 func (c *Client) Send(ctx context.Context, req Request, deadline time.Time) Result {
 	// Encoding is our own work, so it comes before Sent.
-	request := c.encoder.encode(req)
+	request := c.Encode(req).encoded
 	r := Result{Sent: time.Now()}
 	if f := c.attempt(ctx, req, request, deadline, &r); f != nil {
 		r.fail(f, time.Now())
@@ -77,7 +85,7 @@ func (c *Client) attempt(ctx context.Context, req Request, request []byte, deadl
 func (c *Client) connection(ctx context.Context, fresh bool, deadline time.Time) (_ *conn, reused bool, _ error) {
 	if !fresh {
 		if idle := c.pool.take(); idle != nil {
-			return idle, true, nil
+			return idle, idle.received > 0, nil
 		}
 	}
 	dialled, err := c.dialer.dial(ctx, deadline)
