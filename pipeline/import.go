@@ -5,44 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
-	"time"
 
 	"assay/artifacts"
-	"assay/cue"
 	"assay/internal/importer"
 	"assay/internal/spec"
 )
-
-// ImportOptions say what other tools' files do not. Each list is empty, or has one value for all files, or one for each.
-type ImportOptions struct {
-	Loads    []float64
-	Scenario string
-	// Names has the names on each axis: "model", "precision", "serving", "hardware" and "workload".
-	Names map[string][]string
-	// Repeats allows several benchmarks of one cell and load, and pools them.
-	Repeats bool
-
-	// Experiment gives the cells, their SLO and prices, and how they are judged. It excludes the rest of this group.
-	Experiment *cue.Experiment
-	Name       string
-	// Limits has the SLO's limits by metric: "ttft", "tpot", "e2e" and "stall". Percentile is 95 if it is 0.
-	Limits         map[string]time.Duration
-	Percentile     float64
-	MaxFailureRate *float64
-	PerHour        []float64
-	Currency       string
-
-	// Columns, by role, and the units of timestamps and of durations are for the format "csv".
-	Columns               map[string]string
-	TimeUnit, LatencyUnit string
-}
 
 // Import makes a sealed run of the per-request results in files, whose format is "guidellm", "aiperf",
 // "vllm", "llmperf" or "csv". Each benchmark becomes a trial of the stage "import". The caller closes the run.
@@ -98,73 +69,6 @@ var (
 	importScenarios = []string{"concurrent", "server", "offline", "single-stream"}
 	validName       = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 )
-
-func (o *ImportOptions) check(files int) error {
-	if files == 0 {
-		return errors.New("there is no file to import")
-	}
-	lengths := map[string]int{"load": len(o.Loads), "per-hour": len(o.PerHour)}
-	for _, axis := range slices.Sorted(maps.Keys(o.Names)) {
-		if lengths[axis] = len(o.Names[axis]); !slices.Contains(importAxes, axis) {
-			return fmt.Errorf("%q is not an axis", axis)
-		}
-		for _, name := range o.Names[axis] {
-			if !validName.MatchString(name) {
-				return fmt.Errorf("--%s %q: a name is letters, digits, dots, hyphens and underscores", axis, name)
-			}
-		}
-	}
-	for _, flag := range slices.Sorted(maps.Keys(lengths)) {
-		if n := lengths[flag]; n > 1 && n != files {
-			return fmt.Errorf("--%s has %d values, and the files number %d; give one value for all, or one for each", flag, n, files)
-		}
-	}
-	s := o.slo()
-	switch {
-	case slices.ContainsFunc(o.Loads, func(load float64) bool { return !(load > 0 && load <= 100_000) }):
-		return errors.New("--load must be above 0 and at most 100,000")
-	case slices.ContainsFunc(o.PerHour, func(price float64) bool { return !(price >= 0) || math.IsInf(price, 0) }):
-		return errors.New("--per-hour must be a number from 0 up")
-	case o.Scenario != "" && !slices.Contains(importScenarios, o.Scenario):
-		return fmt.Errorf("--scenario is one of %s", strings.Join(importScenarios, ", "))
-	case o.Experiment != nil && (o.Name != "" || s != spec.SLO{} || o.PerHour != nil || o.Currency != ""):
-		return errors.New("the experiment sets the name, the SLO and the prices; leave out those flags, or --experiment")
-	case o.Name != "" && !validName.MatchString(o.Name):
-		return fmt.Errorf("--name %q: a name is letters, digits, dots, hyphens and underscores", o.Name)
-	case o.Currency != "" && o.PerHour == nil:
-		return errors.New("--currency only goes with --per-hour")
-	case !(s.Percentile >= 0 && s.Percentile < 100):
-		return errors.New("--percentile must be above 0 and below 100")
-	case s.MaxFailureRate != nil && !(*s.MaxFailureRate >= 0 && *s.MaxFailureRate < 1):
-		return errors.New("--max-failure-rate must be from 0 to below 1")
-	case len(s.Limits()) < len(o.Limits):
-		return errors.New("a latency limit is on ttft, tpot, e2e or stall")
-	case slices.ContainsFunc(slices.Collect(maps.Values(o.Limits)), func(d time.Duration) bool { return d <= 0 }):
-		return errors.New("a latency limit must be longer than zero")
-	}
-	return nil
-}
-
-func (o ImportOptions) slo() spec.SLO {
-	limit := func(metric string) *spec.Duration {
-		if d, ok := o.Limits[metric]; ok {
-			return &spec.Duration{Duration: d}
-		}
-		return nil
-	}
-	return spec.SLO{
-		Percentile: o.Percentile, MaxFailureRate: o.MaxFailureRate,
-		TTFT: limit("ttft"), TPOT: limit("tpot"), E2E: limit("e2e"), Stall: limit("stall"),
-	}
-}
-
-// forFile is the value that a list gives to the i-th file.
-func forFile[T any](values []T, i int) (value T) {
-	if len(values) == 0 {
-		return value
-	}
-	return values[min(i, len(values)-1)]
-}
 
 func (m *importing) read(i int, path string) error {
 	o := m.options
