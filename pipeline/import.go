@@ -65,7 +65,6 @@ type importing struct {
 }
 
 var (
-	importAxes      = []string{"model", "precision", "serving", "hardware", "workload"}
 	importScenarios = []string{"concurrent", "server", "offline", "single-stream"}
 	validName       = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 )

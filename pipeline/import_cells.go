@@ -173,7 +173,7 @@ func (m *importing) cellFromExperiment(t *importedTrial) (*importedCell, error) 
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
-	for i, axis := range importAxes {
+	for i, axis := range spec.Axes {
 		if name := m.named(axis, t); name != "" {
 			if !slices.Contains(choices(i), name) {
 				return nil, fmt.Errorf("the experiment has no cell with --%s %s; choose among %s", axis, name, strings.Join(choices(i), ", "))
@@ -181,7 +181,7 @@ func (m *importing) cellFromExperiment(t *importedTrial) (*importedCell, error) 
 			cells = slices.DeleteFunc(slices.Clone(cells), func(c *spec.Cell) bool { return strings.Split(c.Name, "/")[i] != name })
 		}
 	}
-	for i, axis := range importAxes {
+	for i, axis := range spec.Axes {
 		if names := choices(i); len(names) > 1 {
 			return nil, fmt.Errorf("say which of the experiment's cells it measured: give --%s one of %s", axis, strings.Join(names, ", "))
 		}

@@ -43,7 +43,7 @@ func (o *ImportOptions) check(files int) error {
 	}
 	lengths := map[string]int{"load": len(o.Loads), "per-hour": len(o.PerHour)}
 	for _, axis := range slices.Sorted(maps.Keys(o.Names)) {
-		if lengths[axis] = len(o.Names[axis]); !slices.Contains(importAxes, axis) {
+		if lengths[axis] = len(o.Names[axis]); !slices.Contains(spec.Axes, axis) {
 			return fmt.Errorf("%q is not an axis", axis)
 		}
 		for _, name := range o.Names[axis] {

@@ -51,6 +51,7 @@ type Lengths struct {
 	Max          int     `json:"max"`
 }
 
+// UnmarshalJSON takes a length, a list of shares, or a distribution.
 func (l *Lengths) UnmarshalJSON(data []byte) error {
 	switch data[0] {
 	case '{':
