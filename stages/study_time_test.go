@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"assay/internal/load"
@@ -50,7 +51,9 @@ func everyLoad(s system) (grid []float64) {
 
 // outcome is what one way of measuring a matrix decided, and the seconds for which it held servers.
 type outcome struct {
-	chosen            string
+	chosen string
+	// named has the chosen cell, and those that the decision says it cannot separate from that.
+	named             []string
 	seconds, sweeping float64
 	skipped           int
 	// lead is how much dearer the runner-up is.
@@ -81,7 +84,7 @@ func decide(t testing.TB, matrices [][]subject, grid []float64, shortcuts bool) 
 		for i, cells := range matrices {
 			for _, cell := range cells[from : from+turn] {
 				s := &searcher{subject: cell, grid: grid}
-				if s.way = fmt.Sprint(len(grid), shortcuts); shortcuts {
+				if s.way += fmt.Sprint(len(grid), shortcuts); shortcuts {
 					s.rivals = slices.DeleteFunc(slices.Clone(measured[i]), func(s subject) bool { return s.skipped })
 				}
 				searchers = append(searchers, s)
@@ -100,6 +103,11 @@ func decide(t testing.TB, matrices [][]subject, grid []float64, shortcuts bool) 
 		if rows[0].Is("chosen") {
 			o.chosen, o.lead = rows[0].Text("cell"), rows[1].Number("cost_per_request")/rows[0].Number("cost_per_request")-1
 		}
+		for _, r := range rows {
+			if r.Is("chosen") || r.Is("overlaps_chosen") {
+				o.named = append(o.named, r.Text("cell"))
+			}
+		}
 	}
 	return outcomes
 }
@@ -116,35 +124,60 @@ var timedSystems = []system{
 	{name: "open", scenario: load.Server, maxBatch: 128, ttft: 1, tpot: 0.040, maxLoad: 16},
 }
 
+// again is the same matrices with other luck.
+func again(all [][]subject) (others [][]subject) {
+	for _, cells := range all {
+		cells = slices.Clone(cells)
+		for i := range cells {
+			cells[i].way = "again"
+		}
+		others = append(others, cells)
+	}
+	return others
+}
+
 // BenchmarkServerTime holds the search against a grid on simulated matrices. docs/performance.md has its results.
 func BenchmarkServerTime(b *testing.B) {
-	const seeds = 20
 	for _, s := range timedSystems {
 		b.Run(s.name, func(b *testing.B) {
-			all := matrices(s, numbers(0, seeds))
-			grid, plain, short := decide(b, all, everyLoad(s), false), decide(b, all, nil, false), decide(b, all, nil, true)
-			for _, way := range []struct {
-				name     string
-				outcomes []outcome
-			}{{"grid", grid}, {"search", plain}, {"shortcuts", short}} {
-				var same, met int
-				var hours, shares, ofRepeated, skipped, leads []float64
-				for i, o := range way.outcomes {
-					g := grid[i]
-					agrees := o.chosen != "" && o.chosen == g.chosen
-					same, met = same+oneIf(agrees), met+oneIf(agrees && 3*o.seconds <= g.seconds)
-					hours, shares = append(hours, o.seconds/3600), append(shares, o.seconds/g.seconds)
-					ofRepeated = append(ofRepeated, o.seconds/(g.seconds+(studyRepeats-1)*g.sweeping))
-					skipped, leads = append(skipped, float64(o.skipped)), append(leads, o.lead)
+			all := matrices(s, numbers(0, 20))
+			var grid, control, plain, short []outcome
+			var ways sync.WaitGroup
+			ways.Go(func() { grid, plain = decide(b, all, everyLoad(s), false), decide(b, all, nil, false) })
+			ways.Go(func() {
+				// The open loop's two best cells are close, so a second grid shows how often any method could agree with the first.
+				if short = decide(b, all, nil, true); s.scenario == load.Server {
+					control = decide(b, again(all), everyLoad(s), false)
 				}
-				b.Logf("%-9s  %5.1f h; of the grid's time %.3f, at worst %.3f (%.3f with every load repeated); same cell in %d of %d seeds, "+
-					"and within a third of the time in %d; %.0f cells skipped; runner-up %.0f %% dearer",
-					way.name, median(hours), median(shares), slices.Max(shares), median(ofRepeated), same, seeds, met, median(skipped), 100*median(leads))
-				b.ReportMetric(median(shares), way.name+"/grid")
-			}
+			})
+			ways.Wait()
+			report(b, "grid", grid, grid)
+			report(b, "grid-again", control, grid)
+			report(b, "search", plain, grid)
+			report(b, "shortcuts", short, grid)
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+func report(b *testing.B, way string, outcomes, grid []outcome) {
+	if outcomes == nil {
+		return
+	}
+	var same, named, quick int
+	var hours, shares, ofRepeated, skipped, leads []float64
+	for i, o := range outcomes {
+		g := grid[i]
+		same, named = same+oneIf(o.chosen != "" && o.chosen == g.chosen), named+oneIf(slices.Contains(o.named, g.chosen))
+		quick += oneIf(3*o.seconds <= g.seconds)
+		hours, shares = append(hours, o.seconds/3600), append(shares, o.seconds/g.seconds)
+		ofRepeated = append(ofRepeated, o.seconds/(g.seconds+(studyRepeats-1)*g.sweeping))
+		skipped, leads = append(skipped, float64(o.skipped)), append(leads, o.lead)
+	}
+	b.Logf("%-10s  %4.1f h; of the grid's time %.3f, at worst %.3f, and within a third in %d of %d seeds (%.3f with every load repeated); "+
+		"the grid's cell chosen in %d, and chosen or named as overlapping in %d; %.0f cells skipped; runner-up %.0f %% dearer",
+		way, median(hours), median(shares), slices.Max(shares), quick, len(outcomes), median(ofRepeated), same, named, median(skipped), 100*median(leads))
+	b.ReportMetric(median(shares), way+"/grid")
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[(len(values)-1)/2] }
