@@ -1,6 +1,6 @@
 # Without the test, a source tree inside some other repository would take that one's version.
 VERSION := $(shell test -e .git && git describe --tags --always --dirty --match 'v[0-9]*' 2>/dev/null)
-LDFLAGS := -s -w -X assay/internal/version.release=$(VERSION)
+LDFLAGS := -s -w -X assay/internal/lib/version.release=$(VERSION)
 
 # Property tests draw the same cases each time; another seed draws others.
 export RAPID_SEED ?= 1
@@ -34,7 +34,7 @@ bench:
 	$(MAKE) -j1 bench-client bench-search bench-analysis
 
 bench-client: build
-	go run ./internal/bench -assay bin/assay $(ARGS)
+	go run ./cmd/selfbench -assay bin/assay $(ARGS)
 
 bench-search:
 	go test ./stages -run '^$$' -bench ServerTime -benchtime 1x -timeout 2h

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/bag"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // damage is a fault of a run or an archive, as opposed to one of the machine that reads it.

@@ -9,7 +9,7 @@ import (
 
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 	"assay/internal/record"
 	"assay/internal/row"
 )

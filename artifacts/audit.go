@@ -15,7 +15,7 @@ import (
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/duck"
 	"assay/artifacts/internal/signers"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // AuditOptions are what an auditor knows apart from the run. Each may be empty.

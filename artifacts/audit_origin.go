@@ -14,9 +14,9 @@ import (
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/signers"
-	"assay/internal/durable"
-	"assay/internal/gitinfo"
-	"assay/internal/words"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/gitinfo"
+	"assay/internal/lib/words"
 )
 
 func (a *auditor) readSigners() error {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/duck"
-	"assay/internal/eval"
-	"assay/internal/words"
+	"assay/internal/lib/words"
+	"assay/internal/quality"
 )
 
 // Scores under a scorer that the run no longer declares enter no table.
@@ -28,7 +28,7 @@ func (a *auditor) scores(ctx context.Context, db *duck.DB) {
 		return
 	}
 	var problems []string
-	scorers, taken := map[[2]string]eval.Scorer{}, 0
+	scorers, taken := map[[2]string]quality.Scorer{}, 0
 	for _, r := range rows {
 		by := [2]string{r.Text("scorer"), r.Text("setting")}
 		if by[0] == "command" || by[0] == "file" || strings.Contains(by[1], "[redacted:") {
@@ -36,7 +36,7 @@ func (a *auditor) scores(ctx context.Context, db *duck.DB) {
 			continue
 		}
 		if scorers[by] == nil {
-			if scorers[by], err = eval.NewScorer(by[0], by[1]); err != nil {
+			if scorers[by], err = quality.NewScorer(by[0], by[1]); err != nil {
 				problems = append(problems, fmt.Sprintf("the scorer of %s cannot be made: %v", r.Text("eval"), err))
 				break
 			}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"assay/artifacts/internal/duck"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"assay/internal/durable"
-	"assay/internal/secret"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/secret"
 )
 
 // changesDir holds the change log, one file for each entry: in a store, and in an exported bag.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // checkItem is one thing that must travel with a result. An empty Answer means that the run lacks it.

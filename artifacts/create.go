@@ -18,10 +18,10 @@ import (
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/columnar"
-	"assay/internal/durable"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/version"
 	"assay/internal/row"
-	"assay/internal/spool"
-	"assay/internal/version"
 )
 
 // minFreeBytes is room for a run's first trials and for sealing it.

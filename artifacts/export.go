@@ -17,7 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"assay/artifacts/internal/bag"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 func shell(t *testing.T, dir, commands string, env ...string) string {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 var updateFiles = flag.Bool("update", false, "record the current SQL as released, and write the files that are generated")

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 	"assay/internal/record"
 	"assay/internal/row"
 )

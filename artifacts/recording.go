@@ -6,9 +6,9 @@ package artifacts
 import (
 	"context"
 
+	"assay/internal/batch/spool"
 	"assay/internal/record"
 	"assay/internal/row"
-	"assay/internal/spool"
 )
 
 // Create is how package pipeline starts a run. Closing the writer closes the run.

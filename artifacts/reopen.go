@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"assay/internal/durable"
-	"assay/internal/spool"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/durable"
 )
 
 // reopen goes on with an unsealed run of this store, and clears away what a crash left half done.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"assay/artifacts/internal/report"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // Report is a page for people to read and forward.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 // chromium is one tab of a headless browser that is offline, driven over the DevTools protocol on a pair of pipes.

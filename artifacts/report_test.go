@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 const markupText = "</title></svg></pre><script>alert(1)</script><img src=x onerror=alert(1)> | [a](http://example.com) @team ``` **b**"

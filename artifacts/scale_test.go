@@ -21,8 +21,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"assay/artifacts/internal/duck"
+	"assay/internal/lib/testenv"
 	"assay/internal/row"
-	"assay/internal/testenv"
 )
 
 var (

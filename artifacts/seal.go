@@ -10,7 +10,7 @@ import (
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/duck"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // howToCheck goes into every bag, for someone who has no assay.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"assay/internal/gitinfo"
+	"assay/internal/lib/gitinfo"
 )
 
 // Store is a folder of runs. It has no index: the folders are the truth.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Summary is the decision on one workload, in words.

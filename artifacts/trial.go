@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"assay/artifacts/internal/columnar"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 	"assay/internal/record"
 	"assay/internal/row"
 )

@@ -3,9 +3,9 @@ package cue
 import (
 	"slices"
 
+	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/words"
 	"assay/internal/spec"
-	"assay/internal/telemetry/gpu"
-	"assay/internal/words"
 )
 
 // cards refuses a server that picks more or fewer cards than its hardware is priced for.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"assay/internal/slurm"
+	"assay/internal/batch/slurm"
 	"assay/internal/spec"
 )
 

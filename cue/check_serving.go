@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/endpoint"
-	"assay/internal/process"
+	"assay/internal/deploy/endpoint"
+	"assay/internal/deploy/process"
 	"assay/internal/spec"
 )
 

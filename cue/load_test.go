@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"assay/internal/lib/testenv"
 	"assay/internal/spec"
-	"assay/internal/testenv"
 )
 
 const small = `name: "small"

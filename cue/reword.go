@@ -8,7 +8,7 @@ import (
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
 
-	"assay/internal/secret"
+	"assay/internal/lib/secret"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // budget ends a run's context when the run, over all its resumes, has used its time or its money.

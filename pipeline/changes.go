@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"assay/artifacts"
+	"assay/internal/lib/secret"
 	"assay/internal/row"
-	"assay/internal/secret"
 )
 
 const maxChanges = 8

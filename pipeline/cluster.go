@@ -13,10 +13,10 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/batch"
-	"assay/internal/progress"
-	"assay/internal/slurm"
+	"assay/internal/batch/slurm"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/progress"
 	"assay/internal/spec"
-	"assay/internal/spool"
 )
 
 // scheduler is all that a run asks of a cluster, besides a file system that its nodes share with us.

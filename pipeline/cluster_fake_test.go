@@ -14,9 +14,9 @@ import (
 	"assay/artifacts"
 	"assay/cue"
 	"assay/internal/batch"
-	"assay/internal/progress"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/progress"
 	"assay/internal/spec"
-	"assay/internal/spool"
 )
 
 // fakeCluster runs each job inside the first List that follows its submission, so that a test has one thread and no clock.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"assay/internal/batch"
-	"assay/internal/progress"
-	"assay/internal/slurm"
-	"assay/internal/words"
+	"assay/internal/batch/slurm"
+	"assay/internal/lib/progress"
+	"assay/internal/lib/words"
 )
 
 // coordinator keeps a job out for each unfinished cell, up to the limit. What it must

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"assay/internal/batch"
-	"assay/internal/spool"
-	"assay/internal/words"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/words"
 )
 
 // A cell is given up when this many jobs in a row have ended with no new trial, or it has started on this many machines.

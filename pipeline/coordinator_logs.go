@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"assay/internal/batch"
-	"assay/internal/durable"
-	"assay/internal/spool"
-	"assay/internal/words"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/words"
 )
 
 // outputTail is how many lines of a job's output go into its cell's error.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"assay/internal/batch"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/words"
 	"assay/internal/spec"
-	"assay/internal/spool"
-	"assay/internal/words"
 )
 
 func (c *coordinator) submitMore(ctx context.Context) error {

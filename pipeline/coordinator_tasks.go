@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"assay/internal/batch"
-	"assay/internal/durable"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/version"
 	"assay/internal/spec"
-	"assay/internal/spool"
-	"assay/internal/version"
 )
 
 // task is one cell on its way through the cluster.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"assay/internal/batch"
-	"assay/internal/durable"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/durable"
 	"assay/internal/row"
-	"assay/internal/spool"
 )
 
 var (

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"assay/internal/eval"
+	"assay/internal/quality"
 	"assay/internal/row"
-	"assay/internal/workload"
+	"assay/internal/traffic/workload"
 )
 
 // A run keeps a copy of the rows that it used. Each copy has a hash of its content,
@@ -99,7 +99,7 @@ func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error
 	return w, nil
 }
 
-func copyItems(d *row.Declaration, name string, items []eval.Item) (content string) {
+func copyItems(d *row.Declaration, name string, items []quality.Item) (content string) {
 	sum := sha256.New()
 	for _, item := range items {
 		copied := row.Item{Eval: name, Item: int64(item.Index), Prompt: item.Prompt, Expected: item.Expected}
@@ -113,11 +113,11 @@ func copyItems(d *row.Declaration, name string, items []eval.Item) (content stri
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-func restoreItems(d *row.Declaration, name string) []eval.Item {
-	var items []eval.Item
+func restoreItems(d *row.Declaration, name string) []quality.Item {
+	var items []quality.Item
 	for _, copied := range d.Items {
 		if copied.Eval == name {
-			item := eval.Item{Index: int(copied.Item), Prompt: copied.Prompt, Expected: copied.Expected}
+			item := quality.Item{Index: int(copied.Item), Prompt: copied.Prompt, Expected: copied.Expected}
 			_ = json.Unmarshal([]byte(copied.Messages), &item.Messages)
 			items = append(items, item)
 		}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"assay/artifacts"
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 func beforeEachStep(t *testing.T, hook func() error) (undo func()) {

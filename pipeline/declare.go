@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"assay/internal/eval"
+	"assay/internal/quality"
 	"assay/internal/row"
 	"assay/internal/spec"
 )
@@ -30,7 +30,7 @@ func (j *job) declare() *row.Declaration {
 			q := j.Stages.Quality[name]
 			d.Evals = append(d.Evals, row.Eval{
 				Workload: workload, Eval: name, Content: contents[name], MaxOutput: int64(q.MaxOutput),
-				Scorer: q.Scorer, Setting: j.inputs.settings[name], Graded: q.Scorer != "command" && q.Scorer != "file" && eval.Graded(q.Scorer),
+				Scorer: q.Scorer, Setting: j.inputs.settings[name], Graded: q.Scorer != "command" && q.Scorer != "file" && quality.Graded(q.Scorer),
 				Floor: q.Floor, RelativeFloor: q.RelativeFloor,
 			})
 		}

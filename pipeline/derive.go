@@ -8,7 +8,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cue"
-	"assay/internal/progress"
+	"assay/internal/lib/progress"
 	"assay/internal/spec"
 	"assay/stages"
 )

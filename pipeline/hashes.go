@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 func (j *job) hashCheckpoints() (err error) {

@@ -12,7 +12,7 @@ import (
 	"assay/internal/importer"
 	"assay/internal/record"
 	"assay/internal/row"
-	"assay/internal/workload"
+	"assay/internal/traffic/workload"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/artifacts"
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 const toolFiles = "../internal/importer/testdata/"

@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"assay/artifacts"
-	"assay/internal/eval"
+	"assay/internal/quality"
 	"assay/internal/row"
-	"assay/internal/workload"
+	"assay/internal/traffic/workload"
 )
 
 // inputs are the rows of an experiment's data files.
 type inputs struct {
 	workloads map[string]*workload.Workload
-	sets      map[string][]eval.Item
+	sets      map[string][]quality.Item
 	mixes     []row.Mix
 	// settings has each set's scorerSetting.
 	settings map[string]string
@@ -40,7 +40,7 @@ type reader struct {
 
 func (j *job) readInputs(from *artifacts.Run, useFiles bool) (*inputs, error) {
 	r := reader{job: j, useFiles: useFiles, stored: &row.Declaration{},
-		in: &inputs{workloads: map[string]*workload.Workload{}, sets: map[string][]eval.Item{}, checkpoints: map[string]string{}, settings: map[string]string{}}}
+		in: &inputs{workloads: map[string]*workload.Workload{}, sets: map[string][]quality.Item{}, checkpoints: map[string]string{}, settings: map[string]string{}}}
 	if from != nil {
 		var err error
 		r.sources = from.Info.Sources
@@ -92,8 +92,8 @@ func (r reader) set(name string) error {
 	field := []string{"stages", "quality", name, "dataset"}
 	err := r.file(field, q.Dataset, func(path string) (err error) {
 		optional := q.Scorer == "command" || q.Scorer == "file" || q.Scorer == "json" || q.Pattern != ""
-		r.in.sets[name], err = eval.Read(path, eval.Options{
-			Columns: eval.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
+		r.in.sets[name], err = quality.Read(path, quality.Options{
+			Columns: quality.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
 			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer,
 		})
 		return err
@@ -104,7 +104,7 @@ func (r reader) set(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := eval.Check(q.Scorer, q.Pattern, r.in.sets[name]); err != nil {
+	if err := quality.Check(q.Scorer, q.Pattern, r.in.sets[name]); err != nil {
 		return r.Errorf(field[:3], "%s: %w", q.Dataset, err)
 	}
 	return nil
@@ -141,8 +141,8 @@ func (r reader) mix(name string) error {
 }
 
 // setsOf are the quality sets that apply to a workload.
-func (j *job) setsOf(workload string) map[string][]eval.Item {
-	sets := map[string][]eval.Item{}
+func (j *job) setsOf(workload string) map[string][]quality.Item {
+	sets := map[string][]quality.Item{}
 	for name, q := range j.Stages.Quality {
 		if q.Workloads == nil || slices.Contains(q.Workloads, workload) {
 			sets[name] = j.inputs.sets[name]

@@ -10,11 +10,11 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"assay/internal/durable"
-	"assay/internal/progress"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/progress"
+	"assay/internal/lib/words"
 	"assay/internal/record"
 	"assay/internal/rig"
-	"assay/internal/words"
 	"assay/stages"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"assay/artifacts"
 	"assay/cue"
-	"assay/internal/progress"
-	"assay/internal/secret"
+	"assay/internal/lib/progress"
+	"assay/internal/lib/secret"
 	"assay/internal/spec"
 	"assay/stages"
 )

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"assay/artifacts"
-	"assay/internal/gitinfo"
+	"assay/internal/lib/gitinfo"
 	"assay/internal/row"
 )
 

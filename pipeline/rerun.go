@@ -12,7 +12,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cue"
-	"assay/internal/secret"
+	"assay/internal/lib/secret"
 	"assay/internal/spec"
 )
 

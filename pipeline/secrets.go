@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/secret"
+	"assay/internal/lib/secret"
 	"assay/internal/spec"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"assay/artifacts"
-	"assay/internal/eval"
-	"assay/internal/progress"
+	"assay/internal/lib/progress"
+	"assay/internal/quality"
 	"assay/internal/record"
 	"assay/internal/row"
 )
@@ -35,15 +35,15 @@ func (j *job) seal(ctx context.Context, w *writer, reporter *progress.Reporter) 
 	if err != nil {
 		return err
 	}
-	var rows []eval.SheetRow
+	var rows []quality.SheetRow
 	for _, o := range outputs {
 		if !o.Is("has_score") {
-			rows = append(rows, eval.SheetRow{ID: o.Text("id"), Prompt: o.Text("prompt"), Expected: o.Text("expected"), Output: o.Text("output")})
+			rows = append(rows, quality.SheetRow{ID: o.Text("id"), Prompt: o.Text("prompt"), Expected: o.Text("expected"), Output: o.Text("output")})
 		}
 	}
 	if rows != nil {
 		var content bytes.Buffer
-		if err := eval.WriteSheet(&content, rows); err != nil {
+		if err := quality.WriteSheet(&content, rows); err != nil {
 			return err
 		}
 		path, err := w.Handout("sheet.csv", content.Bytes())
@@ -64,7 +64,7 @@ type sheet struct {
 }
 
 func readSheet(ctx context.Context, run *artifacts.Run, path string) (*sheet, error) {
-	given, err := eval.ReadScores(path)
+	given, err := quality.ReadScores(path)
 	if err != nil {
 		return nil, err
 	}

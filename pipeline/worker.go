@@ -17,12 +17,12 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/batch"
-	"assay/internal/progress"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/progress"
+	"assay/internal/lib/version"
 	"assay/internal/record"
 	"assay/internal/row"
 	"assay/internal/spec"
-	"assay/internal/spool"
-	"assay/internal/version"
 )
 
 // worker is one start of a batch job, on its node.

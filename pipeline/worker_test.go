@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"assay/internal/batch"
+	"assay/internal/batch/spool"
 	"assay/internal/spec"
-	"assay/internal/spool"
 )
 
 func TestSecretsReachAJobOnlyThroughItsEnvironment(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"assay/internal/spec"
-	"assay/internal/workload"
+	"assay/internal/traffic/workload"
 )
 
 func (r reader) workload(cell *spec.Cell) error {

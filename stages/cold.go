@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/lib/words"
 	"assay/internal/rig"
-	"assay/internal/words"
+	"assay/internal/traffic/load"
 )
 
 // cold is the first request after a launch, and the first after idleness. Nothing may generate before either.

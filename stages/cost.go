@@ -3,8 +3,8 @@ package stages
 import (
 	"time"
 
-	"assay/internal/load"
 	"assay/internal/rig"
+	"assay/internal/traffic/load"
 )
 
 // The cost stage measures only how long each cell holds its hardware. Prices meet throughput in SQL.

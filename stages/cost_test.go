@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/traffic/load"
 )
 
 func TestEstimateCountsTheWarmupThatConversationsNeed(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/lib/words"
 	"assay/internal/rig"
-	"assay/internal/words"
+	"assay/internal/traffic/load"
 )
 
 // noise measures how much timing and output vary when nothing changes.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"assay/internal/lib/words"
 	"assay/internal/record"
 	"assay/internal/rig"
 	"assay/internal/row"
-	"assay/internal/words"
 )
 
 // pooled is `points` without its telemetry, which no verdict needs.

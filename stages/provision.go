@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/lib/words"
 	"assay/internal/rig"
 	"assay/internal/row"
-	"assay/internal/words"
 )
 
 // Provision brings the server up, records what is really there, and holds it against the declaration.

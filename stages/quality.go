@@ -6,18 +6,18 @@ import (
 	"slices"
 	"time"
 
-	"assay/internal/eval"
+	"assay/internal/lib/words"
+	"assay/internal/quality"
 	"assay/internal/rig"
-	"assay/internal/wire"
-	"assay/internal/words"
+	"assay/internal/traffic/wire"
 )
 
-// quality has each set answered at the cell's capacity, since speed can be bought with worse output.
-type quality struct{}
+// qualityStage has each set answered at the cell's capacity, since speed can be bought with worse output.
+type qualityStage struct{}
 
-func (quality) Name() string { return "quality" }
+func (qualityStage) Name() string { return "quality" }
 
-func (quality) Run(ctx context.Context, b *rig.Bench) error {
+func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 	if len(b.Sets) == 0 {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (quality) Run(ctx context.Context, b *rig.Bench) error {
 	return err
 }
 
-func itemPrompt(b *rig.Bench, set string, item eval.Item) rig.Prompt {
+func itemPrompt(b *rig.Bench, set string, item quality.Item) rig.Prompt {
 	request := wire.Request{Prompt: item.Prompt, MaxTokens: b.Experiment.Stages.Quality[set].MaxOutput}
 	for _, m := range item.Messages {
 		request.Messages = append(request.Messages, wire.Message(m))
@@ -72,7 +72,7 @@ func answer(ctx context.Context, b *rig.Bench, t rig.Trial) error {
 	return scoreTrial(ctx, b, done)
 }
 
-func (quality) estimate(b *rig.Bench) (least, most time.Duration) {
+func (qualityStage) estimate(b *rig.Bench) (least, most time.Duration) {
 	for _, items := range b.Sets {
 		l, m := passTimes(b, len(items), b.Cell.Workload.Load, b.Cell.Workload.Scenario)
 		least, most = least+l/4, most+m

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"assay/internal/eval"
+	"assay/internal/quality"
 	"assay/internal/rig"
 	"assay/internal/row"
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 // Rescore scores the cell's stored outputs wherever the experiment's scorer has not yet. It needs no server.
@@ -38,11 +38,11 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 		for _, s := range earlier {
 			scored[s.Request] = scored[s.Request] || s.Scorer == q.Scorer && s.Setting == b.Settings[name]
 		}
-		var answers []eval.Answer
+		var answers []quality.Answer
 		first := len(scores)
 		for _, o := range outputs {
 			if o.Eval == name && o.Outcome == string(wire.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
-				answers = append(answers, eval.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
+				answers = append(answers, quality.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
 				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Settings[name]})
 			}
 		}
@@ -60,16 +60,16 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 	return b.Ledger.Score(t.Trial, scores)
 }
 
-func judge(ctx context.Context, b *rig.Bench, set string, answers []eval.Answer) ([]float64, error) {
+func judge(ctx context.Context, b *rig.Bench, set string, answers []quality.Answer) ([]float64, error) {
 	q := b.Experiment.Stages.Quality[set]
 	if answers == nil {
 		return nil, nil
 	}
 	if q.Scorer == "command" {
 		b.Doing("scoring " + set)
-		return eval.RunCommand(ctx, q.Command, b.Experiment.Dir, answers)
+		return quality.RunCommand(ctx, q.Command, b.Experiment.Dir, answers)
 	}
-	scorer, err := eval.NewScorer(q.Scorer, q.Pattern)
+	scorer, err := quality.NewScorer(q.Scorer, q.Pattern)
 	if err != nil {
 		return nil, err
 	}

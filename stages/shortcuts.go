@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"assay/internal/lib/words"
 	"assay/internal/rig"
 	"assay/internal/row"
-	"assay/internal/words"
 )
 
 // skipIfBeaten reports whether the cell is to stay unconfirmed, and records that it does.

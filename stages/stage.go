@@ -20,4 +20,4 @@ type Stage interface {
 }
 
 // Measuring lists the stages that can be picked, in the order in which they run.
-func Measuring() []Stage { return []Stage{cold{}, warm{}, noise{}, sweep{}, quality{}} }
+func Measuring() []Stage { return []Stage{cold{}, warm{}, noise{}, sweep{}, qualityStage{}} }

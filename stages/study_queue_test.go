@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"assay/internal/load"
-	"assay/internal/workload"
+	"assay/internal/traffic/load"
+	"assay/internal/traffic/workload"
 )
 
 // The study's server batches continuously. A prefill stops all decoding, and a decoding step slows with the

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"assay/internal/load"
 	"assay/internal/record"
+	"assay/internal/traffic/load"
 )
 
 // The questions of a search, in the order in which it comes to ask them.

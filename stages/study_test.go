@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"assay/internal/load"
 	"assay/internal/record"
+	"assay/internal/traffic/load"
 )
 
 var (

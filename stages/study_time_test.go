@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"assay/internal/load"
 	"assay/internal/rig"
+	"assay/internal/traffic/load"
 )
 
 const studyStartup = 120.0

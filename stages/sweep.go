@@ -6,11 +6,11 @@ import (
 	"math"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/lib/words"
 	"assay/internal/record"
 	"assay/internal/rig"
 	"assay/internal/row"
-	"assay/internal/words"
+	"assay/internal/traffic/load"
 )
 
 const defaultMaxLoad = 1024

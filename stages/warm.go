@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"assay/internal/load"
 	"assay/internal/rig"
+	"assay/internal/traffic/load"
 )
 
 // warm is one trial at the everyday load, and one of what a single user alone sees.

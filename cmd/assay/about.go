@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/cue"
-	"assay/internal/version"
+	"assay/internal/lib/version"
 )
 
 func schemaCommand() *cobra.Command {

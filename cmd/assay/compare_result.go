@@ -7,7 +7,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // result is what a comparison found.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 	"assay/stages"
 )
 

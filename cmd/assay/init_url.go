@@ -13,7 +13,7 @@ import (
 	"cuelang.org/go/cue/literal"
 	"github.com/tidwall/gjson"
 
-	"assay/internal/endpoint"
+	"assay/internal/deploy/endpoint"
 )
 
 func (s liveServer) starter(ctx context.Context) ([]byte, error) {

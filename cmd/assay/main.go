@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/internal/batch"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // The exit statuses.

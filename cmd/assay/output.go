@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // writeOutput writes the file that -o names, unless that would change a run or an archive that the command reads.

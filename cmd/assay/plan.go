@@ -12,8 +12,8 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
+	"assay/internal/lib/words"
 	"assay/internal/spec"
-	"assay/internal/words"
 	"assay/pipeline"
 )
 

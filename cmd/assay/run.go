@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"assay/artifacts"
-	"assay/internal/secret"
+	"assay/internal/lib/secret"
 	"assay/pipeline"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func runsCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"assay/cue"
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 // largeMatrix has 1,000 cells for each model.

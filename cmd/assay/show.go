@@ -11,7 +11,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func showCommand() *cobra.Command {

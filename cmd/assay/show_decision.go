@@ -7,7 +7,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func (v *view) decision(answerFirst bool) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"assay/artifacts"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 var failureOutcomes = []string{"timeout", "rejected", "context_overflow", "bad_request", "server_error", "truncated", "malformed", "short", "connection", "client"}

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"assay/internal/lib/version"
 	"assay/internal/sim"
-	"assay/internal/version"
 )
 
 func simCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 // testCluster is a controller and the nodes n1 and n2 on loopback, with a key and a folder of their own and no accounting.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/internal/tabular"
-	"assay/internal/workload"
+	"assay/internal/lib/tabular"
+	"assay/internal/traffic/workload"
 )
 
 func workloadCommand() *cobra.Command {

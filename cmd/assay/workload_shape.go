@@ -8,8 +8,8 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/words"
-	"assay/internal/workload"
+	"assay/internal/lib/words"
+	"assay/internal/traffic/workload"
 )
 
 var shapePercentiles = []struct {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/tabular"
 	"assay/internal/row"
-	"assay/internal/tabular"
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 func readAIPerf(path string, _ Options) ([]*Benchmark, error) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/lib/tabular"
 	"assay/internal/row"
-	"assay/internal/tabular"
 )
 
 // The roles of a table's columns. Those up to colEnd are timestamps, and the rest up to colE2E durations.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 var outcomes = []wire.Outcome{

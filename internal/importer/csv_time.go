@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/lib/tabular"
 	"assay/internal/row"
-	"assay/internal/tabular"
 )
 
 // table is a file of requests, and what has been learnt of how it writes times.

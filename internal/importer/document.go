@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"regexp"
 
-	"assay/internal/tabular"
+	"assay/internal/lib/tabular"
 )
 
 // maxDocument bounds a file that is read whole.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"assay/internal/row"
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 const noReason = "failed; the file gives no reason"

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"assay/internal/row"
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 const guideLLMFile = "the JSON report of GuideLLM 0.4 or later"

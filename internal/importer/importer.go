@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"assay/internal/row"
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 // The phases of a request.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Contradiction says how the timestamps disagree with the scenario and the load, or is "".

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"assay/internal/row"
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 // settle checks what a reader found, and puts it in order on a clock that starts at zero.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"assay/internal/lib/words"
 	"assay/internal/row"
-	"assay/internal/words"
 )
 
 // Window is the time over which throughput is credited, and the length of the whole benchmark.

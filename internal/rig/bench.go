@@ -11,14 +11,14 @@ import (
 	"strings"
 	"time"
 
-	"assay/internal/eval"
-	"assay/internal/progress"
+	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/progress"
+	"assay/internal/lib/secret"
+	"assay/internal/quality"
 	"assay/internal/record"
 	"assay/internal/row"
-	"assay/internal/secret"
 	"assay/internal/spec"
-	"assay/internal/telemetry/gpu"
-	"assay/internal/workload"
+	"assay/internal/traffic/workload"
 )
 
 // Bench is one cell with all that measuring it takes.
@@ -29,7 +29,7 @@ type Bench struct {
 	Label    string
 	Workload *workload.Workload
 	// Sets are the quality sets that apply to the cell.
-	Sets map[string][]eval.Item
+	Sets map[string][]quality.Item
 	// Settings tell apart the scorers of one name, by set.
 	Settings map[string]string
 	// Checkpoint is the SHA-256 of the cell's local checkpoint, if it has one.

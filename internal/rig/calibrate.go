@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"assay/internal/wire"
-	"assay/internal/workload"
+	"assay/internal/traffic/wire"
+	"assay/internal/traffic/workload"
 )
 
 // calibrate learns how the server counts a generated prompt, template included.

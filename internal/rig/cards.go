@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/internal/host"
-	"assay/internal/telemetry"
-	"assay/internal/telemetry/gpu"
-	"assay/internal/words"
+	"assay/internal/deploy/telemetry"
+	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/host"
+	"assay/internal/lib/words"
 )
 
 // stock is this machine's cards at one moment.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/host"
-	"assay/internal/process"
+	"assay/internal/deploy/process"
+	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/host"
+	"assay/internal/lib/words"
 	"assay/internal/row"
-	"assay/internal/telemetry/gpu"
-	"assay/internal/words"
 )
 
 func (b *Bench) need() gpu.Need {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"assay/internal/batch/slurm"
 	"assay/internal/row"
-	"assay/internal/slurm"
 )
 
 // facts is what provision has found so far.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/internal/host"
+	"assay/internal/lib/host"
 	"assay/internal/row"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"assay/internal/process"
+	"assay/internal/deploy/process"
 )
 
 func (b *Bench) launch(ctx context.Context, s *server, port int) error {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/gguf"
+	"assay/internal/deploy/gguf"
 	"assay/internal/row"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"assay/internal/wire"
+	"assay/internal/traffic/wire"
 )
 
 // client makes the client of one trial. Verbatim requests are those whose text is scored or compared.

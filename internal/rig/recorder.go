@@ -6,11 +6,11 @@ import (
 	"runtime/debug"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/deploy/telemetry"
 	"assay/internal/record"
 	"assay/internal/row"
-	"assay/internal/telemetry"
-	"assay/internal/wire"
+	"assay/internal/traffic/load"
+	"assay/internal/traffic/wire"
 )
 
 // The queue rides out a slow write, so that no stream waits for the disk.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"assay/internal/endpoint"
-	"assay/internal/process"
-	"assay/internal/secret"
-	"assay/internal/telemetry/gpu"
+	"assay/internal/deploy/endpoint"
+	"assay/internal/deploy/process"
+	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/secret"
 )
 
 // An attached server should be up already, so it gets this long to answer at all.

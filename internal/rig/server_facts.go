@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"assay/internal/gguf"
+	"assay/internal/deploy/gguf"
 )
 
 // serverFacts asks the server about itself. Only the values that the engine names are kept,

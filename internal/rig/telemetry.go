@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/deploy/telemetry"
+	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/words"
 	"assay/internal/row"
-	"assay/internal/telemetry"
-	"assay/internal/telemetry/gpu"
-	"assay/internal/words"
+	"assay/internal/traffic/load"
 )
 
 // observe starts sampling for t. The function that it returns must be called when the load has stopped.

@@ -8,9 +8,9 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"assay/internal/load"
-	"assay/internal/wire"
-	"assay/internal/workload"
+	"assay/internal/traffic/load"
+	"assay/internal/traffic/wire"
+	"assay/internal/traffic/workload"
 )
 
 // Seed depends on the experiment's seed, the workload and the repeat, and never on

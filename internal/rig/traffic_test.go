@@ -3,7 +3,7 @@ package rig
 import (
 	"testing"
 
-	"assay/internal/workload"
+	"assay/internal/traffic/workload"
 )
 
 func TestLongTurnsLeavesOutOnePercentOfRequests(t *testing.T) {

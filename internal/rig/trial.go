@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"assay/internal/load"
+	"assay/internal/lib/words"
 	"assay/internal/row"
-	"assay/internal/words"
+	"assay/internal/traffic/load"
 )
 
 // DrainWithoutMetrics is how long a server that does not show its queue is left to empty it.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"assay/internal/endpoint"
+	"assay/internal/deploy/endpoint"
 )
 
 // Serving says how a cell's server is reached or launched, and what requests carry.

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	docker, _ := filepath.Abs("../../internal/process/testdata/bin")
+	docker, _ := filepath.Abs("../../internal/deploy/process/testdata/bin")
 	mockPath = programs + ":" + docker + ":"
 	m.Run()
 }

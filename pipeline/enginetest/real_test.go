@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"assay/cue"
-	"assay/internal/testenv"
+	"assay/internal/lib/testenv"
 )
 
 // useReal puts a server's folder on PATH, and returns the line that gives every cell the q8_0 model.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // Contents is what Check found.

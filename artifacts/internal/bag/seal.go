@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // The files that a bag has beside its payload.

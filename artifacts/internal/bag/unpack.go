@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"assay/internal/durable"
+	"assay/internal/lib/durable"
 )
 
 // Limits bound what an archive may unpack to.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 var failures = []string{"timeout", "rejected", "context_overflow", "bad_request", "server_error", "truncated", "malformed", "short", "connection", "client"}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Comparison is B held against the baseline A.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func (w *workload) cost() block {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func (w *workload) decision(summary Decision, named bool) []block {

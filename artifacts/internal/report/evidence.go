@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func (w *workload) evidence() []block {

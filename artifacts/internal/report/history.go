@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // history has the cell's row of each run, oldest first. Two costs are alike when their terms are.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 var percentiles = []string{"p50", "p90", "p95", "p99"}

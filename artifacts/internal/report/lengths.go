@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // maxMixes is how many mixes the composite's plot has styles for. Its table has them all.

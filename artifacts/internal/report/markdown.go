@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // writeMarkdown leaves out the plots and what is folded, so that the page fits a pull request.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func checklist(run *Run, d *reader) section {

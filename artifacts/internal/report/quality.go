@@ -2,7 +2,7 @@ package report
 
 import (
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 func (w *workload) quality() block {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Row is one row of a query's result, by column name. A column that a run lacks reads as null.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Run is a run's tables, and what is known of it outside them.

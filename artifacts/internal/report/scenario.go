@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 var (

@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 type table struct {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/report/chart"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // gauges are the readings that are worth a plot over time, each with what it is multiplied by to be in its unit.

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/plot"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Axis says how one direction is scaled and labelled.

@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // canvas is a vg.Canvas that writes SVG. Gonum's own cannot give a mark a title, and writes

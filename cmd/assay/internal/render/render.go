@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"assay/artifacts"
-	"assay/internal/tabular"
-	"assay/internal/words"
+	"assay/internal/lib/tabular"
+	"assay/internal/lib/words"
 )
 
 // Formats are the values that Write takes.

@@ -8,7 +8,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"assay/artifacts"
-	"assay/internal/words"
+	"assay/internal/lib/words"
 )
 
 // Width is the most columns that prose takes.

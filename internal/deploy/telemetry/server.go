@@ -1,0 +1,51 @@
+package telemetry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"assay/internal/deploy/endpoint"
+)
+
+// ServerMetrics are an engine's Prometheus route and names. A name is empty if the engine has no such metric.
+type ServerMetrics struct {
+	Route, Queue, Batch, KV, Preemptions string
+}
+
+// Server polls the server's own metrics. Each set of labels is one scheduler, so counts
+// add up, while the fullest KV cache is the one that will preempt.
+func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
+	metrics := []struct {
+		metric, name string
+		combine      func([]float64) float64
+	}{{"queue", m.Queue, sum}, {"batch", m.Batch, sum}, {"kv_usage", m.KV, slices.Max[[]float64]}, {"preemptions", m.Preemptions, sum}}
+
+	return Source{Name: "the server's metrics", Read: func(ctx context.Context) (readings []Reading, err error) {
+		page, err := e.Metrics(ctx, m.Route, m.Queue, m.Batch, m.KV, m.Preemptions)
+		if err != nil {
+			return nil, err
+		}
+		for _, each := range metrics {
+			values := page[each.name]
+			switch {
+			// Some servers list a counter only once it has counted something.
+			case each.name == "" || values == nil && each.metric == "preemptions":
+			case values == nil:
+				err = fmt.Errorf("%s has no %s", m.Route, each.name)
+			case each.metric == "kv_usage" && (slices.Min(values) < 0 || slices.Max(values) > 1):
+				err = fmt.Errorf("%s is not a share from 0 to 1", each.name)
+			default:
+				readings = append(readings, Reading{Metric: each.metric, Value: each.combine(values)})
+			}
+		}
+		return readings, err
+	}}
+}
+
+func sum(values []float64) (total float64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}

@@ -1,0 +1,37 @@
+package load
+
+import (
+	"time"
+
+	"assay/internal/traffic/wire"
+)
+
+const (
+	firstSpacing = 10 * time.Millisecond
+	// The spacing doubles up to a millisecond for each stream, so that together they
+	// fail about a thousand times a second. A few streams stop at leastLimit instead.
+	limitPerStream = time.Millisecond
+	leastLimit     = 50 * time.Millisecond
+)
+
+// pacer keeps a closed loop's stream from spinning on a server that fails at once.
+type pacer struct {
+	spacing, limit time.Duration
+}
+
+func newPacer(streams float64) pacer {
+	return pacer{limit: max(leastLimit, time.Duration(streams)*limitPerStream)}
+}
+
+// pause is how long the stream rests after this row. A request that kept the
+// server busy has paced itself, whatever its outcome.
+func (p *pacer) pause(row Row) time.Duration {
+	took := row.End - row.Sent
+	served := row.FirstToken != Absent && took >= firstSpacing
+	if served || row.Outcome == wire.OK || row.Outcome == wire.Timeout {
+		p.spacing = 0
+		return 0
+	}
+	p.spacing = min(max(2*p.spacing, firstSpacing), p.limit)
+	return max(0, p.spacing-max(took, 0))
+}

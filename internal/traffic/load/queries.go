@@ -1,0 +1,75 @@
+package load
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"assay/internal/traffic/wire"
+)
+
+// queries sends Load samples together, and the next query when all have ended. Queries do not
+// overlap, so the window holds whole ones and no cool-down is needed. Each place in a query
+// carries a conversation, a turn to a query.
+func queries(t *trial) (start, end time.Duration) {
+	q := &querier{trial: t, pacer: newPacer(t.Load), turns: make([]turn, int(t.Load)), issued: map[Phase]int{}}
+	if t.converses() {
+		q.rota = newRota(t.Plan)
+	}
+	for (q.due < t.Warmup || q.rota != nil && q.rota.waiting > 0) && t.sleepUntil(q.due, nil) {
+		q.ask(Warmup, len(q.turns))
+	}
+	start = q.due
+	for q.wanted(q.due-start) > 0 && t.sleepUntil(q.due, nil) {
+		q.ask(Measured, q.wanted(q.due-start))
+	}
+	return t.drain(start)
+}
+
+type querier struct {
+	*trial
+	pacer  pacer
+	turns  []turn
+	rota   *rota // nil without conversations
+	issued map[Phase]int
+	asked  int
+	due    time.Duration // of the next query
+}
+
+// wanted is the number of samples in the next measured query: 0 once the window is full.
+func (q *querier) wanted(elapsed time.Duration) int {
+	switch n := q.issued[Measured]; {
+	case q.enough(n, elapsed) && (q.rota == nil || q.turns[q.rota.keeper] == nil):
+		return 0
+	case q.Requests > 0 && q.rota == nil:
+		return min(len(q.turns), q.Requests-n)
+	}
+	return len(q.turns)
+}
+
+func (q *querier) ask(phase Phase, samples int) {
+	q.asked++
+	rows := make([]Row, samples)
+	var query sync.WaitGroup
+	for i := range rows {
+		tk := ticket{phase: phase, index: q.issued[phase] + i, scheduled: q.due, query: q.asked}
+		query.Go(func() {
+			rows[i], q.turns[i] = q.issue(tk, q.turns[i])
+			q.record(rows[i])
+		})
+	}
+	query.Wait()
+	q.issued[phase] += samples
+	// One sample that was served has paced the query.
+	served := slices.IndexFunc(rows, func(r Row) bool { return r.Outcome == wire.OK })
+	q.due = q.now() + q.pacer.pause(rows[max(0, served)])
+	if q.rota == nil {
+		return
+	}
+	for i := range q.turns {
+		var whole bool
+		if q.turns[i], whole = q.rota.follow(i, q.turns[i]); whole && q.due >= q.Warmup {
+			q.rota.settle(i)
+		}
+	}
+}

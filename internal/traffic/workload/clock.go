@@ -1,0 +1,119 @@
+package workload
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"assay/internal/lib/tabular"
+)
+
+var units = map[string]time.Duration{
+	"s": time.Second, "sec": time.Second, "secs": time.Second, "seconds": time.Second,
+	"ms": time.Millisecond, "millis": time.Millisecond, "milliseconds": time.Millisecond,
+	"us": time.Microsecond, "μs": time.Microsecond, "µs": time.Microsecond, "microseconds": time.Microsecond,
+	"ns": time.Nanosecond, "nanoseconds": time.Nanosecond,
+}
+
+// timeNames returns each name alone and with each unit after it.
+func timeNames(stems ...string) []string {
+	var names []string
+	for _, stem := range stems {
+		for unit := range units {
+			names = append(names, stem+"_"+unit)
+		}
+		names = append(names, stem, stem+"_utc")
+	}
+	return names
+}
+
+var lastWord = regexp.MustCompile(`(?:[^\pL](\pL+)|\p{Ll}(\p{Lu}\pL*))[^\pL]*$`)
+
+func unitInName(name string) time.Duration {
+	if m := lastWord.FindStringSubmatch(name); m != nil {
+		return units[strings.ToLower(m[1]+m[2])]
+	}
+	return 0
+}
+
+// clock turns a column of dates, or of numbers in some unit, into times from the earliest.
+type clock struct {
+	started, dates   bool
+	timesOfDay       bool // the dates are in a column of their own
+	earliest, latest float64
+	unit, precision  time.Duration
+}
+
+func (c *clock) read(r *tabular.Reader) (at float64, err error) {
+	first := !c.started
+	if first {
+		c.started, c.dates = true, !r.IsNumber(timeColumn)
+		_, c.timesOfDay = timeOfDay(r)
+	}
+	var elapsed time.Duration
+	switch {
+	case c.timesOfDay:
+		elapsed, err = dateAndTime(r)
+		at = float64(elapsed)
+	case c.dates:
+		elapsed, err = r.Elapsed(timeColumn)
+		at = float64(elapsed)
+	default:
+		at, err = r.Float(timeColumn)
+	}
+	if err != nil && first {
+		return 0, fmt.Errorf("%w%s", err, orNoTimes)
+	}
+	c.earliest, c.latest = min(c.earliest, at), max(c.latest, at)
+	return at, err
+}
+
+// settle fixes the unit once every time has been read, and reports whether it had to be assumed.
+func (c *clock) settle(r *tabular.Reader, stated string) (assumed bool, err error) {
+	name := r.Name(timeColumn)
+	switch {
+	case c.dates:
+		c.unit = time.Nanosecond
+	case stated != "":
+		c.unit = units[stated]
+	case unitInName(name) != 0:
+		c.unit = unitInName(name)
+	case c.epochUnit() != 0:
+		c.unit = c.epochUnit()
+	case r.Has("hash_ids") && r.Has("chat_id"), r.Has("Request tokens") && r.Has("Log Type"): // Bailian, BurstGPT
+		c.unit = time.Second
+	case r.Has("hash_ids") && r.Has("input_length"): // Mooncake
+		c.unit = time.Millisecond
+	case disguisedDates(c.earliest, c.latest) != "":
+		return false, fmt.Errorf("%s looks like %s; write them as 2024-01-31 18:05:00.250, or give timeUnit if they are not dates%s",
+			name, disguisedDates(c.earliest, c.latest), orNoTimes)
+	default:
+		c.unit, assumed = time.Second, true
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	if (c.latest-c.earliest)*float64(c.unit) > float64(century) {
+		return false, fmt.Errorf("%s runs from %v to %v, which is over a century; correct it, or give its unit with timeUnit",
+			name, c.earliest, c.latest)
+	}
+	// A float64 holds a Unix time to a quarter of a microsecond; finer digits would be noise.
+	if c.precision = time.Nanosecond; !c.dates && c.latest*float64(c.unit) > 1<<53 {
+		c.precision = time.Microsecond
+	}
+	return assumed, nil
+}
+
+// epochUnit is the unit, if any, in which every time is a Unix time from 2014 to 2049.
+func (c *clock) epochUnit() time.Duration {
+	for unit := time.Nanosecond; unit <= time.Second; unit *= 1000 {
+		if c.earliest*unit.Seconds() >= 1.4e9 && c.latest*unit.Seconds() <= 2.5e9 {
+			return unit
+		}
+	}
+	return 0
+}
+
+func (c *clock) since(at float64) time.Duration {
+	return time.Duration(math.Round((at - c.earliest) * float64(c.unit))).Round(c.precision)
+}

@@ -1,0 +1,202 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"assay/internal/lib/tabular"
+	"assay/internal/traffic/wire"
+)
+
+// DefaultCap is the cap on output tokens where neither a prompt's record nor the user gives one.
+const DefaultCap = 512
+
+// mostPromptBytes bounds the text that is held in memory, and copied into every run.
+const mostPromptBytes = 1 << 30
+
+// PromptOptions says how to read real prompts. A column left empty is found by its usual names.
+type PromptOptions struct {
+	PromptColumn, CapColumn string
+	Cap                     int // where the record has none; 0 is DefaultCap
+}
+
+// ErrNoPrompts is in the error for a file of records that has no column of prompts.
+var ErrNoPrompts = errors.New("no prompts")
+
+type noPrompts struct{ error }
+
+func (noPrompts) Is(target error) bool { return target == ErrNoPrompts }
+
+const (
+	textColumn = iota
+	messagesColumn
+	bodyColumn
+	systemColumn
+	capColumn
+	partColumns
+)
+
+const parts = tabular.PromptParts(partColumns)
+
+var capNames = []string{"max_completion_tokens", "max_tokens", "max_output_tokens", "max_new_tokens"}
+
+func (o PromptOptions) wanted() []tabular.Column {
+	columns := []tabular.Column{
+		textColumn: {
+			What: "prompt", Option: "columns.prompt", Named: o.PromptColumn, Bare: true,
+			Usual: []string{"prompt", "question", "instruction"}, Fallback: []string{"text", "input", "query"},
+		},
+		messagesColumn: {What: "conversation", Option: "columns.prompt", Usual: []string{"messages", "conversations", "conversation", "turns"}},
+		bodyColumn:     {What: "request-body", Option: "columns.prompt", Usual: []string{"body"}},
+		systemColumn:   {What: "system-prompt", Usual: []string{"system", "system_prompt"}},
+		capColumn:      {What: "output-cap", Option: "columns.output", Named: o.CapColumn, Usual: capNames, Fallback: lengthNames("output", "completion")},
+	}
+	for i := range columns {
+		columns[i].Optional = true
+	}
+	if o.PromptColumn != "" {
+		columns[messagesColumn].Usual, columns[bodyColumn].Usual = nil, nil
+	}
+	return append(columns, tabular.PromptPartColumns()...)
+}
+
+// ReadPrompts reads lines of text, or records of prompts, conversations or batched requests.
+// The result has at least one row.
+func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
+	r, read, err := o.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	w, size := &Workload{}, 0
+	for r.Next() {
+		script, err := read(r)
+		if err != nil {
+			return nil, err
+		}
+		if len(script) == 0 {
+			w.Dropped++
+			continue
+		}
+		for i := range script {
+			script[i].Cap = cmp.Or(script[i].Cap, int32(o.Cap), DefaultCap)
+			size += script[i].bytes()
+		}
+		if size > mostPromptBytes {
+			return nil, fmt.Errorf("%s has over 1 GiB of prompts; use a sample of it", path)
+		}
+		w.Scripts, w.Rows = append(w.Scripts, script), append(w.Rows, script.row(false))
+	}
+	if r.Err() == nil && w.Rows == nil {
+		return nil, fmt.Errorf("%s has no prompt to send", path)
+	}
+	return w, r.Err()
+}
+
+func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader) (Script, error), error) {
+	if o.PromptColumn+o.CapColumn == "" && tabular.HoldsLines(path, o.wanted()...) {
+		r, err := tabular.OpenLines(path)
+		return r, func(r *tabular.Reader) (Script, error) {
+			line, err := r.Value(0)
+			return Script{{Messages: said(line.Text)}}, err
+		}, err
+	}
+	r, err := tabular.Open(path, o.wanted()...)
+	if err == nil && r.Name(textColumn)+r.Name(messagesColumn)+r.Name(bodyColumn) == "" {
+		defer r.Close()
+		return nil, nil, noPrompts{fmt.Errorf("%w, or save a prompt a line in a .txt file, with no tabs or JSON", r.Missing(textColumn))}
+	}
+	return r, readScript, err
+}
+
+// readScript returns no script for a record with nothing to send.
+func readScript(r *tabular.Reader) (script Script, err error) {
+	var values [capColumn + 1]tabular.Value
+	for column := range values {
+		if values[column], err = r.Value(column); err != nil {
+			return nil, err
+		}
+	}
+	given := []int{messagesColumn, bodyColumn, textColumn}
+	given = slices.DeleteFunc(given, func(column int) bool { return values[column].Blank() })
+	if len(given) == 0 {
+		return nil, nil
+	}
+	if err := parts.RefuseTools(r); err != nil {
+		return nil, err
+	}
+	column, v, joined := given[0], values[given[0]], false
+	switch text := strings.TrimSpace(v.Text); {
+	case column == bodyColumn && text[0] == '{':
+		script, err = readBody(text)
+	case column == messagesColumn || v.Kind == tabular.Nested || looksLikeMessages(text):
+		script, err = readConversation(text)
+	case column == textColumn && r.IsNumber(column) && strings.EqualFold(r.Name(column), "input"):
+		err = errors.New("is a number, not a prompt; a file of lengths goes under trace")
+	default:
+		if text, err = parts.Join(r, column); err != nil {
+			return nil, err
+		}
+		script, joined = Script{{Messages: said(text)}}, true
+	}
+	if err != nil {
+		return nil, r.Errorf(column, "%w", err)
+	}
+	if !joined && len(script) > 0 {
+		if err := parts.RefuseLoosePassage(r, script.text()); err != nil {
+			return nil, err
+		}
+	}
+	if system := values[systemColumn]; len(script) > 0 && !system.Blank() && script[0].Messages[0].Role != "system" {
+		script[0].Messages = slices.Insert(script[0].Messages, 0, wire.Message{Role: "system", Content: system.Text})
+	}
+	if !values[capColumn].Blank() {
+		limit, err := r.Count(capColumn)
+		if err != nil || limit == 0 {
+			return nil, err
+		}
+		for i := range script {
+			script[i].Cap = limit
+		}
+	}
+	return script, nil
+}
+
+// readBody reads one request of an OpenAI batch file.
+func readBody(text string) (Script, error) {
+	if !gjson.Valid(text) {
+		return nil, errNotJSON
+	}
+	body := gjson.Parse(text)
+	var turn Turn
+	for _, name := range capNames {
+		if limit := body.Get(name); turn.Cap == 0 && limit.Type != gjson.Null {
+			if turn.Cap = int32(limit.Float()); turn.Cap < 1 || float64(turn.Cap) != limit.Float() {
+				return nil, fmt.Errorf("has a %s of %s; make it a whole number above 0", name, tabular.Excerpt(limit.Raw))
+			}
+		}
+	}
+	for _, name := range []string{"tools", "functions"} {
+		if len(body.Get(name).Array()) > 0 {
+			return nil, fmt.Errorf("has %s, which would not be sent; move them to the serving entry's body", name)
+		}
+	}
+	var err error
+	switch messages, prompt := body.Get("messages"), body.Get("prompt"); {
+	case messages.IsArray():
+		turn.Messages, err = readMessages(messages)
+	case prompt.Type == gjson.String:
+		turn.Messages = said(prompt.Str)
+	default:
+		err = errors.New("has neither messages nor a prompt as text; only chat and completion requests can be replayed")
+	}
+	if err != nil || turn.bytes() == 0 {
+		return nil, err
+	}
+	return Script{turn}, nil
+}

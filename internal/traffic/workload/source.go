@@ -1,0 +1,180 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"assay/internal/traffic/load"
+	"assay/internal/traffic/wire"
+)
+
+// Trial is what, beside the workload, decides one trial's requests.
+type Trial struct {
+	// Seed gives the seed for a phase's name, and for "order" the one that Gaps is given.
+	Seed   func(purpose string) uint64
+	Repeat int
+	// Salt keeps this trial's prefixes apart from every other's.
+	Salt        uint64
+	Calibration Calibration
+	Keep        bool // requests share the prefixes that the workload has; otherwise none
+	InOrder     bool // rows come in the trace's order, as they always do when they name blocks
+
+	// Text that is sent again is kept out of the server's cache by the request field
+	// SaltField or, unless the cache is off anyway, by an opening.
+	SaltField string
+	CacheOff  bool
+}
+
+var phases = []load.Phase{load.Measured, load.Warmup, load.Cooldown}
+
+type dealer struct {
+	*Workload
+	Trial
+	converses bool
+}
+
+// Source deals one trial's requests. All that takes time in proportion to the workload is done before it returns.
+func (w *Workload) Source(t Trial) load.Source {
+	d := dealer{w, t, w.MeanTurns() > 1}
+	switch {
+	case w.Scripts != nil:
+		return d.scripted()
+	case w.Blocks != nil || t.InOrder:
+		return d.replayed()
+	}
+	return d.dealt()
+}
+
+// serial numbers requests across the phases.
+func serial(phase load.Phase, k int) int { return k*len(phases) + slices.Index(phases, phase) }
+
+func generated(text string, input int, output int32) load.Request {
+	return load.Request{Request: wire.Request{Prompt: text, MaxTokens: int(output)}, Asked: input}
+}
+
+// words is the length of a text of that many tokens inside a longer prompt.
+func (d dealer) words(tokens int) int {
+	return Calibration{PerWord: d.Calibration.PerWord}.Words(tokens)
+}
+
+// replayed keeps the trace's order, on which both its bursts and its cache hits depend.
+func (d dealer) replayed() load.Source {
+	walk := newWalk(len(d.Rows), d.Seed("order"), d.Repeat)
+	return func(phase load.Phase, k int) load.Request {
+		lap, i := walk.at(phase, k)
+		r, words := d.Rows[i], d.Calibration.Words(int(d.Rows[i].Input))
+		if !d.Keep || d.Blocks == nil {
+			return generated(Text(d.Salt, serial(phase, k), words), int(r.Input), r.Output)
+		}
+		perBlock := float64(d.BlockTokens) / cmp.Or(d.Calibration.PerWord, 1)
+		return generated(blockText(uint64(newStream(d.Salt, uint64(lap))), d.Blocks[i], perBlock, words, i), int(r.Input), r.Output)
+	}
+}
+
+// dealt draws rows from a deck for each phase and turn.
+func (d dealer) dealt() load.Source {
+	decks := map[load.Phase][]func(int) Row{}
+	for _, phase := range phases {
+		for turn := range max(1, d.Turns) {
+			decks[phase] = append(decks[phase], d.Deck(d.Seed(string(phase))+uint64(turn)))
+		}
+	}
+	systemSeed := d.Seed("system")
+	return func(phase load.Phase, k int) load.Request {
+		id, r := serial(phase, k), decks[phase][0](k)
+		input := d.System + int(r.Input)
+		words := d.Calibration.Words(input)
+		var text string
+		if d.Keep && d.System > 0 {
+			which := int32(uint64(newStream(systemSeed, uint64(id))) % uint64(max(1, d.Systems)))
+			text = blockText(d.Salt, []int32{which}, float64(min(d.words(d.System), words-1)), words, id)
+		} else {
+			text = Text(d.Salt, id, words)
+		}
+		if !d.converses {
+			return generated(text, input, r.Output)
+		}
+		first := d.converse(d.Turns, func(turn int) Turn {
+			if turn == 0 {
+				return Turn{said(text), r.Output}
+			}
+			later := decks[phase][turn](k)
+			return Turn{said(Text(uint64(newStream(d.Salt, uint64(turn))), id, d.words(int(later.Input)))), later.Output}
+		}, func(request *wire.Request, turn int) {
+			if turn > 0 && !d.Keep {
+				d.keepApart(request, id, turn)
+			}
+		})
+		first.Asked = input
+		return first
+	}
+}
+
+// scripted goes through real prompts in a seeded order. A lap shares what the file does, and nothing with another.
+func (d dealer) scripted() load.Source {
+	order, walk := permutation(d.Seed("order"), len(d.Scripts)), walk{n: len(d.Scripts)}
+	return func(phase load.Phase, k int) load.Request {
+		lap, i := walk.at(phase, k)
+		script := d.Scripts[order[i]]
+		return d.converse(len(script), func(turn int) Turn { return script[turn] }, func(request *wire.Request, turn int) {
+			if d.Keep {
+				d.keepApart(request, lap, 0)
+			} else {
+				d.keepApart(request, serial(phase, k), turn)
+			}
+		})
+	}
+}
+
+// converse returns the first of that many turns. Each later one repeats all that was said, with the
+// server's own replies. finish may change a request without changing that history.
+func (d dealer) converse(turns int, say func(turn int) Turn, finish func(request *wire.Request, turn int)) load.Request {
+	var from func(turn int, history []wire.Message) load.Request
+	from = func(turn int, history []wire.Message) load.Request {
+		added := say(turn)
+		history = slices.Concat(history, added.Messages)
+		r := load.Request{Request: wire.Request{Messages: history, MaxTokens: int(added.Cap)}}
+		finish(&r.Request, turn)
+		if d.converses {
+			r.Turn = turn + 1
+		}
+		if turn+1 < turns {
+			r.Next = func(reply string) load.Request {
+				return from(turn+1, append(history, wire.Message{Role: "assistant", Content: reply}))
+			}
+		}
+		return r
+	}
+	return from(0, nil)
+}
+
+// keepApart lets a request share a prefix only with those of its trial, group and turn.
+func (d dealer) keepApart(r *wire.Request, group, turn int) {
+	mark := fmt.Sprintf("%012x", uint64(newStream(uint64(newStream(d.Salt, uint64(group))), uint64(turn)))>>16)
+	switch {
+	case d.SaltField != "":
+		r.SaltField, r.Salt = d.SaltField, mark
+	case !d.CacheOff:
+		r.Messages = slices.Clone(r.Messages)
+		r.Messages[0].Content = mark + "\n" + r.Messages[0].Content
+	}
+}
+
+// Sample is up to n different requests that depend on the seed alone, to be sent unaltered.
+func (w *Workload) Sample(seed uint64, n int, c Calibration) []wire.Request {
+	var requests []wire.Request
+	if w.Scripts != nil {
+		for _, i := range permutation(seed, len(w.Scripts))[:min(n, len(w.Scripts))] {
+			first := w.Scripts[i][0]
+			requests = append(requests, wire.Request{Messages: first.Messages, MaxTokens: int(first.Cap)})
+		}
+		return requests
+	}
+	deck := w.Deck(seed)
+	for k := range n {
+		r := deck(k)
+		requests = append(requests, wire.Request{Prompt: Text(seed, k, c.Words(w.System+int(r.Input))), MaxTokens: int(r.Output)})
+	}
+	return requests
+}
