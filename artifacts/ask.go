@@ -14,27 +14,27 @@ import (
 	"assay/internal/row"
 )
 
-func (l *ledger) Ask(ctx context.Context, keep func(row.Trial) bool, query string, others ...record.Ledger) ([]record.Row, error) {
+func (l *ledger) Only(keep func(row.Trial) bool, others ...record.CellRecord) row.Query {
 	files := map[string][]string{}
 	for table := range declared(&row.Declaration{}) {
 		files[table] = []string{l.w.rawPath(table, "declared")}
 	}
 	for table := range measured {
 		files[table] = []string{l.w.rawPath(table, "empty")}
-		for _, cell := range append([]record.Ledger{l}, others...) {
+		for _, cell := range append([]record.CellRecord{l}, others...) {
 			files[table] = append(files[table], cell.(*ledger).kept(table, keep)...)
 		}
 	}
-	return ask(ctx, files, query)
+	return func(ctx context.Context, sql string) (*row.Table, error) { return ask(ctx, files, sql) }
 }
 
-func (w *writer) Ask(ctx context.Context, query string) ([]record.Row, error) {
+func (w *writer) Query(ctx context.Context, query string) (*row.Table, error) {
 	return ask(ctx, allRawFiles(w.dir), query)
 }
 
 var scriptIndex = sync.OnceValue(script.Index)
 
-func ask(ctx context.Context, files map[string][]string, query string) ([]record.Row, error) {
+func ask(ctx context.Context, files map[string][]string, query string) (*row.Table, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -44,15 +44,11 @@ func ask(ctx context.Context, files map[string][]string, query string) ([]record
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, query)
-	answer := make([]record.Row, len(rows))
-	for i, r := range (&Table{columns, rows}).Records() {
-		answer[i] = record.Row(r)
-	}
-	return answer, err
+	return &row.Table{Columns: columns, Rows: rows}, err
 }
 
-// hourlyPrices gives the price by the hour of each cell that has one, before there is a run.
-func hourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, error) {
+// HourlyPrices is how package pipeline prices cells before there is a run. It leaves out those with no price by the hour.
+func HourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err

@@ -18,9 +18,9 @@ import (
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/columnar"
-	"assay/internal/batch/spool"
 	"assay/internal/lib/durable"
 	"assay/internal/lib/version"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -32,7 +32,7 @@ type writer struct {
 	*Run
 	lock *flock.Flock
 	// A batch job's writer has a lease, and no lock.
-	lease spool.Lease
+	lease record.Lease
 }
 
 // create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
@@ -169,7 +169,7 @@ func (w *writer) rawPath(table, name string) string {
 }
 
 func (w *writer) writeRaw(table, name string, rows fill) error {
-	if w.lease != "" {
+	if w.lease != nil {
 		if err := w.lease.Held(); err != nil {
 			return durable.Wrap(w.rawPath(table, name), err)
 		}
@@ -180,6 +180,7 @@ func (w *writer) writeRaw(table, name string, rows fill) error {
 func (w *writer) Close() {
 	if w.lock != nil {
 		if w.Sealed() {
+			_ = os.RemoveAll(w.Folders().Spool)
 			_ = os.Remove(w.lock.Path())
 		}
 		_ = w.lock.Close()

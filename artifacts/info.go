@@ -83,3 +83,9 @@ func readInfo(dir string) (Info, error) {
 }
 
 var commitName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64}|` + noCommit + `)$`)
+
+// IsRun reports whether a folder holds a run, whole or not.
+func IsRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "data", "run.json"))
+	return err == nil
+}

@@ -14,7 +14,7 @@ import (
 	"assay/internal/row"
 )
 
-// ledger implements record.Ledger.
+// ledger implements record.CellRecord.
 type ledger struct {
 	trials []row.Trial
 	events []row.Event
@@ -25,8 +25,8 @@ type ledger struct {
 	files map[string][]string
 }
 
-func (w *writer) Ledgers(cells []string) (map[string]record.Ledger, error) {
-	ledgers, byKey := map[string]record.Ledger{}, map[string]*ledger{}
+func (w *writer) Cells(cells []string) (map[string]record.CellRecord, error) {
+	ledgers, byKey := map[string]record.CellRecord{}, map[string]*ledger{}
 	for _, cell := range cells {
 		l := &ledger{w: w, cell: cell, files: map[string][]string{}}
 		ledgers[cell], byKey[cellKey(cell)] = l, l
@@ -58,7 +58,7 @@ func (l *ledger) write(table, name string, rows fill) error {
 	return nil
 }
 
-func (l *ledger) Record(event row.Event, facts ...row.Fact) error {
+func (l *ledger) AddEvent(event row.Event, facts ...row.Fact) error {
 	event.Cell, event.Event = l.cell, int64(len(l.events))+1
 	name := numbered(l.cell, event.Event)
 	for i := range facts {

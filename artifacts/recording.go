@@ -4,20 +4,32 @@ package artifacts
 // They serve package pipeline, are no part of the API, and may change.
 
 import (
-	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
-	"assay/internal/batch/spool"
+	"assay/internal/lib/durable"
 	"assay/internal/record"
 	"assay/internal/row"
 )
 
 // Create is how package pipeline starts a run. Closing the writer closes the run.
-func (s *Store) Create(info Info, d *row.Declaration, files map[string][]byte, parent *Run) (*Run, record.Writer, error) {
+func (s *Store) Create(info Info, d *row.Declaration, originals *record.Originals, parent *Run) (*Run, record.Writer, error) {
+	files := map[string][]byte{}
+	if originals != nil {
+		files = nameOriginals(originals, info.Sources)
+	}
 	return recording(s.create(info, d, files, parent))
 }
 
 // Reopen is how package pipeline goes on with an unsealed run. Closing the writer closes the run.
-func (s *Store) Reopen(run *Run, claim *spool.Claim) (*Run, record.Writer, error) {
+func (s *Store) Reopen(run *Run, claim *record.Claim) (*Run, record.Writer, error) {
 	return recording(s.reopen(run, claim))
 }
 
@@ -37,7 +49,70 @@ func (r *Run) Declared(into *row.Declaration) error {
 	return err
 }
 
-// HourlyPrices is how package pipeline prices cells before there is a run. It leaves out those with no price by the hour.
-func HourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, error) {
-	return hourlyPrices(ctx, cells)
+// Originals is how package pipeline reads back the originals that Create was given.
+func (r *Run) Originals(into *record.Originals) (err error) {
+	if into.Resolved, err = r.ReadFile(resolvedFile); err == nil {
+		into.Withheld, err = r.ReadFile(withheldFile)
+	}
+	if err != nil {
+		return fmt.Errorf("run %s keeps no experiment: %w", r.Info.RunID, err)
+	}
+	into.Copies = map[int][]byte{}
+	for i, source := range r.Info.Sources {
+		if source.Stored == "" {
+			continue
+		}
+		if !fs.ValidPath(source.Stored) || !strings.HasPrefix(source.Stored, "source/") {
+			return fmt.Errorf("run %s is damaged: it keeps a source at %q", r.Info.RunID, source.Stored)
+		}
+		if into.Copies[i], err = r.ReadFile(source.Stored); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const (
+	resolvedFile = "source/resolved.json"
+	withheldFile = "source/withheld.json"
+)
+
+var notPortable = regexp.MustCompile(`[^A-Za-z0-9_./-]`)
+
+// nameOriginals gives each its name under data/, and notes that name in its source.
+func nameOriginals(originals *record.Originals, sources []Source) map[string][]byte {
+	files := map[string][]byte{}
+	if originals.Resolved != nil {
+		files[resolvedFile], files[withheldFile] = originals.Resolved, originals.Withheld
+	}
+	for _, i := range slices.Sorted(maps.Keys(originals.Copies)) {
+		name := "source/files/" + notPortable.ReplaceAllString(strings.ReplaceAll(sources[i].Path, "../", "up/"), "_")
+		if sources[i].Role == "scores" {
+			name = "source/scores" + notPortable.ReplaceAllString(filepath.Ext(sources[i].Path), "_")
+		}
+		for files[name] != nil {
+			name += "_"
+		}
+		sources[i].Stored, files[name] = name, originals.Copies[i]
+	}
+	return files
+}
+
+func (w *writer) Folders() record.Folders {
+	return record.Folders{Store: w.store.dir, Run: w.dir, Spool: filepath.Join(w.store.dir, ".jobs", w.Info.RunID)}
+}
+
+func (w *writer) Refresh() { durable.RefreshBelow(filepath.Join(w.dir, "data", "raw")) }
+
+func (w *writer) LogsUnder(lease record.Lease) (paths []string) {
+	logs := filepath.Join(lease.Dir(), "data", "logs")
+	entries, _ := os.ReadDir(logs)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(logs, entry.Name()))
+	}
+	return paths
+}
+
+func (w *writer) KeepJobLog(job, name string, fill func(io.Writer) error) error {
+	return durable.Write(filepath.Join(w.dir, "data", "logs", "job-"+job, name), 0o644, fill)
 }

@@ -9,17 +9,17 @@ import (
 	"strings"
 	"time"
 
-	"assay/internal/batch/spool"
 	"assay/internal/lib/durable"
+	"assay/internal/record"
 )
 
 // reopen goes on with an unsealed run of this store, and clears away what a crash left half done.
 // With a claim, others may be writing the run too, and only the claimed cells' files are touched.
-func (s *Store) reopen(run *Run, claim *spool.Claim) (*writer, error) {
+func (s *Store) reopen(run *Run, claim *record.Claim) (*writer, error) {
 	if run.Info.Format != formatVersion || run.Info.Method != methodVersion {
 		return nil, fmt.Errorf("run %s was begun by assay %s, with another format or method; resume it with that version", run.Info.RunID, run.Info.Tool)
 	}
-	if claim != nil && claim.Lease != "" {
+	if claim != nil && claim.Lease != nil {
 		return run.join(claim)
 	}
 	if err := s.prepare(); err != nil {
@@ -53,7 +53,7 @@ func (s *Store) reopen(run *Run, claim *spool.Claim) (*writer, error) {
 
 // join makes the writer of a batch job. Its folder is the lease, where the rows lead into the run and the logs
 // do not: a log stays open, so nothing could stop a job that outlives its lease from adding to it.
-func (r *Run) join(claim *spool.Claim) (*writer, error) {
+func (r *Run) join(claim *record.Claim) (*writer, error) {
 	if r.Sealed() {
 		return nil, fmt.Errorf("run %s is sealed", r.Info.RunID)
 	}
@@ -62,7 +62,7 @@ func (r *Run) join(claim *spool.Claim) (*writer, error) {
 			return nil, err
 		}
 	}
-	w := &writer{Run: &Run{Info: r.Info, store: r.store, dir: string(claim.Lease)}, lease: claim.Lease}
+	w := &writer{Run: &Run{Info: r.Info, store: r.store, dir: claim.Lease.Dir()}, lease: claim.Lease}
 	w.attach = w.attachTables
 	return w, w.tidyCells(claim.Cells)
 }
@@ -75,7 +75,7 @@ func (w *writer) tidyCells(cells []string) error {
 		keys[cellKey(cell)] = true
 	}
 	raw := filepath.Join(w.dir, "data", "raw")
-	spool.RefreshBelow(raw)
+	durable.RefreshBelow(raw)
 	for table := range completedBy {
 		for _, path := range parquetIn(filepath.Join(raw, table)) {
 			if key, _, _ := strings.Cut(filepath.Base(path), "."); keys[key] && orphan(path) {

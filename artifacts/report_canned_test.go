@@ -87,7 +87,7 @@ func (p pageRun) record(t testing.TB, store *Store) *Run {
 	for _, c := range p.cells {
 		names = append(names, c.name())
 	}
-	ledgers, err := w.Ledgers(names)
+	ledgers, err := w.Cells(names)
 	pageCheck(t, err)
 	for _, c := range p.cells {
 		c.measure(t, ledgers[c.name()], d.Cells[0].SLO)
@@ -102,12 +102,12 @@ func (p pageRun) record(t testing.TB, store *Store) *Run {
 	return run
 }
 
-func (c pageCell) measure(t testing.TB, l record.Ledger, slo string) {
+func (c pageCell) measure(t testing.TB, l record.CellRecord, slo string) {
 	if c.failure != "" {
-		pageCheck(t, l.Record(row.Event{Kind: row.Error, Text: c.failure}))
+		pageCheck(t, l.AddEvent(row.Event{Kind: row.Error, Text: c.failure}))
 		return
 	}
-	pageCheck(t, l.Record(row.Event{Kind: row.Provisioned, Machine: "host"}))
+	pageCheck(t, l.AddEvent(row.Event{Kind: row.Provisioned, Machine: "host"}))
 	trial := func(stage, variant string, load float64, repeat int64) {
 		c.trial(t, l, row.Trial{Stage: stage, Variant: variant, Load: load, Repeat: repeat, SLO: slo})
 	}
@@ -123,10 +123,10 @@ func (c pageCell) measure(t testing.TB, l record.Ledger, slo string) {
 		trial("cold", "start", 1, 0)
 		trial("quality", "", 16, 0)
 	}
-	pageCheck(t, l.Record(row.Event{Kind: row.Finished}))
+	pageCheck(t, l.AddEvent(row.Event{Kind: row.Finished}))
 }
 
-func (c pageCell) trial(t testing.TB, l record.Ledger, trial row.Trial) {
+func (c pageCell) trial(t testing.TB, l record.CellRecord, trial row.Trial) {
 	const requests = 40
 	w, err := l.Begin(trial.Stage, trial.Load)
 	pageCheck(t, err)

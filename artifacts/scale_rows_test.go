@@ -61,7 +61,7 @@ func largeRun(store *Store, cells int, trials []plannedTrial, requests int) (*wr
 	if err != nil {
 		return nil, err
 	}
-	ledgers, err := w.Ledgers(names)
+	ledgers, err := w.Cells(names)
 	if err != nil {
 		return nil, err
 	}
@@ -115,9 +115,9 @@ func requestsOf(random *rand.Rand, trial row.Trial, n int64) row.Stream[row.Requ
 	}
 }
 
-func recordCell(cell record.Ledger, random *rand.Rand, trials []plannedTrial, requests int64) error {
+func recordCell(cell record.CellRecord, random *rand.Rand, trials []plannedTrial, requests int64) error {
 	l := cell.(*ledger)
-	err := l.Record(row.Event{Kind: row.Provisioned, Machine: "here"})
+	err := l.AddEvent(row.Event{Kind: row.Provisioned, Machine: "here"})
 	for i, planned := range trials {
 		length := requests * int64(1e9/planned.load)
 		trial := row.Trial{
@@ -127,5 +127,5 @@ func recordCell(cell record.Ledger, random *rand.Rand, trials []plannedTrial, re
 		name := numbered(l.cell, trial.Trial)
 		err = cmp.Or(err, l.write("requests", name, streamOf(requestsOf(random, trial, requests))), l.write("trials", name, rowsOf([]row.Trial{trial})))
 	}
-	return cmp.Or(err, l.Record(row.Event{Kind: row.Finished}))
+	return cmp.Or(err, l.AddEvent(row.Event{Kind: row.Finished}))
 }

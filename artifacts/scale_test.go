@@ -138,12 +138,12 @@ func BenchmarkScaleVerdict(b *testing.B) {
 	w, err := largeRun(emptyStore(b), 1, fullSearch(), 30_000)
 	succeed(b, err)
 	defer w.Close()
-	ledgers, err := w.Ledgers([]string{largeCell(0)})
+	ledgers, err := w.Cells([]string{largeCell(0)})
 	succeed(b, err)
 	var took []float64
 	for range 11 {
 		start := time.Now()
-		_, err := ledgers[largeCell(0)].Ask(b.Context(), func(t row.Trial) bool { return t.Trial == 2 }, "from samples where trial is null")
+		_, err := ledgers[largeCell(0)].Only(func(t row.Trial) bool { return t.Trial == 2 })(b.Context(), "from samples where trial is null")
 		succeed(b, err)
 		took = append(took, 1e3*time.Since(start).Seconds())
 	}

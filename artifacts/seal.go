@@ -63,7 +63,8 @@ func (w *writer) tidy() error {
 	})
 }
 
-func (w *writer) Handout(name string, content []byte) (string, error) {
+func (w *writer) WriteScoreSheet(content []byte) (string, error) {
+	const name = "sheet.csv"
 	if err := durable.WriteBytes(filepath.Join(w.dir, "data", name), readOnly, content); err != nil {
 		return "", err
 	}

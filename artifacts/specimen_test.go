@@ -59,7 +59,7 @@ func specimenDeclaration() *row.Declaration {
 }
 
 // specimenTrial records twenty requests in a closed loop. Where there are outputs, one in five is wrong.
-func specimenTrial(t testing.TB, l record.Ledger, trial row.Trial, e2e int64) {
+func specimenTrial(t testing.TB, l record.CellRecord, trial row.Trial, e2e int64) {
 	w, err := l.Begin(trial.Stage, trial.Load)
 	succeed(t, err)
 	n := int64(specimenItems)
@@ -105,11 +105,11 @@ func recordSpecimen(t testing.TB, store *Store) *Run {
 	w, err := store.create(info, specimenDeclaration(), map[string][]byte{source.Stored: []byte(specimenSource)}, nil)
 	succeed(t, err)
 	defer w.Close()
-	ledgers, err := w.Ledgers(specimenCells)
+	ledgers, err := w.Cells(specimenCells)
 	succeed(t, err)
 	for i, cell := range specimenCells {
 		l := ledgers[cell]
-		succeed(t, l.Record(row.Event{Kind: row.Provisioned, At: w.Info.StartedAt, Machine: "machine", ReadyNS: 1e9},
+		succeed(t, l.AddEvent(row.Event{Kind: row.Provisioned, At: w.Info.StartedAt, Machine: "machine", ReadyNS: 1e9},
 			row.Fact{Fact: "precision", Declared: "bf16", Observed: "bf16", Status: row.Verified}, row.Fact{Fact: "revision", Declared: "v1", Status: row.Declared}))
 		for _, trial := range []row.Trial{
 			{Stage: "cold", Load: 1, Variant: "start", ReadyNS: 1e9}, {Stage: "cold", Load: 1, Variant: "idle"}, {Stage: "warm", Load: 2}, {Stage: "speed", Load: 1},
@@ -119,7 +119,7 @@ func recordSpecimen(t testing.TB, store *Store) *Run {
 		} {
 			specimenTrial(t, l, trial, 200e6/int64(i+1)+trial.Repeat*1e5)
 		}
-		succeed(t, l.Record(row.Event{Kind: row.Finished, At: w.Info.StartedAt}))
+		succeed(t, l.AddEvent(row.Event{Kind: row.Finished, At: w.Info.StartedAt}))
 	}
 	succeed(t, w.Seal(context.Background()))
 	run, err := store.Open(w.Info.RunID)

@@ -166,11 +166,11 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 	w, err := store.CreateForTest(artifacts.Info{}, &d, nil, nil)
 	must(err)
 	t.Cleanup(w.Close)
-	ledgers, err := w.Ledgers(names)
+	ledgers, err := w.Cells(names)
 	must(err)
 	for _, c := range r.cells {
 		ledger := ledgers[c.Cell.Cell]
-		must(ledger.Record(row.Event{Kind: row.Provisioned, Machine: "here", ReadyNS: c.readyNS}, c.facts...))
+		must(ledger.AddEvent(row.Event{Kind: row.Provisioned, Machine: "here", ReadyNS: c.readyNS}, c.facts...))
 		for _, trial := range c.trials {
 			writer, err := ledger.Begin(trial.Stage, trial.Load)
 			must(err)
@@ -184,10 +184,10 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 			}
 		}
 		if c.skipped {
-			must(ledger.Record(row.Event{Kind: row.Skipped, Machine: "here"}))
+			must(ledger.AddEvent(row.Event{Kind: row.Skipped, Machine: "here"}))
 		}
 		if c.ending.Kind != "" {
-			must(ledger.Record(c.ending))
+			must(ledger.AddEvent(c.ending))
 		}
 	}
 	return w
@@ -196,7 +196,10 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 func (r *cannedRun) derive(t *testing.T) derivedTables {
 	t.Helper()
 	w := r.write(t)
-	return derivedTables{t, w.Run, func(sql string) (*artifacts.Table, error) { return w.Query(t.Context(), sql) }}
+	return derivedTables{t, w.Run, func(sql string) (*artifacts.Table, error) {
+		table, err := w.Query(t.Context(), sql)
+		return (*artifacts.Table)(table), err
+	}}
 }
 
 type derivedTables struct {

@@ -20,7 +20,7 @@ func TestSQLStatisticsAgainstSciPy(t *testing.T) {
 	for macro, parameters := range map[string]string{"t_tail": "a, b", "t_critical": "a, b", "wilson": "a, b, c", "binomial_cdf": "a, b, c", "nearest_rank": "a, b"} {
 		parts = append(parts, fmt.Sprintf("select call, %s(%s)::double as got from (values %s) v(call, %[2]s)", macro, parameters, strings.Join(calls[macro], ", ")))
 	}
-	got, err := newCannedRun().write(t).Ask(t.Context(), strings.Join(parts, " union all "))
+	got, err := newCannedRun().write(t).Records(t.Context(), strings.Join(parts, " union all "))
 	if err != nil || len(got) != len(want) {
 		t.Fatalf("%d values of %d: %v", len(got), len(want), err)
 	}
@@ -42,7 +42,7 @@ func TestSQLRequestsThatProveAPercentile(t *testing.T) {
 			cases = append(cases, fmt.Sprintf("(%d, %d, %d)", percentile, late, least[i]))
 		}
 	}
-	got, err := newCannedRun().write(t).Ask(t.Context(), `
+	got, err := newCannedRun().write(t).Records(t.Context(), `
 		select *, binomial_cdf(late, n, 1 - p / 100) <= 0.01 and binomial_cdf(late, n - 1, 1 - p / 100) > 0.01 as is_least,
 			[fewest_requests(x) for x in [50, 70, 90, 95, 99, 99.9]] = [2, 4, 10, 20, 100, 1000] as fewest
 		from (values `+strings.Join(cases, ", ")+") v(p, late, n)")

@@ -1,7 +1,5 @@
 package artifacts
 
-import "assay/internal/record"
-
 // Table is the result of a query. A value is nil, a bool, an int64, a *big.Int,
 // a float64, a string, a time.Time, or a []any or map[string]any of those.
 type Table struct {
@@ -25,10 +23,19 @@ func (t *Table) Records() []Record {
 }
 
 // Text is a column's string, or "" if it is null.
-func (r Record) Text(column string) string { return record.Row(r).Text(column) }
+func (r Record) Text(column string) string {
+	text, _ := r[column].(string)
+	return text
+}
 
 // Number is a column's number, or 0 if it is null.
-func (r Record) Number(column string) float64 { return record.Row(r).Number(column) }
+func (r Record) Number(column string) float64 {
+	if n, ok := r[column].(int64); ok {
+		return float64(n)
+	}
+	x, _ := r[column].(float64)
+	return x
+}
 
 // Is reports whether a column is true.
-func (r Record) Is(column string) bool { return record.Row(r).Is(column) }
+func (r Record) Is(column string) bool { return r[column] == true }

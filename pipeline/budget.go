@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
+	"assay/internal/result"
 )
 
 // budget ends a run's context when the run, over all its resumes, has used its time or its money.
@@ -32,14 +33,14 @@ func (b *budget) setTimeClock(ctx context.Context) error {
 	if limit == nil {
 		return nil
 	}
-	spent, err := b.w.Ask(ctx, "select sum(held_s) as seconds from spend")
+	held, err := result.ReadHeldSeconds(ctx, b.w.Query)
 	if err != nil {
 		return err
 	}
 	if b.timeClock != nil {
 		b.timeClock.Stop()
 	}
-	left := limit.Duration - time.Duration(spent[0].Number("seconds")*float64(time.Second))
+	left := limit.Duration - time.Duration(held*float64(time.Second))
 	b.timeClock = b.endIn(left, fmt.Errorf("%w: the run has used its %s; raise budget.duration to go on", ErrBudget, limit))
 	return nil
 }
@@ -62,20 +63,20 @@ func (b *budget) check(ctx context.Context, cell string) error {
 	if b.Budget.Money == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	cells, err := b.w.Ask(ctx, "select cell, money, per_hour, currency from spend")
+	cells, err := result.ReadSpent(ctx, b.w.Query)
 	if err != nil {
 		return err
 	}
 	left, perHour := *b.Budget.Money, 0.0
 	for _, spent := range cells {
-		if left -= spent.Number("money"); spent.Text("cell") == cell {
-			perHour = spent.Number("per_hour")
+		if left -= spent.Money; spent.Cell == cell {
+			perHour = spent.PerHour
 		}
 	}
 	if b.moneyClock != nil {
 		b.moneyClock.Stop()
 	}
-	cause := fmt.Errorf("%w: the run has used its %s %s; raise budget.money to go on", ErrBudget, words.Exact(*b.Budget.Money), cells[0].Text("currency"))
+	cause := fmt.Errorf("%w: the run has used its %s %s; raise budget.money to go on", ErrBudget, words.Exact(*b.Budget.Money), cells[0].Currency)
 	if left <= 0 {
 		b.cancel(cause)
 	} else if perHour > 0 {

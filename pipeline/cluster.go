@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"assay/internal/batch/slurm"
 	"assay/internal/batch/spool"
 	"assay/internal/lib/progress"
+	"assay/internal/record"
 	"assay/internal/spec"
 )
 
@@ -88,19 +88,12 @@ func (j *job) measureAll(ctx context.Context, w *writer, reporter *progress.Repo
 }
 
 // claim is nil if this process is the run's only writer.
-func (j *job) claim() *spool.Claim {
+func (j *job) claim() *record.Claim {
 	if local := j.cellsWhere(false); len(local) < len(j.cells) {
-		return &spool.Claim{Cells: j.with(local...).cellNames()}
+		return &record.Claim{Cells: j.with(local...).cellNames()}
 	}
 	return nil
 }
-
-// spoolOf lies outside the run, which holds only what its manifests list.
-func spoolOf(run *artifacts.Run) string {
-	return filepath.Join(filepath.Dir(filepath.Dir(run.Dir())), ".jobs", run.Info.RunID)
-}
-
-func removeSpool(run *artifacts.Run) { _ = os.RemoveAll(spoolOf(run)) }
 
 func jobPrefix(runID string) string { return "assay-" + runID + "-" }
 

@@ -187,8 +187,8 @@ func (f *fakeCluster) warm(extra string) *writer {
 func (f *fakeCluster) recorded(w *writer, sql, want string) {
 	f.Helper()
 	var rows []string
-	for _, r := range must(w.Ask(f.Context(), "select concat_ws(' ', *columns(*)) as line from ("+sql+")")) {
-		rows = append(rows, r.Text("line"))
+	for _, r := range must(w.Query(f.Context(), "select concat_ws(' ', *columns(*)) from ("+sql+")")).Rows {
+		rows = append(rows, r[0].(string))
 	}
 	if got := strings.Join(rows, "; "); got != want {
 		f.Errorf("%s\n got %s\nwant %s", sql, got, want)
@@ -198,9 +198,9 @@ func (f *fakeCluster) recorded(w *writer, sql, want string) {
 // wantEnding holds the run's only error against parts.
 func (f *fakeCluster) wantEnding(w *writer, parts ...string) {
 	f.Helper()
-	rows := must(w.Ask(f.Context(), "select error from cells where status != 'ok'"))
+	rows := must(w.Query(f.Context(), "select error from cells where status != 'ok'")).Rows
 	if len(rows) != 1 {
 		f.Fatalf("%d cells are in error, want 1\n%s", len(rows), &f.log)
 	}
-	f.wantError(errors.New(rows[0].Text("error")), parts...)
+	f.wantError(errors.New(rows[0][0].(string)), parts...)
 }

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"assay/internal/batch"
-	"assay/internal/batch/spool"
 	"assay/internal/lib/words"
 )
 
@@ -69,7 +67,7 @@ func (c *coordinator) settle(ctx context.Context, t *task) error {
 	case err != nil:
 		return err
 	}
-	spool.RefreshBelow(filepath.Join(c.w.Dir(), "data", "raw"))
+	c.w.Refresh()
 	var seen string
 	ledger, err := ledgerOf(c.w, t.cell.Name)
 	if err == nil {
@@ -111,7 +109,7 @@ func (c *coordinator) retry(ctx context.Context, t *task) error {
 	if t.status.State == batch.Cancelled && t.watched {
 		return c.fail(t, fmt.Errorf("job %s was cancelled, and not by assay", t.status.ID))
 	}
-	spool.RefreshBelow(filepath.Join(c.w.Dir(), "data", "raw"))
+	c.w.Refresh()
 	ledger, err := ledgerOf(c.w, t.cell.Name)
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 
 	"assay/internal/batch"
 	"assay/internal/batch/spool"
-	"assay/internal/lib/durable"
 	"assay/internal/lib/words"
 )
 
@@ -64,19 +63,16 @@ func (c *coordinator) relay(t *task) {
 
 // archive closes a ticket, and then copies its logs into the run. It can be repeated.
 func (c *coordinator) archive(t spool.Ticket) error {
-	folder := filepath.Join(c.w.Dir(), "data", "logs", "job-"+t.Name())
 	if err := t.Close(); err != nil {
 		return err
 	}
-	if err := c.copyLog(filepath.Join(folder, "output.log"), t.Output()); err != nil {
+	if err := c.copyLog(t, "output.log", t.Output()); err != nil {
 		return err
 	}
 	for _, lease := range t.Leases() {
-		logs := filepath.Join(string(lease), "data", "logs")
-		entries, _ := os.ReadDir(logs)
-		for _, entry := range entries {
-			name := fmt.Sprintf("start-%d.%s", lease.Restarts()+1, entry.Name())
-			if err := c.copyLog(filepath.Join(folder, name), filepath.Join(logs, entry.Name())); err != nil {
+		for _, path := range c.w.LogsUnder(lease) {
+			name := fmt.Sprintf("start-%d.%s", lease.Restarts()+1, filepath.Base(path))
+			if err := c.copyLog(t, name, path); err != nil {
 				return err
 			}
 		}
@@ -84,7 +80,7 @@ func (c *coordinator) archive(t spool.Ticket) error {
 	return nil
 }
 
-func (c *coordinator) copyLog(to, from string) error {
+func (c *coordinator) copyLog(t spool.Ticket, name, from string) error {
 	source, err := os.Open(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -92,7 +88,7 @@ func (c *coordinator) copyLog(to, from string) error {
 		return err
 	}
 	defer source.Close()
-	return durable.Write(to, 0o644, func(out io.Writer) error {
+	return c.w.KeepJobLog(t.Name(), name, func(out io.Writer) error {
 		log := c.secrets.Log(out)
 		_, err := io.Copy(log, source)
 		log.Flush()

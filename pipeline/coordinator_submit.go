@@ -67,7 +67,7 @@ func (c *coordinator) checkBudget(ctx context.Context) error {
 // submit writes the ticket first. Whatever becomes of sbatch's answer, the job is then found by its name, or else shut out.
 func (c *coordinator) submit(ctx context.Context, t *task, others int) error {
 	t.issued++
-	ticket := spool.TicketFor(spoolOf(c.w.Run), t.position, t.issued)
+	ticket := spool.TicketFor(c.w.Folders().Spool, t.position, t.issued)
 	if err := ticket.Open(t.order); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"assay/internal/batch/spool"
 	"assay/internal/lib/durable"
 	"assay/internal/lib/version"
+	"assay/internal/result"
 	"assay/internal/spec"
 )
 
@@ -53,7 +54,7 @@ func (c *coordinator) out() []*task {
 
 func (c *coordinator) listTasks(ctx context.Context) error {
 	text, withheld := c.pack()
-	path := filepath.Join(spoolOf(c.w.Run), fmt.Sprintf("experiment-%.8x.json", sha256.Sum256(text)))
+	path := filepath.Join(c.w.Folders().Spool, fmt.Sprintf("experiment-%.8x.json", sha256.Sum256(text)))
 	c.withheld = withheld
 	benches, err := c.benches(c.w, c.reporter)
 	if err = cmp.Or(err, durable.WriteBytes(path, 0o644, text)); err != nil {
@@ -61,12 +62,12 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 	}
 	hashes, stamps := map[string]string{}, map[string]string{}
 	if c.stored != nil {
-		table, err := c.stored.Query(ctx, checkpointsQuery)
+		measured, err := result.ReadCheckpoints(ctx, queryOf(c.stored))
 		if err != nil {
 			return err
 		}
-		for _, r := range table.Records() {
-			hashes[r.Text("checkpoint")] = r.Text("sha256")
+		for _, r := range measured {
+			hashes[r.Path] = r.SHA256
 		}
 	}
 	s := &session{job: c.job, w: c.w}
@@ -83,8 +84,8 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 		}
 		o := order{Tool: version.Tool(), Run: c.w.Dir(), Cell: b.Cell.Name, Stages: c.stageNames(), Experiment: path, Dir: c.Dir}
 		done := b.Done(c.stageNames()) && !slices.Contains(overdue, b)
-		if o.Headway, _ = headway(b.Ledger); !done {
-			if o.Node, err = homeOf(ctx, b.Cell, b.Ledger); err != nil {
+		if o.Headway, _ = headway(b.Record); !done {
+			if o.Node, err = homeOf(ctx, b.Cell, b.Record); err != nil {
 				return err
 			}
 		}
@@ -104,7 +105,7 @@ func (c *coordinator) listTasks(ctx context.Context) error {
 
 // takeOver picks up the tickets of earlier coordinators.
 func (c *coordinator) takeOver() error {
-	tickets, err := spool.Tickets(spoolOf(c.w.Run))
+	tickets, err := spool.Tickets(c.w.Folders().Spool)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"assay/internal/batch"
-	"assay/internal/batch/spool"
 	"assay/internal/lib/durable"
+	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -309,8 +309,8 @@ func TestAJobSeesTheTimeThatOthersUseMeanwhile(t *testing.T) {
 	f := &fakeCluster{lab: newLab(t)}
 	server := &fakeServer{onRequest: func(n int64, _ http.ResponseWriter, _ *http.Request) bool {
 		if n == 1 {
-			other := must(writing(f.store.Reopen(must(f.store.Open("latest")), &spool.Claim{Lease: must(f.jobs[1].ticket().Take(0))})))
-			_ = must(ledgerOf(other, "m/bf16/b/h/w")).Record(row.Event{Kind: row.Released, HeldNS: int64(2 * time.Hour)})
+			other := must(writing(f.store.Reopen(must(f.store.Open("latest")), &record.Claim{Lease: must(f.jobs[1].ticket().Take(0))})))
+			_ = must(ledgerOf(other, "m/bf16/b/h/w")).AddEvent(row.Event{Kind: row.Released, HeldNS: int64(2 * time.Hour)})
 			other.Close()
 		}
 		return false

@@ -102,7 +102,7 @@ func (j *job) rescore(ctx context.Context, w *writer, reporter *progress.Reporte
 	}
 	for _, b := range benches {
 		if j.sheet != nil {
-			err = j.sheet.record(b.Cell.Name, b.Ledger)
+			err = j.sheet.record(b.Cell.Name, b.Record)
 		} else {
 			err = stages.Rescore(ctx, b)
 		}

@@ -31,7 +31,7 @@ func (m *importing) create(store *artifacts.Store) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, files := artifacts.Info{Experiment: m.Name, Stages: []string{importStage}}, map[string][]byte{}
+	info, files := artifacts.Info{Experiment: m.Name, Stages: []string{importStage}}, &record.Originals{Copies: map[int][]byte{}}
 	if err := m.readSources(&info, &d.Experiment, files); err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (m *importing) record(ctx context.Context, w *writer) error {
 	for _, c := range m.placed {
 		names = append(names, c.Cell.Cell)
 	}
-	ledgers, err := w.Ledgers(names)
+	ledgers, err := w.Cells(names)
 	if err != nil {
 		return err
 	}
@@ -118,17 +118,17 @@ func (m *importing) record(ctx context.Context, w *writer) error {
 				return err
 			}
 		}
-		if err := ledger.Record(row.Event{Kind: row.Provisioned, At: now, Machine: importMachine}, m.facts(c)...); err != nil {
+		if err := ledger.AddEvent(row.Event{Kind: row.Provisioned, At: now, Machine: importMachine}, m.facts(c)...); err != nil {
 			return err
 		}
-		if err := ledger.Record(row.Event{Kind: row.Finished, At: now}); err != nil {
+		if err := ledger.AddEvent(row.Event{Kind: row.Finished, At: now}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *importing) recordTrial(ledger record.Ledger, t *importedTrial, trial row.Trial) error {
+func (m *importing) recordTrial(ledger record.CellRecord, t *importedTrial, trial row.Trial) error {
 	w, err := ledger.Begin(importStage, t.Load)
 	if err != nil {
 		return err

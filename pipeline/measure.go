@@ -36,10 +36,10 @@ func (j *job) labelled() []string {
 
 // benches are the cells with their inputs. Without a writer they can only be estimated.
 func (j *job) benches(w *writer, reporter *progress.Reporter) ([]*rig.Bench, error) {
-	var ledgers map[string]record.Ledger
+	var ledgers map[string]record.CellRecord
 	if w != nil {
 		var err error
-		if ledgers, err = w.Ledgers(j.cellNames()); err != nil {
+		if ledgers, err = w.Cells(j.cellNames()); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func (j *job) benches(w *writer, reporter *progress.Reporter) ([]*rig.Bench, err
 			Experiment: j.Experiment, Cell: c, Label: runewidth.FillRight(short[c.Name], width),
 			Workload: j.inputs.workloads[c.Workload.Name], Sets: j.setsOf(c.Workload.Name), Settings: j.inputs.settings,
 			Checkpoint: j.inputs.checkpoints[c.Checkpoint.Path],
-			Program:    j.Program, Ledger: ledgers[c.Name], Secrets: j.secrets, Progress: reporter,
+			Program:    j.Program, Record: ledgers[c.Name], Secrets: j.secrets, Progress: reporter,
 		})
 	}
 	return benches, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"assay/internal/deploy/endpoint"
 	"assay/internal/spec"
 )
 
@@ -24,7 +25,7 @@ func (j *job) obstacles() []error {
 			j.clusterObstacles(&p, c)
 			continue
 		}
-		if _, err := c.Serving.TLS.Config(j.Path); err != nil {
+		if _, err := endpoint.TLSConfig(c.Serving.TLS, j.Path); err != nil {
 			p.add(j.Experiment, c.Path("serving", "tls"), "%v", err)
 		}
 		if path := c.Checkpoint.Path; path != "" {

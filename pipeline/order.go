@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"assay/internal/record"
+	"assay/internal/result"
 	"assay/internal/row"
 	"assay/internal/spec"
 )
@@ -44,20 +44,12 @@ type receipt struct {
 	Budget string `json:"budget,omitempty"`
 }
 
-func tally(ctx context.Context, l record.Ledger) (string, error) {
-	var counts []string
-	for _, table := range []string{"trials", "requests", "outputs", "scores", "telemetry", "events", "facts"} {
-		counts = append(counts, "(select count(*) from "+table+")")
-	}
-	rows, err := l.Ask(ctx, func(row.Trial) bool { return true }, "select concat_ws(' ', "+strings.Join(counts, ", ")+") as counts")
-	if err != nil {
-		return "", err
-	}
-	return rows[0].Text("counts"), nil
+func tally(ctx context.Context, l record.CellRecord) (string, error) {
+	return result.ReadRowCounts(ctx, l.Only(func(row.Trial) bool { return true }))
 }
 
 // headway counts a cell's complete trials, and the machines that they ran on.
-func headway(l record.Ledger) (trials, machines int) {
+func headway(l record.CellRecord) (trials, machines int) {
 	seen := map[string]bool{}
 	for _, t := range l.Trials() {
 		if t.Status == row.Complete {
@@ -69,17 +61,11 @@ func headway(l record.Ledger) (trials, machines int) {
 }
 
 // homeOf is the node that a cell's next job should ask for, because it would start again on any other.
-func homeOf(ctx context.Context, c *spec.Cell, l record.Ledger) (string, error) {
+func homeOf(ctx context.Context, c *spec.Cell, l record.CellRecord) (string, error) {
 	if trials, _ := headway(l); trials == 0 || c.Hardware.Slurm["nodelist"] != nil || c.Attached() && !onLoopback(c.Serving.URL) {
 		return "", nil
 	}
-	rows, err := l.Ask(ctx, func(row.Trial) bool { return true }, `
-		select observed from facts join events using (cell, event) join trials using (cell, machine)
-		where fact = 'slurm_node' and trials.status = 'complete' order by trial desc limit 1`)
-	if err != nil || len(rows) == 0 {
-		return "", err
-	}
-	return rows[0].Text("observed"), nil
+	return result.ReadLastNode(ctx, l.Only(func(row.Trial) bool { return true }))
 }
 
 // withheldVariable carries the experiment's secrets to a job. A job's environment, unlike its script or its folder, is private.

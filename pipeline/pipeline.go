@@ -153,9 +153,6 @@ func (j *job) finish(ctx context.Context, store *artifacts.Store, w *writer) (*a
 		reporter.Doing("deriving the tables")
 		err = j.seal(ctx, w, reporter)
 	}
-	if err == nil {
-		removeSpool(w.Run)
-	}
 	reporter.Close()
 	w.Close()
 	run, openErr := store.Open(w.Dir())

@@ -3,30 +3,25 @@ package pipeline
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"assay/artifacts"
 	"assay/internal/lib/gitinfo"
+	"assay/internal/record"
 	"assay/internal/row"
 )
-
-// resolvedFile is the experiment with its cells spelled out, in a run's data folder.
-const resolvedFile = "source/resolved.json"
 
 // create starts a run of the job: keyed by the experiment's commit, with its sources.
 func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*writer, error) {
 	d := j.declare()
 	info := artifacts.Info{Experiment: j.Name, Seed: j.Seed, Stages: j.stageNames()}
-	files := map[string][]byte{}
+	files := &record.Originals{Copies: map[int][]byte{}}
 	var err error
 	if j.Files == nil {
 		err = j.sameSources(j.stored, &info, &d.Experiment, files)
@@ -40,30 +35,26 @@ func (j *job) create(store *artifacts.Store, parent *artifacts.Run) (*writer, er
 		info.Tags = append(info.Tags, j.secrets.Known(tag))
 	}
 	// The sources may have shown more secrets, so this comes after them.
-	files[resolvedFile], files[checksFile] = j.secrets.KnownInJSON(j.JSON), j.secretChecks()
+	files.Resolved, files.Withheld = j.secrets.KnownInJSON(j.JSON), j.secretChecks()
 	if j.stored != nil && parent == nil {
 		info.RerunOf = j.stored.Info.RunID
 	}
 	if j.sheet != nil {
 		// The parent's text still has the marks of its secrets, which a rerun needs.
-		for _, name := range []string{resolvedFile, checksFile} {
-			if files[name], err = parent.ReadFile(name); err != nil {
-				return nil, err
-			}
+		var parents record.Originals
+		if err := parent.Originals(&parents); err != nil {
+			return nil, err
 		}
-		stored := "source/scores" + notPortable.ReplaceAllString(filepath.Ext(j.sheet.path), "_")
-		files[stored] = j.sheet.content
+		files.Resolved, files.Withheld, files.Copies[len(info.Sources)] = parents.Resolved, parents.Withheld, j.sheet.content
 		info.Sources = append(info.Sources, artifacts.Source{
-			Path: filepath.Base(j.sheet.path), Role: "scores", SHA256: fmt.Sprintf("%x", sha256.Sum256(j.sheet.content)), Stored: stored,
+			Path: filepath.Base(j.sheet.path), Role: "scores", SHA256: fmt.Sprintf("%x", sha256.Sum256(j.sheet.content)),
 		})
 	}
 	d.Experiment.Dirty = info.Dirty
 	return writing(store.Create(info, d, files, parent))
 }
 
-var notPortable = regexp.MustCompile(`[^A-Za-z0-9_./-]`)
-
-func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files map[string][]byte) error {
+func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files *record.Originals) error {
 	repo, err := gitinfo.Find(j.Dir)
 	switch {
 	case err != nil:
@@ -96,11 +87,7 @@ func (j *job) readSources(info *artifacts.Info, e *row.Experiment, files map[str
 		if err != nil {
 			return err
 		}
-		source.Stored = "source/files/" + notPortable.ReplaceAllString(strings.ReplaceAll(source.Path, "../", "up/"), "_")
-		for files[source.Stored] != nil {
-			source.Stored += "_"
-		}
-		if files[source.Stored], source.Redacted, err = j.withoutSecrets(path); err != nil {
+		if files.Copies[len(info.Sources)-1], source.Redacted, err = j.withoutSecrets(path); err != nil {
 			return err
 		}
 	}
@@ -146,7 +133,7 @@ func (j *job) withoutSecrets(path string) (content []byte, changed bool, err err
 }
 
 // sameSources gives a run of a stored experiment the commit and the sources of the run that stored it.
-func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Experiment, files map[string][]byte) error {
+func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Experiment, files *record.Originals) error {
 	d, err := declarationOf(from)
 	if err != nil {
 		return err
@@ -154,17 +141,16 @@ func (j *job) sameSources(from *artifacts.Run, info *artifacts.Info, e *row.Expe
 	info.Commit, info.Remote, info.Dirty = from.Info.Commit, from.Info.Remote, from.Info.Dirty
 	info.Tags = from.Info.Tags
 	e.NoCommit, e.Uncommitted = d.Experiment.NoCommit, d.Experiment.Uncommitted
-	for _, source := range from.Info.Sources {
+	var kept record.Originals
+	if err := from.Originals(&kept); err != nil {
+		return err
+	}
+	for i, source := range from.Info.Sources {
 		if source.Role == "scores" {
 			continue
 		}
-		if source.Stored != "" {
-			if !fs.ValidPath(source.Stored) || !strings.HasPrefix(source.Stored, "source/files/") {
-				return fmt.Errorf("run %s is damaged: it keeps a source at %q", from.Info.RunID, source.Stored)
-			}
-			if files[source.Stored], err = from.ReadFile(source.Stored); err != nil {
-				return err
-			}
+		if content, ok := kept.Copies[i]; ok {
+			files.Copies[len(info.Sources)] = content
 		}
 		info.Sources = append(info.Sources, source)
 	}

@@ -13,6 +13,7 @@ import (
 	"assay/artifacts"
 	"assay/cue"
 	"assay/internal/lib/secret"
+	"assay/internal/record"
 	"assay/internal/spec"
 )
 
@@ -113,11 +114,11 @@ func storedExperiment(run *artifacts.Run, fill lookup) (*spec.Experiment, error)
 	if err := keepsExperiment(run); err != nil {
 		return nil, err
 	}
-	data, err := run.ReadFile(resolvedFile)
-	if err != nil {
-		return nil, fmt.Errorf("run %s keeps no experiment: %w", run.Info.RunID, err)
+	var kept record.Originals
+	if err := run.Originals(&kept); err != nil {
+		return nil, err
 	}
-	text, missing := secret.Restore(string(data), fill)
+	text, missing := secret.Restore(string(kept.Resolved), fill)
 	if missing != nil {
 		return nil, fmt.Errorf("secrets were left out of the stored experiment; give them in %s%s", secretPrefix, strings.Join(missing, ", "+secretPrefix))
 	}
@@ -125,7 +126,7 @@ func storedExperiment(run *artifacts.Run, fill lookup) (*spec.Experiment, error)
 }
 
 func parse(resolved []byte) (*spec.Experiment, error) {
-	e, err := cue.Parse(resolvedFile, resolved)
+	e, err := cue.Parse("resolved.json", resolved)
 	if err != nil {
 		return nil, err
 	}

@@ -26,11 +26,11 @@ func (j *job) baselinesFirst(benches []*rig.Bench) []*rig.Bench {
 
 // rivalsOf returns the way to find a cell's rivals: the baseline, and the confirmed cells of its workload whose search is over.
 // They are read from the store, since other jobs may have measured them. A baseline has none: others are held against its range.
-func (s *session) rivalsOf(c *spec.Cell) func() ([]record.Ledger, error) {
+func (s *session) rivalsOf(c *spec.Cell) func() ([]record.CellRecord, error) {
 	if s.IsBaseline(c) {
 		return nil
 	}
-	return func() ([]record.Ledger, error) {
+	return func() ([]record.CellRecord, error) {
 		var others []*spec.Cell
 		var names []string
 		for _, other := range s.Experiment.Cells {
@@ -38,11 +38,11 @@ func (s *session) rivalsOf(c *spec.Cell) func() ([]record.Ledger, error) {
 				others, names = append(others, other), append(names, other.Name)
 			}
 		}
-		ledgers, err := s.w.Ledgers(names)
+		ledgers, err := s.w.Cells(names)
 		if err != nil {
 			return nil, err
 		}
-		var rivals []record.Ledger
+		var rivals []record.CellRecord
 		for _, other := range others {
 			l := ledgers[other.Name]
 			over := len(l.Events()) > 0 && l.Events()[len(l.Events())-1].Kind == row.Finished ||

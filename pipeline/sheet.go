@@ -12,33 +12,20 @@ import (
 	"assay/internal/lib/progress"
 	"assay/internal/quality"
 	"assay/internal/record"
+	"assay/internal/result"
 	"assay/internal/row"
 )
 
-// sheetQuery lists the outputs that people are to score. An id hides its cell, so that they score blind,
-// and it is bound to the run that measured the output, so that one run's sheet fits no other.
-const sheetQuery = `
-	select 'o' || left(sha256(concat_ws('/', o.run_id, o.cell, o.trial, o.request)), 12) as id,
-		o.cell, o.trial, o.request, i.prompt, array_to_string(i.expected, ' | ') as expected, o.output,
-		(o.cell, o.trial, o.request) in (select cell, trial, request from scores where scorer = 'file') as has_score
-	from outputs o
-	join trials t using (cell, trial)
-	join declared_cells c using (cell)
-	join declared_evals e using (workload, eval)
-	join items i using (eval, item)
-	where t.stage = 'quality' and t.status = 'complete' and e.scorer = 'file' and o.outcome = 'ok'
-	order by o.eval, o.item, id`
-
 // seal hands out the outputs that still wait for people's scores, and then seals the run.
 func (j *job) seal(ctx context.Context, w *writer, reporter *progress.Reporter) error {
-	outputs, err := w.Ask(ctx, sheetQuery)
+	outputs, err := result.ReadOutputsToScore(ctx, w.Query)
 	if err != nil {
 		return err
 	}
 	var rows []quality.SheetRow
 	for _, o := range outputs {
-		if !o.Is("has_score") {
-			rows = append(rows, quality.SheetRow{ID: o.Text("id"), Prompt: o.Text("prompt"), Expected: o.Text("expected"), Output: o.Text("output")})
+		if !o.HasScore {
+			rows = append(rows, quality.SheetRow{ID: o.ID, Prompt: o.Prompt, Expected: o.Expected, Output: o.Output})
 		}
 	}
 	if rows != nil {
@@ -46,7 +33,7 @@ func (j *job) seal(ctx context.Context, w *writer, reporter *progress.Reporter) 
 		if err := quality.WriteSheet(&content, rows); err != nil {
 			return err
 		}
-		path, err := w.Handout("sheet.csv", content.Bytes())
+		path, err := w.WriteScoreSheet(content.Bytes())
 		if err != nil {
 			return err
 		}
@@ -68,25 +55,25 @@ func readSheet(ctx context.Context, run *artifacts.Run, path string) (*sheet, er
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := run.Query(ctx, sheetQuery)
+	outputs, err := result.ReadOutputsToScore(ctx, queryOf(run))
 	if err != nil {
 		return nil, err
 	}
-	if len(outputs.Rows) == 0 {
+	if len(outputs) == 0 {
 		return nil, fmt.Errorf(`run %s has no output that waits for people's scores; that takes a quality set with scorer: "file"`, run.Info.RunID)
 	}
 	if len(given) == 0 {
 		return nil, fmt.Errorf("%s has no scores; fill in its score column", path)
 	}
 	s := &sheet{path: path, scores: map[string]map[int64][]row.Score{}}
-	for _, o := range outputs.Records() {
-		if score, ok := given[o.Text("id")]; ok {
-			delete(given, o.Text("id"))
-			cell, trial := o.Text("cell"), int64(o.Number("trial"))
+	for _, o := range outputs {
+		if score, ok := given[o.ID]; ok {
+			delete(given, o.ID)
+			cell, trial := o.Cell, o.Trial
 			if s.scores[cell] == nil {
 				s.scores[cell] = map[int64][]row.Score{}
 			}
-			s.scores[cell][trial] = append(s.scores[cell][trial], row.Score{Request: int64(o.Number("request")), Scorer: "file", Score: score})
+			s.scores[cell][trial] = append(s.scores[cell][trial], row.Score{Request: o.Request, Scorer: "file", Score: score})
 		}
 	}
 	if len(given) > 0 {
@@ -97,7 +84,7 @@ func readSheet(ctx context.Context, run *artifacts.Run, path string) (*sheet, er
 	return s, err
 }
 
-func (s *sheet) record(cell string, ledger record.Ledger) error {
+func (s *sheet) record(cell string, ledger record.CellRecord) error {
 	for trial, scores := range s.scores[cell] {
 		if err := ledger.Score(trial, scores); err != nil {
 			return err

@@ -6,10 +6,8 @@ import (
 	"fmt"
 
 	"assay/artifacts"
+	"assay/internal/record"
 )
-
-// checksFile lets a later command notice that a withheld value has changed, without holding the value.
-const checksFile = "source/withheld.json"
 
 type withheld struct {
 	Salt   string            `json:"salt"`
@@ -29,11 +27,11 @@ type lookup func(label string) (string, bool)
 // every credential gets the same word, and any other withheld value its check.
 func (j *job) standIns(earlier *artifacts.Run) (then, now lookup, err error) {
 	var before withheld
-	data, err := earlier.ReadFile(checksFile)
-	if err == nil {
-		err = json.Unmarshal(data, &before)
+	var kept record.Originals
+	if err := earlier.Originals(&kept); err != nil {
+		return nil, nil, err
 	}
-	if err != nil {
+	if err := json.Unmarshal(kept.Withheld, &before); err != nil {
 		return nil, nil, fmt.Errorf("run %s keeps no experiment: %w", earlier.Info.RunID, err)
 	}
 	from := func(checks map[string]string) lookup {

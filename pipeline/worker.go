@@ -112,7 +112,7 @@ func (k *worker) underLease(ctx context.Context, store *artifacts.Store) error {
 	if err != nil {
 		return err
 	}
-	w, err := writing(store.Reopen(k.run, &spool.Claim{Cells: k.cellNames(), Lease: lease}))
+	w, err := writing(store.Reopen(k.run, &record.Claim{Cells: k.cellNames(), Lease: lease}))
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (k *worker) underLease(ctx context.Context, store *artifacts.Store) error {
 	if err = k.measureCell(ctx, w); errors.Is(err, ErrBudget) {
 		r.Budget, err = err.Error(), nil
 	}
-	var ledger record.Ledger
+	var ledger record.CellRecord
 	if err == nil {
 		ledger, err = ledgerOf(w, k.order.Cell)
 	}
@@ -189,8 +189,8 @@ func (k *worker) measureCell(ctx context.Context, w *writer) (err error) {
 	}
 }
 
-func ledgerOf(w *writer, cell string) (record.Ledger, error) {
-	ledgers, err := w.Ledgers([]string{cell})
+func ledgerOf(w *writer, cell string) (record.CellRecord, error) {
+	ledgers, err := w.Cells([]string{cell})
 	return ledgers[cell], err
 }
 

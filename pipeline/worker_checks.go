@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/record"
+	"assay/internal/result"
 )
 
 // checkNode does the checks that the coordinator could not, and sees that what is read in place is what it declared.
@@ -34,7 +34,7 @@ func (k *worker) checkNode(ctx context.Context, w *writer) error {
 	if path == "" {
 		return nil
 	}
-	measured, err := w.Ask(ctx, checkpointsQuery)
+	measured, err := result.ReadCheckpoints(ctx, w.Query)
 	if err = cmp.Or(err, k.hashCheckpoints(), errors.Join(k.changedFiles(k.run)...)); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (k *worker) checkNode(ctx context.Context, w *writer) error {
 	case k.order.Checkpoint != "" && k.order.Checkpoint != sum:
 		return fmt.Errorf("%s is not the file that was measured, whose SHA-256 is %s", path, k.order.Checkpoint)
 	case k.order.Stamp != "" && k.order.Stamp != stamp(k.Path(path)),
-		slices.ContainsFunc(measured, func(r record.Row) bool { return r.Text("checkpoint") == path && r.Text("sha256") != sum }):
+		slices.ContainsFunc(measured, func(r result.Checkpoint) bool { return r.Path == path && r.SHA256 != sum }):
 		return fmt.Errorf(changed, path)
 	}
 	return nil
@@ -67,6 +67,3 @@ func stamp(path string) string {
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
-
-// checkpointsQuery lists the local checkpoints that have been measured, each with its hash.
-const checkpointsQuery = `select distinct checkpoint, observed as sha256 from facts join declared_cells using (cell) where fact = 'checkpoint_sha256'`

@@ -17,6 +17,7 @@ import (
 
 	"assay/internal/batch"
 	"assay/internal/batch/spool"
+	"assay/internal/record"
 	"assay/internal/spec"
 )
 
@@ -154,9 +155,9 @@ func TestAResumeClearsOnlyItsOwnLeftovers(t *testing.T) {
 	if !exists(orphan) || !exists(partial) {
 		t.Error("the coordinator removed a job's files")
 	}
-	ticket := spool.TicketFor(spoolOf(run), 1, 9)
+	ticket := spool.TicketFor(t.TempDir(), 1, 9)
 	_ = ticket.Open(order{})
-	must(writing(f.store.Reopen(run, &spool.Claim{Cells: j.cellNames(), Lease: must(ticket.Take(0))}))).Close()
+	must(writing(f.store.Reopen(run, &record.Claim{Cells: j.cellNames(), Lease: must(ticket.Take(0))}))).Close()
 	if exists(orphan) || !exists(partial) {
 		t.Error("a job must remove its cell's leftovers, and no file that may be another's")
 	}

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"context"
+
 	"assay/artifacts"
 	"assay/internal/record"
 	"assay/internal/row"
@@ -24,4 +26,11 @@ func (w *writer) Close() { w.Writer.Close() }
 func declarationOf(run *artifacts.Run) (*row.Declaration, error) {
 	d := &row.Declaration{}
 	return d, run.Declared(d)
+}
+
+func queryOf(run *artifacts.Run) row.Query {
+	return func(ctx context.Context, sql string) (*row.Table, error) {
+		table, err := run.Query(ctx, sql)
+		return (*row.Table)(table), err
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/traffic/load"
 )
@@ -42,16 +43,16 @@ func (cold) Run(ctx context.Context, b *rig.Bench) error {
 			return err
 		}
 	}
-	kinds, err := b.Ledger.Ask(ctx, inStages("cold"), "from cold")
+	kinds, err := result.ReadFirstRequests(ctx, b.Record.Only(inStages("cold")))
 	for _, k := range kinds {
 		line := "every first request failed"
-		if k["ttft_p50_ms"] != nil {
-			line = "first token in " + words.Millis(k.Number("ttft_p50_ms"))
+		if k.TTFT != nil {
+			line = "first token in " + words.Millis(*k.TTFT)
 		}
-		if k["ready_p50_ms"] != nil {
-			line = "ready in " + words.Millis(k.Number("ready_p50_ms")) + ", " + line
+		if k.Ready != nil {
+			line = "ready in " + words.Millis(*k.Ready) + ", " + line
 		}
-		b.Say("cold", "after %-5s  %s", k.Text("kind"), line)
+		b.Say("cold", "after %-5s  %s", k.Kind, line)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 // The cost stage measures only how long each cell holds its hardware. Prices meet throughput in SQL.
 
 // Estimate is the least and the most time that the stages should hold the cell's hardware.
-// It leaves out start-up, which cannot be known beforehand. It needs no Ledger.
+// It leaves out start-up, which cannot be known beforehand. It needs no Record.
 func Estimate(b *rig.Bench, stages ...Stage) (least, most time.Duration) {
 	for _, stage := range stages {
 		l, m := stage.estimate(b)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/traffic/load"
 )
@@ -33,12 +34,10 @@ func Repeat(ctx context.Context, b *rig.Bench, repeat int) error {
 	if err != nil || !fresh || repeat < b.Experiment.Stages.Noise.Repeats {
 		return err
 	}
-	metric := b.Cell.Workload.SLO.Metrics()[0]
-	point, err := askOne(ctx, b, inStages("noise"),
-		"select p.*, n.floor from points p left join noise n on n.metric = '"+metric+"_at_slo_ms'")
-	line := pointLine(b, point)
-	if point["floor"] != nil {
-		line += "  noise ±" + words.Percent(point.Number("floor"))
+	point, err := result.ReadNoiseVerdict(ctx, b.Record.Only(inStages("noise")), b.Cell.Workload.SLO.Metrics()[0])
+	line := pointLine(b, point.Verdict)
+	if point.Floor != nil {
+		line += "  noise ±" + words.Percent(*point.Floor)
 	}
 	if err == nil {
 		b.Say("noise", "%s", line)
@@ -73,10 +72,10 @@ func measureDisagreement(ctx context.Context, b *rig.Bench) error {
 			return err
 		}
 	}
-	d, err := askOne(ctx, b, inStages("disagreement"), "from disagreement")
-	if err == nil && d.Number("prompts") > 0 {
-		b.Say("noise", "outputs differ in %s of %.0f prompts at the same load, %s at %.0f streams",
-			words.Percent(d.Number("same_load_rate")), d.Number("prompts"), words.Percent(d.Number("other_load_rate")), higher)
+	d, err := result.ReadChangedOutputs(ctx, b.Record.Only(inStages("disagreement")))
+	if err == nil && d.Prompts > 0 {
+		b.Say("noise", "outputs differ in %s of %d prompts at the same load, %s at %.0f streams",
+			words.Percent(d.SameLoad), d.Prompts, words.Percent(d.OtherLoad), higher)
 	}
 	return err
 }
@@ -88,15 +87,15 @@ func everydayStreams(ctx context.Context, b *rig.Bench) (float64, error) {
 		return w.Load, nil
 	}
 	// Passes that are to be compared must share a load, also when a resume comes between them.
-	for _, t := range b.Ledger.Trials() {
+	for _, t := range b.Record.Trials() {
 		if b.Counts(t) && t.Stage == "disagreement" && t.Variant == "first" {
 			return t.Load, nil
 		}
 	}
-	point, err := askOne(ctx, b, inStages("warm", "noise"), "select e2e_mean_ms from points where e2e_mean_ms is not null order by stage")
+	ms, err := result.ReadMeanE2E(ctx, b.Record.Only(inStages("warm", "noise")))
 	seconds := 1.0
-	if point["e2e_mean_ms"] != nil {
-		seconds = point.Number("e2e_mean_ms") / 1000
+	if ms != nil {
+		seconds = *ms / 1000
 	}
 	return max(1, math.Round(w.Load*seconds)), err
 }

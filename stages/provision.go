@@ -23,10 +23,10 @@ func Provision(ctx context.Context, b *rig.Bench) error {
 		return err
 	}
 	event := row.Event{Kind: row.Provisioned, At: time.Now(), Machine: b.Machine, ReadyNS: int64(b.Startup), HeldNS: b.TakeHeld()}
-	if err = cmp.Or(b.Ledger.Record(event, f...), err); err != nil {
+	if err = cmp.Or(b.Record.AddEvent(event, f...), err); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(b.Ledger.Trials(), func(t row.Trial) bool { return t.Machine != b.Machine }) {
+	if slices.ContainsFunc(b.Record.Trials(), func(t row.Trial) bool { return t.Machine != b.Machine }) {
 		b.Say("provision", "the machine or server has changed, so the cell starts again")
 	}
 	b.Say("provision", "%s", provisionLine(b, f))

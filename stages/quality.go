@@ -8,6 +8,7 @@ import (
 
 	"assay/internal/lib/words"
 	"assay/internal/quality"
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/traffic/wire"
 )
@@ -21,13 +22,13 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 	if len(b.Sets) == 0 {
 		return nil
 	}
-	capacity, err := capacityOf(ctx, b)
+	found, err := searchOf(ctx, b)
 	if err != nil {
 		return err
 	}
 	at := b.Cell.Workload.Load
-	if capacity["load"] != nil {
-		at = capacity.Number("load")
+	if found.Capacity != nil {
+		at = *found.Capacity
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Sets)) {
 		var prompts []rig.Prompt
@@ -39,13 +40,13 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 			return err
 		}
 	}
-	scores, err := b.Ledger.Ask(ctx, inStages("quality"), "from quality")
+	scores, err := result.ReadSetScores(ctx, b.Record.Only(inStages("quality")))
 	for _, q := range scores {
 		score := "waits to be scored"
-		if q["score"] != nil {
-			score = "scores " + words.Figure(q.Number("score"))
+		if q.Score != nil {
+			score = "scores " + words.Figure(*q.Score)
 		}
-		b.Say("quality", "%-11s  %s %s on %.0f items", words.Load(at, b.Cell.Workload.Scenario), q.Text("eval"), score, q.Number("items"))
+		b.Say("quality", "%-11s  %s %s on %d items", words.Load(at, b.Cell.Workload.Scenario), q.Set, score, q.Items)
 	}
 	return err
 }

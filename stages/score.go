@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"assay/internal/quality"
+	"assay/internal/request"
 	"assay/internal/rig"
 	"assay/internal/row"
-	"assay/internal/traffic/wire"
 )
 
 // Rescore scores the cell's stored outputs wherever the experiment's scorer has not yet. It needs no server.
 func Rescore(ctx context.Context, b *rig.Bench) error {
-	for _, t := range b.Ledger.Trials() {
+	for _, t := range b.Record.Trials() {
 		if t.Status == row.Complete {
 			if err := scoreTrial(ctx, b, t); err != nil {
 				return err
@@ -26,7 +26,7 @@ func Rescore(ctx context.Context, b *rig.Bench) error {
 
 // scoreTrial comes after the trial is stored, so that a scorer that fails loses no output.
 func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
-	outputs, earlier, err := b.Ledger.Outputs(t.Trial)
+	outputs, earlier, err := b.Record.Outputs(t.Trial)
 	// Only the two identical passes bear on the noise floor, and a judge may be dear.
 	if err != nil || t.Variant == "other_load" && t.Stage == "disagreement" {
 		return err
@@ -41,7 +41,7 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 		var answers []quality.Answer
 		first := len(scores)
 		for _, o := range outputs {
-			if o.Eval == name && o.Outcome == string(wire.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
+			if o.Eval == name && o.Outcome == string(request.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
 				answers = append(answers, quality.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
 				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Settings[name]})
 			}
@@ -57,7 +57,7 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 	if scores == nil {
 		return nil
 	}
-	return b.Ledger.Score(t.Trial, scores)
+	return b.Record.Score(t.Trial, scores)
 }
 
 func judge(ctx context.Context, b *rig.Bench, set string, answers []quality.Answer) ([]float64, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
 )
@@ -20,11 +21,11 @@ func skipIfBeaten(ctx context.Context, b *rig.Bench) (bool, error) {
 		return false, err
 	}
 	b.Say("confirm", "skipped: at best it costs %s per 1,000 requests, which is already beaten", words.PerThousand(best))
-	return true, b.Ledger.Record(row.Event{Kind: row.Skipped, At: time.Now(), Machine: b.Machine, HeldNS: b.TakeHeld()})
+	return true, b.Record.AddEvent(row.Event{Kind: row.Skipped, At: time.Now(), Machine: b.Machine, HeldNS: b.TakeHeld()})
 }
 
 func beganConfirming(b *rig.Bench) bool {
-	return slices.ContainsFunc(b.Ledger.Trials(), func(t row.Trial) bool { return b.Counts(t) && t.Stage == "confirm" })
+	return slices.ContainsFunc(b.Record.Trials(), func(t row.Trial) bool { return b.Counts(t) && t.Stage == "confirm" })
 }
 
 // beatenAt is the cell's best possible cost if a rival beats that, and otherwise 0.
@@ -34,10 +35,10 @@ func beatenAt(ctx context.Context, b *rig.Bench) (float64, error) {
 		return 0, err
 	}
 	keep := inStages("sweep", "confirm", "quality", "disagreement")
-	beaten, err := b.Ledger.Ask(ctx, keep, "select cell, best_possible_cost from entrants where beaten", rivals...)
+	beaten, err := result.ReadBeaten(ctx, b.Record.Only(keep, rivals...))
 	for _, r := range beaten {
-		if r.Text("cell") == b.Cell.Name {
-			return r.Number("best_possible_cost"), err
+		if r.Cell == b.Cell.Name {
+			return r.BestPossibleCost, err
 		}
 	}
 	return 0, err
@@ -45,10 +46,10 @@ func beatenAt(ctx context.Context, b *rig.Bench) (float64, error) {
 
 // Overdue reports whether the cell was left unconfirmed and is no longer beaten: prices or the baseline have changed, or its rival has failed.
 func Overdue(ctx context.Context, b *rig.Bench) (bool, error) {
-	if !slices.ContainsFunc(b.Ledger.Events(), func(e row.Event) bool { return e.Kind == row.Skipped }) {
+	if !slices.ContainsFunc(b.Record.Events(), func(e row.Event) bool { return e.Kind == row.Skipped }) {
 		return false, nil
 	}
-	if own, err := askOne(ctx, b, inStages("sweep", "confirm"), "select skipped from capacity"); err != nil || !own.Is("skipped") {
+	if own, err := searchOf(ctx, b); err != nil || !own.Skipped {
 		return false, err
 	}
 	if b.Rivals == nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"assay/internal/record"
+	"assay/artifacts"
 	"assay/internal/traffic/load"
 )
 
@@ -41,16 +41,16 @@ type searcher struct {
 
 	next   func() (question, bool)
 	asking question
-	answer record.Row
+	answer artifacts.Record
 }
 
 func (s *searcher) questions(yield func(question) bool) {
 	var all []modelled
-	ask := func(kind int, trials []modelled) record.Row {
+	ask := func(kind int, trials []modelled) artifacts.Record {
 		yield(question{kind, trials})
 		return s.answer
 	}
-	measure := func(kind int, trials ...modelled) record.Row {
+	measure := func(kind int, trials ...modelled) artifacts.Record {
 		all, s.played = append(all, trials...), append(s.played, trials...)
 		return ask(kind, trials)
 	}

@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"assay/artifacts"
-	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -57,7 +56,7 @@ func (s subject) play(m modelled) (done []served, start, end float64) {
 
 // askOf plays the subjects' trials as the cells of one run, and puts a query to the store's SQL.
 // The rows go into one file for each table, since a file for each trial would be most of the cost.
-func askOf(t testing.TB, subjects []subject, query string) []record.Row {
+func askOf(t testing.TB, subjects []subject, query string) []artifacts.Record {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -113,7 +112,7 @@ func askOf(t testing.TB, subjects []subject, query string) []record.Row {
 		_, err := db.Exec("copy (from read_csv($1, header = true, delim = ',', sample_size = 100, auto_type_candidates = ['bigint', 'double'])) to $2", from, to)
 		must(err)
 	}
-	records, err := w.Ask(t.Context(), query)
+	table, err := w.Query(t.Context(), query)
 	must(err)
-	return records
+	return (*artifacts.Table)(table).Records()
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"assay/internal/record"
+	"assay/artifacts"
 	"assay/internal/traffic/load"
 )
 
@@ -113,7 +113,7 @@ func TestStudyComparisons(t *testing.T) {
 
 func TestStudyCapacity(t *testing.T) {
 	replicates, window := studyScale()
-	results := map[string][]record.Row{}
+	results := map[string][]artifacts.Record{}
 	for batch := range slices.Chunk(numbers(0, replicates), 50) {
 		var searchers []*searcher
 		for _, s := range systems {

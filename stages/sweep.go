@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
-	"assay/internal/record"
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
 	"assay/internal/traffic/load"
@@ -25,22 +25,22 @@ func (sweep) Run(ctx context.Context, b *rig.Bench) error {
 	s := newSearch(b)
 	s.try = func(at float64) (reading, error) {
 		point, err := measurePoint(ctx, b, "sweep", at, 0)
-		return reading{at, point.Text("verdict"), point.Number("output_tokens_per_s")}, err
+		return reading{at, point.Verdict, *cmp.Or(point.OutputTokensPerS, new(0.0))}, err
 	}
 	s.best = func() (float64, error) {
-		capacity, err := askOne(ctx, b, inStages("sweep"), "from capacity")
-		return capacity.Number("best_swept_load"), err
+		swept, err := result.ReadSearch(ctx, b.Record.Only(inStages("sweep")))
+		return swept.BestSweptLoad, err
 	}
 	s.confirm = func(at float64) (bool, error) {
 		// The search used repeat 0 and the noise stage 1 to R, so these seeds are new.
 		if _, err := measurePoint(ctx, b, "confirm", at, numbers(repeats+1, repeats)...); err != nil {
 			return false, err
 		}
-		confirmation, err := askOne(ctx, b, func(t row.Trial) bool { return t.Stage == "confirm" && t.Load >= at }, "from confirmations order by load")
-		if err == nil && !confirmation.Is("held") {
+		held, err := result.ReadHeld(ctx, b.Record.Only(func(t row.Trial) bool { return t.Stage == "confirm" && t.Load >= at }))
+		if err == nil && !held {
 			b.Say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
 		}
-		return confirmation.Is("held"), err
+		return held, err
 	}
 	s.skip = func() (bool, error) { return skipIfBeaten(ctx, b) }
 	if err := s.curve(); err != nil || !b.Experiment.Stages.Sweep.Search {
@@ -73,8 +73,8 @@ func newSearch(b *rig.Bench) *search {
 	return s
 }
 
-func capacityOf(ctx context.Context, b *rig.Bench) (record.Row, error) {
-	return askOne(ctx, b, inStages("sweep", "confirm"), "from capacity")
+func searchOf(ctx context.Context, b *rig.Bench) (result.Search, error) {
+	return result.ReadSearch(ctx, b.Record.Only(inStages("sweep", "confirm")))
 }
 
 func (sweep) estimate(b *rig.Bench) (least, most time.Duration) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/traffic/load"
 )
@@ -23,7 +24,7 @@ func (warm) Run(ctx context.Context, b *rig.Bench) error {
 	if err != nil || !fresh {
 		return err
 	}
-	point, err := askOne(ctx, b, inStages("speed"), pooled)
+	point, err := result.ReadVerdict(ctx, b.Record.Only(inStages("speed")))
 	if err == nil {
 		b.Say("speed", "%s", pointLine(b, point))
 	}

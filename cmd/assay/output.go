@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"assay/artifacts"
 	"assay/internal/lib/durable"
 )
 
@@ -19,7 +20,7 @@ func writeOutput(path string, inputs []string, fill func(io.Writer) error) error
 		}
 	}
 	for dir := realPath(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "data", "run.json")); err == nil {
+		if artifacts.IsRun(dir) {
 			return fmt.Errorf("%s is inside the run %s, which must not change; write it elsewhere", path, filepath.Base(dir))
 		}
 	}

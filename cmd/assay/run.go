@@ -80,7 +80,7 @@ leaves them running, and --resume finds them again.`,
 }
 
 func isStoredRun(path string) bool {
-	if _, err := os.Stat(filepath.Join(path, "data", "run.json")); err == nil {
+	if artifacts.IsRun(path) {
 		return true
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -61,7 +62,7 @@ func TestServerSpeaksBothRoutesAndLeavesOutProbes(t *testing.T) {
 		}
 		for _, tokens := range []int{20, 1} {
 			r := client.Send(t.Context(), wire.Request{Prompt: "one two three", MaxTokens: tokens}, time.Time{})
-			if r.Outcome != wire.OK || r.Chunks != tokens || r.OutputTokens.N != tokens || r.InputTokens.N != 3 {
+			if r.Outcome != request.OK || r.Chunks != tokens || r.OutputTokens.N != tokens || r.InputTokens.N != 3 {
 				t.Errorf("%s, %d tokens: %+v", route, tokens, r)
 			}
 		}

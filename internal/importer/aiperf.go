@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/internal/lib/tabular"
+	"assay/internal/request"
 	"assay/internal/row"
-	"assay/internal/traffic/wire"
 )
 
 func readAIPerf(path string, _ Options) ([]*Benchmark, error) {
@@ -38,14 +38,14 @@ func readAIPerf(path string, _ Options) ([]*Benchmark, error) {
 		if parts[0].Get("request_start_ns").Type != gjson.Number {
 			return nil, fmt.Errorf("%s: record %d has no metadata.request_start_ns; give AIPerf's profile_export.jsonl", path, len(b.Requests)+1)
 		}
-		request, err := aiperfRequest(parts[0], parts[1], parts[2])
+		read, err := aiperfRequest(parts[0], parts[1], parts[2])
 		if err != nil {
 			return nil, fmt.Errorf("%s: record %d: %w", path, len(b.Requests)+1, err)
 		}
-		if request.Phase == measured {
+		if read.Phase == measured {
 			phases[parts[0].Get("phase_index").Raw] = true
 		}
-		b.Requests = append(b.Requests, request)
+		b.Requests = append(b.Requests, read)
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func aiperfRequest(metadata, metrics, failure gjson.Result) (r row.Request, err 
 	r.ChunkGapsUS = gapsUS(gaps, unit)
 	r.InputTokens, r.CachedTokens = cmp.Or(count("usage_prompt_tokens"), count("input_sequence_length")), count("usage_prompt_cache_read_tokens")
 	if r.OutputTokens = count("usage_completion_tokens"); r.OutputTokens != nil {
-		r.TokenSource = wire.FromUsage
+		r.TokenSource = request.FromUsage
 	} else if r.OutputTokens = count("output_sequence_length"); r.OutputTokens != nil {
 		r.TokenSource = fromTokenizer
 	}

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/internal/traffic/wire"
+	"assay/internal/request"
 )
 
-var outcomes = []wire.Outcome{
-	wire.Timeout, wire.Rejected, wire.ContextOverflow, wire.BadRequest, wire.ServerError, wire.Truncated,
-	wire.Malformed, wire.Short, wire.Connection, wire.ClientFault, wire.Cancelled,
+var outcomes = []request.Outcome{
+	request.Timeout, request.Rejected, request.ContextOverflow, request.BadRequest, request.ServerError, request.Truncated,
+	request.Malformed, request.Short, request.Connection, request.ClientFault, request.Cancelled,
 }
 
 // listsFailures reports whether the status column has a name like error_code, under which nothing means that all is well.
@@ -40,7 +40,7 @@ func (t *table) outcome(r *record) error {
 	}
 	status, err := strconv.Atoi(word)
 	switch {
-	case slices.Contains(outcomes, wire.Outcome(word)):
+	case slices.Contains(outcomes, request.Outcome(word)):
 		r.Outcome, r.Error = word, message
 	case status/100 == 2 || slices.Contains([]string{"", "ok", "success", "successful", "succeeded", "completed", "true", "yes"}, word):
 		t.affirmed = t.affirmed || word != ""

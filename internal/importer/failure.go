@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"assay/internal/request"
 	"assay/internal/row"
 	"assay/internal/traffic/wire"
 )
@@ -19,15 +20,15 @@ var statusInText = regexp.MustCompile(`(?i)\b(?:error|http|status|status.code)[ 
 // Failures with no response are told by the names of the exceptions of httpx, aiohttp and requests.
 // The first match wins.
 var exceptions = []struct {
-	outcome wire.Outcome
+	outcome request.Outcome
 	wording *regexp.Regexp
 }{
-	{wire.ClientFault, regexp.MustCompile(`(?i)too many open files|cannot assign requested address|PoolTimeout`)},
-	{wire.Connection, regexp.MustCompile(`(?i)ConnectTimeout|ConnectionTimeout`)},
-	{wire.Timeout, regexp.MustCompile(`(?i)timeout|timed out`)},
-	{wire.Truncated, regexp.MustCompile(`(?i)ClientPayloadError|TransferEncodingError|ChunkedEncodingError|IncompleteRead|incomplete chunked|complete message body`)},
-	{wire.Connection, regexp.MustCompile(`(?i)Connect(ion|or)?\w*Error|connection (refused|reset|closed)|cannot connect|disconnected|ClientOSError|ReadError|SSL\w*Error`)},
-	{wire.Malformed, regexp.MustCompile(`(?i)JSONDecodeError|never received a valid chunk|InvalidInferenceResult`)},
+	{request.ClientFault, regexp.MustCompile(`(?i)too many open files|cannot assign requested address|PoolTimeout`)},
+	{request.Connection, regexp.MustCompile(`(?i)ConnectTimeout|ConnectionTimeout`)},
+	{request.Timeout, regexp.MustCompile(`(?i)timeout|timed out`)},
+	{request.Truncated, regexp.MustCompile(`(?i)ClientPayloadError|TransferEncodingError|ChunkedEncodingError|IncompleteRead|incomplete chunked|complete message body`)},
+	{request.Connection, regexp.MustCompile(`(?i)Connect(ion|or)?\w*Error|connection (refused|reset|closed)|cannot connect|disconnected|ClientOSError|ReadError|SSL\w*Error`)},
+	{request.Malformed, regexp.MustCompile(`(?i)JSONDecodeError|never received a valid chunk|InvalidInferenceResult`)},
 }
 
 // fail gives a request the outcome that a status, or 0, and a tool's message stand for.
@@ -43,7 +44,7 @@ func fail(r *row.Request, status int, message string) {
 		status = statusOf(message)
 	}
 	outcome := wire.Reported(status, message)
-	if status == 0 && outcome == wire.ServerError && !strings.HasPrefix(message, "{") {
+	if status == 0 && outcome == request.ServerError && !strings.HasPrefix(message, "{") {
 		for _, e := range exceptions {
 			if e.wording.MatchString(message) {
 				outcome = e.outcome

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"assay/internal/request"
 	"assay/internal/row"
-	"assay/internal/traffic/wire"
 )
 
 const guideLLMFile = "the JSON report of GuideLLM 0.4 or later"
@@ -157,7 +157,7 @@ func (g *guideLLMRequest) request(sent int64) row.Request {
 	}
 	r.RequestedTokens, _ = strconv.ParseInt(g.argument(capArgument), 10, 64)
 	if g.Output != nil && g.OutputMetrics != nil && g.OutputMetrics.Total == nil {
-		r.TokenSource = wire.FromChunks
+		r.TokenSource = request.FromChunks
 	}
 	return r
 }

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/row"
-	"assay/internal/traffic/wire"
 )
 
 // The phases of a request.
@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	valid     = string(wire.OK)
-	cancelled = string(wire.Cancelled)
+	valid     = string(request.OK)
+	cancelled = string(request.Cancelled)
 	// fromTokenizer is the source of a count that the tool made itself, from the text.
 	fromTokenizer = "tokenizer"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/row"
-	"assay/internal/traffic/wire"
 )
 
 // settle checks what a reader found, and puts it in order on a clock that starts at zero.
@@ -27,7 +27,7 @@ func (b *Benchmark) settle() error {
 			return fmt.Errorf("request %d %w", i+1, err)
 		}
 		if r.Outcome == valid && (streamed && r.FirstTokenNS == nil || r.OutputTokens != nil && *r.OutputTokens == 0) {
-			r.Outcome, r.Error = string(wire.Malformed), "the reply had no text"
+			r.Outcome, r.Error = string(request.Malformed), "the reply had no text"
 		}
 	}
 	slices.SortStableFunc(b.Requests, func(x, y row.Request) int { return cmp.Compare(x.ScheduledNS, y.ScheduledNS) })

@@ -34,7 +34,7 @@ func cell(text string) string {
 	if len(units) > 2*half {
 		text = string(utf16.Decode(units[:half])) + "\n[cut to fit a spreadsheet cell]\n" + string(utf16.Decode(units[len(units)-half:]))
 	}
-	return tabular.Inert(strings.ToValidUTF8(text, "\ufffd"))
+	return tabular.EscapeFormula(strings.ToValidUTF8(text, "\ufffd"))
 }
 
 const (
@@ -67,7 +67,7 @@ func ReadScores(path string) (map[string]float64, error) {
 		}
 		id := strings.TrimSpace(v.Text)
 		// Some spreadsheets save the formula guard, and some drop it.
-		if bare := strings.TrimPrefix(id, "'"); tabular.Inert(bare) == id {
+		if bare := strings.TrimPrefix(id, "'"); tabular.EscapeFormula(bare) == id {
 			id = bare
 		}
 		if earlier, seen := scores[id]; seen && earlier != score {

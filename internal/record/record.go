@@ -11,28 +11,69 @@ import (
 
 // Writer records one unsealed run. It holds the run's lock until Close.
 type Writer interface {
-	// Ledgers reads what has been recorded of each cell.
-	Ledgers(cells []string) (map[string]Ledger, error)
-	// Ask answers a query from everything that has been recorded so far.
-	Ask(ctx context.Context, query string) ([]Row, error)
-	// Handout keeps a file for people to work on in the run, and returns the path of a copy that they can edit.
-	Handout(name string, content []byte) (string, error)
+	// Cells reads what has been recorded of each cell.
+	Cells(names []string) (map[string]CellRecord, error)
+	// Query answers from everything that has been recorded so far.
+	Query(ctx context.Context, sql string) (*row.Table, error)
+	// WriteScoreSheet keeps the outputs that people are to score in the run, and returns the path of a copy that they can edit.
+	WriteScoreSheet(csv []byte) (string, error)
 	// Seal derives the tables, stores them with the SQL that made them, and writes the manifests.
 	Seal(context.Context) error
 	// Close gives up the lock and closes the run, which stays as it is, sealed or not.
 	Close()
 	// Discard removes a run that has measured nothing, and closes it.
 	Discard()
+
+	Shared
 }
 
-// Ledger is one cell's part of a run. It writes only files that bear the cell's name,
+// Shared is what it takes to share a run with batch jobs, over a file system that their nodes see too.
+type Shared interface {
+	Folders() Folders
+	// Refresh makes what other machines have recorded show here.
+	Refresh()
+	// LogsUnder lists the server logs that a job wrote under its lease.
+	LogsUnder(Lease) (paths []string)
+	// KeepJobLog stores one of a job's logs in the run.
+	KeepJobLog(job, name string, fill func(io.Writer) error) error
+}
+
+// Folders are where a job finds the store, the run, and the run's spool. Closing a sealed run removes the spool.
+type Folders struct{ Store, Run, Spool string }
+
+// Claim is the part of a run that a process may write while others write the rest.
+type Claim struct {
+	Cells []string
+	// Lease is a job's. The process that submits the jobs has the run's lock instead.
+	Lease Lease
+}
+
+// Lease is a folder through which a job reaches the run, for as long as it is allowed to.
+type Lease interface {
+	Dir() string
+	// Link makes name, inside the folder, lead to target while the lease is held.
+	Link(name, target string) error
+	// Held fails once the lease is revoked.
+	Held() error
+}
+
+// Originals are what a run keeps of the files that it was made from.
+type Originals struct {
+	// Resolved is the experiment with its cells spelled out, and Withheld the checks of the secrets
+	// that were taken out of it. An imported run has neither.
+	Resolved, Withheld []byte
+	// Copies has the content of those of the run's sources that are stored whole, by their place among the sources.
+	Copies map[int][]byte
+}
+
+// CellRecord is one cell's part of a run. It writes only files that bear the cell's name,
 // so that cells can be measured side by side with no lock between them.
-type Ledger interface {
+type CellRecord interface {
 	// Trials and Events are what has been recorded so far, inherited rows included, in order.
 	Trials() []row.Trial
 	Events() []row.Event
-	// Record adds an event, with the facts that were established for it.
-	Record(row.Event, ...row.Fact) error
+	// AddEvent adds an event, with the facts that were established for it.
+	AddEvent(row.Event, ...row.Fact) error
 	// Begin starts the cell's next trial. Its rows take their stage and load from the arguments.
 	Begin(stage string, load float64) (Trial, error)
 	// Log opens the file that the cell's server log is appended to.
@@ -41,9 +82,9 @@ type Ledger interface {
 	Outputs(trial int64) ([]row.Output, []row.Score, error)
 	// Score adds a revision of scores to one trial's outputs.
 	Score(trial int64, scores []row.Score) error
-	// Ask answers a query with the SQL that will make the run's tables, from only the trials that keep
+	// Only is a way to query the SQL that will make the run's tables, over only the trials that keep
 	// accepts, of this cell and of any others in the run. The tables then hold figures for those trials alone.
-	Ask(ctx context.Context, keep func(row.Trial) bool, query string, others ...Ledger) ([]Row, error)
+	Only(keep func(row.Trial) bool, others ...CellRecord) row.Query
 }
 
 // Trial streams one trial's requests to disk. Nothing of it counts until Finish.

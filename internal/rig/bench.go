@@ -36,7 +36,7 @@ type Bench struct {
 	Checkpoint string
 	// Program is what "{assay}" stands for in an engine's command.
 	Program  string
-	Ledger   record.Ledger
+	Record   record.CellRecord
 	Secrets  *secret.Set
 	Progress *progress.Reporter
 	// BeforeTrial can stop the run, as a spent budget does.
@@ -44,7 +44,7 @@ type Bench struct {
 	// Interleaved leaves the noise repeats to the caller, who takes turns among cells.
 	Interleaved bool
 	// Rivals finds the cells that may have beaten this one. Without it the cell is always confirmed.
-	Rivals func() ([]record.Ledger, error)
+	Rivals func() ([]record.CellRecord, error)
 
 	// Inspect sets these: what tells this machine from others, how long the server took to start, and how it counts a prompt.
 	Machine     string
@@ -62,7 +62,7 @@ type Bench struct {
 
 // Done reports whether an earlier attempt took the cell through all these stages.
 func (b *Bench) Done(stages []string) bool {
-	for _, event := range slices.Backward(b.Ledger.Events()) {
+	for _, event := range slices.Backward(b.Record.Events()) {
 		if event.Kind != row.Released {
 			finished := strings.Split(event.Text, ",")
 			return event.Kind == row.Finished && !slices.ContainsFunc(stages, func(s string) bool { return !slices.Contains(finished, s) })
@@ -103,7 +103,7 @@ func (b *Bench) end(kind, text string) error {
 	b.stopServer()
 	event := row.Event{Kind: kind, At: time.Now(), Text: text, HeldNS: b.TakeHeld()}
 	b.heldSince = time.Time{}
-	return b.Ledger.Record(event)
+	return b.Record.AddEvent(event)
 }
 
 // Doing shows what the cell is busy with.

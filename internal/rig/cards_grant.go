@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -42,12 +43,12 @@ func (b *Bench) grant(ctx context.Context, args, env []string) (*gpu.Grant, erro
 		need.ByUUID = true
 	}
 	here := b.takeStock()
-	if len(here.cards) > need.Count && len(b.Ledger.Trials()) > 0 {
-		earlier, err := b.Ledger.Ask(ctx, func(row.Trial) bool { return false }, "select arg_max(observed, event) as uuids from facts where fact = 'card_uuids'")
+	if len(here.cards) > need.Count && len(b.Record.Trials()) > 0 {
+		earlier, err := b.Record.Only(func(row.Trial) bool { return false })(ctx, "select coalesce(arg_max(observed, event), '') from facts where fact = 'card_uuids'")
 		if err != nil {
 			return nil, err
 		}
-		need.Earlier = strings.Split(earlier[0].Text("uuids"), ", ")
+		need.Earlier = strings.Split(fmt.Sprint(earlier.Rows[0][0]), ", ")
 	}
 	given, err := gpu.Machine{Cards: here.cards, Driver: here.err == nil, Incomplete: here.err != nil}.Give(need)
 	if err != nil {

@@ -44,7 +44,7 @@ func (b *Bench) launch(ctx context.Context, s *server, port int) error {
 	}
 	env = append(env, s.cards.Env...)
 
-	file, err := b.Ledger.Log()
+	file, err := b.Record.Log()
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -60,9 +61,9 @@ func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
 		case ctx.Err() != nil:
 			return result, context.Cause(ctx)
 		// One token may well be an end mark, or hidden reasoning, with no text.
-		case result.Outcome == wire.OK || result.Outcome == wire.Malformed && result.FinishReason != "":
+		case result.Outcome == request.OK || result.Outcome == request.Malformed && result.FinishReason != "":
 			return result, nil
-		case attempt == 3 || !slices.Contains([]wire.Outcome{wire.Rejected, wire.ServerError, wire.Truncated, wire.Connection}, result.Outcome):
+		case attempt == 3 || !slices.Contains([]request.Outcome{request.Rejected, request.ServerError, request.Truncated, request.Connection}, result.Outcome):
 			return result, fmt.Errorf("a one-token probe ended as %s: %s", result.Outcome, result.Error)
 		}
 		if err := Sleep(ctx, time.Duration(attempt)*500*time.Millisecond); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"assay/internal/deploy/telemetry"
 	"assay/internal/record"
+	"assay/internal/request"
 	"assay/internal/row"
 	"assay/internal/traffic/load"
 	"assay/internal/traffic/wire"
@@ -47,21 +48,21 @@ type recorder struct {
 func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.CancelCauseFunc) *recorder {
 	r := &recorder{b: b, writer: writer, trial: t, abort: abort,
 		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
-	pulse, err := telemetry.StartPulse(t.Plan.Timeout + recorderSlack)
+	monitor, err := telemetry.StartClientLagMonitor(t.Plan.Timeout + recorderSlack)
 	if err != nil {
 		abort(fmt.Errorf("cannot watch whether the client keeps up: %w", err))
 	}
 	go func() {
 		defer close(r.drained)
-		if pulse != nil {
-			defer pulse.Stop()
+		if monitor != nil {
+			defer monitor.Stop()
 		}
 		for each := range r.queue {
 			a := attempt{Row: each}
-			if times := &a.Result; pulse != nil {
-				a.delay = pulse.Delay(times.Sent, times.End)
+			if times := &a.Result; monitor != nil {
+				a.delay = monitor.Delay(times.Sent, times.End)
 				if a.FirstToken != load.Absent {
-					a.ttftDelay = pulse.Delay(times.Sent, times.FirstToken)
+					a.ttftDelay = monitor.Delay(times.Sent, times.FirstToken)
 				}
 			}
 			r.take(&a)
@@ -73,11 +74,11 @@ func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.Cancel
 func (r *recorder) add(each load.Row) { r.queue <- each }
 
 func (r *recorder) take(a *attempt) {
-	if a.Phase == load.Measured && a.Outcome != wire.Cancelled {
-		r.b.Progress.Request(a.End-a.Scheduled, a.Outcome == wire.OK)
+	if a.Phase == load.Measured && a.Outcome != request.Cancelled {
+		r.b.Progress.Request(a.End-a.Scheduled, a.Outcome == request.OK)
 	}
-	finished := a.Outcome == wire.OK || a.Outcome == wire.Short
-	if finished && a.TokenSource == wire.FromChunks && r.b.Cell.Engine.Tokenize != nil {
+	finished := a.Outcome == request.OK || a.Outcome == request.Short
+	if finished && a.TokenSource == request.FromChunks && r.b.Cell.Engine.Tokenize != nil {
 		r.uncounted = append(r.uncounted, *a)
 	} else {
 		r.write(a)
@@ -95,10 +96,10 @@ func (r *recorder) finish(ctx context.Context) {
 		a := &r.uncounted[i]
 		if n, err := r.b.tokenize(ctx, a.Text); err == nil {
 			a.OutputTokens, a.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
-			a.Outcome, a.Error = wire.OK, ""
+			a.Outcome, a.Error = request.OK, ""
 			// Text that is tokenized again may merge differently, but each chunk held at least one token.
 			if r.b.forcesLength() && r.trial.Prompts == nil && max(n, a.Chunks) < a.Requested {
-				a.Outcome, a.Error = wire.Short, fmt.Sprintf("%d tokens of a forced %d", n, a.Requested)
+				a.Outcome, a.Error = request.Short, fmt.Sprintf("%d tokens of a forced %d", n, a.Requested)
 			}
 		}
 		r.write(a)
@@ -106,9 +107,9 @@ func (r *recorder) finish(ctx context.Context) {
 }
 
 func (r *recorder) write(a *attempt) {
-	r.brokenConnections = r.brokenConnections || a.Outcome == wire.Connection || a.Outcome == wire.Truncated
-	r.strained = r.strained || r.brokenConnections || a.Outcome == wire.Timeout || a.Outcome == wire.ServerError
-	request := row.Request{
+	r.brokenConnections = r.brokenConnections || a.Outcome == request.Connection || a.Outcome == request.Truncated
+	r.strained = r.strained || r.brokenConnections || a.Outcome == request.Timeout || a.Outcome == request.ServerError
+	stored := row.Request{
 		Phase: string(a.Phase), Request: int64(a.Index), Outcome: string(a.Outcome), ScheduledNS: int64(a.Scheduled),
 		SentNS: instant(a.Sent), FirstTokenNS: instant(a.FirstToken), FirstAnswerNS: instant(a.FirstAnswer),
 		LastTokenNS: instant(a.LastToken), EndNS: instant(a.End),
@@ -119,15 +120,15 @@ func (r *recorder) write(a *attempt) {
 		ClientTTFTDelayNS: int64(a.ttftDelay), ClientDelayNS: int64(a.delay),
 	}
 	if a.Error != "" {
-		request.Error = r.b.Secrets.Redact(a.Error)
+		stored.Error = r.b.Secrets.Redact(a.Error)
 	}
 	if a.ServerTokens.Known {
-		request.ServerPromptMS, request.ServerDecodeMS = &a.ServerPromptMS, &a.ServerDecodeMS
+		stored.ServerPromptMS, stored.ServerDecodeMS = &a.ServerPromptMS, &a.ServerDecodeMS
 	}
-	if err := r.writer.Add(&request); err != nil {
+	if err := r.writer.Add(&stored); err != nil {
 		r.abort(err)
 	}
-	if r.trial.Prompts != nil && a.Outcome != wire.Cancelled {
+	if r.trial.Prompts != nil && a.Outcome != request.Cancelled {
 		p := r.trial.Prompts[a.Index]
 		output := row.Output{Request: int64(a.Index), Eval: p.Eval, Item: int64(p.Item), Outcome: string(a.Outcome), Output: r.b.Secrets.Echoes(a.Answer)}
 		if a.Text != a.Answer {

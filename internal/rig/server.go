@@ -51,7 +51,7 @@ func (b *Bench) start(ctx context.Context) (err error) {
 		}
 		address = "http://127.0.0.1:" + strconv.Itoa(port)
 	}
-	security, err := b.Cell.Serving.TLS.Config(b.Experiment.Path)
+	security, err := endpoint.TLSConfig(b.Cell.Serving.TLS, b.Experiment.Path)
 	if err != nil {
 		return err
 	}

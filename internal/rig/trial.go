@@ -27,7 +27,7 @@ type Trial struct {
 
 // Find looks for t among the trials that are complete on this machine.
 func (b *Bench) Find(t Trial) (row.Trial, bool) {
-	for _, done := range slices.Backward(b.Ledger.Trials()) {
+	for _, done := range slices.Backward(b.Record.Trials()) {
 		if b.Counts(done) && done.Stage == t.Stage && done.Variant == t.Variant && done.Load == t.Plan.Load && done.Repeat == int64(t.Repeat) {
 			return done, true
 		}
@@ -53,7 +53,7 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 	if err != nil {
 		return done, false, err
 	}
-	writer, err := b.Ledger.Begin(t.Stage, t.Plan.Load)
+	writer, err := b.Record.Begin(t.Stage, t.Plan.Load)
 	if err != nil {
 		return done, false, err
 	}

@@ -3,8 +3,6 @@ package spec
 import (
 	"maps"
 	"slices"
-
-	"assay/internal/deploy/endpoint"
 )
 
 // Serving says how a cell's server is reached or launched, and what requests carry.
@@ -20,10 +18,19 @@ type Serving struct {
 	API          string            `json:"api"`
 	APIKeyEnv    string            `json:"apiKeyEnv"`
 	HeadersEnv   map[string]string `json:"headersEnv"`
-	TLS          *endpoint.TLS     `json:"tls"`
+	TLS          *TLS              `json:"tls"`
 	CapField     string            `json:"capField"`
 	ForceLength  *bool             `json:"forceLength"`
 	Body         map[string]any    `json:"body"`
+}
+
+// TLS says how a server's certificate is checked, and which one we show. The files are PEM.
+type TLS struct {
+	CAFile     string `json:"caFile"`
+	CertFile   string `json:"certFile"`
+	KeyFile    string `json:"keyFile"`
+	ServerName string `json:"serverName"`
+	SkipVerify bool   `json:"skipVerify"`
 }
 
 // Attached reports whether the cell's server is already running, at Serving.URL.

@@ -16,13 +16,6 @@ const heldFile = "held"
 // Revoking removes them, so that a job on a node that was given up for dead can write nothing more, even if it never notices.
 type Lease string
 
-// Claim is the part of a run that a process may write while others write the rest.
-type Claim struct {
-	Cells []string
-	// Lease is a job's. The coordinator has the run's lock instead.
-	Lease Lease
-}
-
 // Take gives a job its lease, and revokes those of its earlier starts.
 func (t Ticket) Take(restarts int) (Lease, error) {
 	lease := Lease(t.path(strconv.Itoa(restarts)))
@@ -46,7 +39,7 @@ func (t Ticket) Take(restarts int) (Lease, error) {
 
 // Leases lists those that were ever taken.
 func (t Ticket) Leases() []Lease {
-	Refresh(string(t))
+	durable.Refresh(string(t))
 	entries, _ := os.ReadDir(string(t))
 	var leases []Lease
 	for _, entry := range entries {
@@ -56,6 +49,9 @@ func (t Ticket) Leases() []Lease {
 	}
 	return leases
 }
+
+// Dir is the lease's folder.
+func (l Lease) Dir() string { return string(l) }
 
 // Restarts is what Take was given.
 func (l Lease) Restarts() int {
@@ -97,7 +93,7 @@ func (l Lease) revoke() error {
 		}
 		return nil
 	}
-	Refresh(string(l))
+	durable.Refresh(string(l))
 	if err := remove(filepath.Join(string(l), heldFile)); err != nil {
 		return err
 	}

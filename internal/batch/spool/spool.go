@@ -118,7 +118,7 @@ func (t Ticket) write(name string, value any) error {
 func (t Ticket) read(name string, into any) error {
 	data, err := os.ReadFile(t.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		Refresh(string(t))
+		durable.Refresh(string(t))
 		data, err = os.ReadFile(t.path(name))
 	}
 	if err != nil {
@@ -128,22 +128,4 @@ func (t Ticket) read(name string, into any) error {
 		return fmt.Errorf("%s is damaged: %w", t.path(name), err)
 	}
 	return nil
-}
-
-// Refresh changes each folder, which makes a network file system drop what it has cached of the folder's entries.
-func Refresh(folders ...string) {
-	for _, folder := range folders {
-		// The name is that of an unfinished write, so that sealing clears it away after a crash.
-		if f, err := os.CreateTemp(folder, ".*.partial"); err == nil {
-			_, _ = f.Close(), os.Remove(f.Name())
-		}
-	}
-}
-
-// RefreshBelow is Refresh for the folders inside one.
-func RefreshBelow(parent string) {
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		Refresh(filepath.Join(parent, entry.Name()))
-	}
 }

@@ -6,19 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"assay/internal/spec"
 )
 
-// TLS says how a server's certificate is checked, and which one we show. The files are PEM.
-type TLS struct {
-	CAFile     string `json:"caFile"`
-	CertFile   string `json:"certFile"`
-	KeyFile    string `json:"keyFile"`
-	ServerName string `json:"serverName"`
-	SkipVerify bool   `json:"skipVerify"`
-}
-
-// Config reads the files, each from where locate says it is. A nil TLS gives the defaults.
-func (t *TLS) Config(locate func(string) string) (*tls.Config, error) {
+// TLSConfig reads the files, each from where locate says it is. A nil t gives the defaults.
+func TLSConfig(t *spec.TLS, locate func(string) string) (*tls.Config, error) {
 	if t == nil {
 		return nil, nil
 	}

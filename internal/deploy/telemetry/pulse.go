@@ -16,10 +16,10 @@ const (
 	waitsPerTimestamp = 3
 )
 
-// Pulse watches whether this process keeps up. It sends itself a byte through a pipe at known
+// ClientLagMonitor watches whether this process keeps up. It sends itself a byte through a pipe at known
 // times, and that byte waits for the CPU and the poller just as a server's chunk does.
 // A late read cannot be seen in the chunk itself: it looks like a slow server.
-type Pulse struct {
+type ClientLagMonitor struct {
 	out     *os.File
 	stopped chan struct{}
 	memory  time.Duration
@@ -32,18 +32,18 @@ type Pulse struct {
 // lapse is a span in which the process may not have been reading.
 type lapse struct{ from, to time.Time }
 
-// StartPulse begins to watch, and remembers what it saw for the given time. The caller stops it.
-func StartPulse(memory time.Duration) (*Pulse, error) {
+// StartClientLagMonitor begins to watch, and remembers what it saw for the given time. The caller stops it.
+func StartClientLagMonitor(memory time.Duration) (*ClientLagMonitor, error) {
 	in, out, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	p := &Pulse{out: out, stopped: make(chan struct{}), memory: memory, due: time.Now().Add(beatInterval)}
+	p := &ClientLagMonitor{out: out, stopped: make(chan struct{}), memory: memory, due: time.Now().Add(beatInterval)}
 	go p.listen(in)
 	return p, nil
 }
 
-func (p *Pulse) listen(in *os.File) {
+func (p *ClientLagMonitor) listen(in *os.File) {
 	defer close(p.stopped)
 	defer in.Close()
 	// The write fails only after Stop, which also ends the read.
@@ -57,7 +57,7 @@ func (p *Pulse) listen(in *os.File) {
 	}
 }
 
-func (p *Pulse) beat(now time.Time) {
+func (p *ClientLagMonitor) beat(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if l, late := p.lapseUntil(now); late {
@@ -68,18 +68,18 @@ func (p *Pulse) beat(now time.Time) {
 
 // lapseUntil is the lapse that the awaited beat shows if it has not come by now. It began at some
 // time since the beat before: allow for that whole interval, but no more than the lateness again.
-func (p *Pulse) lapseUntil(now time.Time) (_ lapse, late bool) {
+func (p *ClientLagMonitor) lapseUntil(now time.Time) (_ lapse, late bool) {
 	by := now.Sub(p.due)
 	return lapse{p.due.Add(-min(by, beatInterval)), now}, by > beatTolerance
 }
 
-func (p *Pulse) after(t time.Time) []lapse {
+func (p *ClientLagMonitor) after(t time.Time) []lapse {
 	return p.lapses[sort.Search(len(p.lapses), func(i int) bool { return p.lapses[i].to.After(t) }):]
 }
 
 // Delay is about the most that this process can have added to the time from one instant to a later one,
 // which is already past: the sum of its longest lapses between them.
-func (p *Pulse) Delay(from, to time.Time) (sum time.Duration) {
+func (p *ClientLagMonitor) Delay(from, to time.Time) (sum time.Duration) {
 	var longest [waitsPerTimestamp]time.Duration
 	span := to.Sub(from)
 	take := func(l lapse) {
@@ -107,7 +107,7 @@ func (p *Pulse) Delay(from, to time.Time) (sum time.Duration) {
 }
 
 // Stop ends the watch. Delay still answers for the time before.
-func (p *Pulse) Stop() {
+func (p *ClientLagMonitor) Stop() {
 	p.out.Close()
 	<-p.stopped
 }

@@ -12,8 +12,8 @@ var pulseEpoch = time.Unix(0, 0)
 func atMS(ms int) time.Time { return pulseEpoch.Add(time.Duration(ms) * time.Millisecond) }
 
 // heard is a pulse that began at 0 and heard its beats at the given milliseconds.
-func heard(memory time.Duration, beats ...int) *Pulse {
-	p := &Pulse{memory: memory, due: pulseEpoch.Add(beatInterval)}
+func heard(memory time.Duration, beats ...int) *ClientLagMonitor {
+	p := &ClientLagMonitor{memory: memory, due: pulseEpoch.Add(beatInterval)}
 	for _, ms := range beats {
 		p.beat(atMS(ms))
 	}
@@ -67,7 +67,7 @@ func TestPulseForgets(t *testing.T) {
 }
 
 func TestPulseBeats(t *testing.T) {
-	p, err := StartPulse(time.Minute)
+	p, err := StartClientLagMonitor(time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -39,7 +40,7 @@ func answerIn(d time.Duration) Sender {
 	return func(context.Context, wire.Request, time.Time) wire.Result {
 		sent := time.Now()
 		time.Sleep(d)
-		return wire.Result{Sent: sent, End: time.Now(), Outcome: wire.OK}
+		return wire.Result{Sent: sent, End: time.Now(), Outcome: request.OK}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -23,7 +24,7 @@ func TestClosedPhases(t *testing.T) {
 			t.Errorf("%s at %v, want %v", phase, got, want)
 		}
 	}
-	if last := r.rows[Cooldown][0]; last.Outcome != wire.Cancelled || last.FirstToken != Absent || r.Abandoned != 1 || r.Interrupted {
+	if last := r.rows[Cooldown][0]; last.Outcome != request.Cancelled || last.FirstToken != Absent || r.Abandoned != 1 || r.Interrupted {
 		t.Errorf("cool-down row %+v in %+v", last, r.Window)
 	}
 }
@@ -94,9 +95,9 @@ func TestInstantFailuresArePaced(t *testing.T) {
 func TestSlowFailuresAreNotPaced(t *testing.T) {
 	p := newPacer(1000)
 	for _, row := range []Row{
-		{Result: wire.Result{Outcome: wire.Short}, FirstToken: ms, End: 15 * ms},
-		{Result: wire.Result{Outcome: wire.Timeout}, FirstToken: Absent, End: 5 * ms},
-		{Result: wire.Result{Outcome: wire.ServerError}, FirstToken: Absent, End: 2 * sec},
+		{Result: wire.Result{Outcome: request.Short}, FirstToken: ms, End: 15 * ms},
+		{Result: wire.Result{Outcome: request.Timeout}, FirstToken: Absent, End: 5 * ms},
+		{Result: wire.Result{Outcome: request.ServerError}, FirstToken: Absent, End: 2 * sec},
 	} {
 		for range 10 {
 			if pause := p.pause(row); pause != 0 {

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -30,7 +31,7 @@ func talk(t *testing.T, plan Plan, failing int, lengths ...int) (w Window, measu
 	send := func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result {
 		r := taking(time.Duration(req.MaxTokens)*10*ms, nil)(ctx, req, deadline)
 		if req.MaxTokens == failing {
-			r.Outcome = wire.ServerError
+			r.Outcome = request.ServerError
 		}
 		return r
 	}

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -30,11 +31,11 @@ func taking(usual time.Duration, except map[string]time.Duration) Sender {
 		r := wire.Result{Sent: time.Now()}
 		select {
 		case <-time.After(cmp.Or(except[req.Prompt], usual)):
-			r.Outcome, r.FirstToken, r.LastToken = wire.OK, time.Now(), time.Now()
+			r.Outcome, r.FirstToken, r.LastToken = request.OK, time.Now(), time.Now()
 		case <-time.After(time.Until(deadline)):
-			r.Outcome = wire.Timeout
+			r.Outcome = request.Timeout
 		case <-ctx.Done():
-			r.Outcome = wire.Cancelled
+			r.Outcome = request.Cancelled
 		}
 		r.End = time.Now()
 		return r
@@ -42,7 +43,7 @@ func taking(usual time.Duration, except map[string]time.Duration) Sender {
 }
 
 func refusing(context.Context, wire.Request, time.Time) wire.Result {
-	return wire.Result{Outcome: wire.Connection, Sent: time.Now(), End: time.Now()}
+	return wire.Result{Outcome: request.Connection, Sent: time.Now(), End: time.Now()}
 }
 
 // record is a trial's window, and its rows by phase in order of index.

@@ -3,7 +3,7 @@ package load
 import (
 	"time"
 
-	"assay/internal/traffic/wire"
+	"assay/internal/request"
 )
 
 const (
@@ -28,7 +28,7 @@ func newPacer(streams float64) pacer {
 func (p *pacer) pause(row Row) time.Duration {
 	took := row.End - row.Sent
 	served := row.FirstToken != Absent && took >= firstSpacing
-	if served || row.Outcome == wire.OK || row.Outcome == wire.Timeout {
+	if served || row.Outcome == request.OK || row.Outcome == request.Timeout {
 		p.spacing = 0
 		return 0
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"assay/internal/traffic/wire"
+	"assay/internal/request"
 )
 
 // queries sends Load samples together, and the next query when all have ended. Queries do not
@@ -61,7 +61,7 @@ func (q *querier) ask(phase Phase, samples int) {
 	query.Wait()
 	q.issued[phase] += samples
 	// One sample that was served has paced the query.
-	served := slices.IndexFunc(rows, func(r Row) bool { return r.Outcome == wire.OK })
+	served := slices.IndexFunc(rows, func(r Row) bool { return r.Outcome == request.OK })
 	q.due = q.now() + q.pacer.pause(rows[max(0, served)])
 	if q.rota == nil {
 		return

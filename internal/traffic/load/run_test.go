@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -56,14 +57,14 @@ func TestStaleAttemptIsResentOnceOnTheSameClock(t *testing.T) {
 		}
 		sent := time.Now()
 		time.Sleep(20 * ms)
-		return wire.Result{Outcome: wire.Cancelled, Stale: true, Sent: sent, End: time.Now()}
+		return wire.Result{Outcome: request.Cancelled, Stale: true, Sent: sent, End: time.Now()}
 	}
 	for _, scenario := range []string{Concurrent, Server} {
 		r := run(t, Plan{Scenario: scenario, Load: 1, Requests: 1, Timeout: sec}, send)
 		r.wantRows(t, 0, 2, 0)
 		stale, resent := r.rows[Measured][0], r.rows[Measured][1]
 		at := stale.Scheduled
-		if resent.Scheduled != at || resent.Sent != at+20*ms || resent.End != at+sec || resent.Outcome != wire.Timeout || r.Abandoned != 1 {
+		if resent.Scheduled != at || resent.Sent != at+20*ms || resent.End != at+sec || resent.Outcome != request.Timeout || r.Abandoned != 1 {
 			t.Errorf("%s: after an attempt at %v came %+v; %d abandoned", scenario, at, resent, r.Abandoned)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -96,7 +97,7 @@ func converse(t *testing.T, plan Plan, failing string) (w Window, rows []Row) {
 	send := func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result {
 		r := taking(sec, nil)(ctx, req, deadline)
 		if r.Answer = req.Prompt + "+"; req.Prompt == failing {
-			r.Outcome = wire.ServerError
+			r.Outcome = request.ServerError
 		}
 		return r
 	}
@@ -160,7 +161,7 @@ func TestTurnsKeepTheRulesOfPhases(t *testing.T) {
 		for _, r := range rows {
 			id := fmt.Sprint(r.Phase, r.Index)
 			inPhase := map[Phase]bool{Warmup: r.Scheduled <= w.Start, Measured: w.Start <= r.Scheduled && r.Scheduled <= w.End, Cooldown: w.End <= r.Scheduled}
-			if seen[id] || !inPhase[r.Phase] || r.Phase == Measured && r.Outcome != wire.OK {
+			if seen[id] || !inPhase[r.Phase] || r.Phase == Measured && r.Outcome != request.OK {
 				rt.Fatalf("%s, %s at %v in a window of %v to %v; seen before: %v", id, r.Outcome, r.Scheduled, w.Start, w.End, seen[id])
 			}
 			if seen[id] = true; r.Phase == Measured {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -96,7 +97,7 @@ func (t *trial) issue(tk ticket, this turn) (_ Row, next turn) {
 		req.Fresh = true
 		result = t.send(t.ctx, req.Request, deadline)
 	}
-	if follow := req.Next; follow != nil && t.converses() && result.Outcome == wire.OK {
+	if follow := req.Next; follow != nil && t.converses() && result.Outcome == request.OK {
 		// A reply that was all reasoning has no answer, and servers refuse an empty message.
 		reply := cmp.Or(result.Answer, result.Text)
 		next = func() Request { return follow(reply) }
@@ -128,7 +129,7 @@ func (t *trial) row(tk ticket, req Request, r wire.Result) Row {
 }
 
 func (t *trial) record(row Row) {
-	if row.Outcome == wire.Timeout || row.Outcome == wire.Cancelled && !row.Stale {
+	if row.Outcome == request.Timeout || row.Outcome == request.Cancelled && !row.Stale {
 		t.abandoned.Add(1)
 	}
 	for row.Phase == Measured {

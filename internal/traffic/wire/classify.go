@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"assay/internal/request"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -76,14 +78,14 @@ func (c complaint) says(wording []string) bool {
 // streamFailure reads an error that came under a 200.
 func streamFailure(data []byte) *failure {
 	c := parseComplaint(data)
-	f := &failure{ServerError, "error in the stream: " + cmp.Or(c.message, "no reason given")}
+	f := &failure{request.ServerError, "error in the stream: " + cmp.Or(c.message, "no reason given")}
 	switch {
 	case slices.Contains(c.codes, "429"), slices.Contains(c.codes, "503"):
-		f.outcome = Rejected
+		f.outcome = request.Rejected
 	case c.says(overflowWording):
-		f.outcome = ContextOverflow
+		f.outcome = request.ContextOverflow
 	case c.says(overloadWording):
-		f.outcome = Rejected
+		f.outcome = request.Rejected
 	}
 	return f
 }
@@ -91,19 +93,19 @@ func streamFailure(data []byte) *failure {
 // statusFailure reads a response other than a 200.
 func statusFailure(status int, location string, body []byte) *failure {
 	c := parseComplaint(body)
-	f := &failure{ServerError, fmt.Sprintf("HTTP %d: %s", status, cmp.Or(c.message, http.StatusText(status)))}
+	f := &failure{request.ServerError, fmt.Sprintf("HTTP %d: %s", status, cmp.Or(c.message, http.StatusText(status)))}
 	switch {
 	case status/100 == 3:
-		f.outcome = Malformed
+		f.outcome = request.Malformed
 		f.reason = fmt.Sprintf("HTTP %d: redirects are not followed, and this one points to %s", status, bareAddress(location))
 	case status < 400 || status > 599:
-		f.outcome = Malformed
+		f.outcome = request.Malformed
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
-		f.outcome = Rejected
+		f.outcome = request.Rejected
 	case c.says(overflowWording):
-		f.outcome = ContextOverflow
+		f.outcome = request.ContextOverflow
 	case status < 500:
-		f.outcome = BadRequest
+		f.outcome = request.BadRequest
 	}
 	return f
 }
@@ -125,15 +127,15 @@ func ioFailure(ctx context.Context, deadline time.Time, err error) *failure {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return &failure{Cancelled, "cancelled"}
+		return &failure{request.Cancelled, "cancelled"}
 	case slices.ContainsFunc(ownFaults, own):
-		return &failure{ClientFault, err.Error()}
+		return &failure{request.ClientFault, err.Error()}
 	case passed(deadline):
-		return &failure{Timeout, "not finished within the timeout"}
+		return &failure{request.Timeout, "not finished within the timeout"}
 	case errors.Is(err, errNotHTTP):
-		return &failure{Malformed, err.Error()}
+		return &failure{request.Malformed, err.Error()}
 	}
-	return &failure{Connection, err.Error()}
+	return &failure{request.Connection, err.Error()}
 }
 
 func passed(deadline time.Time) bool {

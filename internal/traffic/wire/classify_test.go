@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"unicode/utf8"
+
+	"assay/internal/request"
 )
 
 func TestOverflowWording(t *testing.T) {
@@ -28,7 +30,7 @@ func TestOverflowWording(t *testing.T) {
 		`Your input exceeds the context window`,
 	} {
 		for _, f := range []*failure{streamFailure([]byte(body)), statusFailure(400, "", []byte(body)), statusFailure(500, "", []byte(body))} {
-			if f.outcome != ContextOverflow {
+			if f.outcome != request.ContextOverflow {
 				t.Errorf("%s: %s", f.reason, f.outcome)
 			}
 		}
@@ -36,18 +38,18 @@ func TestOverflowWording(t *testing.T) {
 }
 
 func TestOtherWording(t *testing.T) {
-	for body, want := range map[string]Outcome{
-		`{"error":{"code":429}}`:                                       Rejected,
-		`{"error":{"code":"503"}}`:                                     Rejected,
-		`{"error":"no","error_type":"overloaded"}`:                     Rejected,
-		`{"error":{"message":"The request queue is full."}}`:           Rejected,
-		`{"error":"server busy, please try again."}`:                   Rejected,
-		`{"error":{"code":"rate_limit_exceeded"}}`:                     Rejected,
-		`{"error":{"message":"no slot available"}}`:                    Rejected,
-		`{"error":"context deadline exceeded"}`:                        ServerError,
-		`{"error":{"message":"bad temperature","code":400}}`:           ServerError,
-		`{"error":{"message":"lost 503 blocks"}}`:                      ServerError,
-		`{"detail":[{"msg":"bad","input":"what is a context size?"}]}`: ServerError,
+	for body, want := range map[string]request.Outcome{
+		`{"error":{"code":429}}`:                                       request.Rejected,
+		`{"error":{"code":"503"}}`:                                     request.Rejected,
+		`{"error":"no","error_type":"overloaded"}`:                     request.Rejected,
+		`{"error":{"message":"The request queue is full."}}`:           request.Rejected,
+		`{"error":"server busy, please try again."}`:                   request.Rejected,
+		`{"error":{"code":"rate_limit_exceeded"}}`:                     request.Rejected,
+		`{"error":{"message":"no slot available"}}`:                    request.Rejected,
+		`{"error":"context deadline exceeded"}`:                        request.ServerError,
+		`{"error":{"message":"bad temperature","code":400}}`:           request.ServerError,
+		`{"error":{"message":"lost 503 blocks"}}`:                      request.ServerError,
+		`{"detail":[{"msg":"bad","input":"what is a context size?"}]}`: request.ServerError,
 	} {
 		if got := streamFailure([]byte(body)).outcome; got != want {
 			t.Errorf("%s: %s, want %s", body, got, want)
@@ -59,19 +61,19 @@ func TestDialFailures(t *testing.T) {
 	system := func(errno syscall.Errno) error {
 		return &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", errno)}
 	}
-	for err, want := range map[error]Outcome{
-		system(syscall.ECONNREFUSED):                            Connection,
-		system(syscall.ETIMEDOUT):                               Connection,
-		system(syscall.EMFILE):                                  ClientFault,
-		system(syscall.EADDRNOTAVAIL):                           ClientFault,
-		&net.DNSError{Err: "no such host"}:                      Connection,
-		&net.DNSError{Err: "socket: " + syscall.EMFILE.Error()}: ClientFault,
-		context.DeadlineExceeded:                                Timeout,
+	for err, want := range map[error]request.Outcome{
+		system(syscall.ECONNREFUSED):                            request.Connection,
+		system(syscall.ETIMEDOUT):                               request.Connection,
+		system(syscall.EMFILE):                                  request.ClientFault,
+		system(syscall.EADDRNOTAVAIL):                           request.ClientFault,
+		&net.DNSError{Err: "no such host"}:                      request.Connection,
+		&net.DNSError{Err: "socket: " + syscall.EMFILE.Error()}: request.ClientFault,
+		context.DeadlineExceeded:                                request.Timeout,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, _ := scripted(t, Config{})
 			client.dialer.connect = func(ctx context.Context, _, _ string) (net.Conn, error) {
-				if want == Timeout {
+				if want == request.Timeout {
 					<-ctx.Done()
 				}
 				return nil, err

@@ -86,11 +86,11 @@ func secure(c net.Conn, config *tls.Config) (net.Conn, error) {
 }
 
 func (d *dialer) tunnel(c net.Conn) error {
-	request := fmt.Sprintf("CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n", hostPort(d.target))
+	message := fmt.Sprintf("CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n", hostPort(d.target))
 	if d.proxy.User != nil {
-		request += "Proxy-Authorization: Basic " + basicToken(d.proxy.User) + "\r\n"
+		message += "Proxy-Authorization: Basic " + basicToken(d.proxy.User) + "\r\n"
 	}
-	if _, err := io.WriteString(c, request+"\r\n"); err != nil {
+	if _, err := io.WriteString(c, message+"\r\n"); err != nil {
 		return err
 	}
 	// A TLS server never speaks first, so this reader cannot swallow its bytes.

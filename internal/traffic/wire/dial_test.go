@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"assay/internal/request"
 )
 
 func answer(w http.ResponseWriter, r *http.Request) {
@@ -43,12 +45,12 @@ func TestTLS(t *testing.T) {
 	server, trust := secureServer(t)
 	client := connected(t, Config{URL: server.URL, TLS: trust}, noProxy)
 	for range 2 {
-		if r := ask(t, client); r.Outcome != OK || r.Text != "HTTP/1.1" {
+		if r := ask(t, client); r.Outcome != request.OK || r.Text != "HTTP/1.1" {
 			t.Errorf("%s over %q: %s", r.Outcome, r.Text, r.Error)
 		}
 	}
 	wary := connected(t, Config{URL: server.URL, TLS: &tls.Config{RootCAs: x509.NewCertPool()}}, noProxy)
-	if r := ask(t, wary); r.Outcome != Connection || !strings.Contains(r.Error, "certificate") {
+	if r := ask(t, wary); r.Outcome != request.Connection || !strings.Contains(r.Error, "certificate") {
 		t.Errorf("an unknown certificate gave %s: %s", r.Outcome, r.Error)
 	}
 }
@@ -86,11 +88,11 @@ func TestProxy(t *testing.T) {
 		t.Cleanup(proxy.Close)
 		for _, c := range []struct {
 			url, password string
-			want          Outcome
+			want          request.Outcome
 		}{
-			{"http://plain.test/v1", "open", OK},
-			{origin.URL, "open", OK},
-			{origin.URL, "wrong", Connection},
+			{"http://plain.test/v1", "open", request.OK},
+			{origin.URL, "open", request.OK},
+			{origin.URL, "wrong", request.Connection},
 		} {
 			address, _ := url.Parse(proxy.URL)
 			address.User = url.UserPassword("me", c.password)

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"assay/internal/request"
 )
 
 func TestOutcomes(t *testing.T) {
@@ -16,8 +18,8 @@ func TestOutcomes(t *testing.T) {
 		bytewise = append(bytewise, string([]byte{b}))
 	}
 	fragments := strings.Repeat("data: "+strings.Repeat(" ", 1<<20)+"\n", 17)
-	for outcome, cases := range map[Outcome]map[string]script{
-		OK: {
+	for outcome, cases := range map[request.Outcome]map[string]script{
+		request.OK: {
 			"plain":               streamOf(hi, stop, used(1), done),
 			"no sentinel":         streamOf(hi, stop),
 			"CRLF":                streamOf(strings.ReplaceAll(hi+stop+done, "\n", "\r\n")),
@@ -40,27 +42,27 @@ func TestOutcomes(t *testing.T) {
 			"ended by closing":    {raw("HTTP/1.0 200 OK\r\n\r\n" + hi + stop), hangUp{}},
 			"interim response":    append(script{raw("HTTP/1.1 103 Early Hints\r\n\r\n")}, streamOf(hi, stop)...),
 		},
-		Timeout: {
+		request.Timeout: {
 			"silence":        {},
 			"headers only":   {streamHead},
 			"only pings":     append(script{streamHead, hi}, pings...),
 			"finish is late": streamOf(hi, patience+ms, stop),
 		},
-		Rejected: {
+		request.Rejected: {
 			"429":               response(429, "too many tokens for your context window quota"),
 			"503":               response(503, ""),
 			"body never ends":   {raw("HTTP/1.1 429 X\r\nContent-Length: 9\r\n\r\n")},
 			"overload in a 200": streamOf(data(`{"error":{"message":"Model is overloaded","http_status_code":422}}`), done),
 		},
-		ContextOverflow: {
+		request.ContextOverflow: {
 			"status":      response(400, `{"error":{"type":"exceed_context_size_error"}}`),
 			"error field": streamOf("error: {\"message\":\"the request exceeds the available context size\"}\n\n", done),
 		},
-		BadRequest: {
+		request.BadRequest: {
 			"401": response(401, `{"error":"who are you"}`),
 			"404": response(404, "<h1>no</h1>"),
 		},
-		ServerError: {
+		request.ServerError: {
 			"502":                response(502, "<html>upstream</html>"),
 			"object":             streamOf(hi, data(`{"error":{"message":"worker lost"}}`), done),
 			"string":             streamOf(hi, data(`{"error":"worker lost"}`), done),
@@ -72,14 +74,14 @@ func TestOutcomes(t *testing.T) {
 			"abort with no text": streamOf(finish("abort"), done),
 			"error as reason":    streamOf(hi, stop, finish("error")),
 		},
-		Truncated: {
+		request.Truncated: {
 			"clean end":           streamOf(hi),
 			"break":               {streamHead, hi, "data: {\"cho", hangUp{}},
 			"role only":           streamOf(delta(`"role":"assistant"`)),
 			"sentinel then hang":  {streamHead, hi, used(1), done},
 			"unterminated finish": streamOf(hi, strings.TrimSuffix(stop, "\n")),
 		},
-		Malformed: {
+		request.Malformed: {
 			"bad JSON":          streamOf(hi, data(`{"choices":[}`), stop),
 			"bad JSON, skipped": streamOf(hi, data(`{"id":01}`), stop),
 			"two values":        streamOf(hi, data(`{}{}`), stop),
@@ -97,7 +99,7 @@ func TestOutcomes(t *testing.T) {
 			"endless headers":   {raw("HTTP/1.1 200 OK\r\n" + strings.Repeat("X-Filler: 0123456789\r\n", 1<<16))},
 			"bad chunk size":    {streamHead, hi, raw("zz\r\n")},
 		},
-		Connection: {
+		request.Connection: {
 			"closed at once":    {hangUp{}},
 			"closed in headers": {raw("HTTP/1.1 200 OK\r\nConte"), hangUp{}},
 		},
@@ -106,7 +108,7 @@ func TestOutcomes(t *testing.T) {
 			t.Run(string(outcome)+"/"+name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					r := play(t, Config{}, s)
-					if r.Outcome != outcome || (r.Error == "") != (outcome == OK) || r.Stale {
+					if r.Outcome != outcome || (r.Error == "") != (outcome == request.OK) || r.Stale {
 						t.Errorf("outcome %s, error %q, stale %v", r.Outcome, r.Error, r.Stale)
 					}
 					if r.End.Before(r.Sent) || r.End.Before(r.LastToken) || r.End.Sub(r.Sent) > patience {
@@ -123,14 +125,14 @@ func TestShort(t *testing.T) {
 	for name, c := range map[string]struct {
 		forced bool
 		script script
-		want   Outcome
+		want   request.Outcome
 	}{
-		"usage under the cap of 8":  {true, streamOf(hi, finish("length"), used(7)), Short},
-		"usage at the cap":          {true, streamOf(hi, finish("length"), used(8)), OK},
-		"not forced":                {false, streamOf(hi, finish("stop"), used(7)), OK},
-		"few chunks, stopped":       {true, streamOf(hi, finish("stop")), Short},
-		"few chunks, at the length": {true, streamOf(hi, finish("length")), OK},
-		"enough chunks, stopped":    {true, streamOf(strings.Repeat(hi, 8), finish("stop")), OK},
+		"usage under the cap of 8":  {true, streamOf(hi, finish("length"), used(7)), request.Short},
+		"usage at the cap":          {true, streamOf(hi, finish("length"), used(8)), request.OK},
+		"not forced":                {false, streamOf(hi, finish("stop"), used(7)), request.OK},
+		"few chunks, stopped":       {true, streamOf(hi, finish("stop")), request.Short},
+		"few chunks, at the length": {true, streamOf(hi, finish("length")), request.OK},
+		"enough chunks, stopped":    {true, streamOf(strings.Repeat(hi, 8), finish("stop")), request.OK},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			if r := play(t, Config{Forced: c.forced}, c.script); r.Outcome != c.want {

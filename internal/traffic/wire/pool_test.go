@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"assay/internal/request"
 )
 
 func TestReuse(t *testing.T) {
@@ -29,7 +31,7 @@ func TestReuse(t *testing.T) {
 			client, server := scripted(t, Config{}, c.first, good)
 			ask(t, client)
 			time.Sleep(c.idle)
-			if r := ask(t, client); r.Outcome != OK || server.dials != c.dials {
+			if r := ask(t, client); r.Outcome != request.OK || server.dials != c.dials {
 				t.Errorf("%s: %s after %d dials, want %d", name, r.Outcome, server.dials, c.dials)
 			}
 		})
@@ -40,11 +42,11 @@ func TestConnectingAhead(t *testing.T) {
 	good := streamOf(say("a"), finish("stop"), done)
 	for name, c := range map[string]struct {
 		first script
-		want  Outcome
+		want  request.Outcome
 	}{
-		"saves the dial": {good, OK},
+		"saves the dial": {good, request.OK},
 		// Only a connection that has served a request earns a resend.
-		"hides no failure": {script{hangUp{}}, Connection},
+		"hides no failure": {script{hangUp{}}, request.Connection},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, server := scripted(t, Config{}, c.first)
@@ -61,16 +63,16 @@ func TestStale(t *testing.T) {
 	good := streamOf(say("a"), finish("stop"), done)
 	for name, c := range map[string]struct {
 		second script
-		want   Outcome
+		want   request.Outcome
 	}{
-		"closed before any byte": {script{hangUp{}}, Cancelled},
-		"closed after one byte":  {script{raw("H"), hangUp{}}, Connection},
-		"silent":                 {script{}, Timeout},
+		"closed before any byte": {script{hangUp{}}, request.Cancelled},
+		"closed after one byte":  {script{raw("H"), hangUp{}}, request.Connection},
+		"silent":                 {script{}, request.Timeout},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, server := scripted(t, Config{}, good, c.second)
 			ask(t, client)
-			if r := ask(t, client); r.Outcome != c.want || r.Stale != (c.want == Cancelled) || server.dials != 1 {
+			if r := ask(t, client); r.Outcome != c.want || r.Stale != (c.want == request.Cancelled) || server.dials != 1 {
 				t.Errorf("%s: %s, stale %v, %d dials", name, r.Outcome, r.Stale, server.dials)
 			}
 		})
@@ -81,7 +83,7 @@ func TestFreshPassesOverIdleConnections(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, server := scripted(t, Config{}, response(429, ""), script{hangUp{}})
 		ask(t, client)
-		if r := client.Send(t.Context(), Request{Fresh: true}, time.Time{}); r.Outcome != Connection || server.dials != 2 {
+		if r := client.Send(t.Context(), Request{Fresh: true}, time.Time{}); r.Outcome != request.Connection || server.dials != 2 {
 			t.Errorf("%s after %d dials", r.Outcome, server.dials)
 		}
 	})
@@ -95,7 +97,7 @@ func TestConnectionClosedWhileIdleIsNotUsed(t *testing.T) {
 	server.CloseClientConnections()
 	// The read returns once the close has reached our end.
 	_, _ = client.pool.idle[0].socket.Read(make([]byte, 1))
-	if r := ask(t, client); r.Outcome != OK {
+	if r := ask(t, client); r.Outcome != request.OK {
 		t.Errorf("%s: %s", r.Outcome, r.Error)
 	}
 }

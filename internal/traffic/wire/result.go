@@ -6,31 +6,10 @@
 // between goroutines; each of those bends a measurement.
 package wire
 
-import "time"
+import (
+	"time"
 
-// Outcome is how a request ended. Only OK is valid.
-type Outcome string
-
-// Every request has exactly one of these outcomes.
-const (
-	OK              Outcome = "ok"               // some text, a normal finish reason, no error
-	Timeout         Outcome = "timeout"          // no finish reason by the deadline
-	Rejected        Outcome = "rejected"         // 429, 503, or an in-stream error that says overloaded
-	ContextOverflow Outcome = "context_overflow" // the server says that the request does not fit
-	BadRequest      Outcome = "bad_request"      // any other 4xx
-	ServerError     Outcome = "server_error"     // any other 5xx or in-stream error, or an aborted generation
-	Truncated       Outcome = "truncated"        // the stream began, and ended before a finish reason
-	Malformed       Outcome = "malformed"        // not the protocol
-	Short           Outcome = "short"            // fewer tokens than the forced length
-	Connection      Outcome = "connection"       // no response
-	ClientFault     Outcome = "client"           // our own fault, such as no file descriptor
-	Cancelled       Outcome = "cancelled"        // we stopped it; says nothing about the server
-)
-
-// The values of Result.TokenSource.
-const (
-	FromUsage  = "usage"
-	FromChunks = "chunks"
+	"assay/internal/request"
 )
 
 // Message is one turn of a conversation.
@@ -63,7 +42,7 @@ type Count struct {
 
 // Result is what happened to one attempt. A time that never came is zero.
 type Result struct {
-	Outcome      Outcome
+	Outcome      request.Outcome
 	Error        string // one short line of valid UTF-8, free of credentials; empty when OK
 	Status       int    // 0 when no response came
 	FinishReason string
@@ -102,7 +81,7 @@ type Result struct {
 
 // failure is an outcome other than OK, with its reason as yet unredacted.
 type failure struct {
-	outcome Outcome
+	outcome request.Outcome
 	reason  string
 }
 

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"assay/internal/request"
 )
 
 // Once the outcome is all but known, a body that hangs must not keep its stream
@@ -28,9 +30,9 @@ func (c *Client) Encode(req Request) Request {
 // deadline means none. When ctx ends first, the outcome is Cancelled.
 func (c *Client) Send(ctx context.Context, req Request, deadline time.Time) Result {
 	// Encoding is our own work, so it comes before Sent.
-	request := c.Encode(req).encoded
+	message := c.Encode(req).encoded
 	r := Result{Sent: time.Now()}
-	if f := c.attempt(ctx, req, request, deadline, &r); f != nil {
+	if f := c.attempt(ctx, req, message, deadline, &r); f != nil {
 		r.fail(f, time.Now())
 	}
 	r.Error = c.redactor.clean(r.Error)
@@ -38,12 +40,12 @@ func (c *Client) Send(ctx context.Context, req Request, deadline time.Time) Resu
 }
 
 // attempt returns a failure if no response came, and otherwise completes r.
-func (c *Client) attempt(ctx context.Context, req Request, request []byte, deadline time.Time, r *Result) *failure {
+func (c *Client) attempt(ctx context.Context, req Request, message []byte, deadline time.Time, r *Result) *failure {
 	if err := ctx.Err(); err != nil {
 		return ioFailure(ctx, deadline, err)
 	}
 	if passed(deadline) {
-		return &failure{ClientFault, "the timeout ran out before the request could be sent"}
+		return &failure{request.ClientFault, "the timeout ran out before the request could be sent"}
 	}
 	conn, reused, err := c.connection(ctx, req.Fresh, deadline)
 	if err != nil {
@@ -61,12 +63,12 @@ func (c *Client) attempt(ctx context.Context, req Request, request []byte, deadl
 	// Setting a deadline fails only on a closed connection, which the next read reports.
 	_ = conn.top.SetDeadline(deadline)
 
-	head, err := conn.ask(request)
+	head, err := conn.ask(message)
 	if err != nil {
 		f := ioFailure(ctx, deadline, err)
-		if reused && conn.received == 0 && f.outcome == Connection {
+		if reused && conn.received == 0 && f.outcome == request.Connection {
 			r.Stale = true
-			return &failure{Cancelled, "a reused connection closed before any response"}
+			return &failure{request.Cancelled, "a reused connection closed before any response"}
 		}
 		return f
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"assay/internal/request"
 )
 
 const (
@@ -48,7 +50,7 @@ func (s *stream) feed(piece []byte, arrived time.Time) {
 	}
 	s.now = arrived
 	if err := s.events.feed(piece, s.event); err != nil {
-		s.result.fail(&failure{Malformed, err.Error()}, arrived)
+		s.result.fail(&failure{request.Malformed, err.Error()}, arrived)
 	}
 	if !s.begun {
 		s.opening = append(s.opening, piece[:min(len(piece), maxOpening-len(s.opening))]...)
@@ -69,13 +71,13 @@ func (s *stream) event(kind eventKind, data []byte) bool {
 		if kind == namedEvent {
 			return true
 		}
-		f = &failure{Malformed, "an event is not a JSON chunk: " + string(data[:min(len(data), maxOpening)])}
+		f = &failure{request.Malformed, "an event is not a JSON chunk: " + string(data[:min(len(data), maxOpening)])}
 	case s.chunk.failed:
 		f = streamFailure(data)
 	default:
 		s.take(&s.chunk)
 		if len(s.text) > maxText {
-			f = &failure{Malformed, "the answer is over 64 MiB"}
+			f = &failure{request.Malformed, "the answer is over 64 MiB"}
 		}
 	}
 	s.begun = true
@@ -146,42 +148,42 @@ func (s *stream) conclude(cut *failure, at time.Time) {
 		}
 		r.fail(s.unfinished(cut), at)
 	case aborted(r.FinishReason):
-		r.fail(&failure{ServerError, "the server ended the generation with finish reason " + r.FinishReason}, r.End)
-	case cut != nil && cut.outcome == Cancelled && !s.done && !s.counted:
+		r.fail(&failure{request.ServerError, "the server ended the generation with finish reason " + r.FinishReason}, r.End)
+	case cut != nil && cut.outcome == request.Cancelled && !s.done && !s.counted:
 		// Usage may have been on its way, and a count of chunks would pass for the server's fault.
 		r.fail(cut, at)
 	case r.Chunks == 0:
-		r.fail(&failure{Malformed, "finish reason " + r.FinishReason + " came with no text"}, r.End)
+		r.fail(&failure{request.Malformed, "finish reason " + r.FinishReason + " came with no text"}, r.End)
 	case s.short():
 		reason := fmt.Sprintf("%d of %d forced tokens came back (counted from %s; finish reason %s)",
 			r.OutputTokens.N, s.forced, r.TokenSource, r.FinishReason)
-		r.fail(&failure{Short, reason}, r.End)
+		r.fail(&failure{request.Short, reason}, r.End)
 	default:
-		r.Outcome = OK
+		r.Outcome = request.OK
 	}
 }
 
 func (s *stream) unfinished(cut *failure) *failure {
 	how := "the body ended"
 	if cut != nil {
-		if cut.outcome != Connection {
+		if cut.outcome != request.Connection {
 			return cut
 		}
 		how = "the body broke (" + cut.reason + ")"
 	}
 	switch {
 	case s.begun:
-		return &failure{Truncated, how + " before a finish reason"}
+		return &failure{request.Truncated, how + " before a finish reason"}
 	case len(s.opening) == 0:
-		return &failure{Malformed, how + " with nothing in it"}
+		return &failure{request.Malformed, how + " with nothing in it"}
 	}
-	return &failure{Malformed, how + " with no event in it: " + string(s.opening)}
+	return &failure{request.Malformed, how + " with no event in it: " + string(s.opening)}
 }
 
 // short gives a count of chunks the benefit of the doubt at the cap, since a chunk may hold many tokens.
 func (s *stream) short() bool {
 	r := s.result
-	return r.OutputTokens.N < s.forced && (r.TokenSource == FromUsage || r.FinishReason != "length")
+	return r.OutputTokens.N < s.forced && (r.TokenSource == request.FromUsage || r.FinishReason != "length")
 }
 
 func (s *stream) countTokens() {
@@ -189,16 +191,16 @@ func (s *stream) countTokens() {
 	r.InputTokens, r.CachedTokens, r.ReasoningTokens = u.input, u.cached, u.reasoning
 	switch {
 	case u.output.N > 0, u.output.Known && r.Chunks == 0:
-		r.OutputTokens, r.TokenSource = u.output, FromUsage
+		r.OutputTokens, r.TokenSource = u.output, request.FromUsage
 		// A chunk holds a token at least. More chunks than the other tokens could
 		// fill mean that the reasoning came as content, or is not part of the count.
 		if !s.reasoned && r.Chunks <= u.output.N-u.reasoning.N {
 			r.UnstreamedTokens = u.reasoning.N
 		}
 	case r.Chunks > 0:
-		r.OutputTokens, r.TokenSource = Count{N: r.Chunks, Known: true}, FromChunks
+		r.OutputTokens, r.TokenSource = Count{N: r.Chunks, Known: true}, request.FromChunks
 	}
-	if s.keepText || r.TokenSource == FromChunks {
+	if s.keepText || r.TokenSource == request.FromChunks {
 		r.Text = strings.ToValidUTF8(string(s.text), "\uFFFD")
 		r.Answer = strings.ToValidUTF8(string(s.answer), "\uFFFD")
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"assay/internal/request"
 )
 
 func TestTimes(t *testing.T) {
@@ -82,12 +84,12 @@ func TestCancel(t *testing.T) {
 	hi, stop := say("hi"), finish("stop")
 	for name, c := range map[string]struct {
 		script script
-		want   Outcome
+		want   request.Outcome
 	}{
-		"before the headers":      {script{}, Cancelled},
-		"in the stream":           {script{streamHead, hi}, Cancelled},
-		"while usage may follow":  {script{streamHead, hi, stop}, Cancelled},
-		"when all that is needed": {script{streamHead, hi, stop, used(1)}, OK},
+		"before the headers":      {script{}, request.Cancelled},
+		"in the stream":           {script{streamHead, hi}, request.Cancelled},
+		"while usage may follow":  {script{streamHead, hi, stop}, request.Cancelled},
+		"when all that is needed": {script{streamHead, hi, stop, used(1)}, request.OK},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, _ := scripted(t, Config{}, c.script)
@@ -104,7 +106,7 @@ func TestCancel(t *testing.T) {
 func TestRequestThatIsAlreadyLateIsOurFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, server := scripted(t, Config{})
-		if r := client.Send(t.Context(), Request{}, time.Now()); r.Outcome != ClientFault || server.dials != 0 {
+		if r := client.Send(t.Context(), Request{}, time.Now()); r.Outcome != request.ClientFault || server.dials != 0 {
 			t.Errorf("%s after %d dials", r.Outcome, server.dials)
 		}
 	})

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"assay/internal/request"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -20,37 +22,37 @@ func TestTokenCounts(t *testing.T) {
 		script script
 		want   counts
 	}{
-		"a chunk is not a token": {streamOf(say("a b c"), stop, used(3)), counts{In: known(10), Out: known(3), Source: FromUsage}},
-		"the last usage wins":    {streamOf(a, used(1), a, stop, used(5)), counts{In: known(10), Out: known(5), Source: FromUsage}},
+		"a chunk is not a token": {streamOf(say("a b c"), stop, used(3)), counts{In: known(10), Out: known(3), Source: request.FromUsage}},
+		"the last usage wins":    {streamOf(a, used(1), a, stop, used(5)), counts{In: known(10), Out: known(5), Source: request.FromUsage}},
 		"usage on the finish": {
 			streamOf(data(`{"choices":[{"text":"a","finish_reason":"stop"}],"usage":{"completion_tokens":4.0}}`)),
-			counts{Out: known(4), Source: FromUsage},
+			counts{Out: known(4), Source: request.FromUsage},
 		},
-		"no usage": {streamOf(a, say("b"), stop), counts{Out: known(2), Source: FromChunks, Text: "ab"}},
+		"no usage": {streamOf(a, say("b"), stop), counts{Out: known(2), Source: request.FromChunks, Text: "ab"}},
 		"all-zero usage": {
 			streamOf(a, usage(`"prompt_tokens":0,"completion_tokens":0`), stop),
-			counts{Out: known(1), Source: FromChunks, Text: "a"},
+			counts{Out: known(1), Source: request.FromChunks, Text: "a"},
 		},
-		"no tokens beside text": {streamOf(a, stop, used(0)), counts{In: known(10), Out: known(1), Source: FromChunks, Text: "a"}},
+		"no tokens beside text": {streamOf(a, stop, used(0)), counts{In: known(10), Out: known(1), Source: request.FromChunks, Text: "a"}},
 		"impossible counts": {
 			streamOf(a, stop, usage(`"prompt_tokens":2.5,"completion_tokens":-3`), usage(`"completion_tokens":1e30`)),
-			counts{Out: known(1), Source: FromChunks, Text: "a"},
+			counts{Out: known(1), Source: request.FromChunks, Text: "a"},
 		},
 		"zero cached is not absent": {
 			streamOf(a, stop, usage(`"completion_tokens":1,"prompt_tokens_details":{"cached_tokens":0}`)),
-			counts{Out: known(1), Cached: known(0), Source: FromUsage},
+			counts{Out: known(1), Cached: known(0), Source: request.FromUsage},
 		},
 		"hidden reasoning": {
 			streamOf(a, a, stop, thought),
-			counts{Out: known(30), Reasoning: known(28), Unstreamed: 28, Source: FromUsage},
+			counts{Out: known(30), Reasoning: known(28), Unstreamed: 28, Source: request.FromUsage},
 		},
 		"streamed reasoning": {
 			streamOf(delta(`"reasoning":"r"`), a, stop, thought),
-			counts{Out: known(30), Reasoning: known(28), Source: FromUsage},
+			counts{Out: known(30), Reasoning: known(28), Source: request.FromUsage},
 		},
 		"reasoning streamed as content": {
 			streamOf(a, a, a, stop, thought),
-			counts{Out: known(30), Reasoning: known(28), Source: FromUsage},
+			counts{Out: known(30), Reasoning: known(28), Source: request.FromUsage},
 		},
 		"nothing came": {response(500, ""), counts{}},
 	} {

@@ -44,14 +44,14 @@ func writeCSV(w io.Writer, t *artifacts.Table) error {
 	out := csv.NewWriter(w)
 	record := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
-		record[i] = tabular.Inert(column)
+		record[i] = tabular.EscapeFormula(column)
 	}
 	_ = out.Write(record)
 	for _, row := range t.Rows {
 		for i, value := range row {
 			record[i] = exact(value)
 			if _, isText := value.(string); isText {
-				record[i] = tabular.Inert(record[i])
+				record[i] = tabular.EscapeFormula(record[i])
 			}
 		}
 		_ = out.Write(record)

@@ -1,0 +1,120 @@
+package result
+
+import (
+	"context"
+
+	"assay/internal/row"
+)
+
+// These are what a stage asks about the trials of one cell, to choose its next trial and to say how it is going.
+
+// Verdict is how the trials at one load went, pooled.
+type Verdict struct {
+	Load             float64  `col:"load"`
+	Scenario         string   `col:"scenario"`
+	Verdict          string   `col:"verdict"`
+	Requests         int64    `col:"requests"`
+	ValidRequests    int64    `col:"valid_requests"`
+	OutputTokensPerS *float64 `col:"output_tokens_per_s"`
+	TTFTAtSLO        *float64 `col:"ttft_at_slo_ms"`
+	TPOTAtSLO        *float64 `col:"tpot_at_slo_ms"`
+	E2EAtSLO         *float64 `col:"e2e_at_slo_ms"`
+	StallAtSLO       *float64 `col:"stall_at_slo_ms"`
+}
+
+// AtSLO is a metric's latency at the SLO's percentile, in milliseconds.
+func (v Verdict) AtSLO(metric string) *float64 {
+	return map[string]*float64{"ttft": v.TTFTAtSLO, "tpot": v.TPOTAtSLO, "e2e": v.E2EAtSLO, "stall": v.StallAtSLO}[metric]
+}
+
+// ReadVerdict reads the only point. It spares the point's telemetry, which no verdict needs.
+func ReadVerdict(ctx context.Context, q row.Query) (Verdict, error) {
+	return readOne[Verdict](ctx, q, "from samples where trial is null")
+}
+
+// NoiseVerdict is the noise stage's point, with the noise floor of one of the SLO's metrics.
+type NoiseVerdict struct {
+	Verdict
+	Floor *float64 `col:"floor"`
+}
+
+// ReadNoiseVerdict takes a metric of the SLO.
+func ReadNoiseVerdict(ctx context.Context, q row.Query, metric string) (NoiseVerdict, error) {
+	return readOne[NoiseVerdict](ctx, q, "select p.*, n.floor from points p left join noise n on n.metric = '"+metric+"_at_slo_ms'")
+}
+
+// ReadMeanE2E is in milliseconds, and nil if no request was valid.
+func ReadMeanE2E(ctx context.Context, q row.Query) (*float64, error) {
+	point, err := readOne[struct {
+		Mean *float64 `col:"e2e_mean_ms"`
+	}](ctx, q, "select e2e_mean_ms from points where e2e_mean_ms is not null order by stage")
+	return point.Mean, err
+}
+
+// Search is how far the search for a cell's capacity has come.
+type Search struct {
+	BestSweptLoad float64  `col:"best_swept_load"`
+	Capacity      *float64 `col:"load"`
+	// Skipped means that the cell was left unconfirmed.
+	Skipped bool `col:"skipped"`
+}
+
+// ReadSearch reads it from the table capacity.
+func ReadSearch(ctx context.Context, q row.Query) (Search, error) {
+	return readOne[Search](ctx, q, "from capacity")
+}
+
+// ReadHeld reports whether the confirmation at the lowest load held.
+func ReadHeld(ctx context.Context, q row.Query) (bool, error) {
+	confirmation, err := readOne[struct {
+		Held bool `col:"held"`
+	}](ctx, q, "from confirmations order by load")
+	return confirmation.Held, err
+}
+
+// Beaten is a cell that another beats even at its best.
+type Beaten struct {
+	Cell             string  `col:"cell"`
+	BestPossibleCost float64 `col:"best_possible_cost"`
+}
+
+// ReadBeaten lists them.
+func ReadBeaten(ctx context.Context, q row.Query) ([]Beaten, error) {
+	return read[Beaten](ctx, q, "select cell, best_possible_cost from entrants where beaten")
+}
+
+// FirstRequests are a cell's cold requests of one kind, as medians in milliseconds.
+type FirstRequests struct {
+	Kind  string   `col:"kind"`
+	Ready *float64 `col:"ready_p50_ms"`
+	TTFT  *float64 `col:"ttft_p50_ms"`
+}
+
+// ReadFirstRequests reads them from the table cold.
+func ReadFirstRequests(ctx context.Context, q row.Query) ([]FirstRequests, error) {
+	return read[FirstRequests](ctx, q, "from cold")
+}
+
+// ChangedOutputs are the shares of prompts whose outputs differ from one pass to another.
+type ChangedOutputs struct {
+	Prompts   int64   `col:"prompts"`
+	SameLoad  float64 `col:"same_load_rate"`
+	OtherLoad float64 `col:"other_load_rate"`
+}
+
+// ReadChangedOutputs reads them from the table disagreement.
+func ReadChangedOutputs(ctx context.Context, q row.Query) (ChangedOutputs, error) {
+	return readOne[ChangedOutputs](ctx, q, "from disagreement")
+}
+
+// SetScore is a cell's score on one quality set. It is nil while outputs wait to be scored.
+type SetScore struct {
+	Set   string   `col:"eval"`
+	Items int64    `col:"items"`
+	Score *float64 `col:"score"`
+}
+
+// ReadSetScores reads them from the table quality.
+func ReadSetScores(ctx context.Context, q row.Query) ([]SetScore, error) {
+	return read[SetScore](ctx, q, "from quality")
+}
