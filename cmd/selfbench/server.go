@@ -3,7 +3,10 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,7 +14,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const model = "example/model"
@@ -159,4 +165,107 @@ func (s *server) stop() truth {
 		t.ttfts = append(t.ttfts, millis(each.ttft))
 	}
 	return t
+}
+
+// Each is one token of the peers' tokenizer. Their lengths differ, as a real answer's do.
+var vocabulary = []string{" the", " server", " has", " a", " measurement", " of", " time"}
+
+// script is the bytes of one streamed response, in the shape that vLLM gives them.
+type script struct {
+	chat   bool
+	common string
+	tokens [][]byte
+}
+
+func newScript(chat bool, at time.Time) *script {
+	object := "text_completion"
+	if chat {
+		object = "chat.completion.chunk"
+	}
+	return &script{chat: chat, common: fmt.Sprintf(`"id":"cmpl-%032x","object":%q,"created":%d,"model":%q`, at.UnixNano(), object, at.Unix(), model)}
+}
+
+// chunk is one event, in an HTTP chunk of its own.
+func chunk(data string) []byte {
+	return fmt.Appendf(nil, "%x\r\ndata: %s\n\n\r\n", len("data: \n\n")+len(data), data)
+}
+
+func (s *script) choice(member, finish string) []byte {
+	return chunk(`{` + s.common + `,"choices":[{"index":0,` + member + `,"logprobs":null,"finish_reason":` + finish + `}]}`)
+}
+
+func (s *script) text(word string) string {
+	if s.chat {
+		return `"delta":{"content":"` + word + `"}`
+	}
+	return `"text":"` + word + `"`
+}
+
+// opening has, in a chat, the role-only chunk that a careless client takes for the first token.
+func (s *script) opening() []byte {
+	head := []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
+	if !s.chat {
+		return head
+	}
+	return append(head, s.choice(`"delta":{"role":"assistant","content":""}`, "null")...)
+}
+
+// token takes i in rising order from 0.
+func (s *script) token(i int) []byte {
+	if i < len(vocabulary) {
+		s.tokens = append(s.tokens, s.choice(s.text(vocabulary[i]), "null"))
+	}
+	return s.tokens[i%len(vocabulary)]
+}
+
+// lastToken carries the finish reason, and is followed by the usage and the body's end.
+func (s *script) lastToken(input, output int) []byte {
+	usage := fmt.Sprintf(`{%s,"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`, s.common, input, output, input+output)
+	return slices.Concat(s.choice(s.text(" end"), `"length"`), chunk(usage), chunk("[DONE]"), []byte(lastChunk))
+}
+
+// listenStamped listens on loopback, and asks the kernel to note when bytes reach each connection.
+func listenStamped() (net.Listener, error) {
+	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
+		var refused error
+		err := raw.Control(func(fd uintptr) { refused = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMP, 1) })
+		return errors.Join(err, refused)
+	}}
+	config.SetMultipathTCP(false)
+	return config.Listen(context.Background(), "tcp", "127.0.0.1:0")
+}
+
+// stamped reads a connection and keeps the kernel's time of arrival, so that a request which waits
+// for a busy server is not held against the client. Only Linux gives that time for TCP; elsewhere it is the read's.
+type stamped struct {
+	conn    *net.TCPConn
+	arrived time.Time
+}
+
+func (s *stamped) Read(b []byte) (int, error) {
+	raw, err := s.conn.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var n, noted int
+	var failed error
+	note := make([]byte, 64)
+	err = raw.Read(func(fd uintptr) bool {
+		n, noted, _, _, failed = unix.Recvmsg(int(fd), b, note, 0)
+		return !errors.Is(failed, unix.EAGAIN)
+	})
+	if err = errors.Join(err, failed); err != nil {
+		return 0, err
+	}
+	if n == 0 {
+		return 0, io.EOF
+	}
+	s.arrived = time.Now()
+	if messages, _ := unix.ParseSocketControlMessage(note[:noted]); len(messages) > 0 {
+		var at unix.Timeval
+		if _, err := binary.Decode(messages[0].Data, binary.NativeEndian, &at); err == nil {
+			s.arrived = time.Unix(at.Unix())
+		}
+	}
+	return n, nil
 }

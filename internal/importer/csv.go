@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
 	"assay/internal/lib/tabular"
+	"assay/internal/request"
 	"assay/internal/row"
 )
 
@@ -73,6 +78,21 @@ func csvColumns(named map[string]string) ([]tabular.Column, error) {
 		columns = append(columns, c)
 	}
 	return columns, nil
+}
+
+// table is a file of requests, and what has been learnt of how it writes times.
+type table struct {
+	*tabular.Reader
+	path  string
+	units [colE2E + 1]time.Duration
+	// dated marks the timestamps that are written as dates. They are read as seconds since the first start.
+	dated   [colEnd + 1]bool
+	numeric [colE2E + 1]bool
+	// endOffset is the time from the first start to the first end that was read, when both are dates.
+	endOffset *time.Duration
+	// affirmed means that some row's status is a 2xx or a word such as ok.
+	affirmed bool
+	err      error
 }
 
 // record is a row whose times are still in the file's units.
@@ -194,4 +214,278 @@ func (t *table) phase(r *row.Request) error {
 		return t.Errorf(colPhase, "is not warmup, measured or cooldown; correct it, or pass --column phase=none")
 	}
 	return nil
+}
+
+var outcomes = []request.Outcome{
+	request.Timeout, request.Rejected, request.ContextOverflow, request.BadRequest, request.ServerError, request.Truncated,
+	request.Malformed, request.Short, request.Connection, request.ClientFault, request.Cancelled,
+}
+
+// listsFailures reports whether the status column has a name like error_code, under which nothing means that all is well.
+func (t *table) listsFailures() bool {
+	name := strings.ToLower(t.Name(colStatus))
+	return strings.Contains(name, "err") || strings.Contains(name, "fail")
+}
+
+func (t *table) outcome(r *record) error {
+	word, message := strings.TrimSuffix(strings.ToLower(t.text(colStatus)), ".0"), t.text(colError)
+	if slices.Contains([]string{"0", "false", "no"}, strings.ToLower(message)) {
+		message = ""
+	}
+	r.blank = t.has(colStatus) && word == "" && message == ""
+	// What yes and no mean, and whether 1 and 0 stand for them, depends on what the column's name asks.
+	switch name := strings.ToLower(t.Name(colStatus)); {
+	case t.listsFailures() && slices.Contains([]string{"0", "false", "no"}, word):
+		word = ""
+	case t.listsFailures():
+		word = cmp.Or(map[string]string{"1": "failed", "true": "failed", "yes": "failed"}[word], word)
+	case strings.Contains(name, "success") || name == "ok":
+		word, r.blank = cmp.Or(map[string]string{"1": "true", "0": "false", "": "false"}[word], word), false
+	case r.blank:
+		word = "failed"
+	}
+	status, err := strconv.Atoi(word)
+	switch {
+	case slices.Contains(outcomes, request.Outcome(word)):
+		r.Outcome, r.Error = word, message
+	case status/100 == 2 || slices.Contains([]string{"", "ok", "success", "successful", "succeeded", "completed", "true", "yes"}, word):
+		t.affirmed = t.affirmed || word != ""
+		if message != "" {
+			fail(&r.Request, 0, message)
+		}
+	case err == nil && (status >= 300 && status < 600 || status == -1), slices.Contains([]string{"error", "errored", "failed", "failure", "false", "no"}, word):
+		fail(&r.Request, status, message)
+	default:
+		return t.Errorf(colStatus, "is not an HTTP status, true, false, ok, error or one of assay's outcomes; correct it, or pass --column status=none")
+	}
+	return nil
+}
+
+// settleBlanks reads a blank status by the other rows: where successes are written out, a blank is not one.
+func (t *table) settleBlanks(records []record) error {
+	for i := range records {
+		switch r := &records[i]; {
+		case !r.blank:
+		case t.affirmed:
+			fail(&r.Request, 0, "")
+			r.OutputTokens = nil
+			clear(r.times[colEnd:])
+		case !t.listsFailures():
+			return fmt.Errorf("%s: %q has blanks and no success, so a blank could mean either; "+
+				"if blanks are successes, rename the column to error_code", t.path, t.Name(colStatus))
+		}
+	}
+	return nil
+}
+
+func (t *table) time(column int) (*float64, error) {
+	if column > colEnd || t.numeric[column] || !t.dated[column] && (t.IsNumber(column) || t.text(column) == "") {
+		t.numeric[column] = true
+		value, err := t.Float(column)
+		if err == nil && value < 0 {
+			err = t.Errorf(column, "is negative")
+		}
+		return &value, err
+	}
+	t.dated[column] = true
+	elapsed, err := t.Elapsed(column)
+	if err == nil && column == colEnd {
+		if t.endOffset == nil {
+			// Elapsed counts from each column's own first date, so one record has to tie the two together.
+			sent, sentErr := isoDate(t.text(colSent))
+			end, endErr := isoDate(t.text(colEnd))
+			if sentErr != nil || endErr != nil {
+				return nil, t.Errorf(colEnd, "can only be held against its start when both are like 2026-01-31 12:00:00.25; or give an e2e column and --column end=none")
+			}
+			started, _ := t.Elapsed(colSent)
+			t.endOffset = new(started + end.Sub(sent))
+		}
+		elapsed += *t.endOffset
+	}
+	return new(elapsed.Seconds()), err
+}
+
+func isoDate(text string) (time.Time, error) {
+	text = strings.Replace(text, " ", "T", 1)
+	if date, err := time.Parse(time.RFC3339, text); err == nil {
+		return date, nil
+	}
+	return time.Parse("2006-01-02T15:04:05", text)
+}
+
+// datedOrigin keeps dates positive in a file whose first record is not its earliest, and short of Unix time.
+const datedOrigin = earliestEpochNS / 2
+
+func (t *table) timed(r record) row.Request {
+	var at [colE2E + 1]int64
+	for column, value := range r.times {
+		if value != nil {
+			at[column] = nanoseconds(*value, t.units[column])
+		}
+		if column <= colEnd && t.dated[column] {
+			at[column] += datedOrigin
+		}
+	}
+	sent := at[colSent]
+	r.ScheduledNS, r.SentNS = sent, &sent
+	if r.times[colTTFT] != nil {
+		r.FirstTokenNS = new(sent + at[colTTFT])
+		if r.times[colDecode] != nil {
+			r.LastTokenNS = new(sent + at[colTTFT] + at[colDecode])
+		}
+	}
+	// A duration is preferred, since timestamps are often rounded more coarsely.
+	switch {
+	case r.times[colE2E] != nil:
+		r.EndNS = new(sent + at[colE2E])
+	case r.times[colSent] != nil && r.times[colEnd] != nil:
+		r.EndNS = &at[colEnd]
+	default:
+		r.EndNS = r.LastTokenNS
+	}
+	// Rounded parts may add up to a little more than their whole.
+	if r.LastTokenNS != nil && *r.LastTokenNS > *r.EndNS && *r.LastTokenNS-*r.EndNS <= int64(2*time.Millisecond)+(*r.EndNS-sent)/100 {
+		r.LastTokenNS = new(max(*r.EndNS, *r.FirstTokenNS))
+	}
+	return r.Request
+}
+
+var unitWords = map[string]string{"s": "s", "sec": "s", "seconds": "s", "ms": "ms", "millis": "ms", "milliseconds": "ms", "us": "us", "ns": "ns"}
+
+// findUnits takes each column's unit from its name, from a flag, or from values that leave only one reading.
+func (t *table) findUnits(records []record, o Options) error {
+	if t.has(colSent) && t.has(colEnd) && t.dated[colSent] && !t.dated[colEnd] && t.firstTime(records, colEnd) != nil {
+		return fmt.Errorf("%s has dates in %q but numbers in %q; write both alike", t.path, t.Name(colSent), t.Name(colEnd))
+	}
+	for _, kind := range []struct {
+		flag, given string
+		columns     []int
+	}{
+		{"--time-unit", o.TimeUnit, []int{colSent, colEnd}},
+		{"--latency-unit", o.LatencyUnit, []int{colTTFT, colDecode, colE2E}},
+	} {
+		unknown, err := t.statedUnits(records, kind.flag, kind.given, kind.columns)
+		if err != nil {
+			return err
+		}
+		// No column may take its unit from another's guess, so all are inferred before any is stored.
+		found := t.units
+		for _, column := range unknown {
+			if found[column] = t.inferUnit(records, column); found[column] == 0 {
+				return fmt.Errorf("%s does not show the unit of %q; give it with %s s, ms, us or ns", t.path, t.Name(column), kind.flag)
+			}
+		}
+		t.units = found
+	}
+	return nil
+}
+
+// statedUnits stores the units that names and a flag give, and returns the columns that are left.
+// The flag is for the columns whose names have no unit. Where there is none, it must agree with the names.
+func (t *table) statedUnits(records []record, flag, given string, columns []int) (unknown []int, conflict error) {
+	if given != "" && units[given] == 0 {
+		return nil, fmt.Errorf("%s is one of s, ms, us and ns", flag)
+	}
+	used := false
+	for _, column := range columns {
+		if t.firstTime(records, column) == nil || column == colEnd && !t.has(colSent) || column == colDecode && !t.has(colTTFT) {
+			continue
+		}
+		words := strings.FieldsFunc(strings.ToLower(t.Name(column)), func(c rune) bool { return !unicode.IsLetter(c) })
+		named := ""
+		if len(words) > 1 {
+			named = unitWords[words[len(words)-1]]
+		}
+		if given != "" && named != "" && given != named {
+			conflict = fmt.Errorf("%s: the column %q is in %s by its name, but %s says %s; correct one", t.path, t.Name(column), named, flag, given)
+		}
+		used = used || named == ""
+		if t.units[column] = units[cmp.Or(named, given)]; column <= colEnd && t.dated[column] {
+			t.units[column] = time.Second
+		} else if t.units[column] == 0 {
+			unknown = append(unknown, column)
+		}
+	}
+	if used {
+		return unknown, nil
+	}
+	return unknown, conflict
+}
+
+func (t *table) firstTime(records []record, column int) *float64 {
+	for _, r := range records {
+		if r.times[column] != nil {
+			return r.times[column]
+		}
+	}
+	return nil
+}
+
+// inferUnit is the one unit that a column's values allow, or 0.
+func (t *table) inferUnit(records []record, column int) time.Duration {
+	if column <= colEnd {
+		first := *t.firstTime(records, column)
+		return onlyUnit(func(unit time.Duration) bool {
+			at := nanoseconds(first, unit)
+			return at > earliestEpochNS && at < tooLateNS
+		})
+	}
+	span, means := t.means(records)
+	if span <= 0 {
+		return 0
+	} else if means[column] == 0 {
+		// Zero is the same in every unit.
+		return time.Second
+	}
+	return onlyUnit(func(unit time.Duration) bool {
+		part := means[column] * float64(unit)
+		switch {
+		case column == colE2E:
+			return math.Abs(part-span) < span/2
+		case !t.has(colDecode):
+			// No sum holds this TTFT. A model's first token takes a millisecond at least, and comes before the end.
+			return part >= float64(time.Millisecond) && part < 1.05*span
+		}
+		// The sum vouches for a part only if it comes closer to the whole than it would without that part.
+		other := colTTFT + colDecode - column
+		for _, theirs := range units {
+			if (t.units[other] == 0 || t.units[other] == theirs) && math.Abs(part+means[other]*float64(theirs)-span) < min(part, span)/2 {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func onlyUnit(fits func(time.Duration) bool) (found time.Duration) {
+	for _, unit := range units {
+		if !fits(unit) {
+			continue
+		} else if found != 0 {
+			return 0
+		}
+		found = unit
+	}
+	return found
+}
+
+// means has the mean of end − sent in nanoseconds, and that of each duration as the file writes it.
+func (t *table) means(records []record) (span float64, means [colE2E + 1]float64) {
+	n := 0.0
+	for _, r := range records {
+		if r.times[colSent] == nil || r.times[colEnd] == nil {
+			continue
+		}
+		n++
+		span += float64(nanoseconds(*r.times[colEnd], t.units[colEnd]) - nanoseconds(*r.times[colSent], t.units[colSent]))
+		for column := colTTFT; column <= colE2E; column++ {
+			if r.times[column] != nil {
+				means[column] += *r.times[column]
+			}
+		}
+	}
+	for column := range means {
+		means[column] /= max(n, 1)
+	}
+	return span / max(n, 1), means
 }

@@ -4,18 +4,14 @@
 package importer
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"assay/internal/request"
-	"assay/internal/row"
 )
 
 // The phases of a request.
@@ -31,29 +27,6 @@ const (
 	// fromTokenizer is the source of a count that the tool made itself, from the text.
 	fromTokenizer = "tokenizer"
 )
-
-// Benchmark is one window of load that another tool measured. A text or a load that its file does not give is zero.
-type Benchmark struct {
-	// Label names it in a message: its file and, if that holds several, its place there.
-	Label string
-	// Summary is the tool's summary beside the file, if that was read.
-	Summary string
-
-	Version, Model, Server string
-	Scenario, Arrivals     string
-	Load                   float64
-
-	// Requests are in the order of their arrival, and timed from the first.
-	Requests []row.Request
-	// Untimed means that the file has no timestamps, and each request is timed from its own start.
-	Untimed   bool
-	StartedAt time.Time
-	// Caveats are by kind.
-	Caveats map[string]string
-
-	// origin is the first arrival on the file's own clock.
-	origin int64
-}
 
 // Options say how to read the format "csv".
 type Options struct {
@@ -109,43 +82,4 @@ func Read(format, path string, o Options) ([]*Benchmark, error) {
 		}
 	}
 	return benchmarks, nil
-}
-
-// Note adds a caveat.
-func (b *Benchmark) Note(kind, format string, args ...any) {
-	if b.Caveats == nil {
-		b.Caveats = map[string]string{}
-	}
-	b.Caveats[kind] = fmt.Sprintf(format, args...)
-}
-
-// counts reports whether a request enters its point.
-func counts(r row.Request) bool { return r.Phase == measured && r.Outcome != cancelled }
-
-// Has reports whether the valid requests, if there are any, give a metric:
-// "ttft", "tpot", "e2e", "stall", "input" or "output".
-func (b *Benchmark) Has(metric string) bool {
-	none := true
-	for _, r := range b.Requests {
-		if r.Outcome != valid {
-			continue
-		}
-		none = false
-		if metric == "e2e" || metric == "ttft" && r.FirstTokenNS != nil || metric == "stall" && len(r.ChunkGapsUS) > 0 ||
-			metric == "tpot" && r.FirstTokenNS != nil && r.LastTokenNS != nil && r.OutputTokens != nil ||
-			metric == "input" && r.InputTokens != nil || metric == "output" && r.OutputTokens != nil {
-			return true
-		}
-	}
-	return none
-}
-
-// Fingerprint is the same for the same requests, however their file was saved.
-func (b *Benchmark) Fingerprint() [sha256.Size]byte {
-	sum := sha256.New()
-	encoder := json.NewEncoder(sum)
-	for _, r := range b.Requests {
-		_ = encoder.Encode([]any{r.Outcome, r.ScheduledNS, r.FirstTokenNS, r.EndNS, r.InputTokens, r.OutputTokens})
-	}
-	return [sha256.Size]byte(sum.Sum(nil))
 }

@@ -72,12 +72,3 @@ func readLLMPerf(path string, _ Options) ([]*Benchmark, error) {
 	}
 	return []*Benchmark{b}, nil
 }
-
-func (b *Benchmark) endAsLastToken() {
-	for i := range b.Requests {
-		if r := &b.Requests[i]; r.FirstTokenNS != nil {
-			r.LastTokenNS = r.EndNS
-			b.Note("last_token", "the file has no time of the last token, so TPOT runs to the end of the reply")
-		}
-	}
-}

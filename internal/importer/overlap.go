@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -96,4 +98,14 @@ func common(a, b map[mark]bool) (n int) {
 		}
 	}
 	return n
+}
+
+// Fingerprint is the same for the same requests, however their file was saved.
+func (b *Benchmark) Fingerprint() [sha256.Size]byte {
+	sum := sha256.New()
+	encoder := json.NewEncoder(sum)
+	for _, r := range b.Requests {
+		_ = encoder.Encode([]any{r.Outcome, r.ScheduledNS, r.FirstTokenNS, r.EndNS, r.InputTokens, r.OutputTokens})
+	}
+	return [sha256.Size]byte(sum.Sum(nil))
 }

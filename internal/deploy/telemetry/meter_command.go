@@ -118,10 +118,6 @@ func (r *commandRuns) await(ctx context.Context, since time.Time) {
 	}
 }
 
-func spread(readings []Reading) time.Duration {
-	return readings[len(readings)-1].At.Sub(readings[0].At)
-}
-
 func (r *commandRuns) once(ctx context.Context) {
 	p, err := process.Start(process.Spec{Args: r.Args, Dir: r.Dir, Log: r})
 	if err != nil {

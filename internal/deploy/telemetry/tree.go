@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/shirou/gopsutil/v4/process"
-
-	"assay/internal/lib/host"
 )
 
 // Tree is a process and its descendants. It is safe for concurrent use.
@@ -75,16 +73,5 @@ func (t *Tree) Source() Source {
 			return nil, nil
 		}
 		return []Reading{{Metric: "process_cpu_s", Value: total}, {Metric: "process_memory_bytes", Value: float64(resident)}}, nil
-	}}
-}
-
-// HostMemory polls this machine's memory.
-func HostMemory() Source {
-	return Source{Name: "the machine's memory", Read: func(context.Context) ([]Reading, error) {
-		available, total, err := host.Memory()
-		if err != nil {
-			return nil, err
-		}
-		return []Reading{{Metric: "host_memory_available_bytes", Value: float64(available)}, {Metric: "host_memory_total_bytes", Value: float64(total)}}, nil
 	}}
 }

@@ -9,14 +9,17 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
-	"assay/internal/lib/durable"
-
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"assay/internal/lib/durable"
 )
 
 // ErrNoCommit is Holds's error for a commit that this repository does not have.
@@ -94,4 +97,71 @@ func (c *crlfHash) Write(p []byte) (int, error) {
 		c.sum.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
 	}
 	return len(p), nil
+}
+
+// mostLinks ends a loop of symbolic links where Linux does.
+const mostLinks = 40
+
+// openAt opens the file at rel in a commit, following links as a checkout would. It returns nil if
+// the path leads to no file, into a submodule or out of the commit.
+func (r *Repo) openAt(commit *object.Commit, rel string) (io.ReadCloser, error) {
+	folders := []plumbing.Hash{commit.TreeHash}
+	rest, links := strings.Split(rel, "/"), 0
+	for len(rest) > 0 && len(folders) > 0 && links <= mostLinks {
+		name := rest[0]
+		if rest = rest[1:]; name == "" || name == "." {
+			continue
+		} else if name == ".." {
+			folders = folders[:len(folders)-1]
+			continue
+		}
+		tree, err := object.GetTree(r.store, folders[len(folders)-1])
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(tree.Entries, func(e object.TreeEntry) bool { return e.Name == name })
+		if i < 0 {
+			break
+		}
+		switch entry := tree.Entries[i]; {
+		case entry.Mode == filemode.Dir:
+			folders = append(folders, entry.Hash)
+		case entry.Mode == filemode.Symlink:
+			target, err := r.linkTarget(entry.Hash)
+			if err != nil {
+				return nil, err
+			}
+			if path.IsAbs(target) {
+				inRepo, inside := r.Path(target)
+				if !inside {
+					return nil, nil
+				}
+				target, folders = inRepo, folders[:1]
+			}
+			rest, links = append(strings.Split(target, "/"), rest...), links+1
+		case entry.Mode.IsFile() && len(rest) == 0:
+			return r.openBlob(entry.Hash)
+		default:
+			return nil, nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *Repo) openBlob(id plumbing.Hash) (io.ReadCloser, error) {
+	blob, err := object.GetBlob(r.store, id)
+	if err != nil {
+		return nil, err
+	}
+	return blob.Reader()
+}
+
+func (r *Repo) linkTarget(id plumbing.Hash) (string, error) {
+	content, err := r.openBlob(id)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	target, err := io.ReadAll(io.LimitReader(content, 4096))
+	return string(target), err
 }

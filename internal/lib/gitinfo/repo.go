@@ -150,3 +150,25 @@ func (r *Repo) head(common string) (string, error) {
 	}
 	return head.Hash().String(), nil
 }
+
+// Path returns the name that git would give the file at abs, with forward slashes. Links among its
+// folders are resolved. A file that is itself a link keeps its own name if that is in the repository.
+func (r *Repo) Path(abs string) (rel string, inside bool) {
+	for _, p := range []string{filepath.Join(resolve(filepath.Dir(abs)), filepath.Base(abs)), resolve(abs)} {
+		if rel, err := filepath.Rel(r.Root, p); err == nil && filepath.IsLocal(rel) {
+			return filepath.ToSlash(rel), true
+		}
+	}
+	return "", false
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(p string) string {
+	if resolved, err := filepath.EvalSymlinks(p); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(p); parent != p {
+		return filepath.Join(resolve(parent), filepath.Base(p))
+	}
+	return p
+}

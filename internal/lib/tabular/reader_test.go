@@ -208,3 +208,26 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+// column reads the cells as the size column of a file with that separator.
+func column[T any](t *testing.T, separator string, read func(*Reader, int) (T, error), cells ...string) ([]T, error) {
+	t.Helper()
+	content := "who" + separator + "size\n"
+	for _, cell := range cells {
+		content += "x" + separator + `"` + cell + "\"\n"
+	}
+	r, err := Open(write(t, "a.csv", content), pair...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	var values []T
+	for r.Next() {
+		v, err := read(r, 1)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, v)
+	}
+	return values, r.Err()
+}

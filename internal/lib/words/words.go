@@ -4,11 +4,9 @@ package words
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 )
 
 // Figure gives three significant digits, with no exponent and with thousands marked.
@@ -135,19 +133,4 @@ func ShortNames(cells []string) map[string]string {
 		}
 	}
 	return short
-}
-
-// Printable replaces what would move a terminal's cursor or change its state, apart from the runes in keep.
-func Printable(text string, keep ...rune) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case slices.Contains(keep, r):
-			return r
-		case r == '\n' || r == '\t' || r == '\r':
-			return ' '
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -58,3 +58,17 @@ func Matches(declared, name string) bool {
 	wanted := word.FindAllString(strings.ToLower(declared), -1)
 	return wanted != nil && !slices.ContainsFunc(wanted, func(w string) bool { return w != "nvidia" && !slices.Contains(forms, w) })
 }
+
+func has(cards []Card, card Card) bool {
+	return slices.ContainsFunc(cards, func(c Card) bool { return c.Index == card.Index })
+}
+
+// alike counts the cards of one's kind.
+func alike(cards []Card, kind Card) (n int) {
+	for _, c := range cards {
+		if c.Name == kind.Name {
+			n++
+		}
+	}
+	return n
+}

@@ -1,6 +1,10 @@
 package words
 
-import "strings"
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
 
 // A forge links a mention, an issue's number or an address even when it is escaped, so a word joiner breaks each.
 var markup = strings.NewReplacer(
@@ -17,4 +21,19 @@ func Markdown(text string) string {
 		return number + `\` + rest
 	}
 	return text
+}
+
+// Printable replaces what would move a terminal's cursor or change its state, apart from the runes in keep.
+func Printable(text string, keep ...rune) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case slices.Contains(keep, r):
+			return r
+		case r == '\n' || r == '\t' || r == '\r':
+			return ' '
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }

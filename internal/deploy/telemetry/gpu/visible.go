@@ -48,20 +48,6 @@ func (m Machine) resolve(value, order string) (cards []Card, known bool) {
 	return cards, true
 }
 
-func has(cards []Card, card Card) bool {
-	return slices.ContainsFunc(cards, func(c Card) bool { return c.Index == card.Index })
-}
-
-// alike counts the cards of one's kind.
-func alike(cards []Card, kind Card) (n int) {
-	for _, c := range cards {
-		if c.Name == kind.Name {
-			n++
-		}
-	}
-	return n
-}
-
 var (
 	assignment = regexp.MustCompile(`^(?:--env=|-e=?)?(?:\w+ENV_)?(CUDA|NVIDIA)_VISIBLE_DEVICES=(.*)$`)
 	cdiDevice  = regexp.MustCompile(`^(?:--device=)?nvidia\.com/gpu=(.+)$`)
