@@ -35,7 +35,9 @@ type Bench struct {
 	// Checkpoint is the SHA-256 of the cell's local checkpoint, if it has one.
 	Checkpoint string
 	// Program is what "{assay}" stands for in an engine's command.
-	Program  string
+	Program string
+	// Job is the batch job that this process runs in, if any.
+	Job      struct{ ID, Node string }
 	Record   record.CellRecord
 	Secrets  *secret.Set
 	Progress *progress.Reporter
