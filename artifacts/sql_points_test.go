@@ -148,7 +148,7 @@ func TestSQLCurvesAndCapacity(t *testing.T) {
 	tables.want("curves", "dead", figures{"peak_load": nil, "collapse_load": 1, "shape": nil})
 	tables.want("capacity", "gentle", figures{"load": 2, "confirmed": false, "requests_per_s": 9.6, "requests_per_s_low": nil, "requests_per_s_high": nil})
 	tables.want("capacity", "flat", figures{"load": 2})
-	tables.want("decision", "gentle", figures{"feasible_load": 2, "e2e_at_peak_ms": 2000, "peak_output_tokens_per_s": 100})
+	tables.want("decision", "gentle", figures{"feasible_load": 2, "e2e_at_peak_ms": 2000, "stall_at_peak_ms": 200, "peak_output_tokens_per_s": 100})
 	tables.want("decision", "dead", figures{"cost_per_request": nil, "eligible": false, "reason": "no capacity: no load met the SLO"})
 	tables.want("decision", "sparse", figures{"reason": "no capacity: too few requests to judge any load"})
 	tables.caveats("gentle", "unconfirmed", "-highest_passes", "-nothing_passes", "-unproven")

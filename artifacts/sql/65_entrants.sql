@@ -20,7 +20,7 @@ verdicts as (select cell, list(distinct verdict) as seen from points where stage
 judged_cells as (
     select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, k.skipped, c.status,
         f.quality_score, p.headroom, p.batch_mean,
-        v.peak_output_tokens_per_s, peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms,
+        v.peak_output_tokens_per_s, peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms, peak.stall_at_slo_ms,
         costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin,
         prices.per_hour / (e.utilization * 3600 * positive(k.best_possible_per_s)) as best_possible_cost,
         joined([

@@ -16,6 +16,7 @@ ranked as (
 )
 select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     r.ttft_at_slo_ms as ttft_at_peak_ms, r.tpot_at_slo_ms as tpot_at_peak_ms, r.e2e_at_slo_ms as e2e_at_peak_ms,
+    r.stall_at_slo_ms as stall_at_peak_ms,
     r.load as feasible_load, r.batch_mean as feasible_batch, r.requests_per_hour,
     r.cost_per_request, r.cost_per_request_low, r.cost_per_request_high, r.cost_per_million_output_tokens,
     r.missed is null as eligible,
