@@ -2,12 +2,15 @@ package artifacts
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/columnar"
+	"assay/internal/lib/durable"
 	"assay/internal/row"
 )
 
@@ -79,6 +82,18 @@ func (r *Run) ReadFile(name string) ([]byte, error) {
 	}
 	defer root.Close()
 	return root.ReadFile(filepath.Join("data", name))
+}
+
+// resolvedExperiment is the experiment as JSON, with every default and cell spelled out.
+func (r *Run) resolvedExperiment() ([]byte, error) { return r.ReadFile(resolvedFile) }
+
+// leaveReport writes a page beside the store's runs, outside the sealed bag, and returns its path.
+func (r *Run) leaveReport(_ context.Context, fill func(io.Writer) error) (string, error) {
+	if err := r.store.ignoreInGit(); err != nil {
+		return "", err
+	}
+	path := filepath.Join(r.store.dir, r.Info.RunID+"-report.html")
+	return path, durable.Write(path, 0o644, fill)
 }
 
 func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
