@@ -36,7 +36,7 @@ func (a *auditor) scores(ctx context.Context, db *duck.DB) {
 			continue
 		}
 		if scorers[by] == nil {
-			if scorers[by], err = quality.NewScorer(by[0], by[1]); err != nil {
+			if scorers[by], err = quality.NewScorer(by[0], 1, by[1]); err != nil {
 				problems = append(problems, fmt.Sprintf("the scorer of %s cannot be made: %v", r.Text("eval"), err))
 				break
 			}

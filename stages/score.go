@@ -69,7 +69,7 @@ func judge(ctx context.Context, b *rig.Bench, set string, answers []quality.Answ
 		b.Doing("scoring " + set)
 		return quality.RunCommand(ctx, q.Command, b.Experiment.Dir, answers)
 	}
-	scorer, err := quality.NewScorer(q.Scorer, q.Pattern)
+	scorer, err := quality.NewScorer(q.Scorer, 1, q.Pattern)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,4 @@
 // Package quality reads quality sets and scores a server's answers to them.
-//
-// Audits recompute scores from stored outputs, so a scorer's rules are part of the method: to change
-// one changes the meaning of every past run.
 package quality
 
 import (

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -15,39 +16,78 @@ import (
 // It is a pure function, safe for concurrent use.
 type Scorer func(output string, expected []string) float64
 
-// rule is a built-in scorer.
+// rule is how a built-in scorer scores.
 type rule struct {
 	against func(output, expected string) float64
 	alone   func(output string) bool    // scores an item with no expected answer; nil if it needs one
 	check   func(expected string) error // refuses an expected answer that could never score; may be nil
 }
 
-func newRule(name, pattern string) (rule, error) {
-	if pattern != "" && name != "regex" {
-		return rule{}, fmt.Errorf("the %s scorer takes no pattern; remove it, or use the regex scorer", name)
-	}
-	switch name {
-	case "exact":
-		return rule{against: binary(equalText)}, nil
-	case "contains":
-		return rule{against: binary(containsText)}, nil
-	case "number":
-		return rule{against: binary(equalNumber), check: checkNumber}, nil
-	case "choice":
-		return rule{against: binary(equalChoice), check: checkChoice}, nil
-	case "rougeL":
-		return rule{against: rougeL, check: checkRouge}, nil
-	case "json":
-		return rule{against: binary(equalJSON), alone: holdsJSON, check: checkJSON}, nil
-	case "regex":
-		return regexRule(pattern)
-	}
-	return rule{}, fmt.Errorf("%q is not a built-in scorer; those are exact, contains, number, choice, regex, rougeL and json", name)
+// builtIn is one version of one scorer.
+type builtIn struct {
+	name    string
+	version int64
+	graded  bool // it gives scores between 0 and 1, and not only those two
+	rule    rule
+	// withPattern gives the rule under a pattern. It is nil for a scorer that takes none.
+	withPattern func(pattern string) (rule, error)
 }
 
-// NewScorer returns a built-in scorer. Only regex takes a pattern.
-func NewScorer(name, pattern string) (Scorer, error) {
-	r, err := newRule(name, pattern)
+// builtIns only grows. An audit scores a run's outputs again, so a change to how a scorer scores
+// is a new entry with the next version, and the functions of the old one stay as they are.
+var builtIns = []builtIn{
+	{name: "exact", version: 1, rule: rule{against: binary(equalText)}},
+	{name: "contains", version: 1, rule: rule{against: binary(containsText)}},
+	{name: "number", version: 1, rule: rule{against: binary(equalNumber), check: checkNumber}},
+	{name: "choice", version: 1, rule: rule{against: binary(equalChoice), check: checkChoice}},
+	{name: "regex", version: 1, rule: rule{against: binary(matchesExpected), check: checkRegex}, withPattern: capturing},
+	{name: "rougeL", version: 1, graded: true, rule: rule{against: rougeL, check: checkRouge}},
+	{name: "json", version: 1, rule: rule{against: binary(equalJSON), alone: holdsJSON, check: checkJSON}},
+}
+
+// LatestVersion is the version of a scorer that a new run declares. A program or a person is always version 1.
+func LatestVersion(scorer string) int64 {
+	latest := int64(1)
+	for _, b := range builtIns {
+		if b.name == scorer {
+			latest = max(latest, b.version)
+		}
+	}
+	return latest
+}
+
+func find(name string, version int64) (builtIn, error) {
+	var names []string
+	for _, b := range builtIns {
+		if b.name == name && b.version == version {
+			return b, nil
+		} else if b.version == 1 {
+			names = append(names, b.name)
+		}
+	}
+	if slices.Contains(names, name) {
+		return builtIn{}, fmt.Errorf("this assay has the %s scorer up to version %d, and not version %d; use a newer assay", name, LatestVersion(name), version)
+	}
+	last := len(names) - 1
+	return builtIn{}, fmt.Errorf("%q is not a built-in scorer; those are %s and %s", name, strings.Join(names[:last], ", "), names[last])
+}
+
+func newRule(name string, version int64, pattern string) (rule, error) {
+	b, err := find(name, version)
+	switch {
+	case pattern == "":
+		return b.rule, err
+	case b.withPattern != nil:
+		return b.withPattern(pattern)
+	case err != nil && !External(name):
+		return rule{}, err
+	}
+	return rule{}, fmt.Errorf("the %s scorer takes no pattern; remove it, or use the regex scorer", name)
+}
+
+// NewScorer returns one version of a built-in scorer. Only regex takes a pattern.
+func NewScorer(name string, version int64, pattern string) (Scorer, error) {
+	r, err := newRule(name, version, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +106,10 @@ func NewScorer(name, pattern string) (Scorer, error) {
 
 // Check refuses a set with an item that the scorer could never score. Any item suits command and file.
 func Check(name, pattern string, items []Item) error {
-	if external(name) && pattern == "" {
+	if External(name) && pattern == "" {
 		return nil
 	}
-	r, err := newRule(name, pattern)
+	r, err := newRule(name, LatestVersion(name), pattern)
 	if err != nil {
 		return err
 	}
@@ -100,9 +140,13 @@ func (r rule) accepts(expected []string) error {
 }
 
 // Graded reports whether a scorer can give scores between 0 and 1, and not only those two.
-func Graded(name string) bool { return name == "rougeL" || external(name) }
+func Graded(name string) bool {
+	b, _ := find(name, LatestVersion(name))
+	return b.graded || External(name)
+}
 
-func external(name string) bool { return name == "command" || name == "file" }
+// External reports whether a scorer's scores come from outside assay: from the user's program, or from people.
+func External(name string) bool { return name == "command" || name == "file" }
 
 func binary(right func(output, expected string) bool) func(output, expected string) float64 {
 	return func(output, expected string) float64 {
@@ -130,10 +174,8 @@ func tidy(text string) string {
 	return norm.NFC.String(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")))
 }
 
-func regexRule(pattern string) (rule, error) {
-	if pattern == "" {
-		return rule{against: binary(matchesExpected), check: checkRegex}, nil
-	}
+// capturing holds the pattern's first group, or else its whole match, against the expected answer.
+func capturing(pattern string) (rule, error) {
 	re, err := regexp.Compile(pattern)
 	if err != nil {
 		return rule{}, fmt.Errorf("pattern %q is not a regular expression in RE2 syntax: %w", pattern, err)

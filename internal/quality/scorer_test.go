@@ -11,7 +11,7 @@ import (
 
 func scorer(t testing.TB, name, pattern string) Scorer {
 	t.Helper()
-	s, err := NewScorer(name, pattern)
+	s, err := NewScorer(name, 1, pattern)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -93,6 +93,7 @@ type Eval struct {
 	Graded        bool     `col:"graded"`
 	Floor         *float64 `col:"floor"`
 	RelativeFloor *float64 `col:"relative_floor"`
+	ScorerVersion int64    `col:"scorer_version,omitzero"`
 }
 
 // Mix is the weight that a named mix gives to one bucket, or to one output length.

@@ -90,13 +90,14 @@ type Output struct {
 
 // Score is what one scorer made of one output. A later revision replaces an earlier one.
 type Score struct {
-	Cell     string  `col:"cell"`
-	Trial    int64   `col:"trial"`
-	Request  int64   `col:"request"`
-	Scorer   string  `col:"scorer"`
-	Setting  string  `col:"setting"`
-	Revision int64   `col:"revision"`
-	Score    float64 `col:"score"`
+	Cell          string  `col:"cell"`
+	Trial         int64   `col:"trial"`
+	Request       int64   `col:"request"`
+	Scorer        string  `col:"scorer"`
+	Setting       string  `col:"setting"`
+	Revision      int64   `col:"revision"`
+	Score         float64 `col:"score"`
+	ScorerVersion int64   `col:"scorer_version,omitzero"`
 }
 
 // Event is a turn in the life of one cell.
