@@ -14,9 +14,8 @@ import (
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/load"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"assay/internal/lib/charset"
 	"assay/internal/spec"
 )
 
@@ -149,7 +148,7 @@ func decoded(dir string, files []string) map[string]load.Source {
 	for _, file := range files {
 		path := filepath.Join(dir, file)
 		if data, err := os.ReadFile(path); err == nil {
-			if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+			if text, err := charset.Decode(data); err == nil {
 				overlay[path] = load.FromBytes(text)
 			}
 		}
