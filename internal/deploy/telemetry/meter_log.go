@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 )
 
@@ -89,7 +89,7 @@ func (l Log) attempt(from, to time.Time) (readings []Reading, again bool, err er
 	return nil, false, fmt.Errorf("%s %w", l.Path, err)
 }
 
-// read parses a copy that ends at the last whole line, since "20" may be the half of "2000" that has been written.
+// read stops at the last whole line, since "20" may be the half of "2000" that has been written.
 func (l Log) read(from, to time.Time) (*logRows, error) {
 	info, err := os.Stat(l.Path)
 	switch {
@@ -102,38 +102,18 @@ func (l Log) read(from, to time.Time) (*logRows, error) {
 	case info.Size() > maxLogBytes:
 		return nil, fmt.Errorf("%s is over %d MiB, too much to read after every trial; start a new log", l.Path, maxLogBytes>>20)
 	}
-	text, err := os.ReadFile(l.Path)
+	data, err := os.ReadFile(l.Path)
 	if err != nil {
 		return nil, err
 	}
-	if text = wholeLines(text); len(text) == 0 {
+	text, err := charset.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", l.Path, err)
+	}
+	if text = text[:bytes.LastIndexAny(text, "\r\n")+1]; len(text) == 0 {
 		return &logRows{}, nil
 	}
-	file, err := os.CreateTemp("", "assay-meter-*"+filepath.Ext(l.Path))
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(text)
-	if err = cmp.Or(err, file.Close()); err != nil {
-		return nil, err
-	}
-	rows, err := l.parse(file.Name(), from, to)
-	for _, e := range []*error{&err, &rows.bad, &rows.firstBad} {
-		if *e != nil {
-			*e = errors.New(strings.ReplaceAll((*e).Error(), file.Name(), l.Path))
-		}
-	}
-	return rows, err
-}
-
-func wholeLines(text []byte) []byte {
-	end := max(bytes.LastIndexByte(text, '\n'), bytes.LastIndexByte(text, '\r')) + 1
-	// In little-endian UTF-16 a line's end has a second byte.
-	if end > 0 && bytes.HasPrefix(text, []byte("\xff\xfe")) {
-		return append(text[:end], 0)
-	}
-	return text[:end]
+	return l.parse(text, from, to)
 }
 
 const (
@@ -182,9 +162,9 @@ func (l Log) columns() []tabular.Column {
 	return columns
 }
 
-func (l Log) parse(path string, from, to time.Time) (*logRows, error) {
+func (l Log) parse(text []byte, from, to time.Time) (*logRows, error) {
 	rows := &logRows{}
-	r, err := tabular.Open(path, l.columns()...)
+	r, err := tabular.OpenBytes(l.Path, text, l.columns()...)
 	if err != nil {
 		return rows, err
 	}
@@ -228,7 +208,7 @@ func (l Log) parse(path string, from, to time.Time) (*logRows, error) {
 		}
 	}
 	if ambiguous(bare) {
-		return rows, fmt.Errorf(`%s: %s is at most %v, which could be watts or kilowatts; set power.unit to "W" or "kW"`, path, r.Name(powerColumn), bare)
+		return rows, fmt.Errorf(`%s: %s is at most %v, which could be watts or kilowatts; set power.unit to "W" or "kW"`, l.Path, r.Name(powerColumn), bare)
 	}
 	return rows, r.Err()
 }

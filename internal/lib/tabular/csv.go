@@ -11,28 +11,27 @@ import (
 	"strings"
 )
 
-// delimited reads CSV and its kin.
-type delimited struct {
+// csvSource reads CSV and its kin.
+type csvSource struct {
 	layout
 	path   string
 	csv    *csv.Reader
 	header []string
-	rows   [][]string // the first rows, as evidence of how numbers and dates are written
+	rows   [][]string // the first rows, which show how numbers and dates are written
 	width  int        // up to the last column that has a name
 	line   int
 	label  string // the last record's first cell that is not blank
 	record []Value
 }
 
-func newDelimited(path string, text *bufio.Reader, head string, columns []Column) (*delimited, error) {
+func openCSV(path string, text *bufio.Reader, head string, columns []Column) (*csvSource, error) {
 	if len(head) == headSize {
 		head = head[:strings.LastIndexByte(head, '\n')+1]
 	}
-	d := &delimited{path: path, layout: findLayout(head, extension(path), columns)}
+	d := &csvSource{path: path, layout: findLayout(head, extension(path), columns)}
 	for range d.titleLines {
-		title, rest, _ := strings.Cut(head, "\n")
-		head = rest
-		_, _ = text.Discard(len(title) + 1) // already buffered
+		title, _ := text.ReadString('\n') // already buffered
+		head = head[len(title):]
 	}
 	d.rows = d.sample(head)
 	d.csv = d.reader(text)
@@ -44,16 +43,16 @@ func newDelimited(path string, text *bufio.Reader, head string, columns []Column
 		return nil, err
 	}
 	d.header = slices.Clone(header)
-	d.width = reach(header)
+	d.width = usedWidth(header)
 	d.record = make([]Value, len(header))
 	return d, nil
 }
 
-func (d *delimited) names() []string { return d.header }
+func (d *csvSource) names() []string { return d.header }
 
-func (d *delimited) where() string { return fmt.Sprintf(":%d", d.line) }
+func (d *csvSource) where() string { return fmt.Sprintf(":%d", d.line) }
 
-func (d *delimited) next() ([]Value, error) {
+func (d *csvSource) next() ([]Value, error) {
 	row, err := d.read()
 	// Files that were joined end to end repeat their header.
 	for err == nil && d.width > 1 && slices.Equal(row, d.header) {
@@ -65,7 +64,7 @@ func (d *delimited) next() ([]Value, error) {
 		return nil, err
 	}
 	// A row of another width has its values under the wrong names, unless it differs only by empty cells.
-	if len(row) != len(d.header) && (len(row) < d.width || reach(row) > d.width) {
+	if len(row) != len(d.header) && (len(row) < d.width || usedWidth(row) > d.width) {
 		return nil, fmt.Errorf("%s:%d: the header has %d fields but the row %s has %d; "+
 			"complete or delete the row, and quote any value that holds %q",
 			d.path, d.line, len(d.header), Excerpt(strings.Join(row, string(d.separator))), len(row), d.separator)
@@ -82,7 +81,7 @@ func (d *delimited) next() ([]Value, error) {
 }
 
 // read returns the next row that is not empty.
-func (d *delimited) read() ([]string, error) {
+func (d *csvSource) read() ([]string, error) {
 	for {
 		row, err := d.csv.Read()
 		if errors.Is(err, io.EOF) {
@@ -92,7 +91,7 @@ func (d *delimited) read() ([]string, error) {
 		} else if err != nil {
 			return nil, unreadable(d.path, err)
 		}
-		if reach(row) == 0 {
+		if usedWidth(row) == 0 {
 			continue
 		}
 		line, _ := d.csv.FieldPos(0)
@@ -105,13 +104,13 @@ func (d *delimited) read() ([]string, error) {
 	}
 }
 
-func (d *delimited) badQuote(line int) error {
+func (d *csvSource) badQuote(line int) error {
 	return fmt.Errorf(`%s:%d: a quote (") is out of place or never closed; `+
 		`put each value that holds one in quotes, and double those inside it`, d.path, line)
 }
 
-// reach is a row's length without its trailing blank cells.
-func reach(row []string) int {
+// usedWidth is a row's length without its trailing blank cells.
+func usedWidth(row []string) int {
 	n := len(row)
 	for n > 0 && blank(row[n-1]) {
 		n--
@@ -119,9 +118,9 @@ func reach(row []string) int {
 	return n
 }
 
-// evidence returns a column's first values where the format leaves their spelling to a locale.
-func (r *Reader) evidence(column int) []string {
-	d, ok := r.src.(*delimited)
+// samples returns a column's first values where the format leaves their spelling to a locale.
+func (r *Reader) samples(column int) []string {
+	d, ok := r.src.(*csvSource)
 	if !ok || r.Name(column) == "" {
 		return nil
 	}
@@ -175,7 +174,7 @@ func findLayout(head, extension string, columns []Column) layout {
 				continue
 			}
 			matches, enough := fit(columns, header)
-			rank := []int{0, matches, min(filled(header), 2)}
+			rank := []int{0, matches, min(countFilled(header), 2)}
 			if enough {
 				rank, found = []int{1, matches, len(header)}, true
 			}
@@ -207,6 +206,4 @@ func (l *layout) sample(head string) [][]string {
 	}
 }
 
-func blank(cell string) bool { return strings.TrimSpace(cell) == "" }
-
-func filled(row []string) int { return len(slices.DeleteFunc(slices.Clone(row), blank)) }
+func countFilled(row []string) int { return len(slices.DeleteFunc(slices.Clone(row), blank)) }

@@ -1,7 +1,8 @@
 package tabular
 
 import (
-	"strings"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 type order uint8
 
 const (
-	evident order = iota
+	unambiguous order = iota
 	monthFirst
 	dayFirst
 )
@@ -23,11 +24,9 @@ type dateLayout struct {
 	zoned bool
 }
 
-type dateStyle struct {
-	layout    dateLayout // the last that fitted
-	first     time.Time
-	started   bool
-	undecided bool // every date so far is one day, which could be read either way
+func (l dateLayout) fits(text string) bool {
+	_, err := time.Parse(l.text, text)
+	return err == nil
 }
 
 // dateLayouts has no two-digit years, which allow a third order, and no zone names but UTC, since
@@ -50,14 +49,14 @@ var dateLayouts = sync.OnceValue(func() []dateLayout {
 	return layouts
 })
 
-// readings returns the layouts that fit text: none, one, or one for each order.
-func readings(text string) []dateLayout {
+// layoutsOf returns the layouts that fit text: none, one, or one for each order.
+func layoutsOf(text string) []dateLayout {
 	var found []dateLayout
 	for _, l := range dateLayouts() {
 		if len(found) == 1 && l.order != dayFirst {
 			continue
 		}
-		if _, err := time.Parse(l.text, text); err == nil {
+		if l.fits(text) {
 			if found = append(found, l); l.order != monthFirst {
 				break
 			}
@@ -66,96 +65,114 @@ func readings(text string) []dateLayout {
 	return found
 }
 
-// Elapsed is the time from the first date read in this column to the current record's. Only such
-// intervals are offered, because they are certain even where the zone or the order of day and month is not.
-func (r *Reader) Elapsed(column int) (time.Duration, error) {
-	s := &r.styles[column].dateStyle
-	text := norm.NFKC.String(strings.TrimSpace(r.value(column).Text))
-	if text == "" {
-		return 0, r.Errorf(column, "has no value; fill it in or delete the row")
-	}
+var errUnclearOrder = errors.New("leaves it unclear whether this file puts the day or the month first; write dates as 2024-01-31")
+
+// dateStyle is what has been learned about the way one column writes dates.
+// Its errors complete a sentence whose subject is the value.
+type dateStyle struct {
+	layout    dateLayout // the last that fitted
+	first     time.Time
+	started   bool
+	undecided bool // every date so far is one day, which could be read either way
+}
+
+// read gives a date without a zone in UTC.
+func (s *dateStyle) read(text string, samples func() []string) (time.Time, error) {
 	t, err := time.Parse(s.layout.text, text)
 	if err != nil {
-		if err := r.chooseLayout(column, text); err != nil {
-			return 0, err
+		if err := s.chooseLayout(text, samples); err != nil {
+			return t, err
 		}
 		t, _ = time.Parse(s.layout.text, text)
 	}
 	if !s.started {
 		s.first, s.started = t, true
 	}
-	if s.undecided && (t.YearDay() != s.first.YearDay() || t.Year() != s.first.Year()) {
-		return 0, r.unclearOrder(column)
-	}
 	const century = 100 * 365 * 24 * time.Hour
-	elapsed := t.Sub(s.first)
-	if elapsed.Abs() > century {
-		return 0, r.Errorf(column, "is over a century from the first row's time; correct it or delete the row")
+	switch {
+	case s.undecided && t.Format(time.DateOnly) != s.first.Format(time.DateOnly):
+		return t, errUnclearOrder
+	case t.Sub(s.first).Abs() > century:
+		return t, errors.New("is over a century from the first row's time; correct it or delete the row")
 	}
-	return elapsed, nil
+	return t, nil
 }
 
-func (r *Reader) chooseLayout(column int, text string) error {
-	s := &r.styles[column].dateStyle
-	found := readings(text)
+func (s *dateStyle) chooseLayout(text string, samples func() []string) error {
+	found := layoutsOf(text)
 	if len(found) == 0 {
-		return r.Errorf(column, "is not a date and time; write it as 2024-01-31 18:05:00.250, or delete the row")
+		return errors.New("is not a date and time; write it as 2024-01-31 18:05:00.250, or delete the row")
 	}
 	layout := found[0]
 	switch {
 	case len(found) == 2 && !s.started:
-		s.undecided = true
-		for _, cell := range r.evidence(column) {
-			_, notMonthFirst := time.Parse(found[0].text, cell)
-			_, notDayFirst := time.Parse(found[1].text, cell)
-			if (notMonthFirst == nil) != (notDayFirst == nil) {
-				if s.undecided = false; notDayFirst == nil {
-					layout = found[1]
-				}
-				break
-			}
+		cells := samples()
+		i := slices.IndexFunc(cells, func(cell string) bool { return found[0].fits(cell) != found[1].fits(cell) })
+		if s.undecided = i < 0; !s.undecided && found[1].fits(cells[i]) {
+			layout = found[1]
 		}
 	case len(found) == 2 && s.layout.order == dayFirst:
 		layout = found[1]
 	}
-	if s.started && layout.order != s.layout.order {
-		return r.unclearOrder(column)
-	}
-	if s.started && layout.zoned != s.layout.zoned {
-		return r.Errorf(column, "cannot be compared with the rows before it, as only some times have a zone; give one to all or to none")
+	switch {
+	case s.started && layout.order != s.layout.order:
+		return errUnclearOrder
+	case s.started && layout.zoned != s.layout.zoned:
+		return errors.New("cannot be compared with the rows before it, as only some times have a zone; give one to all or to none")
 	}
 	s.layout = layout
 	return nil
 }
 
-func (r *Reader) unclearOrder(column int) error {
-	return r.Errorf(column, "leaves it unclear whether this file puts the day or the month first; write dates as 2024-01-31")
+func (r *Reader) date(column int) (time.Time, error) {
+	text, err := r.filled(column)
+	if err != nil {
+		return time.Time{}, err
+	}
+	t, err := r.dates[column].read(norm.NFKC.String(text), func() []string { return r.samples(column) })
+	if err != nil {
+		return time.Time{}, r.Errorf(column, "%w", err)
+	}
+	return t, nil
+}
+
+// Elapsed is the time from the first date read in this column to the current record's.
+// Such an interval is certain even where the zone or the order of day and month is not.
+func (r *Reader) Elapsed(column int) (time.Duration, error) {
+	t, err := r.date(column)
+	if err != nil {
+		return 0, err
+	}
+	return t.Sub(r.dates[column].first), nil
 }
 
 // Instant is the current record's date and time in a file that is being written about now, which
 // settles whether 03/04 puts the day or the month first. A time without a zone is read in zone.
 func (r *Reader) Instant(column int, zone *time.Location, now time.Time) (time.Time, error) {
-	if _, err := r.Elapsed(column); err != nil {
+	written, err := r.date(column)
+	if err != nil {
 		return time.Time{}, err
 	}
-	s := &r.styles[column].dateStyle
-	text := norm.NFKC.String(strings.TrimSpace(r.value(column).Text))
+	s := r.dates[column]
 	if s.layout.zoned {
-		zone = time.UTC
+		zone = time.FixedZone(written.Zone())
 	}
-	t, _ := time.ParseInLocation(s.layout.text, text, zone)
-	if s.undecided {
-		swapped := time.Date(t.Year(), time.Month(t.Day()), int(t.Month()), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), t.Location())
-		if swapped.Sub(now).Abs() < t.Sub(now).Abs() {
-			t = swapped
-		}
+	on := func(month time.Month, day int) time.Time {
+		return time.Date(written.Year(), month, day, written.Hour(), written.Minute(), written.Second(), written.Nanosecond(), zone)
 	}
-	_, earlier := t.Add(-3 * time.Hour).Zone()
-	_, later := t.Add(3 * time.Hour).Zone()
-	if back := time.Duration(earlier-later) * time.Second; back > 0 {
-		if clock := t.Format(time.DateTime); t.Add(back).Format(time.DateTime) == clock || t.Add(-back).Format(time.DateTime) == clock {
-			return time.Time{}, r.Errorf(column, "comes twice, as the clocks go back; write times with their zone, or in UTC")
-		}
+	t := on(written.Month(), written.Day())
+	if swapped := on(time.Month(written.Day()), int(written.Month())); s.undecided && swapped.Sub(now).Abs() < t.Sub(now).Abs() {
+		t = swapped
+	}
+	if comesTwice(t) {
+		return time.Time{}, r.Errorf(column, "comes twice, as the clocks go back; write times with their zone, or in UTC")
 	}
 	return t, nil
+}
+
+func comesTwice(t time.Time) bool {
+	_, earlier := t.Add(-3 * time.Hour).Zone()
+	_, later := t.Add(3 * time.Hour).Zone()
+	back, clock := time.Duration(earlier-later)*time.Second, t.Format(time.DateTime)
+	return back > 0 && (t.Add(back).Format(time.DateTime) == clock || t.Add(-back).Format(time.DateTime) == clock)
 }

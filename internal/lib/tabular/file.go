@@ -11,15 +11,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"assay/internal/lib/charset"
 )
 
 // headSize is how much of a text file is examined for its header and its way of writing values.
 const headSize = 256 << 10
 
-// foreign lists formats that users may expect to work, by their first bytes.
-var foreign = []struct{ magic, advice string }{
+// unsupported lists formats that users may expect to work, by their first bytes.
+var unsupported = []struct{ magic, advice string }{
 	{"PK\x03\x04", "is an Excel workbook or a zip archive; save or unpack it as CSV"},
 	{"\xd0\xcf\x11\xe0", "is an Excel workbook; save it as CSV"},
 	{"\x28\xb5\x2f\xfd", "is compressed with zstd; unpack it, or use gzip"},
@@ -28,66 +27,103 @@ var foreign = []struct{ magic, advice string }{
 	{"version https://git-lfs", "is a Git LFS pointer, not the data; run git lfs pull"},
 }
 
-func (r *Reader) open() error {
-	content, file, err := r.openBytes()
+// Document returns the whole text of a file that is not a list of records, gzipped or not,
+// as UTF-8. It refuses a text of more than limit bytes.
+func Document(path string, limit int64) ([]byte, error) {
+	file, err := openFile(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	magic, _ := content.Peek(32) // a read error recurs below
-	if bytes.HasPrefix(magic, []byte("PAR1")) {
-		return r.openParquet(content, file)
+	defer file.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
 	}
-	if err := r.refuseForeign(content); err != nil {
-		return err
+	content, _, err := unpack(path, file)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(decode(content), limit+1))
+	switch {
+	case err != nil:
+		return nil, unreadable(path, err)
+	case int64(len(text)) > limit:
+		return nil, tooLarge
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, fmt.Errorf("%s is empty", path)
+	}
+	return text, nil
+}
+
+// input is a file's bytes. It seeks, since JSON may be read twice.
+type input interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+}
+
+type inMemory struct{ *bytes.Reader }
+
+func (inMemory) Close() error { return nil }
+
+func openFile(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name a file in it", path)
+	}
+	return os.Open(path)
+}
+
+// openRecords picks the format of a file's records.
+func openRecords(path string, file input, columns []Column) (source, error) {
+	content, gzipped, err := unpack(path, file)
+	if err != nil {
+		return nil, err
+	}
+	if startsWith(content, "PAR1") {
+		if gzipped { // Parquet is read from its end
+			data, err := io.ReadAll(content)
+			if err != nil {
+				return nil, unreadable(path, err)
+			}
+			file = inMemory{bytes.NewReader(data)}
+		}
+		return openParquet(path, file)
 	}
 	text := decode(content)
 	head, err := text.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return unreadable(r.path, err)
+	switch start := bytes.TrimSpace(head); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, unreadable(path, err)
+	case len(start) == 0:
+		return nil, fmt.Errorf("%s is empty", path)
+	case bytes.IndexByte(start[:min(len(start), 4)], 0) >= 0:
+		return nil, notUTF8(path)
+	case isJSON(path, start):
+		return openJSON(path, file, text, columns)
 	}
-	start := bytes.TrimSpace(head)
-	if len(start) == 0 {
-		return fmt.Errorf("%s is empty", r.path)
-	}
-	if bytes.IndexByte(start[:min(len(start), 4)], 0) >= 0 {
-		return fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", r.path)
-	}
-	if isJSON(r.path, start) {
-		return r.openJSON(text)
-	}
-	r.src, err = newDelimited(r.path, text, string(head), r.columns)
-	return err
+	return openCSV(path, text, string(head), columns)
 }
 
-func (r *Reader) refuseForeign(content *bufio.Reader) error {
-	magic, _ := content.Peek(32)
-	for _, f := range foreign {
-		if bytes.HasPrefix(magic, []byte(f.magic)) {
-			return fmt.Errorf("%s %s", r.path, f.advice)
+// unpack undoes gzip, and refuses the formats that are not read.
+func unpack(path string, file io.Reader) (content *bufio.Reader, gzipped bool, err error) {
+	content = bufio.NewReaderSize(file, 64<<10)
+	if gzipped = startsWith(content, "\x1f\x8b"); gzipped {
+		unzipped, err := gzip.NewReader(content)
+		if err != nil {
+			return nil, false, unreadable(path, err)
+		}
+		content = bufio.NewReader(unzipped)
+	}
+	for _, format := range unsupported {
+		if startsWith(content, format.magic) {
+			return nil, false, fmt.Errorf("%s %s", path, format.advice)
 		}
 	}
-	return nil
+	return content, gzipped, nil
 }
 
-// openBytes returns the uncompressed content, and the file itself if that is the same thing.
-func (r *Reader) openBytes() (*bufio.Reader, *os.File, error) {
-	file, err := os.Open(r.path)
-	if err != nil {
-		return nil, nil, err
-	}
-	r.closers = append(r.closers, file.Close)
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return nil, nil, fmt.Errorf("%s is a folder; name a file in it", r.path)
-	}
-	content := bufio.NewReaderSize(file, 64<<10)
-	if magic, _ := content.Peek(2); string(magic) != "\x1f\x8b" {
-		return content, file, nil
-	}
-	unzipped, err := gzip.NewReader(content)
-	if err != nil {
-		return nil, nil, unreadable(r.path, err)
-	}
-	return bufio.NewReader(unzipped), nil, nil
+func startsWith(content *bufio.Reader, magic string) bool {
+	start, _ := content.Peek(len(magic)) // an error recurs at the next read
+	return string(start) == magic
 }
 
 func extension(path string) string {
@@ -109,12 +145,13 @@ func unreadable(path string, err error) error {
 	return fmt.Errorf("%s is damaged or cut short (%s); copy or export it again", path, err.Error())
 }
 
+func notUTF8(path string) error { return fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path) }
+
 func decode(content io.Reader) *bufio.Reader {
-	text := transform.NewReader(content, unicode.BOMOverride(transform.Nop))
-	return bufio.NewReaderSize(&lineEnds{text: text}, headSize)
+	return bufio.NewReaderSize(&lineEnds{text: charset.NewReader(content)}, headSize)
 }
 
-// lineEnds turns CRLF and CR into LF.
+// lineEnds turns CRLF and CR into LF. Excel on a Mac ends rows with a lone CR, which encoding/csv takes for text.
 type lineEnds struct {
 	text    io.Reader
 	afterCR bool
@@ -132,37 +169,4 @@ func (l *lineEnds) Read(p []byte) (int, error) {
 		l.afterCR = c == '\r'
 	}
 	return len(kept), err
-}
-
-// Document returns the whole text of a file that is not a list of records, gzipped or not,
-// as UTF-8. It refuses a text of more than limit bytes.
-func Document(path string, limit int64) ([]byte, error) {
-	r := &Reader{path: path}
-	defer r.Close()
-	content, file, err := r.openBytes()
-	if err != nil {
-		return nil, err
-	}
-	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
-	if file != nil {
-		if info, err := file.Stat(); err == nil && info.Size() > limit {
-			return nil, tooLarge
-		}
-	}
-	magic, _ := content.Peek(32) // a read error recurs below
-	for _, f := range foreign {
-		if bytes.HasPrefix(magic, []byte(f.magic)) {
-			return nil, fmt.Errorf("%s %s", path, f.advice)
-		}
-	}
-	text, err := io.ReadAll(io.LimitReader(decode(content), limit+1))
-	switch {
-	case err != nil:
-		return nil, unreadable(path, err)
-	case int64(len(text)) > limit:
-		return nil, tooLarge
-	case len(bytes.TrimSpace(text)) == 0:
-		return nil, fmt.Errorf("%s is empty", path)
-	}
-	return text, nil
 }

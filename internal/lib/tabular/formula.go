@@ -9,8 +9,8 @@ import (
 
 var signedNumber = regexp.MustCompile(`^[-+]\d+(\.\d+)?([eE][-+]?\d+)?$`)
 
-// EscapeFormula returns text for a CSV cell, with an apostrophe in front if a spreadsheet could take it for
-// a formula. Negative numbers are left as they are.
+// EscapeFormula puts an apostrophe before a CSV cell that a spreadsheet would run as a formula.
+// A signed number stays a number.
 func EscapeFormula(text string) string {
 	visible := strings.TrimLeftFunc(text, func(c rune) bool { return unicode.IsSpace(c) || !unicode.IsGraphic(c) })
 	first, _ := utf8.DecodeRuneInString(visible)

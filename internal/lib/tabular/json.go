@@ -15,7 +15,7 @@ import (
 // jsonSource reads objects that follow one another, or that are the elements of an array.
 type jsonSource struct {
 	path    string
-	lines   *lineCounter
+	lines   lineCounter
 	dec     *json.Decoder
 	inArray bool
 	wrapped bool   // the array is a field of an object, which findRecords has read to its end
@@ -25,18 +25,67 @@ type jsonSource struct {
 	keys    []string
 	index   map[string]int
 	record  []Value
-	ahead   bool // the first record was read for its keys, and has yet to be returned
+	ahead   bool // the first record has been read, and has yet to be returned
 }
 
-func (r *Reader) newJSON(text io.Reader) *jsonSource {
-	lines := &lineCounter{text: text}
-	j := &jsonSource{path: r.path, lines: lines, dec: json.NewDecoder(lines), index: map[string]int{}}
-	for _, c := range r.columns {
+// openJSON positions a source at the first record. A file may open with its first record or with
+// what holds them all, and only what follows can tell, so its start may be read twice.
+func openJSON(path string, file input, text io.Reader, columns []Column) (*jsonSource, error) {
+	j := newJSONSource(path, text, columns)
+	opening, err := j.dec.Token()
+	if err != nil {
+		return nil, j.syntax(err)
+	}
+	var listAt int64
+	switch opening {
+	case json.Delim('['):
+		j.inArray = true
+		if err := j.readAhead(); err != nil || !j.atMessage(columns) {
+			return j, err
+		}
+	case json.Delim('{'):
+		if listAt, err = j.findRecords(columns); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return nil, fmt.Errorf("%s cannot be read twice (%w); save it in a file", path, err)
+	}
+	content, _, err := unpack(path, file)
+	if err != nil {
+		return nil, err
+	}
+	j = newJSONSource(path, decode(content), columns)
+	j.inArray, j.wrapped = listAt > 0, listAt > 0
+	for j.dec.InputOffset() < listAt {
+		if _, err := j.dec.Token(); err != nil {
+			return nil, j.syntax(err)
+		}
+		j.lines.at(j.dec.InputOffset())
+	}
+	return j, j.readAhead()
+}
+
+func newJSONSource(path string, text io.Reader, columns []Column) *jsonSource {
+	j := &jsonSource{path: path, index: map[string]int{}}
+	j.dec = json.NewDecoder(io.TeeReader(text, &j.lines.unread))
+	j.dec.UseNumber() // or Token would fail on a number beyond a float64, in a field that nobody asked for
+	for _, c := range columns {
 		if c.Bare && c.Named == "" {
 			j.bare = c.Usual[0]
 		}
 	}
 	return j
+}
+
+// readAhead reads the first record for its keys.
+func (j *jsonSource) readAhead() error {
+	_, err := j.next()
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s has no records", j.path)
+	}
+	j.ahead = true
+	return err
 }
 
 func (j *jsonSource) names() []string { return j.keys }
@@ -132,85 +181,6 @@ func jsonValue(v gjson.Result) Value {
 	return Value{Text, v.Raw}
 }
 
-// lineCounter turns offsets into line numbers for a reader that reads ahead.
-type lineCounter struct {
-	text   io.Reader
-	read   int64
-	passed int
-	ends   []int64 // the line ends that have been read, but not yet passed
-}
-
-func (l *lineCounter) Read(p []byte) (int, error) {
-	n, err := l.text.Read(p)
-	for i, c := range p[:n] {
-		if c == '\n' {
-			l.ends = append(l.ends, l.read+int64(i))
-		}
-	}
-	l.read += int64(n)
-	return n, err
-}
-
-// at must be given offsets that do not decrease.
-func (l *lineCounter) at(offset int64) int {
-	for len(l.ends) > 0 && l.ends[0] < offset {
-		l.ends = l.ends[1:]
-		l.passed++
-	}
-	return l.passed + 1
-}
-
-// openJSON positions a source at the first record. An opening brace may start a record or a wrapper
-// around all of them, and only what follows it can tell, so the first object is read twice.
-func (r *Reader) openJSON(text io.Reader) error {
-	j := r.newJSON(text)
-	first, err := j.dec.Token()
-	if err != nil {
-		return j.syntax(err)
-	}
-	j.inArray = first == json.Delim('[')
-	if !j.inArray {
-		field := -1
-		if first == json.Delim('{') {
-			if field, err = j.findRecords(r.columns); err != nil {
-				return err
-			}
-		}
-		if j, err = r.restartJSON(); err != nil {
-			return err
-		}
-		if field >= 0 {
-			if err := j.enter(field); err != nil {
-				return j.syntax(err)
-			}
-		}
-	}
-	if _, err := j.next(); errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s has no records", r.path)
-	} else if err != nil {
-		return err
-	}
-	if j.inArray && !j.wrapped && j.atMessage(r.columns) {
-		// The bracket opened the first record, not a list of them.
-		if j, err = r.restartJSON(); err != nil {
-			return err
-		}
-		if _, err := j.next(); err != nil {
-			return err
-		}
-	}
-	j.ahead, r.src = true, j
-	return nil
-}
-
-func (r *Reader) restartJSON() (*jsonSource, error) {
-	content, _, err := r.openBytes()
-	if err != nil {
-		return nil, err
-	}
-	return r.newJSON(decode(content)), nil
-}
-
 // atMessage reports whether what was read as a record is one message of a list that can stand for a record.
 func (j *jsonSource) atMessage(columns []Column) bool {
 	_, isRecord := fit(columns, j.keys)
@@ -218,89 +188,89 @@ func (j *jsonSource) atMessage(columns []Column) bool {
 	return j.bare != "" && !isRecord && (has("role") && has("content") || has("from") && has("value"))
 }
 
-// findRecords reads the rest of the file's first object, and returns the position of its field that
-// holds the records, or -1 if the object is itself a record.
-func (j *jsonSource) findRecords(columns []Column) (int, error) {
+// findRecords reads the rest of the file's first object, and returns the offset at which its list
+// of records begins, or 0 if the object is itself a record.
+func (j *jsonSource) findRecords(columns []Column) (int64, error) {
 	var keys []string
-	var lists, fitting []int
+	var lists, fitting []field
 	for j.dec.More() {
-		key, inner, err := j.skipField()
+		f, err := j.skipField()
 		if err != nil {
 			return 0, j.syntax(err)
 		}
-		if inner != nil {
-			lists = append(lists, len(keys))
+		if keys = append(keys, f.key); f.itemKeys != nil {
+			lists = append(lists, f)
 		}
-		if _, enough := fit(columns, inner); enough {
-			fitting = append(fitting, len(keys))
+		if _, enough := fit(columns, f.itemKeys); enough {
+			fitting = append(fitting, f)
 		}
-		keys = append(keys, key)
 	}
 	if _, err := j.dec.Token(); err != nil {
 		return 0, j.syntax(err)
 	}
 	_, err := j.dec.Token()
-	alone := errors.Is(err, io.EOF)
-	_, isRecord := fit(columns, keys)
-	switch {
-	case !alone:
-		return -1, nil
+	switch _, isRecord := fit(columns, keys); {
+	case !errors.Is(err, io.EOF): // another record follows
 	case len(fitting) > 1:
 		return 0, fmt.Errorf("%s has records under both %q and %q; put the list to be read in a file of its own",
-			j.path, keys[fitting[0]], keys[fitting[1]])
+			j.path, fitting[0].key, fitting[1].key)
 	case len(fitting) == 1:
-		return fitting[0], nil
+		return fitting[0].offset, nil
 	case len(lists) == 1 && !isRecord:
-		return lists[0], nil
+		return lists[0].offset, nil
 	}
-	return -1, nil
+	return 0, nil
 }
 
-// skipField passes one field, holding no more than one element of a list in memory.
-// If the field is a list of objects, inner is the first one's keys.
-func (j *jsonSource) skipField() (key string, inner []string, err error) {
-	token, err := j.dec.Token()
+// field is one member of a file's outermost object.
+type field struct {
+	key      string
+	offset   int64    // just after its value's first token
+	itemKeys []string // those of the first item, if it is a list of objects
+}
+
+// skipField holds no more than one item of a list in memory.
+func (j *jsonSource) skipField() (f field, err error) {
+	key, err := j.dec.Token()
 	if err != nil {
-		return "", nil, err
+		return f, err
 	}
-	key, _ = token.(string)
-	j.dec.UseNumber()
-	if token, err = j.dec.Token(); err != nil {
-		return "", nil, err
+	f.key, _ = key.(string)
+	opening, err := j.dec.Token()
+	if _, nested := opening.(json.Delim); !nested {
+		return f, err
 	}
-	opening, nested := token.(json.Delim)
-	if !nested {
-		return key, nil, nil
-	}
+	f.offset = j.dec.InputOffset()
 	for n := 0; j.dec.More(); n++ {
-		if opening == '{' {
+		if opening == json.Delim('{') {
 			if _, err := j.dec.Token(); err != nil {
-				return "", nil, err
+				return f, err
 			}
 		}
 		if err := j.dec.Decode(&j.raw); err != nil {
-			return "", nil, err
+			return f, err
 		}
 		j.lines.at(j.dec.InputOffset())
-		if n == 0 && opening == '[' && bytes.HasPrefix(j.raw, []byte("{")) {
+		if n == 0 && opening == json.Delim('[') && j.raw[0] == '{' {
 			for k := range gjson.ParseBytes(j.raw).ForEach {
-				inner = append(inner, strings.Clone(k.Str))
+				f.itemKeys = append(f.itemKeys, k.Str)
 			}
 		}
 	}
 	_, err = j.dec.Token()
-	return key, inner, err
+	return f, err
 }
 
-// enter moves into the array that is the given field of the outermost object.
-func (j *jsonSource) enter(field int) error {
-	j.inArray, j.wrapped = true, true
-	_, err := j.dec.Token()
-	for ; field > 0 && err == nil; field-- {
-		_, _, err = j.skipField()
-	}
-	for keyAndBracket := 2; keyAndBracket > 0 && err == nil; keyAndBracket-- {
-		_, err = j.dec.Token()
-	}
-	return err
+// lineCounter turns offsets into line numbers for a decoder that reads ahead.
+type lineCounter struct {
+	unread bytes.Buffer // from offset on
+	offset int64
+	passed int
+}
+
+// at must be given offsets that do not decrease. It frees the text before them.
+func (l *lineCounter) at(offset int64) int {
+	l.passed += bytes.Count(l.unread.Next(int(offset-l.offset)), []byte("\n"))
+	l.offset = offset
+	return l.passed + 1
 }

@@ -16,17 +16,19 @@ func IsPlainText(path string) bool { return extension(path) == ".txt" }
 
 // OpenLines reads a text file as one column, with a record for each line that is not blank.
 func OpenLines(path string) (*Reader, error) {
-	r := &Reader{path: path, bound: []binding{{name: "line"}}, styles: make([]style, 1), named: 1}
-	content, _, err := r.openBytes()
-	if err == nil {
-		err = r.refuseForeign(content)
-	}
+	file, err := openFile(path)
 	if err != nil {
-		r.Close()
 		return nil, err
 	}
-	r.src = &lineSource{path: path, text: decode(content)}
-	return r, nil
+	return newReader(path, file, []Column{{Named: "line"}}, openLines)
+}
+
+func openLines(path string, file input, _ []Column) (source, error) {
+	content, _, err := unpack(path, file)
+	if err != nil {
+		return nil, err
+	}
+	return &lineSource{path: path, text: decode(content)}, nil
 }
 
 type lineSource struct {
@@ -47,7 +49,7 @@ func (l *lineSource) next() ([]Value, error) {
 		case err != nil && !errors.Is(err, io.EOF):
 			return nil, unreadable(l.path, err)
 		case strings.ContainsRune(text, 0):
-			return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", l.path)
+			return nil, notUTF8(l.path)
 		case !blank(text):
 			return []Value{{Text, strings.TrimSpace(text)}}, nil
 		case err != nil:

@@ -3,10 +3,8 @@ package tabular
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -32,33 +30,23 @@ type parquetSource struct {
 	record  []Value
 }
 
-// openParquet reads f or, if that is nil, a temporary copy of content: Parquet needs to seek.
-func (r *Reader) openParquet(content io.Reader, f *os.File) (err error) {
-	if f == nil {
-		if f, err = os.CreateTemp("", "assay-*.parquet"); err != nil {
-			return err
-		}
-		r.closers = append(r.closers, func() error { return errors.Join(f.Close(), os.Remove(f.Name())) })
-		if _, err := io.Copy(f, content); err != nil {
-			return fmt.Errorf("unpack %s: %w", r.path, err)
-		}
-	}
-	p := &parquetSource{path: r.path}
+func openParquet(path string, content input) (p *parquetSource, err error) {
+	p = &parquetSource{path: path}
 	defer p.explain(&err)
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled = true
-	raw, err := file.NewParquetReader(f, file.WithReadProps(properties))
+	raw, err := file.NewParquetReader(content, file.WithReadProps(properties))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if p.file, err = pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: 1024}, memory.DefaultAllocator); err != nil {
-		return err
+		return nil, err
 	}
 	for _, f := range p.file.Manifest.Fields {
 		p.header = append(p.header, f.Field.Name)
 	}
-	p.record, r.src = make([]Value, len(p.header)), p
-	return nil
+	p.record = make([]Value, len(p.header))
+	return p, nil
 }
 
 // explain, when deferred, words the library's errors and the panics that some damage causes in it.

@@ -2,9 +2,13 @@
 //
 // A caller says which columns it wants, then asks for each record's values by the position of those
 // columns. Whatever could be read in two ways is an error that names the file, the line and the value.
+//
+// The ways in which a format, a header, a number or a date is told are closed. Each rule that is added can
+// change how somebody's file reads, so a new spelling gets an option or a clear refusal, never another rule.
 package tabular
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +38,9 @@ type Value struct {
 }
 
 // Blank reports whether the value holds nothing but white space.
-func (v Value) Blank() bool { return strings.TrimSpace(v.Text) == "" }
+func (v Value) Blank() bool { return blank(v.Text) }
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // source is one file format.
 type source interface {
@@ -51,27 +57,44 @@ type Reader struct {
 	path    string
 	columns []Column
 	bound   []binding
-	styles  []style
+	marks   map[int]decimalMark
+	dates   []dateStyle
 	named   int // how many of the source's names the bindings have considered
 	src     source
 	record  []Value
-	closers []func() error
+	file    io.Closer
 	err     error
 }
 
 // Open finds the columns in the file at path. The format is told from the content.
 func Open(path string, columns ...Column) (*Reader, error) {
-	r := &Reader{path: path, columns: columns, styles: make([]style, len(columns))}
-	err := r.open()
-	if err == nil {
+	file, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(path, file, columns, openRecords)
+}
+
+// OpenBytes is Open for a file's content that is already in memory.
+func OpenBytes(path string, content []byte, columns ...Column) (*Reader, error) {
+	return newReader(path, inMemory{bytes.NewReader(content)}, columns, openRecords)
+}
+
+func newReader(path string, file input, columns []Column, open func(string, input, []Column) (source, error)) (*Reader, error) {
+	r := &Reader{path: path, file: file, columns: columns, marks: map[int]decimalMark{}, dates: make([]dateStyle, len(columns))}
+	var err error
+	if r.src, err = open(path, file, columns); err == nil {
 		err = r.bind()
 	}
 	if err != nil {
-		r.Close()
+		file.Close()
 		return nil, err
 	}
 	return r, nil
 }
+
+// Close releases the file.
+func (r *Reader) Close() error { return r.file.Close() }
 
 // Next moves to the next record that is not empty. After it returns false, see Err.
 func (r *Reader) Next() bool {
@@ -90,16 +113,6 @@ func (r *Reader) Err() error {
 		return nil
 	}
 	return r.err
-}
-
-// Close releases the file.
-func (r *Reader) Close() error {
-	var err error
-	for _, release := range slices.Backward(r.closers) {
-		err = errors.Join(err, release())
-	}
-	r.closers = nil
-	return err
 }
 
 // Name is the file's own name for a column, or "" for an optional one that the file lacks.
@@ -149,6 +162,14 @@ func (r *Reader) value(column int) Value {
 		return v
 	}
 	return r.record[b.index]
+}
+
+// filled is the current record's value without the space around it. A blank one is an error.
+func (r *Reader) filled(column int) (string, error) {
+	if text := strings.TrimSpace(r.value(column).Text); text != "" {
+		return text, nil
+	}
+	return "", r.Errorf(column, "has no value; fill it in or delete the row")
 }
 
 // Errorf describes what is wrong with a value of the current record. The message continues a

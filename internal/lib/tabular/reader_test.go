@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -123,6 +124,7 @@ func TestRefusals(t *testing.T) {
 		{"a.parquet", "PAR1 and no more", "damaged or cut short"},
 		{"a.json", "[]", "has no records"},
 		{"a.json", "[\n{\"who\":1,\"size\":1},\n7]", `a.json:3: "7" is not a record`},
+		{"a.json", "{\"about\":\n[1,\n2],\"rows\":[\n{\"who\":1,\"size\":1},\n7]}", `a.json:5: "7" is not a record`},
 		{"a.json", `[{"who":1,"size":1}`, "cut short"},
 		{"a.json", `[{"who":1,"size":1}] [{"who":2,"size":2}]`, "text follows the array"},
 		{"a.json", `{"a":[{"who":1,"size":1}],"b":[{"who":1,"size":1}]}`, `under both "a" and "b"`},
@@ -137,6 +139,26 @@ func TestRefusals(t *testing.T) {
 	if _, err := Open(filepath.Join(t.TempDir(), "absent.csv")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
+}
+
+func TestPipes(t *testing.T) {
+	pipe := func(content string) string {
+		out, in, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { out.Close() })
+		_, _ = in.WriteString(content)
+		in.Close()
+		return fmt.Sprint("/dev/fd/", out.Fd())
+	}
+	for _, content := range []string{"who,size\nAl,2\n", `[{"who":"Al","size":2}]`} {
+		if got, err := readAll(pipe(content), pair...); err != nil || !cmp.Equal(got, [][]string{{"Al", "2"}}) {
+			t.Errorf("%s: got %q, %v", content, got, err)
+		}
+	}
+	_, err := readAll(pipe(`{"who":"Al","size":2}`), pair...)
+	wantError(t, err, "cannot be read twice")
 }
 
 func TestNamedColumns(t *testing.T) {
