@@ -16,7 +16,7 @@ import (
 
 const maxMistakes = 10
 
-func lead(where string, path []string) string {
+func errorPrefix(where string, path []string) string {
 	if len(path) == 0 {
 		return where + ": "
 	}
@@ -26,13 +26,13 @@ func lead(where string, path []string) string {
 func (e *loader) locate(path []string) string {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		if pos, ok := e.position(path); ok {
-			return format(pos)
+			return formatPosition(pos)
 		}
 	}
 	if len(e.Files) == 0 {
 		return "the stored experiment"
 	}
-	return display(e.Files[0]) + ":1:1"
+	return shortPath(e.Files[0]) + ":1:1"
 }
 
 func (e *loader) position(path []string) (token.Pos, bool) {
@@ -46,7 +46,7 @@ func (e *loader) position(path []string) (token.Pos, bool) {
 		}
 		_, conjuncts := v.Expr()
 		for _, part := range append([]cue.Value{v}, conjuncts...) {
-			if own(part.Pos()) {
+			if inUserFile(part.Pos()) {
 				return part.Pos(), true
 			}
 		}
@@ -54,7 +54,7 @@ func (e *loader) position(path []string) (token.Pos, bool) {
 	return token.NoPos, false
 }
 
-func own(pos token.Pos) bool {
+func inUserFile(pos token.Pos) bool {
 	return pos.IsValid() && pos.Filename() != schemaFile && pos.Filename() != ""
 }
 
@@ -67,7 +67,7 @@ type mistake struct {
 
 // explain turns CUE's errors into a line for each mistake.
 func (e *loader) explain(err error) error {
-	mistakes := gather(err)
+	mistakes := gatherMistakes(err)
 	// A mistake in the matrix comes back once more in every cell that has it.
 	if outside := slices.DeleteFunc(slices.Clone(mistakes), inCells); len(outside) > 0 {
 		mistakes = outside
@@ -90,7 +90,7 @@ func (e *loader) explain(err error) error {
 		if len(m.positions) > 1 {
 			cause += " (see also " + strings.Join(m.positions[1:], ", ") + ")"
 		}
-		lines = append(lines, lead(m.positions[0], m.path)+cause)
+		lines = append(lines, errorPrefix(m.positions[0], m.path)+cause)
 	}
 	if len(lines) > maxMistakes {
 		lines = append(lines[:maxMistakes], fmt.Sprintf("and %d more", len(lines)-maxMistakes))
@@ -100,7 +100,7 @@ func (e *loader) explain(err error) error {
 
 func inCells(m *mistake) bool { return len(m.path) > 0 && m.path[0] == "cells" }
 
-func gather(err error) []*mistake {
+func gatherMistakes(err error) []*mistake {
 	var mistakes []*mistake
 	byPath := map[string]*mistake{}
 	for _, each := range cueerrors.Errors(err) {
@@ -124,20 +124,20 @@ func gather(err error) []*mistake {
 			m.causes = append(m.causes, cause)
 		}
 		for _, pos := range cueerrors.Positions(each) {
-			if own(pos) && !slices.Contains(m.positions, format(pos)) {
-				m.positions = append(m.positions, format(pos))
+			if inUserFile(pos) && !slices.Contains(m.positions, formatPosition(pos)) {
+				m.positions = append(m.positions, formatPosition(pos))
 			}
 		}
 	}
 	return slices.DeleteFunc(mistakes, func(m *mistake) bool { return m.causes == nil })
 }
 
-func format(pos token.Pos) string {
-	return fmt.Sprintf("%s:%d:%d", display(pos.Filename()), pos.Line(), pos.Column())
+func formatPosition(pos token.Pos) string {
+	return fmt.Sprintf("%s:%d:%d", shortPath(pos.Filename()), pos.Line(), pos.Column())
 }
 
-// display shortens a path that lies under the working folder.
-func display(path string) string {
+// shortPath shortens a path that lies under the working folder.
+func shortPath(path string) string {
 	if wd, err := os.Getwd(); err == nil {
 		if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
 			return rel

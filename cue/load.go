@@ -49,7 +49,7 @@ type loader struct {
 
 func newLoader(e *spec.Experiment, written cue.Value) *loader {
 	l := &loader{Experiment: e, written: written}
-	e.Locate = func(path []string) string { return lead(l.locate(path), path) }
+	e.Locate = func(path []string) string { return errorPrefix(l.locate(path), path) }
 	return l
 }
 
@@ -120,7 +120,7 @@ func readInstance(path string, tags []string) (*build.Instance, string, error) {
 	} else if filepath.Ext(abs) != ".cue" {
 		return nil, "", fmt.Errorf("%s: an experiment is a .cue file or a folder of them", path)
 	}
-	instance := load.Instances(files, &load.Config{Dir: dir, Tags: tags, Overlay: decoded(dir, files)})[0]
+	instance := load.Instances(files, &load.Config{Dir: dir, Tags: tags, Overlay: utf8Overlay(dir, files)})[0]
 	if instance.Err != nil {
 		return nil, "", newLoader(&spec.Experiment{Files: []string{abs}}, cue.Value{}).explain(instance.Err)
 	}
@@ -137,13 +137,13 @@ func cueFiles(dir string) ([]string, error) {
 		}
 	}
 	if err == nil && files == nil {
-		err = fmt.Errorf("%s: the folder has no .cue file; `assay init` writes one", display(dir))
+		err = fmt.Errorf("%s: the folder has no .cue file; `assay init` writes one", shortPath(dir))
 	}
 	return files, err
 }
 
-// decoded gives the files as UTF-8, which is all that CUE reads, whatever byte-order mark they were saved with.
-func decoded(dir string, files []string) map[string]load.Source {
+// utf8Overlay gives the files as UTF-8, which is all that CUE reads, whatever byte-order mark they were saved with.
+func utf8Overlay(dir string, files []string) map[string]load.Source {
 	overlay := map[string]load.Source{}
 	for _, file := range files {
 		path := filepath.Join(dir, file)

@@ -21,7 +21,7 @@ var (
 func (e *loader) reword(m *mistake) string {
 	all := strings.Join(m.causes, "; ")
 	if strings.Contains(all, "field is required but not present") {
-		return "this field is required" + asIn(m.path)
+		return "this field is required" + withExample(m.path)
 	}
 	if text := e.wrongKind(m); text != "" && !badDuration.MatchString(all) && m.path[len(m.path)-1] != "power" {
 		return text
@@ -153,8 +153,8 @@ var kindNames = map[string]string{
 	"number": "a number", "bool": "true or false", "list": "a list", "struct": "fields in braces", "null": "null",
 }
 
-// samples show the fields whose shape a newcomer cannot guess, by their own name or by their parent's and theirs.
-var samples = map[string]string{
+// examples show the fields whose shape a newcomer cannot guess, by their own name or by their parent's and theirs.
+var examples = map[string]string{
 	"name":             `name: "chat"`,
 	"slo":              `slo: e2e: "2s"`,
 	"baseline":         `baseline: serving: "batch8"`,
@@ -174,9 +174,9 @@ var samples = map[string]string{
 	"synthetic":        `synthetic: {input: 256, output: 64}`,
 }
 
-func asIn(path []string) string {
+func withExample(path []string) string {
 	for n := min(len(path), 2); n > 0; n-- {
-		if sample := samples[strings.Join(path[len(path)-n:], ".")]; sample != "" {
+		if sample := examples[strings.Join(path[len(path)-n:], ".")]; sample != "" {
 			return ", as in " + sample
 		}
 	}
@@ -212,7 +212,7 @@ func (e *loader) wrongKind(m *mistake) string {
 		wanted = slices.DeleteFunc(wanted, func(kind string) bool { return kind == kindNames["int"] || kind == kindNames["float"] })
 	}
 	slices.Sort(wanted)
-	return "is " + kindNames[given] + ", but must be " + strings.Join(slices.Compact(wanted), " or ") + asIn(m.path)
+	return "is " + kindNames[given] + ", but must be " + strings.Join(slices.Compact(wanted), " or ") + withExample(m.path)
 }
 
 func plainBound(cause string) string {

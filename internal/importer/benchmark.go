@@ -44,8 +44,7 @@ func (b *Benchmark) Note(kind, format string, args ...any) {
 	b.Caveats[kind] = fmt.Sprintf(format, args...)
 }
 
-// counts reports whether a request enters its point.
-func counts(r row.Request) bool { return r.Phase == measured && r.Outcome != cancelled }
+func entersPoint(r row.Request) bool { return r.Phase == measured && r.Outcome != cancelled }
 
 // Has reports whether the valid requests, if there are any, give a metric:
 // "ttft", "tpot", "e2e", "stall", "input" or "output".
@@ -74,9 +73,9 @@ func (b *Benchmark) endAsLastToken() {
 	}
 }
 
-// settle checks what a reader found, and puts it in order on a clock that starts at zero.
-func (b *Benchmark) settle() error {
-	if !slices.ContainsFunc(b.Requests, counts) {
+// normalize checks what a reader found, and puts it in order on a clock that starts at zero.
+func (b *Benchmark) normalize() error {
+	if !slices.ContainsFunc(b.Requests, entersPoint) {
 		return errors.New("it has no measured request that ran to its end")
 	}
 	if b.Load < 0 {
@@ -85,7 +84,7 @@ func (b *Benchmark) settle() error {
 	streamed := b.Has("ttft")
 	for i := range b.Requests {
 		r := &b.Requests[i]
-		if err := plausible(r); err != nil {
+		if err := checkRequest(r); err != nil {
 			return fmt.Errorf("request %d %w", i+1, err)
 		}
 		if r.Outcome == valid && (streamed && r.FirstTokenNS == nil || r.OutputTokens != nil && *r.OutputTokens == 0) {
@@ -110,7 +109,7 @@ func (b *Benchmark) settle() error {
 	return b.Marks().repeated()
 }
 
-func plausible(r *row.Request) error {
+func checkRequest(r *row.Request) error {
 	if r.Outcome == valid && r.EndNS == nil {
 		return errors.New("succeeded, but has no end time")
 	}

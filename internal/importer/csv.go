@@ -80,8 +80,8 @@ func csvColumns(named map[string]string) ([]tabular.Column, error) {
 	return columns, nil
 }
 
-// table is a file of requests, and what has been learnt of how it writes times.
-type table struct {
+// csvFile is a file of requests, and what has been learnt of how it writes times.
+type csvFile struct {
 	*tabular.Reader
 	path  string
 	units [colE2E + 1]time.Duration
@@ -95,8 +95,8 @@ type table struct {
 	err      error
 }
 
-// record is a row whose times are still in the file's units.
-type record struct {
+// csvRow is a row whose times are still in the file's units.
+type csvRow struct {
 	row.Request
 	times [colE2E + 1]*float64
 	model string
@@ -115,22 +115,22 @@ func readCSV(path string, o Options) ([]*Benchmark, error) {
 		return nil, err
 	}
 	defer r.Close()
-	t := &table{Reader: r, path: path}
-	var records []record
+	f := &csvFile{Reader: r, path: path}
+	var rows []csvRow
 	for r.Next() {
-		each, err := t.record()
+		each, err := f.readRow()
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, each)
+		rows = append(rows, each)
 	}
-	if err := r.Err(); err != nil || records == nil {
+	if err := r.Err(); err != nil || rows == nil {
 		return nil, err
 	}
-	if err := t.settleBlanks(records); err != nil {
+	if err := f.resolveBlanks(rows); err != nil {
 		return nil, err
 	}
-	if err := t.findUnits(records, o); err != nil {
+	if err := f.findUnits(rows, o); err != nil {
 		return nil, err
 	}
 	var benchmarks []*Benchmark
@@ -139,31 +139,31 @@ func readCSV(path string, o Options) ([]*Benchmark, error) {
 		load  float64
 	}
 	groups := map[key]*Benchmark{}
-	for _, each := range records {
+	for _, each := range rows {
 		b := groups[key{each.model, each.load}]
 		if b == nil {
-			b = &Benchmark{Model: each.model, Load: each.load, Untimed: !t.has(colSent)}
+			b = &Benchmark{Model: each.model, Load: each.load, Untimed: !f.has(colSent)}
 			groups[key{each.model, each.load}], benchmarks = b, append(benchmarks, b)
 		}
-		b.Requests = append(b.Requests, t.timed(each))
+		b.Requests = append(b.Requests, f.asRequest(each))
 	}
 	for _, b := range benchmarks {
-		if !t.has(colDecode) {
+		if !f.has(colDecode) {
 			b.endAsLastToken()
 		}
-		if !t.has(colStatus) && !t.has(colError) {
+		if !f.has(colStatus) && !f.has(colError) {
 			b.Note("no_outcomes", "the file has no column for failures, so any that the tool left out are not counted")
 		}
 	}
 	return benchmarks, nil
 }
 
-func (t *table) has(column int) bool { return t.Name(column) != "" }
+func (f *csvFile) has(column int) bool { return f.Name(column) != "" }
 
 // text is the current record's value, or "" where that stands for nothing.
-func (t *table) text(column int) string {
-	value, err := t.Value(column)
-	t.err = cmp.Or(t.err, err)
+func (f *csvFile) text(column int) string {
+	value, err := f.Value(column)
+	f.err = cmp.Or(f.err, err)
 	text := strings.TrimSpace(value.Text)
 	if slices.Contains([]string{"null", "none", "nan", "na", "n/a", "-"}, strings.ToLower(text)) {
 		return ""
@@ -171,47 +171,47 @@ func (t *table) text(column int) string {
 	return text
 }
 
-func (t *table) record() (record, error) {
-	r := record{Request: row.Request{Phase: measured, Outcome: valid}, model: t.text(colModel)}
-	if !t.has(colE2E) && (!t.has(colSent) || !t.has(colEnd)) && (!t.has(colTTFT) || !t.has(colDecode)) {
-		return r, t.Missing(colE2E)
+func (f *csvFile) readRow() (csvRow, error) {
+	r := csvRow{Request: row.Request{Phase: measured, Outcome: valid}, model: f.text(colModel)}
+	if !f.has(colE2E) && (!f.has(colSent) || !f.has(colEnd)) && (!f.has(colTTFT) || !f.has(colDecode)) {
+		return r, f.Missing(colE2E)
 	}
-	if err := cmp.Or(t.outcome(&r), t.phase(&r.Request)); err != nil {
+	if err := cmp.Or(f.outcome(&r), f.phase(&r.Request)); err != nil {
 		return r, err
 	}
 	var err error
-	if t.has(colLoad) {
-		if r.load, err = t.Float(colLoad); err != nil {
+	if f.has(colLoad) {
+		if r.load, err = f.Float(colLoad); err != nil {
 			return r, err
 		}
 	}
 	for column := range r.times {
 		// A failure's durations are often placeholders.
-		if t.has(column) && (column == colSent || r.Outcome == valid) {
-			if r.times[column], err = t.time(column); err != nil {
+		if f.has(column) && (column == colSent || r.Outcome == valid) {
+			if r.times[column], err = f.time(column); err != nil {
 				return r, err
 			}
 		}
 	}
 	for i, into := range []**int64{&r.InputTokens, &r.OutputTokens} {
-		if column := colInput + i; t.has(column) && (r.Outcome == valid || column == colInput && t.text(column) != "") {
-			count, err := t.Count(column)
+		if column := colInput + i; f.has(column) && (r.Outcome == valid || column == colInput && f.text(column) != "") {
+			count, err := f.Count(column)
 			if err != nil {
 				return r, err
 			}
 			*into = new(int64(count))
 		}
 	}
-	return r, t.err
+	return r, f.err
 }
 
-func (t *table) phase(r *row.Request) error {
-	switch word := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(t.text(colPhase))); word {
+func (f *csvFile) phase(r *row.Request) error {
+	switch word := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(f.text(colPhase))); word {
 	case warmup, cooldown:
 		r.Phase = word
 	case "", measured:
 	default:
-		return t.Errorf(colPhase, "is not warmup, measured or cooldown; correct it, or pass --column phase=none")
+		return f.Errorf(colPhase, "is not warmup, measured or cooldown; correct it, or pass --column phase=none")
 	}
 	return nil
 }
@@ -222,22 +222,22 @@ var outcomes = []request.Outcome{
 }
 
 // listsFailures reports whether the status column has a name like error_code, under which nothing means that all is well.
-func (t *table) listsFailures() bool {
-	name := strings.ToLower(t.Name(colStatus))
+func (f *csvFile) listsFailures() bool {
+	name := strings.ToLower(f.Name(colStatus))
 	return strings.Contains(name, "err") || strings.Contains(name, "fail")
 }
 
-func (t *table) outcome(r *record) error {
-	word, message := strings.TrimSuffix(strings.ToLower(t.text(colStatus)), ".0"), t.text(colError)
+func (f *csvFile) outcome(r *csvRow) error {
+	word, message := strings.TrimSuffix(strings.ToLower(f.text(colStatus)), ".0"), f.text(colError)
 	if slices.Contains([]string{"0", "false", "no"}, strings.ToLower(message)) {
 		message = ""
 	}
-	r.blank = t.has(colStatus) && word == "" && message == ""
+	r.blank = f.has(colStatus) && word == "" && message == ""
 	// What yes and no mean, and whether 1 and 0 stand for them, depends on what the column's name asks.
-	switch name := strings.ToLower(t.Name(colStatus)); {
-	case t.listsFailures() && slices.Contains([]string{"0", "false", "no"}, word):
+	switch name := strings.ToLower(f.Name(colStatus)); {
+	case f.listsFailures() && slices.Contains([]string{"0", "false", "no"}, word):
 		word = ""
-	case t.listsFailures():
+	case f.listsFailures():
 		word = cmp.Or(map[string]string{"1": "failed", "true": "failed", "yes": "failed"}[word], word)
 	case strings.Contains(name, "success") || name == "ok":
 		word, r.blank = cmp.Or(map[string]string{"1": "true", "0": "false", "": "false"}[word], word), false
@@ -249,58 +249,58 @@ func (t *table) outcome(r *record) error {
 	case slices.Contains(outcomes, request.Outcome(word)):
 		r.Outcome, r.Error = word, message
 	case status/100 == 2 || slices.Contains([]string{"", "ok", "success", "successful", "succeeded", "completed", "true", "yes"}, word):
-		t.affirmed = t.affirmed || word != ""
+		f.affirmed = f.affirmed || word != ""
 		if message != "" {
 			fail(&r.Request, 0, message)
 		}
 	case err == nil && (status >= 300 && status < 600 || status == -1), slices.Contains([]string{"error", "errored", "failed", "failure", "false", "no"}, word):
 		fail(&r.Request, status, message)
 	default:
-		return t.Errorf(colStatus, "is not an HTTP status, true, false, ok, error or one of assay's outcomes; correct it, or pass --column status=none")
+		return f.Errorf(colStatus, "is not an HTTP status, true, false, ok, error or one of assay's outcomes; correct it, or pass --column status=none")
 	}
 	return nil
 }
 
-// settleBlanks reads a blank status by the other rows: where successes are written out, a blank is not one.
-func (t *table) settleBlanks(records []record) error {
-	for i := range records {
-		switch r := &records[i]; {
+// resolveBlanks reads a blank status by the other rows: where successes are written out, a blank is not one.
+func (f *csvFile) resolveBlanks(rows []csvRow) error {
+	for i := range rows {
+		switch r := &rows[i]; {
 		case !r.blank:
-		case t.affirmed:
+		case f.affirmed:
 			fail(&r.Request, 0, "")
 			r.OutputTokens = nil
 			clear(r.times[colEnd:])
-		case !t.listsFailures():
+		case !f.listsFailures():
 			return fmt.Errorf("%s: %q has blanks and no success, so a blank could mean either; "+
-				"if blanks are successes, rename the column to error_code", t.path, t.Name(colStatus))
+				"if blanks are successes, rename the column to error_code", f.path, f.Name(colStatus))
 		}
 	}
 	return nil
 }
 
-func (t *table) time(column int) (*float64, error) {
-	if column > colEnd || t.numeric[column] || !t.dated[column] && (t.IsNumber(column) || t.text(column) == "") {
-		t.numeric[column] = true
-		value, err := t.Float(column)
+func (f *csvFile) time(column int) (*float64, error) {
+	if column > colEnd || f.numeric[column] || !f.dated[column] && (f.IsNumber(column) || f.text(column) == "") {
+		f.numeric[column] = true
+		value, err := f.Float(column)
 		if err == nil && value < 0 {
-			err = t.Errorf(column, "is negative")
+			err = f.Errorf(column, "is negative")
 		}
 		return &value, err
 	}
-	t.dated[column] = true
-	elapsed, err := t.Elapsed(column)
+	f.dated[column] = true
+	elapsed, err := f.Elapsed(column)
 	if err == nil && column == colEnd {
-		if t.endOffset == nil {
+		if f.endOffset == nil {
 			// Elapsed counts from each column's own first date, so one record has to tie the two together.
-			sent, sentErr := isoDate(t.text(colSent))
-			end, endErr := isoDate(t.text(colEnd))
+			sent, sentErr := isoDate(f.text(colSent))
+			end, endErr := isoDate(f.text(colEnd))
 			if sentErr != nil || endErr != nil {
-				return nil, t.Errorf(colEnd, "can only be held against its start when both are like 2026-01-31 12:00:00.25; or give an e2e column and --column end=none")
+				return nil, f.Errorf(colEnd, "can only be held against its start when both are like 2026-01-31 12:00:00.25; or give an e2e column and --column end=none")
 			}
-			started, _ := t.Elapsed(colSent)
-			t.endOffset = new(started + end.Sub(sent))
+			started, _ := f.Elapsed(colSent)
+			f.endOffset = new(started + end.Sub(sent))
 		}
-		elapsed += *t.endOffset
+		elapsed += *f.endOffset
 	}
 	return new(elapsed.Seconds()), err
 }
@@ -316,13 +316,13 @@ func isoDate(text string) (time.Time, error) {
 // datedOrigin keeps dates positive in a file whose first record is not its earliest, and short of Unix time.
 const datedOrigin = earliestEpochNS / 2
 
-func (t *table) timed(r record) row.Request {
+func (f *csvFile) asRequest(r csvRow) row.Request {
 	var at [colE2E + 1]int64
 	for column, value := range r.times {
 		if value != nil {
-			at[column] = nanoseconds(*value, t.units[column])
+			at[column] = nanoseconds(*value, f.units[column])
 		}
-		if column <= colEnd && t.dated[column] {
+		if column <= colEnd && f.dated[column] {
 			at[column] += datedOrigin
 		}
 	}
@@ -353,9 +353,9 @@ func (t *table) timed(r record) row.Request {
 var unitWords = map[string]string{"s": "s", "sec": "s", "seconds": "s", "ms": "ms", "millis": "ms", "milliseconds": "ms", "us": "us", "ns": "ns"}
 
 // findUnits takes each column's unit from its name, from a flag, or from values that leave only one reading.
-func (t *table) findUnits(records []record, o Options) error {
-	if t.has(colSent) && t.has(colEnd) && t.dated[colSent] && !t.dated[colEnd] && t.firstTime(records, colEnd) != nil {
-		return fmt.Errorf("%s has dates in %q but numbers in %q; write both alike", t.path, t.Name(colSent), t.Name(colEnd))
+func (f *csvFile) findUnits(rows []csvRow, o Options) error {
+	if f.has(colSent) && f.has(colEnd) && f.dated[colSent] && !f.dated[colEnd] && f.firstTime(rows, colEnd) != nil {
+		return fmt.Errorf("%s has dates in %q but numbers in %q; write both alike", f.path, f.Name(colSent), f.Name(colEnd))
 	}
 	for _, kind := range []struct {
 		flag, given string
@@ -364,45 +364,45 @@ func (t *table) findUnits(records []record, o Options) error {
 		{"--time-unit", o.TimeUnit, []int{colSent, colEnd}},
 		{"--latency-unit", o.LatencyUnit, []int{colTTFT, colDecode, colE2E}},
 	} {
-		unknown, err := t.statedUnits(records, kind.flag, kind.given, kind.columns)
+		unknown, err := f.statedUnits(rows, kind.flag, kind.given, kind.columns)
 		if err != nil {
 			return err
 		}
 		// No column may take its unit from another's guess, so all are inferred before any is stored.
-		found := t.units
+		found := f.units
 		for _, column := range unknown {
-			if found[column] = t.inferUnit(records, column); found[column] == 0 {
-				return fmt.Errorf("%s does not show the unit of %q; give it with %s s, ms, us or ns", t.path, t.Name(column), kind.flag)
+			if found[column] = f.inferUnit(rows, column); found[column] == 0 {
+				return fmt.Errorf("%s does not show the unit of %q; give it with %s s, ms, us or ns", f.path, f.Name(column), kind.flag)
 			}
 		}
-		t.units = found
+		f.units = found
 	}
 	return nil
 }
 
 // statedUnits stores the units that names and a flag give, and returns the columns that are left.
 // The flag is for the columns whose names have no unit. Where there is none, it must agree with the names.
-func (t *table) statedUnits(records []record, flag, given string, columns []int) (unknown []int, conflict error) {
+func (f *csvFile) statedUnits(rows []csvRow, flag, given string, columns []int) (unknown []int, conflict error) {
 	if given != "" && units[given] == 0 {
 		return nil, fmt.Errorf("%s is one of s, ms, us and ns", flag)
 	}
 	used := false
 	for _, column := range columns {
-		if t.firstTime(records, column) == nil || column == colEnd && !t.has(colSent) || column == colDecode && !t.has(colTTFT) {
+		if f.firstTime(rows, column) == nil || column == colEnd && !f.has(colSent) || column == colDecode && !f.has(colTTFT) {
 			continue
 		}
-		words := strings.FieldsFunc(strings.ToLower(t.Name(column)), func(c rune) bool { return !unicode.IsLetter(c) })
+		words := strings.FieldsFunc(strings.ToLower(f.Name(column)), func(c rune) bool { return !unicode.IsLetter(c) })
 		named := ""
 		if len(words) > 1 {
 			named = unitWords[words[len(words)-1]]
 		}
 		if given != "" && named != "" && given != named {
-			conflict = fmt.Errorf("%s: the column %q is in %s by its name, but %s says %s; correct one", t.path, t.Name(column), named, flag, given)
+			conflict = fmt.Errorf("%s: the column %q is in %s by its name, but %s says %s; correct one", f.path, f.Name(column), named, flag, given)
 		}
 		used = used || named == ""
-		if t.units[column] = units[cmp.Or(named, given)]; column <= colEnd && t.dated[column] {
-			t.units[column] = time.Second
-		} else if t.units[column] == 0 {
+		if f.units[column] = units[cmp.Or(named, given)]; column <= colEnd && f.dated[column] {
+			f.units[column] = time.Second
+		} else if f.units[column] == 0 {
 			unknown = append(unknown, column)
 		}
 	}
@@ -412,8 +412,8 @@ func (t *table) statedUnits(records []record, flag, given string, columns []int)
 	return unknown, conflict
 }
 
-func (t *table) firstTime(records []record, column int) *float64 {
-	for _, r := range records {
+func (f *csvFile) firstTime(rows []csvRow, column int) *float64 {
+	for _, r := range rows {
 		if r.times[column] != nil {
 			return r.times[column]
 		}
@@ -422,15 +422,15 @@ func (t *table) firstTime(records []record, column int) *float64 {
 }
 
 // inferUnit is the one unit that a column's values allow, or 0.
-func (t *table) inferUnit(records []record, column int) time.Duration {
+func (f *csvFile) inferUnit(rows []csvRow, column int) time.Duration {
 	if column <= colEnd {
-		first := *t.firstTime(records, column)
+		first := *f.firstTime(rows, column)
 		return onlyUnit(func(unit time.Duration) bool {
 			at := nanoseconds(first, unit)
 			return at > earliestEpochNS && at < tooLateNS
 		})
 	}
-	span, means := t.means(records)
+	span, means := f.means(rows)
 	if span <= 0 {
 		return 0
 	} else if means[column] == 0 {
@@ -442,14 +442,14 @@ func (t *table) inferUnit(records []record, column int) time.Duration {
 		switch {
 		case column == colE2E:
 			return math.Abs(part-span) < span/2
-		case !t.has(colDecode):
+		case !f.has(colDecode):
 			// No sum holds this TTFT. A model's first token takes a millisecond at least, and comes before the end.
 			return part >= float64(time.Millisecond) && part < 1.05*span
 		}
 		// The sum vouches for a part only if it comes closer to the whole than it would without that part.
 		other := colTTFT + colDecode - column
 		for _, theirs := range units {
-			if (t.units[other] == 0 || t.units[other] == theirs) && math.Abs(part+means[other]*float64(theirs)-span) < min(part, span)/2 {
+			if (f.units[other] == 0 || f.units[other] == theirs) && math.Abs(part+means[other]*float64(theirs)-span) < min(part, span)/2 {
 				return true
 			}
 		}
@@ -470,14 +470,14 @@ func onlyUnit(fits func(time.Duration) bool) (found time.Duration) {
 }
 
 // means has the mean of end − sent in nanoseconds, and that of each duration as the file writes it.
-func (t *table) means(records []record) (span float64, means [colE2E + 1]float64) {
+func (f *csvFile) means(rows []csvRow) (span float64, means [colE2E + 1]float64) {
 	n := 0.0
-	for _, r := range records {
+	for _, r := range rows {
 		if r.times[colSent] == nil || r.times[colEnd] == nil {
 			continue
 		}
 		n++
-		span += float64(nanoseconds(*r.times[colEnd], t.units[colEnd]) - nanoseconds(*r.times[colSent], t.units[colSent]))
+		span += float64(nanoseconds(*r.times[colEnd], f.units[colEnd]) - nanoseconds(*r.times[colSent], f.units[colSent]))
 		for column := colTTFT; column <= colE2E; column++ {
 			if r.times[column] != nil {
 				means[column] += *r.times[column]

@@ -77,7 +77,7 @@ func Read(format, path string, o Options) ([]*Benchmark, error) {
 		if b.Label = path; len(benchmarks) > 1 {
 			b.Label = fmt.Sprintf("%s, benchmark %d", path, i+1)
 		}
-		if err := b.settle(); err != nil {
+		if err := b.normalize(); err != nil {
 			return nil, fmt.Errorf("%s: %w", b.Label, err)
 		}
 	}

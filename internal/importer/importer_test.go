@@ -215,7 +215,7 @@ func FuzzRead(f *testing.F) {
 			benchmarks, _ := Read(format, path, Options{})
 			for _, b := range benchmarks {
 				for _, r := range b.Requests {
-					if err := plausible(&r); err != nil {
+					if err := checkRequest(&r); err != nil {
 						t.Errorf("%s: an accepted request %v", format, err)
 					}
 				}

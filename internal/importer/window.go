@@ -20,7 +20,7 @@ func (b *Benchmark) Window() (start, end, length int64) {
 			finish = *r.EndNS
 		}
 		length = max(length, finish)
-		if counts(r) {
+		if entersPoint(r) {
 			if n++; n == 1 {
 				start = r.ScheduledNS
 			}

@@ -33,7 +33,7 @@ func judge(b *Benchmark) (perSecond float64, backlog bool) {
 		if r.Outcome == valid {
 			credited += float64(max(0, min(*r.EndNS, end)-max(*r.FirstTokenNS, start))) / float64(*r.EndNS-*r.FirstTokenNS)
 		}
-		if counts(r) {
+		if entersPoint(r) {
 			n++
 		}
 	}

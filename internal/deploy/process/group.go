@@ -19,9 +19,9 @@ kill -s TERM -- ${server:+"-$server"} 0
 sleep 2
 kill -s KILL -- ${server:+"-$server"} 0`
 
-// killPatience bounds the wait after SIGKILL: releasing a large model takes
+// killTimeout bounds the wait after SIGKILL: releasing a large model takes
 // seconds, but a process stuck in a driver may never go.
-const killPatience = 30 * time.Second
+const killTimeout = 30 * time.Second
 
 // A group is a process group led by a watchdog.
 //
@@ -80,7 +80,7 @@ func (g *group) terminate(grace time.Duration) {
 // kill ends the members and the watchdog, and reports whether all are gone.
 func (g *group) kill() bool {
 	g.signal(syscall.SIGKILL)
-	gone := g.awaitEmpty(killPatience)
+	gone := g.awaitEmpty(killTimeout)
 	_ = g.watchdog.Wait() // it reports only our own SIGKILL
 	return gone
 }

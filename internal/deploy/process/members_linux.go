@@ -27,6 +27,8 @@ func liveMembers(groups []int) ([]int, error) {
 	return live, nil
 }
 
+// alive does not ask gopsutil, which also reads the command line of a process with a long name.
+// That read can block for as long as the process is stuck in a driver.
 func alive(pid int) bool {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	if err != nil {

@@ -41,7 +41,7 @@ type Process struct {
 	pid     int
 	started time.Time
 	group   *group
-	janitor *janitor
+	cleaner *cleaner
 	log     *logPipe
 	grace   time.Duration
 	stop    sync.Once
@@ -68,7 +68,7 @@ func (p *Process) launch(spec Spec) error {
 	if _, err := os.Stat(cmp.Or(spec.Dir, ".")); err != nil {
 		return fmt.Errorf("working directory: %w", err)
 	}
-	program, err := find(spec)
+	program, err := findProgram(spec)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (p *Process) launch(spec Spec) error {
 		p.group.kill()
 		return err
 	}
-	if p.janitor, err = newJanitor(spec, p.log.in); err != nil {
+	if p.cleaner, err = newCleaner(spec, p.log.in); err != nil {
 		p.group.kill()
 		p.log.close()
 		return err
@@ -93,7 +93,7 @@ func (p *Process) launch(spec Spec) error {
 	p.started = time.Now()
 	if err := cmd.Start(); err != nil {
 		p.group.kill()
-		p.janitor.sweep()
+		p.cleaner.run()
 		p.log.close()
 		return err
 	}
@@ -152,16 +152,16 @@ func (p *Process) Stop() {
 		if p.group.kill() {
 			select {
 			case <-p.done:
-			case <-time.After(killPatience): // it joined some other group
+			case <-time.After(killTimeout): // it joined some other group
 			}
 		}
-		p.janitor.sweep()
+		p.cleaner.run()
 		p.log.close()
 	})
 }
 
-// find resolves the program on the PATH that the server itself will have.
-func find(spec Spec) (string, error) {
+// findProgram resolves the program on the PATH that the server itself will have.
+func findProgram(spec Spec) (string, error) {
 	name := spec.Args[0]
 	if strings.Contains(name, "/") {
 		return name, nil

@@ -24,13 +24,13 @@ type ClientLagMonitor struct {
 	stopped chan struct{}
 	memory  time.Duration
 
-	mu     sync.Mutex
-	due    time.Time // of the beat that is awaited
-	lapses []lapse   // in order, and disjoint
+	mu    sync.Mutex
+	due   time.Time // of the beat that is awaited
+	spans []lagSpan // in order, and disjoint
 }
 
-// lapse is a span in which the process may not have been reading.
-type lapse struct{ from, to time.Time }
+// lagSpan is a time in which the process may not have been reading.
+type lagSpan struct{ from, to time.Time }
 
 // StartClientLagMonitor begins to watch, and remembers what it saw for the given time. The caller stops it.
 func StartClientLagMonitor(memory time.Duration) (*ClientLagMonitor, error) {
@@ -38,66 +38,66 @@ func StartClientLagMonitor(memory time.Duration) (*ClientLagMonitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &ClientLagMonitor{out: out, stopped: make(chan struct{}), memory: memory, due: time.Now().Add(beatInterval)}
-	go p.listen(in)
-	return p, nil
+	m := &ClientLagMonitor{out: out, stopped: make(chan struct{}), memory: memory, due: time.Now().Add(beatInterval)}
+	go m.listen(in)
+	return m, nil
 }
 
-func (p *ClientLagMonitor) listen(in *os.File) {
-	defer close(p.stopped)
+func (m *ClientLagMonitor) listen(in *os.File) {
+	defer close(m.stopped)
 	defer in.Close()
 	// The write fails only after Stop, which also ends the read.
-	timer := time.AfterFunc(time.Until(p.due), func() { _, _ = p.out.Write([]byte{0}) })
+	timer := time.AfterFunc(time.Until(m.due), func() { _, _ = m.out.Write([]byte{0}) })
 	defer timer.Stop()
 	for one := make([]byte, 1); ; timer.Reset(beatInterval) {
 		if _, err := in.Read(one); err != nil {
 			return
 		}
-		p.beat(time.Now())
+		m.beat(time.Now())
 	}
 }
 
-func (p *ClientLagMonitor) beat(now time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if l, late := p.lapseUntil(now); late {
-		p.lapses = append(p.after(now.Add(-p.memory)), l)
+func (m *ClientLagMonitor) beat(now time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if l, late := m.spanUntil(now); late {
+		m.spans = append(m.after(now.Add(-m.memory)), l)
 	}
-	p.due = now.Add(beatInterval)
+	m.due = now.Add(beatInterval)
 }
 
-// lapseUntil is the lapse that the awaited beat shows if it has not come by now. It began at some
+// spanUntil is the lag that the awaited beat shows if it has not come by now. It began at some
 // time since the beat before: allow for that whole interval, but no more than the lateness again.
-func (p *ClientLagMonitor) lapseUntil(now time.Time) (_ lapse, late bool) {
-	by := now.Sub(p.due)
-	return lapse{p.due.Add(-min(by, beatInterval)), now}, by > beatTolerance
+func (m *ClientLagMonitor) spanUntil(now time.Time) (_ lagSpan, late bool) {
+	by := now.Sub(m.due)
+	return lagSpan{m.due.Add(-min(by, beatInterval)), now}, by > beatTolerance
 }
 
-func (p *ClientLagMonitor) after(t time.Time) []lapse {
-	return p.lapses[sort.Search(len(p.lapses), func(i int) bool { return p.lapses[i].to.After(t) }):]
+func (m *ClientLagMonitor) after(t time.Time) []lagSpan {
+	return m.spans[sort.Search(len(m.spans), func(i int) bool { return m.spans[i].to.After(t) }):]
 }
 
 // Delay is about the most that this process can have added to the time from one instant to a later one,
-// which is already past: the sum of its longest lapses between them.
-func (p *ClientLagMonitor) Delay(from, to time.Time) (sum time.Duration) {
+// which is already past: the sum of its longest spans of lag between them.
+func (m *ClientLagMonitor) Delay(from, to time.Time) (sum time.Duration) {
 	var longest [waitsPerTimestamp]time.Duration
 	span := to.Sub(from)
-	take := func(l lapse) {
+	take := func(l lagSpan) {
 		if inside := min(l.to.Sub(from), span) - max(l.from.Sub(from), 0); inside > longest[0] {
 			longest[0] = inside
 			slices.Sort(longest[:])
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, l := range p.after(from) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, l := range m.after(from) {
 		if !l.from.Before(to) {
 			break
 		}
 		take(l)
 	}
-	// After a lapse, a request may be heard before the beat is.
-	if l, late := p.lapseUntil(to); late {
+	// After a span of lag, a request may be heard before the beat is.
+	if l, late := m.spanUntil(to); late {
 		take(l)
 	}
 	for _, d := range longest {
@@ -107,7 +107,7 @@ func (p *ClientLagMonitor) Delay(from, to time.Time) (sum time.Duration) {
 }
 
 // Stop ends the watch. Delay still answers for the time before.
-func (p *ClientLagMonitor) Stop() {
-	p.out.Close()
-	<-p.stopped
+func (m *ClientLagMonitor) Stop() {
+	m.out.Close()
+	<-m.stopped
 }

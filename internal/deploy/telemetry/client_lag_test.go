@@ -7,17 +7,17 @@ import (
 	"pgregory.net/rapid"
 )
 
-var pulseEpoch = time.Unix(0, 0)
+var epoch = time.Unix(0, 0)
 
-func atMS(ms int) time.Time { return pulseEpoch.Add(time.Duration(ms) * time.Millisecond) }
+func atMS(ms int) time.Time { return epoch.Add(time.Duration(ms) * time.Millisecond) }
 
-// heard is a pulse that began at 0 and heard its beats at the given milliseconds.
-func heard(memory time.Duration, beats ...int) *ClientLagMonitor {
-	p := &ClientLagMonitor{memory: memory, due: pulseEpoch.Add(beatInterval)}
+// monitorAfter is a monitor that began at 0 and heard its beats at the given milliseconds.
+func monitorAfter(memory time.Duration, beats ...int) *ClientLagMonitor {
+	m := &ClientLagMonitor{memory: memory, due: epoch.Add(beatInterval)}
 	for _, ms := range beats {
-		p.beat(atMS(ms))
+		m.beat(atMS(ms))
 	}
-	return p
+	return m
 }
 
 func TestDelay(t *testing.T) {
@@ -34,7 +34,7 @@ func TestDelay(t *testing.T) {
 		"the three longest of 20, 50, 30, 40": {[]int{20, 70, 100, 140}, 0, 140, 120},
 		"a beat that has not come yet":        {[]int{10}, 5, 90, 80},
 	} {
-		if got := heard(time.Hour, c.beats...).Delay(atMS(c.from), atMS(c.to)); got != time.Duration(c.want)*time.Millisecond {
+		if got := monitorAfter(time.Hour, c.beats...).Delay(atMS(c.from), atMS(c.to)); got != time.Duration(c.want)*time.Millisecond {
 			t.Errorf("%s: %v, want %d ms", name, got, c.want)
 		}
 	}
@@ -49,36 +49,36 @@ func TestDelayFitsItsSpan(t *testing.T) {
 		}
 		from := rapid.IntRange(0, now+50).Draw(t, "from")
 		to := rapid.IntRange(from, now+50).Draw(t, "to")
-		p := heard(time.Hour, beats...)
-		if got := p.Delay(atMS(from), atMS(to)); got < 0 || got > atMS(to).Sub(atMS(from)) || got > p.Delay(atMS(0), atMS(now+50)) {
+		m := monitorAfter(time.Hour, beats...)
+		if got := m.Delay(atMS(from), atMS(to)); got < 0 || got > atMS(to).Sub(atMS(from)) || got > m.Delay(atMS(0), atMS(now+50)) {
 			t.Fatalf("a delay of %v", got)
 		}
 	})
 }
 
-func TestPulseForgets(t *testing.T) {
-	p := heard(time.Second)
+func TestClientLagMonitorForgets(t *testing.T) {
+	m := monitorAfter(time.Second)
 	for ms := 100; ms <= 60_000; ms += 100 {
-		p.beat(atMS(ms))
+		m.beat(atMS(ms))
 	}
-	if len(p.lapses) != 10 {
-		t.Errorf("%d lapses of 100 ms are kept for a second", len(p.lapses))
+	if len(m.spans) != 10 {
+		t.Errorf("%d spans of 100 ms are kept for a second", len(m.spans))
 	}
 }
 
-func TestPulseBeats(t *testing.T) {
-	p, err := StartClientLagMonitor(time.Minute)
+func TestClientLagMonitorBeats(t *testing.T) {
+	m, err := StartClientLagMonitor(time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.Stop()
+	defer m.Stop()
 	seen := map[time.Time]bool{}
 	for deadline := time.Now().Add(time.Minute); len(seen) < 3; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%d beats in a minute", len(seen))
 		}
-		p.mu.Lock()
-		seen[p.due] = true
-		p.mu.Unlock()
+		m.mu.Lock()
+		seen[m.due] = true
+		m.mu.Unlock()
 	}
 }

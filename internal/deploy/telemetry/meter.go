@@ -24,7 +24,10 @@ type Collect func(ctx context.Context, from, to time.Time) ([]Reading, error)
 // A meter may always leave this long between readings; in a long trial, a quarter of the trial.
 const tolerableGap = 2500 * time.Millisecond
 
-const leastBareWatts = 20
+// Readings this close together were printed at once.
+const sameInstant = time.Millisecond
+
+const leastUnitlessWatts = 20
 
 var errLagging = errors.New("has no reading after the trial's end")
 
@@ -47,11 +50,11 @@ func parseWatts(text string) (watts float64, hasUnit, ok bool) {
 
 // ambiguous reports whether numbers with no unit, of which this is the greatest, could as well be a
 // server's kilowatts as a small board's watts. 0 stands for no such number.
-func ambiguous(bare float64) bool { return bare > 0 && bare < leastBareWatts }
+func ambiguous(unitless float64) bool { return unitless > 0 && unitless < leastUnitlessWatts }
 
 func plausible(watts float64) bool { return watts > 0 && watts < 1e9 }
 
-func wall(at time.Time, watts float64) Reading {
+func wallPower(at time.Time, watts float64) Reading {
 	return Reading{At: at, Metric: "wall_power_w", Value: watts}
 }
 
@@ -92,14 +95,14 @@ func average(readings []Reading, span time.Duration) []Reading {
 		for ; n < len(readings) && readings[n].At.Sub(start) < span; n++ {
 			offset, watts = offset+readings[n].At.Sub(start), watts+readings[n].Value
 		}
-		means, readings = append(means, wall(start.Add(offset/time.Duration(n)), watts/float64(n))), readings[n:]
+		means, readings = append(means, wallPower(start.Add(offset/time.Duration(n)), watts/float64(n))), readings[n:]
 	}
 	return means
 }
 
 // The mean of several outlets' readings is a fraction of the system's power. Their sum is not safe
 // either: one may be a total, or feed another machine. So such a meter is refused.
-const giveTheTotal = "add up the system's outlets or supplies, and give that one total each time"
+const outletAdvice = "add up the system's outlets or supplies, and give that one total each time"
 
 // refuseBunches looks at the sorted readings in and around a trial for one of each outlet in turn.
 // It goes by habit, since a stalled pipe or a clock of whole seconds bunches a few of any meter's.
@@ -114,13 +117,13 @@ func refuseBunches(readings []Reading, from, to time.Time) error {
 		return nil
 	}
 	meanGap := spread(readings) / time.Duration(len(readings)-1)
-	if ofSize, all := bunches(readings, min(together, meanGap/10)); 2*ofSize[1] < all {
-		return fmt.Errorf("gives several readings at one time; %s, or give a fast meter's readings each its own time", giveTheTotal)
+	if ofSize, all := bunches(readings, min(sameInstant, meanGap/10)); 2*ofSize[1] < all {
+		return fmt.Errorf("gives several readings at one time; %s, or give a fast meter's readings each its own time", outletAdvice)
 	}
 	ofSize, all := bunches(readings, meanGap/2)
 	for size, n := range ofSize {
 		if size > 1 && all > 2 && 2*n > all {
-			return fmt.Errorf("gives its readings in bunches of %d; %s", size, giveTheTotal)
+			return fmt.Errorf("gives its readings in bunches of %d; %s", size, outletAdvice)
 		}
 	}
 	return nil

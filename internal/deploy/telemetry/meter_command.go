@@ -14,12 +14,10 @@ import (
 )
 
 const (
-	// meterPatience is how long a meter program may take over a reading.
-	meterPatience = 10 * time.Second
+	// readingTimeout is how long a meter program may take over a reading.
+	readingTimeout = 10 * time.Second
 	// rerunPause is the rest between two runs of a program that gives one reading.
-	rerunPause = 250 * time.Millisecond
-	// Readings this close together were printed at once.
-	together     = time.Millisecond
+	rerunPause   = 250 * time.Millisecond
 	maxMeterLine = 4096
 )
 
@@ -38,25 +36,25 @@ type commandRuns struct {
 	readings []Reading
 	// current are those of the run under way, which may yet turn out to have failed.
 	current []Reading
-	// bare and currentBare are the greatest of each that had no unit.
-	bare, currentBare float64
+	// unitless and currentUnitless are the greatest of each that had no unit.
+	unitless, currentUnitless float64
 	// refusal discredits every run, since the one that is stopped halfway looks like a stream.
 	refusal  error
 	partial  []byte
-	said     string
+	lastLine string
 	failures int
 	err      error
-	news     chan struct{}
+	changed  chan struct{}
 }
 
 // Begin implements Meter. It returns once the program has given a reading, or failed to.
 func (c Command) Begin(ctx context.Context) Collect {
-	runs := &commandRuns{Command: c, news: make(chan struct{}, 1)}
+	runs := &commandRuns{Command: c, changed: make(chan struct{}, 1)}
 	running, stop := context.WithCancel(ctx)
 	var done sync.WaitGroup
 	done.Go(func() {
 		for running.Err() == nil {
-			runs.once(running)
+			runs.runOnce(running)
 			select {
 			case <-running.Done():
 			case <-time.After(rerunPause):
@@ -65,7 +63,7 @@ func (c Command) Begin(ctx context.Context) Collect {
 	})
 	runs.await(ctx, time.Time{})
 	return func(ctx context.Context, from, to time.Time) ([]Reading, error) {
-		if runs.heard() {
+		if runs.hasReadings() {
 			runs.await(ctx, to)
 		}
 		stop()
@@ -74,20 +72,20 @@ func (c Command) Begin(ctx context.Context) Collect {
 		switch {
 		case runs.refusal != nil:
 			err = runs.refusal
-		case err == nil && ambiguous(runs.bare):
-			err = fmt.Errorf(`printed at most %v, which could be watts or kilowatts; print "W" or "kW" after the number`, runs.bare)
+		case err == nil && ambiguous(runs.unitless):
+			err = fmt.Errorf(`printed at most %v, which could be watts or kilowatts; print "W" or "kW" after the number`, runs.unitless)
 		case err == nil:
 			return readings, nil
 		case runs.err != nil:
 			err = runs.err
 		case len(runs.readings) == 0:
-			err = fmt.Errorf("printed no watts in %s%s; it must flush each line", meterPatience, runs.lastWords())
+			err = fmt.Errorf("printed no watts in %s%s; it must flush each line", readingTimeout, runs.lastOutput())
 		}
 		return nil, fmt.Errorf("%s %w", c.Args[0], err)
 	}
 }
 
-func (r *commandRuns) heard() bool {
+func (r *commandRuns) hasReadings() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return len(r.readings)+len(r.current) > 0
@@ -95,13 +93,13 @@ func (r *commandRuns) heard() bool {
 
 // await waits for a reading at or after since. It gives up after two failed runs.
 func (r *commandRuns) await(ctx context.Context, since time.Time) {
-	ctx, cancel := context.WithTimeout(ctx, meterPatience)
+	ctx, cancel := context.WithTimeout(ctx, readingTimeout)
 	defer cancel()
 	for limit := -1; ; {
 		r.mu.Lock()
 		fresh := func(readings []Reading) bool { return len(readings) > 0 && !readings[len(readings)-1].At.Before(since) }
 		// A run's first line may be all that it prints before it fails, so it counts once the run has ended or gone on.
-		came, failures := fresh(r.readings) || fresh(r.current) && spread(r.current) > together, r.failures
+		came, failures := fresh(r.readings) || fresh(r.current) && spread(r.current) > sameInstant, r.failures
 		refused := r.refusal != nil
 		r.mu.Unlock()
 		if limit < 0 {
@@ -111,75 +109,74 @@ func (r *commandRuns) await(ctx context.Context, since time.Time) {
 			return
 		}
 		select {
-		case <-r.news:
+		case <-r.changed:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (r *commandRuns) once(ctx context.Context) {
+func (r *commandRuns) runOnce(ctx context.Context) {
 	p, err := process.Start(process.Spec{Args: r.Args, Dir: r.Dir, Log: r})
 	if err != nil {
-		r.settle(fmt.Errorf("does not start: %w", cmp.Or(errors.Unwrap(err), err)), false)
+		r.endRun(fmt.Errorf("does not start: %w", cmp.Or(errors.Unwrap(err), err)), false)
 		return
 	}
 	select {
 	case <-p.Done():
 		p.Stop()
 		_, _ = r.Write([]byte("\n"))
-		// Process tells of a clean exit only in words.
 		if err = p.Err(); err.Error() == "exited with status 0" {
 			err = nil
 		}
-		r.settle(err, false)
+		r.endRun(err, false)
 	case <-ctx.Done():
 		p.Stop()
-		r.settle(nil, true)
+		r.endRun(nil, true)
 	}
 }
 
-// settle keeps or drops the readings of a run that has ended, by itself or because it was stopped.
-func (r *commandRuns) settle(err error, stopped bool) {
+// endRun keeps or drops the readings of a run that has ended, by itself or because it was stopped.
+func (r *commandRuns) endRun(err error, stopped bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	current, bare := r.current, r.currentBare
-	r.current, r.currentBare, r.partial = nil, 0, nil
+	current, unitless := r.current, r.currentUnitless
+	r.current, r.currentUnitless, r.partial = nil, 0, nil
 	var lasted time.Duration
 	if len(current) > 0 {
 		lasted = spread(current)
 	}
 	switch {
-	case stopped && lasted <= together:
+	case stopped && lasted <= sameInstant:
 		return
 	case stopped, err != nil && lasted > tolerableGap: // a stream, whose readings stand even if it broke off
 	case err != nil:
-		current, err = nil, fmt.Errorf("%w%s", err, r.lastWords())
+		current, err = nil, fmt.Errorf("%w%s", err, r.lastOutput())
 	case len(current) == 0:
-		err = fmt.Errorf("printed no watts%s; it must print a line such as 1250.5", r.lastWords())
+		err = fmt.Errorf("printed no watts%s; it must print a line such as 1250.5", r.lastOutput())
 	case len(current) > 1:
-		r.refusal = fmt.Errorf("printed %d readings and ended; %s, or keep a stream running", len(current), giveTheTotal)
+		r.refusal = fmt.Errorf("printed %d readings and ended; %s, or keep a stream running", len(current), outletAdvice)
 		current, err = nil, r.refusal
 	}
 	if current != nil {
-		r.bare = max(r.bare, bare)
+		r.unitless = max(r.unitless, unitless)
 	}
 	if r.readings = append(r.readings, current...); err != nil {
 		r.failures, r.err = r.failures+1, err
 	}
-	r.announce()
+	r.notify()
 }
 
-func (r *commandRuns) lastWords() string {
-	if r.said == "" {
+func (r *commandRuns) lastOutput() string {
+	if r.lastLine == "" {
 		return ""
 	}
-	return " (it said " + tabular.Excerpt(r.Redact(r.said)) + ")"
+	return " (it said " + tabular.Excerpt(r.Redact(r.lastLine)) + ")"
 }
 
-func (r *commandRuns) announce() {
+func (r *commandRuns) notify() {
 	select {
-	case r.news <- struct{}{}:
+	case r.changed <- struct{}{}:
 	default:
 	}
 }
@@ -193,16 +190,16 @@ func (r *commandRuns) Write(p []byte) (int, error) {
 		end := bytes.IndexAny(rest, "\r\n")
 		if end < 0 {
 			r.partial = append(r.partial, rest[:min(len(rest), max(0, maxMeterLine-len(r.partial)))]...)
-			r.announce()
+			r.notify()
 			return len(p), nil
 		}
 		line := string(bytes.TrimSpace(append(r.partial, rest[:end]...)))
 		if watts, hasUnit, ok := parseWatts(line); ok {
-			if r.current = append(r.current, wall(now, watts)); !hasUnit {
-				r.currentBare = max(r.currentBare, watts)
+			if r.current = append(r.current, wallPower(now, watts)); !hasUnit {
+				r.currentUnitless = max(r.currentUnitless, watts)
 			}
 		} else if line != "" {
-			r.said = line
+			r.lastLine = line
 		}
 		r.partial, rest = r.partial[:0], rest[end+1:]
 	}

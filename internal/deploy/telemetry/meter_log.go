@@ -180,7 +180,7 @@ func (l Log) parse(text []byte, from, to time.Time) (*logRows, error) {
 	zone = cmp.Or(zone, time.Local)
 	var previous time.Time
 	seen := outlets{}
-	reach, bad, bare := max(to.Sub(from), time.Hour), 0, 0.0
+	reach, bad, unitless := max(to.Sub(from), time.Hour), 0, 0.0
 	for r.Next() && (bad < mostBadRows || !rows.latest.IsZero()) {
 		at, err := l.instant(r, zone, to)
 		watts, hasUnit := 0.0, false
@@ -198,17 +198,17 @@ func (l Log) parse(text []byte, from, to time.Time) (*logRows, error) {
 			rows.latest = at
 		}
 		if !hasUnit {
-			bare = max(bare, watts)
+			unitless = max(unitless, watts)
 		}
 		if at.After(from.Add(-reach)) {
 			if err := seen.refuseAnother(r); err != nil {
 				return rows, err
 			}
-			rows.readings = append(rows.readings, wall(at, watts))
+			rows.readings = append(rows.readings, wallPower(at, watts))
 		}
 	}
-	if ambiguous(bare) {
-		return rows, fmt.Errorf(`%s: %s is at most %v, which could be watts or kilowatts; set power.unit to "W" or "kW"`, l.Path, r.Name(powerColumn), bare)
+	if ambiguous(unitless) {
+		return rows, fmt.Errorf(`%s: %s is at most %v, which could be watts or kilowatts; set power.unit to "W" or "kW"`, l.Path, r.Name(powerColumn), unitless)
 	}
 	return rows, r.Err()
 }
@@ -294,7 +294,7 @@ func (seen outlets) refuseAnother(r *tabular.Reader) error {
 		if first, known := seen[column]; !known {
 			seen[column] = name
 		} else if name != first {
-			return r.Errorf(column, "follows %s, so a row is not the whole system's power; %s, or rename a column that means something else", tabular.Excerpt(first), giveTheTotal)
+			return r.Errorf(column, "follows %s, so a row is not the whole system's power; %s, or rename a column that means something else", tabular.Excerpt(first), outletAdvice)
 		}
 	}
 	return nil

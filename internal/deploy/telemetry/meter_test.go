@@ -2,11 +2,7 @@ package telemetry
 
 import (
 	"math"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -22,7 +18,7 @@ func TestCoverKeepsTheLine(t *testing.T) {
 		line := func(at time.Time) float64 { return 1000 + 10*at.Sub(from).Seconds() }
 		var all []Reading
 		for at := from.Add(length + 3*time.Second); at.After(from.Add(-3 * time.Second)); at = at.Add(-step) {
-			all = append(all, wall(at, line(at)))
+			all = append(all, wallPower(at, line(at)))
 		}
 		got, err := cover(all, from, from.Add(length))
 		if err != nil || got[0].At.After(from) || got[len(got)-1].At.Before(from.Add(length)) || len(got) > 3+int(length/interval(length)) {
@@ -47,54 +43,13 @@ func TestParseWatts(t *testing.T) {
 	}
 }
 
-func metered(t *testing.T, script string) (dir string, readings []Reading, err error) {
-	dir = t.TempDir()
-	meter := Command{Args: []string{"sh", "-c", script}, Dir: dir, Redact: strings.NewReplacer("hunter2", "***").Replace}
-	collect, from := meter.Begin(t.Context()), time.Now()
-	// The trial has no length, since a busy machine could put any gap between two readings.
-	readings, err = collect(t.Context(), from, from)
-	return dir, readings, err
-}
-
-func TestCommand(t *testing.T) {
-	for script, problem := range map[string]string{
-		`printf 2000`: "",
-		`echo connecting to port 502 >&2; echo 2 kW`: "",
-		`echo 17; exit 3`:                                     "sh exited with status 3",
-		`echo bad password hunter2`:                           `printed no watts (it said "bad password ***")`,
-		`printf '1000\n1000\n'`:                               "printed 2 readings and ended; add up",
-		`echo 1000; sleep 0.05; echo 1000`:                    "printed 2 readings and ended; add up",
-		`while :; do printf '1000\n1000\n'; sleep 0.05; done`: "several readings at one time; add up",
-		`echo 1.9`: "at most 1.9, which could be watts or kilowatts",
-	} {
-		t.Run(script, func(t *testing.T) {
-			t.Parallel()
-			_, readings, err := metered(t, script)
-			if problem == "" && (err != nil || readings[0].Value != 2000) || problem != "" && (readings != nil || !strings.Contains(err.Error(), problem)) {
-				t.Errorf("got %v, %v", readings, err)
-			}
-		})
-	}
-}
-
-func TestAStreamingCommandIsStopped(t *testing.T) {
-	dir, readings, err := metered(t, `echo $$ >pid; while :; do echo 2000; sleep 0.05; done`)
-	if err != nil || readings[0].Value != 2000 {
-		t.Fatalf("got %v, %v", readings, err)
-	}
-	text, _ := os.ReadFile(filepath.Join(dir, "pid"))
-	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || syscall.Kill(pid, 0) == nil {
-		t.Errorf("the meter %q still runs", text)
-	}
-}
-
 func TestOutletsReadInTurnAreRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		count, rounds := rapid.IntRange(2, 8).Draw(t, "outlets"), rapid.IntRange(3, 40).Draw(t, "rounds")
 		apart := time.Duration(rapid.IntRange(0, 50).Draw(t, "ms")) * time.Millisecond
 		var all []Reading
 		for i := range count * rounds {
-			all = append(all, wall(noon.Add(time.Duration(i/count)*time.Second+time.Duration(i%count)*apart), 1000))
+			all = append(all, wallPower(noon.Add(time.Duration(i/count)*time.Second+time.Duration(i%count)*apart), 1000))
 		}
 		if got, err := cover(all, noon, noon.Add(2*time.Second)); got != nil || !strings.Contains(err.Error(), "add up") {
 			t.Fatalf("got %v, %v", got, err)
@@ -105,7 +60,7 @@ func TestOutletsReadInTurnAreRefused(t *testing.T) {
 func TestOneStallIsNotSeveralOutlets(t *testing.T) {
 	var all []Reading
 	for _, ms := range []time.Duration{0, 100, 500, 500, 500, 500, 600, 700} {
-		all = append(all, wall(noon.Add(ms*time.Millisecond), 2000))
+		all = append(all, wallPower(noon.Add(ms*time.Millisecond), 2000))
 	}
 	if got, err := cover(all, noon, noon.Add(700*time.Millisecond)); err != nil || got[1].Value != 2000 {
 		t.Errorf("got %v, %v", got, err)

@@ -30,8 +30,8 @@ type Source struct {
 const (
 	shortestInterval = 25 * time.Millisecond
 	longestInterval  = 500 * time.Millisecond
-	// sourcePatience bounds one reading, and so the wait for the first and for the last.
-	sourcePatience = 5 * time.Second
+	// sourceTimeout bounds one reading, and so the wait for the first and for the last.
+	sourceTimeout = 5 * time.Second
 )
 
 // interval gives a trial of this length twenty readings, and a long one two a second.
@@ -64,7 +64,7 @@ func Start(ctx context.Context, expected time.Duration, sources ...Source) *Samp
 		s.polls = append(s.polls, p)
 		go s.run(ctx, p)
 	}
-	s.await(ctx, sourcePatience, func(p *poll) chan struct{} { return p.first })
+	s.await(ctx, sourceTimeout, func(p *poll) chan struct{} { return p.first })
 	return s
 }
 
@@ -72,7 +72,7 @@ func Start(ctx context.Context, expected time.Duration, sources ...Source) *Samp
 func (s *Sampler) Stop(ctx context.Context) (readings []Reading, problems []error) {
 	close(s.stop)
 	// A reading may be under way, and the last comes after it.
-	s.await(ctx, 2*sourcePatience, func(p *poll) chan struct{} { return p.last })
+	s.await(ctx, 2*sourceTimeout, func(p *poll) chan struct{} { return p.last })
 	for _, p := range s.polls {
 		p.mu.Lock()
 		readings = append(readings, p.readings...)
@@ -113,7 +113,7 @@ func (s *Sampler) run(ctx context.Context, p *poll) {
 		if !ok {
 			floor = max(floor, 2*pause)
 		}
-		pause = max(interval(max(s.expected, time.Since(s.began))), min(floor, sourcePatience))
+		pause = max(interval(max(s.expected, time.Since(s.began))), min(floor, sourceTimeout))
 		select {
 		// A fixed period could lock onto streams that move in step.
 		case <-time.After(pause*3/4 + rand.N(pause/2)):
@@ -131,7 +131,7 @@ func (s *Sampler) run(ctx context.Context, p *poll) {
 }
 
 func (p *poll) read(ctx context.Context) (took time.Duration, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, sourcePatience)
+	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
 	asked := time.Now()
 	readings, err := p.Read(ctx)

@@ -10,9 +10,9 @@ var (
 	remoteSCP = regexp.MustCompile(`^()(?:([^/?#]*)@)?([\w.-]+)(:[^?#@:]*)(?:[?#][^@]*)?$`)
 )
 
-// public removes whatever in a remote's address could be a secret. An address that it cannot take
+// withoutCredentials removes whatever in a remote's address could be a secret. An address that it cannot take
 // apart with certainty, such as one with a slash in its password, is withheld whole.
-func public(address string) string {
+func withoutCredentials(address string) string {
 	form := remoteSCP
 	if strings.Contains(address, "://") {
 		form = remoteURL

@@ -63,11 +63,11 @@ func Find(dir string) (*Repo, error) {
 // and some valid refspecs, does not follow alternates, and reads whole objects into memory.
 func (r *Repo) open(own string, isDir bool) (err error) {
 	if !isDir {
-		if own, err = follow(own, "gitdir:"); err != nil {
+		if own, err = readPathFile(own, "gitdir:"); err != nil {
 			return err
 		}
 	}
-	common, err := follow(filepath.Join(own, "commondir"), "")
+	common, err := readPathFile(filepath.Join(own, "commondir"), "")
 	if errors.Is(err, fs.ErrNotExist) {
 		common = own
 	} else if err != nil {
@@ -86,7 +86,7 @@ func (r *Repo) open(own string, isDir bool) (err error) {
 		return err
 	}
 	if urls := settings.Section("remote").Subsection("origin").OptionAll("url"); len(urls) > 0 {
-		r.Remote = public(urls[0])
+		r.Remote = withoutCredentials(urls[0])
 	}
 	r.store = filesystem.NewStorageWithOptions(
 		dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common)),
@@ -96,8 +96,8 @@ func (r *Repo) open(own string, isDir bool) (err error) {
 	return err
 }
 
-// follow reads a file that holds a path, which may be relative to that file.
-func follow(file, prefix string) (string, error) {
+// readPathFile reads a file that holds a path, which may be relative to that file.
+func readPathFile(file, prefix string) (string, error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return "", err
@@ -154,7 +154,7 @@ func (r *Repo) head(common string) (string, error) {
 // Path returns the name that git would give the file at abs, with forward slashes. Links among its
 // folders are resolved. A file that is itself a link keeps its own name if that is in the repository.
 func (r *Repo) Path(abs string) (rel string, inside bool) {
-	for _, p := range []string{filepath.Join(resolve(filepath.Dir(abs)), filepath.Base(abs)), resolve(abs)} {
+	for _, p := range []string{filepath.Join(resolveLinks(filepath.Dir(abs)), filepath.Base(abs)), resolveLinks(abs)} {
 		if rel, err := filepath.Rel(r.Root, p); err == nil && filepath.IsLocal(rel) {
 			return filepath.ToSlash(rel), true
 		}
@@ -162,13 +162,13 @@ func (r *Repo) Path(abs string) (rel string, inside bool) {
 	return "", false
 }
 
-// resolve follows the links in as much of a path as exists.
-func resolve(p string) string {
+// resolveLinks follows the links in as much of a path as exists.
+func resolveLinks(p string) string {
 	if resolved, err := filepath.EvalSymlinks(p); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(p); parent != p {
-		return filepath.Join(resolve(parent), filepath.Base(p))
+		return filepath.Join(resolveLinks(parent), filepath.Base(p))
 	}
 	return p
 }

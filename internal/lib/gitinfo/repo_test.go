@@ -125,7 +125,7 @@ func TestRemoteKeepsNoSecret(t *testing.T) {
 		"me:sec/ret@example.com:r":                    "",
 		"ext::fetch --token secret https://example/r": "",
 	} {
-		if got := public(address); got != want {
+		if got := withoutCredentials(address); got != want {
 			t.Errorf("%s: got %q, want %q", address, got, want)
 		}
 	}

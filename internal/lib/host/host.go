@@ -18,7 +18,7 @@ type Inventory struct {
 	Name, CPU, Memory, Instance string
 }
 
-// Read takes stock once.
+// Read asks the machine only the first time.
 var Read = sync.OnceValue(func() Inventory {
 	var inv Inventory
 	inv.Name, _ = os.Hostname()

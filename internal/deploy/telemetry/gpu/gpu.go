@@ -59,12 +59,12 @@ func Matches(declared, name string) bool {
 	return wanted != nil && !slices.ContainsFunc(wanted, func(w string) bool { return w != "nvidia" && !slices.Contains(forms, w) })
 }
 
-func has(cards []Card, card Card) bool {
+func hasCard(cards []Card, card Card) bool {
 	return slices.ContainsFunc(cards, func(c Card) bool { return c.Index == card.Index })
 }
 
-// alike counts the cards of one's kind.
-func alike(cards []Card, kind Card) (n int) {
+// countOfKind counts the cards of one's kind.
+func countOfKind(cards []Card, kind Card) (n int) {
 	for _, c := range cards {
 		if c.Name == kind.Name {
 			n++

@@ -62,11 +62,11 @@ func (m Machine) Give(n Need) (Grant, error) {
 		var known bool
 		place = VisibleVariable + "=" + *n.Pool + " leaves"
 		if pool, known = m.resolve(*n.Pool, n.Order); !known {
-			return first(n, place)
+			return grantFirst(n, place)
 		}
 	}
 	if m.Cards == nil && !m.Driver || pool == nil && !n.Declared() {
-		return Grant{Env: passOn(n.Pool)}, nil
+		return Grant{Env: visibleEnv(n.Pool)}, nil
 	}
 	fitting := slices.DeleteFunc(slices.Clone(pool), func(c Card) bool { return n.Accelerator != "" && !Matches(n.Accelerator, c.Name) })
 	if len(fitting) < n.Count {
@@ -74,7 +74,7 @@ func (m Machine) Give(n Need) (Grant, error) {
 	}
 	cards := slices.DeleteFunc(slices.Clone(fitting), func(c Card) bool { return !slices.Contains(n.Earlier, c.UUID) })
 	if len(cards) != n.Count {
-		cards = best(fitting, n.Count)
+		cards = pickCards(fitting, n.Count)
 	}
 	return Grant{cards, m.name(cards, n.ByUUID)}, nil
 }
@@ -89,7 +89,7 @@ func (m Machine) pinned(n Need) (Grant, error) {
 		return Grant{Cards: cards}, nil
 	}
 	pool, poolKnown := m.resolve(*n.Pool, n.Order)
-	outside := slices.ContainsFunc(cards, func(c Card) bool { return !has(pool, c) })
+	outside := slices.ContainsFunc(cards, func(c Card) bool { return !hasCard(pool, c) })
 	if !known || !poolKnown {
 		// Numbers can be held only against numbers.
 		outside = isNumber(*n.Pinned) == isNumber(*n.Pool) && slices.ContainsFunc(Entries(*n.Pinned), func(entry string) bool {
@@ -105,17 +105,17 @@ func (m Machine) pinned(n Need) (Grant, error) {
 	return Grant{Cards: cards}, nil
 }
 
-// first shortens a list whose cards cannot be told. The start of a list means the same cards under any numbering.
-func first(n Need, place string) (Grant, error) {
+// grantFirst shortens a list whose cards cannot be told. The start of a list means the same cards under any numbering.
+func grantFirst(n Need, place string) (Grant, error) {
 	entries := Entries(*n.Pool)
 	if len(entries) < n.Count && n.Declared() {
 		return Grant{}, tooFew(n, place, words.Plural(len(entries), "card"))
 	}
-	return Grant{Env: passOn(new(strings.Join(entries[:min(n.Count, len(entries))], ",")))}, nil
+	return Grant{Env: visibleEnv(new(strings.Join(entries[:min(n.Count, len(entries))], ",")))}, nil
 }
 
-// passOn repeats our variable for the server, since a container does not inherit it.
-func passOn(value *string) []string {
+// visibleEnv repeats our variable for the server, since a container does not inherit it.
+func visibleEnv(value *string) []string {
 	if value == nil {
 		return nil
 	}
@@ -133,7 +133,7 @@ func tooFew(n Need, place, found string) error {
 func inventory(cards []Card) string {
 	var kinds []string
 	for _, card := range cards {
-		if kind := fmt.Sprintf("%d × %s", alike(cards, card), card.Name); !slices.Contains(kinds, kind) {
+		if kind := fmt.Sprintf("%d × %s", countOfKind(cards, card), card.Name); !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -151,26 +151,26 @@ func (m Machine) name(cards []Card, byUUID bool) []string {
 			names = append(names, strconv.Itoa(card.Index))
 		}
 	}
-	env := passOn(new(strings.Join(names, ",")))
+	env := visibleEnv(new(strings.Join(names, ",")))
 	if byUUID {
 		return env
 	}
 	return append(env, OrderVariable+"="+BusOrder)
 }
 
-// best takes cards of one kind where there are enough, the kind with most memory, and of those the least busy.
+// pickCards takes cards of one kind where there are enough, the kind with most memory, and of those the least busy.
 // The kind comes before idleness, so that cells of one hardware entry are not measured on different cards.
-func best(cards []Card, count int) []Card {
+func pickCards(cards []Card, count int) []Card {
 	firstOfKind := func(c Card) int {
 		return slices.IndexFunc(cards, func(other Card) bool { return other.Name == c.Name })
 	}
 	rank := func(c Card) []float64 {
-		return []float64{float64(max(count-alike(cards, c), 0)), -mostMemory(cards, c), float64(firstOfKind(c)), oneIf(c.Partitioned),
+		return []float64{float64(max(count-countOfKind(cards, c), 0)), -mostMemory(cards, c), float64(firstOfKind(c)), oneIf(c.Partitioned),
 			oneIf(len(c.PIDs) > 0), float64(int64(c.Values[MemoryUsed]) / idleBytes)}
 	}
 	ranked := slices.Clone(cards)
 	slices.SortStableFunc(ranked, func(a, b Card) int { return slices.Compare(rank(a), rank(b)) })
-	return slices.DeleteFunc(slices.Clone(cards), func(c Card) bool { return !has(ranked[:count], c) })
+	return slices.DeleteFunc(slices.Clone(cards), func(c Card) bool { return !hasCard(ranked[:count], c) })
 }
 
 // idleBytes is more than the driver reserves on an idle card.

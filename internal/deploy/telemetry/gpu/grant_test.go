@@ -84,7 +84,7 @@ func TestAServerGetsExactlyItsCountFromThePool(t *testing.T) {
 		}
 		need.Pool = new(strings.Join(numbers, ","))
 		given, err := m.Give(need)
-		if enough := alike(pool, Card{Name: "H100"}) >= need.Count; enough != (err == nil) {
+		if enough := countOfKind(pool, Card{Name: "H100"}) >= need.Count; enough != (err == nil) {
 			t.Fatalf("enough: %v, but the error is %v", enough, err)
 		} else if !enough {
 			return
@@ -94,7 +94,7 @@ func TestAServerGetsExactlyItsCountFromThePool(t *testing.T) {
 			t.Fatalf("%v leaves %d cards", given.Env, len(seen))
 		}
 		for _, card := range seen {
-			if !has(pool, card) || !has(given.Cards, card) || card.Name != "H100" {
+			if !hasCard(pool, card) || !hasCard(given.Cards, card) || card.Name != "H100" {
 				t.Fatalf("%v leaves %+v", given.Env, card)
 			}
 		}

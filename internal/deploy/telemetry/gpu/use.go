@@ -36,7 +36,7 @@ func Find(before, after []Card, given *Grant, server []int32) Use {
 			use.Cards, use.Certain = append(use.Cards, card), true
 		}
 		gained := card.Values[MemoryUsed] - before[i].Values[MemoryUsed]
-		if (given.Cards == nil || has(given.Cards, card)) && (use.own[card.Index] > 0 || gained >= leastModelBytes) {
+		if (given.Cards == nil || hasCard(given.Cards, card)) && (use.own[card.Index] > 0 || gained >= leastModelBytes) {
 			grown = append(grown, card)
 		}
 	}

@@ -33,14 +33,14 @@ func (m Machine) resolve(value, order string) (cards []Card, known bool) {
 	if m.Cards == nil {
 		return nil, false
 	}
-	numbers := m.numberedAlike() && (order == BusOrder || alike(m.Cards, m.Cards[0]) == len(m.Cards))
+	numbers := m.numberedAlike() && (order == BusOrder || countOfKind(m.Cards, m.Cards[0]) == len(m.Cards))
 	for _, e := range Entries(value) {
 		index, err := strconv.Atoi(e)
 		if strings.HasPrefix(e, "MIG-") || err == nil && !numbers {
 			return nil, false
 		}
 		i := slices.IndexFunc(m.Cards, func(c Card) bool { return err == nil && c.Index == index || err != nil && strings.HasPrefix(c.UUID, e) })
-		if i < 0 || has(cards, m.Cards[i]) {
+		if i < 0 || hasCard(cards, m.Cards[i]) {
 			break
 		}
 		cards = append(cards, m.Cards[i])
