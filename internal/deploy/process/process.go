@@ -25,6 +25,9 @@ import (
 // stopGrace is how long a server has between SIGTERM and SIGKILL.
 const stopGrace = 5 * time.Second
 
+// ErrCleanExit is Err's answer for a program that ended with status 0, which for a server is still a failure.
+var ErrCleanExit = errors.New("exited with status 0")
+
 // Spec says what to launch. No shell interprets any of it.
 type Spec struct {
 	Args []string  // the program and its arguments
@@ -111,7 +114,7 @@ func (p *Process) launch(spec Spec) error {
 
 func describeExit(err error) error {
 	if err == nil {
-		return errors.New("exited with status 0")
+		return ErrCleanExit
 	}
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if !ok {

@@ -126,7 +126,7 @@ func (r *commandRuns) runOnce(ctx context.Context) {
 	case <-p.Done():
 		p.Stop()
 		_, _ = r.Write([]byte("\n"))
-		if err = p.Err(); err.Error() == "exited with status 0" {
+		if err = p.Err(); errors.Is(err, process.ErrCleanExit) {
 			err = nil
 		}
 		r.endRun(err, false)
