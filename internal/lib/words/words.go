@@ -7,7 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
+
+// english marks thousands with commas, whatever the locale of the machine.
+var english = message.NewPrinter(language.English)
 
 // Figure gives three significant digits, with no exponent and with thousands marked.
 func Figure(x float64) string {
@@ -19,22 +25,11 @@ func Figure(x float64) string {
 	if decimals > 12 || math.Abs(rounded) >= 1e15 {
 		return strconv.FormatFloat(rounded, 'g', 3, 64)
 	}
-	return thousands(strconv.FormatFloat(rounded, 'f', decimals, 64))
+	return english.Sprintf("%.*f", decimals, rounded)
 }
 
 // Count gives a whole number in full, with thousands marked.
-func Count(n int64) string { return thousands(strconv.FormatInt(n, 10)) }
-
-func thousands(number string) string {
-	end := len(number)
-	if dot := strings.IndexByte(number, '.'); dot >= 0 {
-		end = dot
-	}
-	for i := end - 3; i > 0 && number[i-1] != '-'; i -= 3 {
-		number = number[:i] + "," + number[i:]
-	}
-	return number
-}
+func Count(n int64) string { return english.Sprintf("%d", n) }
 
 // Exact gives a setting, such as a load, as it would be written.
 func Exact(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
