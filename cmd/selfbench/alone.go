@@ -10,7 +10,7 @@ import (
 
 // wide has slow streams, so that all are open together and the server can keep up with them.
 func (b *bench) wide(ctx context.Context) error {
-	j := chatting
+	j := chatJob
 	j.gap, j.output, j.streams = 200*time.Millisecond, b.size(50), b.size(10_000)
 	j.requests = 2 * j.streams
 	o, p, err := b.alone(ctx, j)
@@ -25,7 +25,7 @@ func (b *bench) wide(ctx context.Context) error {
 
 // rate's shorter trial fills about one Parquet row group, so the longer one writes ten under load.
 func (b *bench) rate(ctx context.Context) error {
-	j := chatting
+	j := chatJob
 	j.rate, j.input, j.output = b.size(5000), 32, 2
 	out := newTable("requests", "per s", "lag ms: mean", "p99", "p99.9", "max", "TTFT error: p99", "p99.9", "MB: load", "after")
 	defer out.Flush()
@@ -35,7 +35,7 @@ func (b *bench) rate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		lags, err := b.sinceScheduled(ctx, o.dir, "sent_ns")
+		lags, err := b.assay.sinceScheduled(ctx, o.dir, "sent_ns")
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (b *bench) prompts(ctx context.Context) error {
 }
 
 func loops(streams, rate int) []job {
-	closed, open := chatting, chatting
+	closed, open := chatJob, chatJob
 	closed.streams, open.rate = streams, rate
 	return []job{closed, open}
 }

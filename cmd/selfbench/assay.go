@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 )
@@ -21,15 +22,26 @@ func writeJSON(path string, o object) error {
 	return os.WriteFile(path, text, 0o600)
 }
 
-// assayTool is the whole of `assay run`, from loading the experiment to sealing the run.
-func (b *bench) assayTool() tool {
+// assayBinary is the absolute path of a build of assay. Each build reads back its own runs.
+type assayBinary string
+
+func findAssay(path string) (assayBinary, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		_, err = exec.LookPath(path)
+	}
+	return assayBinary(path), err
+}
+
+// tool is the whole of `assay run`, from loading the experiment to sealing the run.
+func (a assayBinary) tool(name string) tool {
 	return tool{
-		name: "assay", rounds: 3,
+		name: name,
 		command: func(j job, dir string) ([]string, error) {
-			return []string{b.assay, "run", "bench.cue", "--only", "sweep", "--store", "runs"}, writeJSON(filepath.Join(dir, "bench.cue"), experiment(j))
+			return []string{string(a), "run", "bench.cue", "--only", "sweep", "--store", "runs"}, writeJSON(filepath.Join(dir, "bench.cue"), experiment(j))
 		},
 		ttfts: func(ctx context.Context, dir string) ([]float64, error) {
-			return b.sinceScheduled(ctx, dir, "first_token_ns")
+			return a.sinceScheduled(ctx, dir, "first_token_ns")
 		},
 	}
 }
@@ -55,8 +67,8 @@ func experiment(j job) object {
 }
 
 // query decodes the rows of some SQL over the run in dir.
-func (b *bench) query(ctx context.Context, dir, sql string, rows any) error {
-	text, err := output(ctx, b.assay, "query", "--store", filepath.Join(dir, "runs"), "--format", "json", sql)
+func (a assayBinary) query(ctx context.Context, dir, sql string, rows any) error {
+	text, err := output(ctx, string(a), "query", "--store", filepath.Join(dir, "runs"), "--format", "json", sql)
 	if err != nil {
 		return err
 	}
@@ -64,9 +76,9 @@ func (b *bench) query(ctx context.Context, dir, sql string, rows any) error {
 }
 
 // sinceScheduled is the ms from each valid request's scheduled time to another of its times.
-func (b *bench) sinceScheduled(ctx context.Context, dir, column string) ([]float64, error) {
+func (a assayBinary) sinceScheduled(ctx context.Context, dir, column string) ([]float64, error) {
 	var rows []struct{ MS float64 }
-	err := b.query(ctx, dir, "select ("+column+" - scheduled_ns) / 1e6 as ms from requests where outcome = 'ok' order by sent_ns", &rows)
+	err := a.query(ctx, dir, "select ("+column+" - scheduled_ns) / 1e6 as ms from requests where outcome = 'ok' order by sent_ns", &rows)
 	values := make([]float64, len(rows))
 	for i, r := range rows {
 		values[i] = r.MS
@@ -86,12 +98,12 @@ type point struct {
 
 // alone runs a job with assay only.
 func (b *bench) alone(ctx context.Context, j job) (outcome, point, error) {
-	o, err := b.measure(ctx, b.assayTool(), j)
+	o, err := b.measure(ctx, b.assay.tool("assay"), j)
 	if err != nil {
 		return o, point{}, err
 	}
 	var rows []point
-	err = b.query(ctx, o.dir, `select verdict, requests_per_s, ttft_p95_ms, dispatch_lag_mean_ms, dispatch_lag_max_ms,
+	err = b.assay.query(ctx, o.dir, `select verdict, requests_per_s, ttft_p95_ms, dispatch_lag_mean_ms, dispatch_lag_max_ms,
 		(select coalesce(string_agg(kind, ', ' order by kind), '-') from caveats where kind like 'client%') as caveats from points`, &rows)
 	if err != nil || len(rows) != 1 {
 		return o, point{}, cmp.Or(err, fmt.Errorf("the run has %d points, not one", len(rows)))

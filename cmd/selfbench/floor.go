@@ -21,7 +21,7 @@ const (
 // floorTool is the least that a Go client with a goroutine for each stream can do: it reads bytes, and parses and times nothing.
 func floorTool() (tool, error) {
 	self, err := os.Executable()
-	return tool{name: "floor", rounds: 3, command: func(j job, _ string) ([]string, error) {
+	return tool{name: "floor", command: func(j job, _ string) ([]string, error) {
 		return []string{self, floorCommand, "-streams", strconv.Itoa(j.streams), "-requests", strconv.Itoa(j.requests),
 			"-input", strconv.Itoa(j.input), "-output", strconv.Itoa(j.output), strings.TrimPrefix(j.url, "http://")}, nil
 	}}, err

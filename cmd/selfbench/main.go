@@ -1,5 +1,5 @@
-// Bench measures the assay binary as a load generator, from outside and beside its peers,
-// against a loopback server of known timing. docs/performance.md has the method.
+// Selfbench measures the assay binary as a load generator, from outside and beside its peers or
+// another build of itself, against a loopback server of known timing. README.md has the method.
 package main
 
 import (
@@ -37,13 +37,15 @@ var parts = []part{
 
 // bench is what the parts share.
 type bench struct {
-	assay   string
-	peers   string
-	url     string
-	scratch string
-	names   []string
-	limit   time.Duration
-	tiny    bool
+	assay    assayBinary
+	baseline assayBinary // "" if there is none
+	rounds   int
+	peers    string
+	url      string
+	scratch  string
+	names    []string
+	limit    time.Duration
+	tiny     bool
 
 	tools []tool // nil until a part needs them
 }
@@ -53,7 +55,7 @@ func main() {
 	err := run(ctx)
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
+		fmt.Fprintln(os.Stderr, "selfbench:", err)
 		os.Exit(1)
 	}
 }
@@ -92,14 +94,16 @@ func configure() (b *bench, chosen []part, err error) {
 	for _, p := range peers {
 		all = append(all, p.name)
 	}
-	flag.StringVar(&b.assay, "assay", "bin/assay", "the binary to measure")
+	assay := flag.String("assay", "bin/assay", "the binary to measure")
+	baseline := flag.String("baseline", "", "another assay `binary`, to measure in the same rounds and to give the ratio of CPU for a chunk")
+	flag.IntVar(&b.rounds, "rounds", 3, "how many times the CPU for a chunk is measured; a peer's is measured once")
 	flag.StringVar(&b.peers, "peers", filepath.Join(cache, "assay", "peers"), "the folder with a venv for each peer; missing ones are installed")
 	flag.StringVar(&b.url, "url", "", "another server's http://HOST:PORT, for the parts that compare tools; its clock is not known")
 	flag.DurationVar(&b.limit, "limit", 4*time.Minute, "the longest that one run of a tool may take")
 	flag.BoolVar(&b.tiny, "tiny", false, "sizes that show only that the bench works")
 	names := flag.String("tools", strings.Join(all, ","), "the tools to compare")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [FLAG...] [PART...]")
+		fmt.Fprintln(os.Stderr, "usage: selfbench [FLAG...] [PART...]")
 		for _, p := range parts {
 			fmt.Fprintf(os.Stderr, "  %-8s %s\n", p.name, p.about)
 		}
@@ -113,6 +117,12 @@ func configure() (b *bench, chosen []part, err error) {
 			return nil, nil, fmt.Errorf("%q is not a tool; choose among %s", name, strings.Join(all, ", "))
 		}
 	}
+	switch {
+	case b.rounds < 1:
+		return nil, nil, errors.New("-rounds must be at least 1")
+	case *baseline != "" && !slices.Contains(b.names, "assay"):
+		return nil, nil, errors.New("-baseline is compared with assay; add assay to -tools")
+	}
 	for _, name := range flag.Args() {
 		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
 		if i < 0 {
@@ -123,7 +133,10 @@ func configure() (b *bench, chosen []part, err error) {
 	if chosen == nil {
 		chosen = parts
 	}
-	if b.assay, err = filepath.Abs(b.assay); err == nil {
+	if b.assay, err = findAssay(*assay); err == nil && *baseline != "" {
+		b.baseline, err = findAssay(*baseline)
+	}
+	if err == nil {
 		b.peers, err = filepath.Abs(b.peers)
 	}
 	return b, chosen, err

@@ -115,8 +115,8 @@ const (
 	uvPackage    = "uv==0.13.15"
 )
 
-// prepare fetches the tokenizer once, so that a peer can run offline, and prints the peer's version.
-const prepare = `import importlib.metadata, os, sys
+// prepareScript fetches the tokenizer once, so that a peer can run offline, and prints the peer's version.
+const prepareScript = `import importlib.metadata, os, sys
 package, folder = sys.argv[1:]
 if not os.path.exists(folder + "/tokenizer.json"):
     import transformers
@@ -126,8 +126,8 @@ print(importlib.metadata.version(package))`
 // PyPI's torch brings gigabytes of CUDA, so it comes from conda-forge, and with it a Python that all peers accept.
 var condaPackages = []string{"python=3.12", "pytorch-cpu=2.13.0"}
 
-// leftOut is torch, and what vLLM needs only in order to serve.
-var leftOut = strings.Fields(`torch torchaudio torchvision torchcodec triton numba opencv-python-headless pynvvideocodec
+// excludedPackages is torch, and what vLLM needs only in order to serve.
+var excludedPackages = strings.Fields(`torch torchaudio torchvision torchcodec triton numba opencv-python-headless pynvvideocodec
 	flashinfer-python tilelang nvidia-cudnn-frontend nvidia-cutlass-dsl fastsafetensors instanttensor
 	quack-kernels tokenspeed-mla humming-kernels`)
 
@@ -143,8 +143,8 @@ func (b *bench) peerTool(ctx context.Context, p peer) (tool, error) {
 			return tool{}, err
 		}
 	}
-	version, err := output(ctx, python, "-c", prepare, p.name, tokenizer)
-	return tool{name: p.name, version: version, rounds: 1, ttfts: p.ttfts,
+	version, err := output(ctx, python, "-c", prepareScript, p.name, tokenizer)
+	return tool{name: p.name, version: version, oneRound: true, ttfts: p.ttfts,
 		command: func(j job, dir string) ([]string, error) {
 			arguments, err := p.arguments(j, dir, tokenizer)
 			if p.name == "aiperf" {
@@ -159,7 +159,7 @@ func (b *bench) install(ctx context.Context, p peer, venv string) error {
 	base, uvHome, overrides := filepath.Join(b.peers, "torch"), filepath.Join(b.peers, "uv"), filepath.Join(b.scratch, "overrides.txt")
 	python, uv := filepath.Join(base, "bin", "python"), filepath.Join(uvHome, "bin", "uv")
 	const never = "; sys_platform == 'never'\n"
-	if err := os.WriteFile(overrides, []byte(strings.Join(leftOut, never)+never), 0o600); err != nil {
+	if err := os.WriteFile(overrides, []byte(strings.Join(excludedPackages, never)+never), 0o600); err != nil {
 		return err
 	}
 	conda := []string{"micromamba", "create", "--yes", "--quiet", "--prefix", base, "--override-channels", "--channel", "conda-forge"}

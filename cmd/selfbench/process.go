@@ -23,8 +23,8 @@ type usage struct {
 	memory []reading
 }
 
-// offline keeps a tool from calling home, and from sending loopback traffic to a proxy.
-var offline = []string{"HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1", "VLLM_NO_USAGE_STATS=1", "DO_NOT_TRACK=1",
+// offlineEnv keeps a tool from calling home, and from sending loopback traffic to a proxy.
+var offlineEnv = []string{"HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1", "VLLM_NO_USAGE_STATS=1", "DO_NOT_TRACK=1",
 	"NO_PROXY=127.0.0.1,localhost", "no_proxy=127.0.0.1,localhost"}
 
 // watch runs a command in dir for no longer than the limit. beside, if set, runs until its context ends with the command.
@@ -38,7 +38,7 @@ func watch(ctx context.Context, limit time.Duration, dir string, args []string, 
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = dir, log, log, slices.Concat(os.Environ(), offline)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = dir, log, log, slices.Concat(os.Environ(), offlineEnv)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Start(); err != nil {

@@ -54,7 +54,7 @@ func startServer(t timing) (*server, error) {
 			if err != nil {
 				return
 			}
-			go s.converse(c.(*net.TCPConn))
+			go s.serveConn(c.(*net.TCPConn))
 		}
 	}()
 	return s, nil
@@ -62,9 +62,9 @@ func startServer(t timing) (*server, error) {
 
 func (s *server) url() string { return "http://" + s.listener.Addr().String() }
 
-func (s *server) converse(c *net.TCPConn) {
+func (s *server) serveConn(c *net.TCPConn) {
 	defer c.Close()
-	in := &stamped{conn: c}
+	in := &stampedConn{conn: c}
 	for reader := bufio.NewReader(in); ; {
 		request, err := http.ReadRequest(reader)
 		if err != nil {
@@ -235,14 +235,14 @@ func listenStamped() (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp", "127.0.0.1:0")
 }
 
-// stamped reads a connection and keeps the kernel's time of arrival, so that a request which waits
+// stampedConn reads a connection and keeps the kernel's time of arrival, so that a request which waits
 // for a busy server is not held against the client. Only Linux gives that time for TCP; elsewhere it is the read's.
-type stamped struct {
+type stampedConn struct {
 	conn    *net.TCPConn
 	arrived time.Time
 }
 
-func (s *stamped) Read(b []byte) (int, error) {
+func (s *stampedConn) Read(b []byte) (int, error) {
 	raw, err := s.conn.SyscallConn()
 	if err != nil {
 		return 0, err

@@ -23,7 +23,7 @@ type job struct {
 // tool is a load generator.
 type tool struct {
 	name, version string
-	rounds        int // of the CPU measurement
+	oneRound      bool // it is too slow to measure its CPU again
 	// command may write what the tool needs into dir, where it will run.
 	command func(j job, dir string) ([]string, error)
 	// ttfts reads the tool's own TTFT of each valid request, in ms and in the order of sending. The floor has none.
