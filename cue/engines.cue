@@ -1,49 +1,67 @@
 package experiment
 
-// How to launch and question one kind of server. A `path` picks a value out of
-// a JSON reply, with dots between keys and indexes: "data.0.id" (GJSON's syntax).
-// In it, {model} is the name that requests carry.
+// How to launch and question one kind of server. A `path` picks a value out of a JSON reply in GJSON's syntax, as
+// "data.0.id" does. In a path, `{model}` is the name that requests carry.
 #Engine: {
-	// Filled in: {port}, {assay} (this program), {repo} and {revision} (the checkpoint's, else the
-	// model's), {path} (a local checkpoint) and {format} (the precision's format, else its name).
-	// An engine with no command can only be attached to.
+	// How it is launched. Without a command it can only be attached to. The placeholders are `{port}` (a free port on
+	// loopback), `{repo}` and `{revision}` (the checkpoint's, else the model's), `{path}` (a local checkpoint),
+	// `{format}` (the precision's format, else its name) and `{assay}` (this program).
 	command?: [string, ...string]
-	env: [string]: string // for a launched server, filled in like the command; the serving entry's env wins
+	// Variables of a launched server, with the same placeholders.
+	env: [string]: string
 	routes: {
-		chat:        *"/v1/chat/completions" | string
+		// Takes chat requests.
+		chat: *"/v1/chat/completions" | string
+		// Takes plain completions.
 		completions: *"/v1/completions" | string
-		models:      *"/v1/models" | string
-		ready:       *"/v1/models" | string // answers 200 once the server can work, and generates nothing
+		// Lists the models.
+		models: *"/v1/models" | string
+		// Answers 200 once the server can work, and generates nothing.
+		ready: *"/v1/models" | string
 	}
-	model?: string // the name that requests carry; default: what the server lists
-	// How a launched server is given a local checkpoint once it is ready, unless it lists `model` already.
-	// Each step is a POST, of its body or else of the file. Filled in: {sha256} (the file's) and {model}.
+	// The name that requests carry, unless the model has `servedAs`. Default: the one that the server lists.
+	model?: string
+	// How a launched server is given a local checkpoint once it is ready, unless it lists `model` already. Each step
+	// POSTs its `body`, or else the file. The placeholders are `{sha256}` (the file's) and `{model}`.
 	setup?: {model!: string, steps!: [...{route!: string, body?: {...}}]}
-	lazy: *false | bool // it loads the model on the first request, so its facts are read after one
-	// It cuts a prompt that is too long, with no error. A line of its log that matches ends the cell.
+	// It loads the model on the first request, so its facts are read after one.
+	lazy: *false | bool
+	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell.
 	cutsPrompts?: {log?: string}
+	// The request field that caps the output.
 	capField: *"max_tokens" | string
-	// Request fields that make the server generate up to the cap, and whether to send them unasked.
+	// Request fields that make it generate up to the cap, and whether to send them unasked.
 	forceLength?: {body!: {...}, default: *true | bool}
+	// How to count a text's tokens, for a server that reports no usage: the text is POSTed in `field`, and the count
+	// is at `path`.
 	tokenize?: {route!: string, field!: string, path!: string, body: {...}}
 	cache: {
-		saltField?: string // a request field whose value keeps caches apart
-		off?: {...} // request fields that turn reuse off
-		reset?: string // a POST here empties the cache
+		// A request field whose value keeps prefix caches apart.
+		saltField?: string
+		// Request fields that turn reuse off.
+		off?: {...}
+		// A route that empties the cache on a POST.
+		reset?: string
 	}
-	// What the server says of itself: at a route's path, or else in the first line of a launched
-	// server's log that matches a regular expression, whose one group is the value.
+	// Where the server states each #Fact: at a route's `path`, or else in the first line of a launched server's log
+	// that matches `log`, a regular expression whose one group is the value.
 	facts: [#Fact]: {route?: string, path?: string, log?: string}
-	// Where a GGUF file's header is the only witness of its precision: how to learn which file is loaded.
+	// Where it names the GGUF file that it loaded, whose header gives the precision.
 	gguf?: {route!: string, path!: string}
-	// Names on a Prometheus route. Between trials the server is left to drain until queue and batch read zero.
+	// Its Prometheus metrics. Between trials it is left to drain until `queue` and `batch` read zero.
 	metrics?: {
-		route:        *"/metrics" | string
-		queue!:       string // a gauge of waiting requests
-		batch?:       string // a gauge of running requests
-		kv?:          string // a gauge of the KV cache's share in use, from 0 to 1
-		preemptions?: string // a counter of requests sent back to the queue
+		// Serves the metrics.
+		route: *"/metrics" | string
+		// A gauge of waiting requests.
+		queue!: string
+		// A gauge of running requests.
+		batch?: string
+		// A gauge of the share of the KV cache in use, from 0 to 1.
+		kv?: string
+		// A counter of requests sent back to the queue.
+		preemptions?: string
 	}
+	// Marks its results as simulated.
 	simulated: *false | bool
 }
 

@@ -1,27 +1,46 @@
 package experiment
 
+// An entry of `matrix.serving`: how a server is launched or reached.
 #Serving: {
-	name:    #Name
+	name: #Name
+	// A built-in engine, or one that you add to `engines`.
 	engine!: string
-	url?:    string // attach to a running server; without it the server is launched
-	command?: [string, ...string] // replaces the engine's command: "{port}" is filled in, and only flags are appended
-	// Goes before the command, and is filled in like it. `docker run` and `podman run` get a name, the
-	// host's network and env, and their container is removed; `apptainer exec` gets env.
+	// Attach to a running server. Without it the server is launched, and stopped however assay ends.
+	url?: string
+	// Replaces the engine's command. Only `flags` are appended, and `{port}` must be in it, or in a flag, `wrap` or
+	// `env`. All four may hold the placeholders of an engine's command.
+	command?: [string, ...string]
+	// Goes before the command, as `docker run IMAGE` or `numactl` does.
 	wrap?: [string, ...string]
+	// Appended to the command.
 	flags: #Flags
+	// Variables of a launched server. They override the engine's.
 	env: [string]: string
-	startTimeout: *"10m" | #Duration // how long a launched server may take to become ready
-	api:          *"chat" | "completions"
-	apiKeyEnv?:   string // the name of a variable, never the key
-	headersEnv: [string]: string // for each header, the name of the variable that holds its value
+	// The limit on each of: becoming ready, importing a checkpoint, and loading on the first request.
+	startTimeout: *"10m" | #Duration
+	// The route that requests go to.
+	api: *"chat" | "completions"
+	// The name of the variable that holds the key, which is sent as a bearer token.
+	apiKeyEnv?: string
+	// For each header, the name of the variable that holds its value.
+	headersEnv: [string]: string
 	tls?: {
-		caFile?:     string // PEM; the authorities to trust, in place of the system's
-		certFile?:   string // PEM; our own certificate
-		keyFile?:    string // its key; default: in certFile
-		serverName?: string // the name that the server's certificate must have; default: the url's host
-		skipVerify:  *false | bool // accept any certificate; the run gets a caveat
+		// The authorities to trust in place of the system's, as PEM.
+		caFile?: string
+		// A client certificate, as PEM.
+		certFile?: string
+		// Its unencrypted key. Default: the one in `certFile`.
+		keyFile?: string
+		// The name that the server's certificate must have. Default: the URL's host.
+		serverName?: string
+		// Accept any certificate. Adds a caveat.
+		skipVerify: *false | bool
 	}
-	capField?:    =~"^[A-Za-z_][A-Za-z0-9_]*$" // the request field that caps the output; default: the engine's
-	forceLength?: bool                         // default: the engine's
-	body: {...} // extra request fields
+	// The request field that caps the output. Default: the engine's.
+	capField?: =~"^[A-Za-z_][A-Za-z0-9_]*$"
+	// Make replies run to the cap. Default: the engine's, which is off for "openai". It is refused for an engine that
+	// cannot.
+	forceLength?: bool
+	// Extra request fields.
+	body: {...}
 }
