@@ -30,9 +30,9 @@ func (b *Bench) calibrate(ctx context.Context, f *facts) error {
 	}
 
 	var failure error
-	deck, inputs := b.Workload.Deck(0), make([]int, 40)
+	draw, inputs := b.Workload.Draws(0), make([]int, 40)
 	for k := range inputs {
-		inputs[k] = b.Workload.System + int(deck(k).Input)
+		inputs[k] = b.Workload.System + int(draw(k).Input)
 	}
 	slices.Sort(inputs)
 	b.Calibration, err = workload.Calibrate(func(prompt string) (int, error) {

@@ -99,7 +99,7 @@ type traffic struct {
 }
 
 func (t traffic) offer(ctx context.Context, plan load.Plan, client *wire.Client, emit func(load.Row)) load.Window {
-	source, stop := load.Ahead(plan, func(phase load.Phase, k int) load.Request {
+	source, stop := load.Prebuild(plan, func(phase load.Phase, k int) load.Request {
 		r := t.request(phase, k)
 		r.Request = client.Encode(r.Request)
 		return r

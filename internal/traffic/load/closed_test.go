@@ -93,7 +93,7 @@ func TestInstantFailuresArePaced(t *testing.T) {
 }
 
 func TestSlowFailuresAreNotPaced(t *testing.T) {
-	p := newPacer(1000)
+	p := newFailureBackoff(1000)
 	for _, row := range []Row{
 		{Result: wire.Result{Outcome: request.Short}, FirstToken: ms, End: 15 * ms},
 		{Result: wire.Result{Outcome: request.Timeout}, FirstToken: Absent, End: 5 * ms},

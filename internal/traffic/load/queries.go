@@ -12,11 +12,11 @@ import (
 // overlap, so the window holds whole ones and no cool-down is needed. Each place in a query
 // carries a conversation, a turn to a query.
 func queries(t *trial) (start, end time.Duration) {
-	q := &querier{trial: t, pacer: newPacer(t.Load), turns: make([]turn, int(t.Load)), issued: map[Phase]int{}}
+	q := &querier{trial: t, backoff: newFailureBackoff(t.Load), turns: make([]turn, int(t.Load)), issued: map[Phase]int{}}
 	if t.converses() {
-		q.rota = newRota(t.Plan)
+		q.balancer = newTurnBalancer(t.Plan)
 	}
-	for (q.due < t.Warmup || q.rota != nil && q.rota.waiting > 0) && t.sleepUntil(q.due, nil) {
+	for (q.due < t.Warmup || q.balancer != nil && q.balancer.waiting > 0) && t.sleepUntil(q.due, nil) {
 		q.ask(Warmup, len(q.turns))
 	}
 	start = q.due
@@ -28,20 +28,20 @@ func queries(t *trial) (start, end time.Duration) {
 
 type querier struct {
 	*trial
-	pacer  pacer
-	turns  []turn
-	rota   *rota // nil without conversations
-	issued map[Phase]int
-	asked  int
-	due    time.Duration // of the next query
+	backoff  failureBackoff
+	turns    []turn
+	balancer *turnBalancer // nil without conversations
+	issued   map[Phase]int
+	asked    int
+	due      time.Duration // of the next query
 }
 
 // wanted is the number of samples in the next measured query: 0 once the window is full.
 func (q *querier) wanted(elapsed time.Duration) int {
 	switch n := q.issued[Measured]; {
-	case q.enough(n, elapsed) && (q.rota == nil || q.turns[q.rota.keeper] == nil):
+	case q.enough(n, elapsed) && (q.balancer == nil || q.turns[q.balancer.lastSettled] == nil):
 		return 0
-	case q.Requests > 0 && q.rota == nil:
+	case q.Requests > 0 && q.balancer == nil:
 		return min(len(q.turns), q.Requests-n)
 	}
 	return len(q.turns)
@@ -62,14 +62,14 @@ func (q *querier) ask(phase Phase, samples int) {
 	q.issued[phase] += samples
 	// One sample that was served has paced the query.
 	served := slices.IndexFunc(rows, func(r Row) bool { return r.Outcome == request.OK })
-	q.due = q.now() + q.pacer.pause(rows[max(0, served)])
-	if q.rota == nil {
+	q.due = q.now() + q.backoff.pause(rows[max(0, served)])
+	if q.balancer == nil {
 		return
 	}
 	for i := range q.turns {
 		var whole bool
-		if q.turns[i], whole = q.rota.follow(i, q.turns[i]); whole && q.due >= q.Warmup {
-			q.rota.settle(i)
+		if q.turns[i], whole = q.balancer.follow(i, q.turns[i]); whole && q.due >= q.Warmup {
+			q.balancer.settle(i)
 		}
 	}
 }

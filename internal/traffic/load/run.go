@@ -1,9 +1,14 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/wire"
 )
 
@@ -30,7 +35,7 @@ type Request struct {
 }
 
 // Source returns the k-th request of a phase, or the first turn of its k-th conversation,
-// counting from 0. It must be safe for concurrent use. It runs on the request's clock, unless through Ahead.
+// counting from 0. It must be safe for concurrent use. It runs on the request's clock, unless through Prebuild.
 type Source func(phase Phase, k int) Request
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
@@ -104,4 +109,140 @@ func Run(ctx context.Context, plan Plan, source Source, send Sender, emit func(R
 	w.Start, w.End = min(w.Start, w.Total), min(w.End, w.Total)
 	w.Abandoned = int(t.abandoned.Load())
 	return w
+}
+
+// never is a window's bound while that is not yet known.
+const never time.Duration = math.MaxInt64
+
+// trial is what all patterns share: the clock, and the way to issue a request.
+type trial struct {
+	Plan
+	ctx    context.Context
+	source Source
+	send   Sender
+	emit   func(Row)
+	began  time.Time
+	alarm  *alarm // the open loop's scheduler's, and else nil
+
+	running   sync.WaitGroup // every goroutine that may still emit
+	abandoned atomic.Int64
+	lastEnd   atomic.Int64 // of the measured requests
+	counts    map[Phase]*counts
+}
+
+// counts numbers a phase's conversations apart from its requests.
+type counts struct{ conversations, requests atomic.Int64 }
+
+// turn makes a conversation's next request. A nil one stands for a new conversation.
+type turn func() Request
+
+// ticket is a request's place in the trial.
+type ticket struct {
+	phase     Phase
+	index     int
+	scheduled time.Duration
+	query     int
+}
+
+func (t *trial) now() time.Duration {
+	return time.Since(t.began)
+}
+
+// sleepUntil returns at the given offset, or sooner if wake closes. It reports
+// false if the trial was stopped.
+func (t *trial) sleepUntil(at time.Duration, wake <-chan struct{}) bool {
+	return t.sleep(at, wake, nil)
+}
+
+// awaitArrival is a sleepUntil that is punctual, and for the one goroutine that schedules arrivals.
+func (t *trial) awaitArrival(at time.Duration, wake <-chan struct{}) bool {
+	return t.sleep(at, wake, t.alarm)
+}
+
+func (t *trial) sleep(at time.Duration, wake <-chan struct{}, a *alarm) bool {
+	if wait := at - t.now(); wait > 0 {
+		timer := time.NewTimer(wait)
+		defer timer.Stop()
+		a.set(wait)
+		select {
+		case <-timer.C:
+		case <-wake:
+		case <-t.ctx.Done():
+		}
+	}
+	return t.ctx.Err() == nil
+}
+
+// issue sends the given turn, or else the ticket's own request. It returns the last attempt's row for
+// the caller to record, so that a closed loop can first note when its stream became free, and the
+// turn that follows, if any. A conversation ends at its first failure.
+func (t *trial) issue(tk ticket, this turn) (_ Row, next turn) {
+	var req Request
+	switch {
+	case this != nil:
+		req = this()
+	case t.converses():
+		req = t.source(tk.phase, int(t.counts[tk.phase].conversations.Add(1))-1)
+	default:
+		req = t.source(tk.phase, tk.index)
+	}
+	if t.converses() {
+		tk.index = int(t.counts[tk.phase].requests.Add(1)) - 1
+	}
+	deadline := t.began.Add(tk.scheduled).Add(t.Timeout)
+	result := t.send(t.ctx, req.Request, deadline)
+	if result.Stale {
+		t.record(t.row(tk, req, result))
+		req.Fresh = true
+		result = t.send(t.ctx, req.Request, deadline)
+	}
+	if follow := req.Next; follow != nil && t.converses() && result.Outcome == request.OK {
+		// A reply that was all reasoning has no answer, and servers refuse an empty message.
+		reply := cmp.Or(result.Answer, result.Text)
+		next = func() Request { return follow(reply) }
+	}
+	return t.row(tk, req, result), next
+}
+
+// rest is how long a closed loop's stream waits after a request.
+func (t *trial) rest(backoff *failureBackoff, row Row, next turn) time.Duration {
+	pause := backoff.pause(row)
+	if next != nil {
+		return t.Think
+	}
+	return pause
+}
+
+func (t *trial) row(tk ticket, req Request, r wire.Result) Row {
+	offset := func(at time.Time) time.Duration {
+		if at.IsZero() {
+			return Absent
+		}
+		return at.Sub(t.began)
+	}
+	return Row{
+		Result: r, Phase: tk.phase, Index: tk.index, Requested: req.MaxTokens, Asked: req.Asked, Turn: req.Turn, Query: tk.query,
+		Scheduled: tk.scheduled, Sent: offset(r.Sent), FirstToken: offset(r.FirstToken),
+		FirstAnswer: offset(r.FirstAnswer), LastToken: offset(r.LastToken), End: offset(r.End),
+	}
+}
+
+func (t *trial) record(row Row) {
+	if row.Outcome == request.Timeout || row.Outcome == request.Cancelled && !row.Stale {
+		t.abandoned.Add(1)
+	}
+	for row.Phase == Measured {
+		last := t.lastEnd.Load()
+		if int64(row.End) <= last || t.lastEnd.CompareAndSwap(last, int64(row.End)) {
+			break
+		}
+	}
+	t.emit(row)
+}
+
+// drain waits for everything in flight, and returns the window of a counted
+// trial whose first measured request was scheduled at start.
+func (t *trial) drain(start time.Duration) (_, end time.Duration) {
+	t.running.Wait()
+	return start, max(start, time.Duration(t.lastEnd.Load()))
 }

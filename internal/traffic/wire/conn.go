@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -49,7 +50,7 @@ func (c *conn) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// close skips TLS's farewell, which could block on a peer that has stopped reading.
+// close skips TLS's closing alert, which could block on a peer that has stopped reading.
 func (c *conn) close() {
 	c.socket.Close()
 }
@@ -62,8 +63,8 @@ type head struct {
 	body     body
 }
 
-// ask writes a request and reads up to the start of the response's body.
-func (c *conn) ask(request []byte) (head, error) {
+// roundTrip writes a request and reads up to the start of the response's body.
+func (c *conn) roundTrip(request []byte) (head, error) {
 	c.received, c.inHead = 0, true
 	defer func() { c.inHead = false }()
 	// A server may refuse a request and hang up before it has read all of it.
@@ -88,9 +89,9 @@ func (c *conn) ask(request []byte) (head, error) {
 	}
 }
 
-// quiet reports whether an idle connection is still open with nothing to read.
+// stillOpen reports whether an idle connection is still open with nothing to read.
 // Unasked bytes, such as a parting 408, would pass for the next response.
-func (c *conn) quiet() bool {
+func (c *conn) stillOpen() bool {
 	socket, ok := c.socket.(syscall.Conn)
 	if !ok {
 		return true
@@ -105,4 +106,59 @@ func (c *conn) quiet() bool {
 		_, _, peekErr = syscall.Recvfrom(int(fd), one[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
 	})
 	return err == nil && errors.Is(peekErr, syscall.EAGAIN)
+}
+
+// maxIdle is shorter than the time after which gateways drop a connection
+// without a word. Reusing such a one would charge the server with a timeout.
+const maxIdle = 30 * time.Second
+
+// pool holds idle connections, any number of them. The most recently used is
+// taken first, being the least likely to have been closed.
+type pool struct {
+	mu     sync.Mutex
+	idle   []*conn
+	closed bool
+}
+
+// take returns a connection that looks alive, or nil.
+func (p *pool) take() *conn {
+	for {
+		c := p.pop()
+		if c == nil || time.Since(c.idleFrom) < maxIdle && c.stillOpen() {
+			return c
+		}
+		c.close()
+	}
+}
+
+func (p *pool) pop() *conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	c := p.idle[last]
+	p.idle[last], p.idle = nil, p.idle[:last]
+	return c
+}
+
+func (p *pool) put(c *conn) {
+	c.idleFrom = time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		c.close()
+		return
+	}
+	p.idle = append(p.idle, c)
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.idle {
+		c.close()
+	}
+	p.idle, p.closed = nil, true
 }

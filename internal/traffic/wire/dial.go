@@ -49,7 +49,7 @@ func (d *dialer) dial(ctx context.Context, deadline time.Time) (*conn, error) {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { socket.Close() })
-	top, err := d.negotiate(lean(socket))
+	top, err := d.negotiate(withDirectRead(socket))
 	if !stop() {
 		err = ctx.Err()
 	}

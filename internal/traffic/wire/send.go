@@ -63,7 +63,7 @@ func (c *Client) attempt(ctx context.Context, req Request, message []byte, deadl
 	// Setting a deadline fails only on a closed connection, which the next read reports.
 	_ = conn.top.SetDeadline(deadline)
 
-	head, err := conn.ask(message)
+	head, err := conn.roundTrip(message)
 	if err != nil {
 		f := ioFailure(ctx, deadline, err)
 		if reused && conn.received == 0 && f.outcome == request.Connection {

@@ -22,8 +22,8 @@ type socket struct {
 	errno syscall.Errno
 }
 
-// lean returns c with a cheaper Read, which only one goroutine at a time may call.
-func lean(c net.Conn) net.Conn {
+// withDirectRead returns c with a cheaper Read, which only one goroutine at a time may call.
+func withDirectRead(c net.Conn) net.Conn {
 	tcp, ok := c.(*net.TCPConn)
 	if !ok {
 		return c

@@ -4,4 +4,4 @@ package wire
 
 import "net"
 
-func lean(c net.Conn) net.Conn { return c }
+func withDirectRead(c net.Conn) net.Conn { return c }

@@ -19,7 +19,7 @@ func TestLeanReadEndsAsAPlainOneDoes(t *testing.T) {
 		os.ErrDeadlineExceeded: func(ours, _ *net.TCPConn) { _ = ours.SetReadDeadline(time.Now()) },
 	} {
 		ours, theirs := socketPair(t)
-		reader, got := lean(ours), make([]byte, 3)
+		reader, got := withDirectRead(ours), make([]byte, 3)
 		go func() { _, _ = theirs.Write([]byte("abc")) }()
 		if _, err := io.ReadFull(reader, got); err != nil || string(got) != "abc" {
 			t.Fatalf("read %q and %v", got, err)

@@ -84,7 +84,7 @@ func (w walk) at(phase load.Phase, k int) (lap, row int) {
 	return -(back / w.n), w.n - 1 - back%w.n
 }
 
-// Gaps gives the time after each row that a Source with InOrder set deals under the same seed and
+// Gaps gives the time after each row that a Source with InOrder set gives under the same seed and
 // repeat. The last row is followed by the mean gap.
 func (w *Workload) Gaps(seed uint64, repeat int) func(load.Phase, int) float64 {
 	walk := newWalk(len(w.Rows), seed, repeat)

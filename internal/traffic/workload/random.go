@@ -1,10 +1,10 @@
 package workload
 
-// stream is the SplitMix64 generator. A seed must mean the same work in every release, which the
+// splitMix is the SplitMix64 generator. A seed must mean the same work in every release, which the
 // standard library's shuffles do not promise.
-type stream uint64
+type splitMix uint64
 
-func newStream(seed, n uint64) stream { return stream(mix(mix(seed+golden) ^ n)) }
+func newSplitMix(seed, n uint64) splitMix { return splitMix(mix(mix(seed+golden) ^ n)) }
 
 const golden = 0x9e3779b97f4a7c15
 
@@ -14,15 +14,15 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-func (s *stream) next() uint64 {
+func (s *splitMix) next() uint64 {
 	*s += golden
 	return mix(uint64(*s))
 }
 
 // fraction is uniform in [0, 1).
-func (s *stream) fraction() float64 { return float64(s.next()>>11) / (1 << 53) }
+func (s *splitMix) fraction() float64 { return float64(s.next()>>11) / (1 << 53) }
 
-func (s *stream) shuffled() (order [blockSize]uint8) {
+func (s *splitMix) shuffled() (order [blockSize]uint8) {
 	for i := range order {
 		j := s.next() % uint64(i+1)
 		order[i] = order[j]
@@ -33,7 +33,7 @@ func (s *stream) shuffled() (order [blockSize]uint8) {
 
 // permutation is the numbers below n in a seeded order.
 func permutation(seed uint64, n int) []int32 {
-	order, random := make([]int32, n), newStream(seed, 0)
+	order, random := make([]int32, n), newSplitMix(seed, 0)
 	for i := range order {
 		j := random.next() % uint64(i+1)
 		order[i] = order[j]

@@ -23,7 +23,7 @@ type Turn struct {
 	Cap      int32
 }
 
-func said(text string) []wire.Message { return []wire.Message{{Role: "user", Content: text}} }
+func userMessage(text string) []wire.Message { return []wire.Message{{Role: "user", Content: text}} }
 
 func (t Turn) bytes() (n int) {
 	for _, m := range t.Messages {

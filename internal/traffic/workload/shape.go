@@ -77,11 +77,11 @@ const textBlock = 16 * bytesPerToken
 // SharedPrefixes is the share of input that a cache without limit would already hold, when the rows
 // come in order. Of conversations it counts first turns. It reports false if the file does not show it.
 func (w *Workload) SharedPrefixes() (share float64, known bool) {
-	seen := map[stream]bool{}
-	var prefix stream
+	seen := map[splitMix]bool{}
+	var prefix splitMix
 	var shared, total int
 	block := func(id uint64, size int) {
-		if prefix = newStream(uint64(prefix), id); seen[prefix] {
+		if prefix = newSplitMix(uint64(prefix), id); seen[prefix] {
 			shared += size
 		}
 		seen[prefix] = true

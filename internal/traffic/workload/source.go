@@ -28,22 +28,23 @@ type Trial struct {
 
 var phases = []load.Phase{load.Measured, load.Warmup, load.Cooldown}
 
-type dealer struct {
+// rowSampler picks the row behind each request of one trial, and writes the request.
+type rowSampler struct {
 	*Workload
 	Trial
 	converses bool
 }
 
-// Source deals one trial's requests. All that takes time in proportion to the workload is done before it returns.
+// Source gives one trial's requests. All that takes time in proportion to the workload is done before it returns.
 func (w *Workload) Source(t Trial) load.Source {
-	d := dealer{w, t, w.MeanTurns() > 1}
+	s := rowSampler{w, t, w.MeanTurns() > 1}
 	switch {
 	case w.Scripts != nil:
-		return d.scripted()
+		return s.scripted()
 	case w.Blocks != nil || t.InOrder:
-		return d.replayed()
+		return s.replayed()
 	}
-	return d.dealt()
+	return s.drawn()
 }
 
 // serial numbers requests across the phases.
@@ -54,56 +55,56 @@ func generated(text string, input int, output int32) load.Request {
 }
 
 // words is the length of a text of that many tokens inside a longer prompt.
-func (d dealer) words(tokens int) int {
-	return Calibration{PerWord: d.Calibration.PerWord}.Words(tokens)
+func (s rowSampler) words(tokens int) int {
+	return Calibration{PerWord: s.Calibration.PerWord}.Words(tokens)
 }
 
 // replayed keeps the trace's order, on which both its bursts and its cache hits depend.
-func (d dealer) replayed() load.Source {
-	walk := newWalk(len(d.Rows), d.Seed("order"), d.Repeat)
+func (s rowSampler) replayed() load.Source {
+	walk := newWalk(len(s.Rows), s.Seed("order"), s.Repeat)
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
-		r, words := d.Rows[i], d.Calibration.Words(int(d.Rows[i].Input))
-		if !d.Keep || d.Blocks == nil {
-			return generated(Text(d.Salt, serial(phase, k), words), int(r.Input), r.Output)
+		r, words := s.Rows[i], s.Calibration.Words(int(s.Rows[i].Input))
+		if !s.Keep || s.Blocks == nil {
+			return generated(Text(s.Salt, serial(phase, k), words), int(r.Input), r.Output)
 		}
-		perBlock := float64(d.BlockTokens) / cmp.Or(d.Calibration.PerWord, 1)
-		return generated(blockText(uint64(newStream(d.Salt, uint64(lap))), d.Blocks[i], perBlock, words, i), int(r.Input), r.Output)
+		perBlock := float64(s.BlockTokens) / cmp.Or(s.Calibration.PerWord, 1)
+		return generated(blockText(uint64(newSplitMix(s.Salt, uint64(lap))), s.Blocks[i], perBlock, words, i), int(r.Input), r.Output)
 	}
 }
 
-// dealt draws rows from a deck for each phase and turn.
-func (d dealer) dealt() load.Source {
-	decks := map[load.Phase][]func(int) Row{}
+// drawn has a sequence of draws for each phase and turn.
+func (s rowSampler) drawn() load.Source {
+	draws := map[load.Phase][]func(int) Row{}
 	for _, phase := range phases {
-		for turn := range max(1, d.Turns) {
-			decks[phase] = append(decks[phase], d.Deck(d.Seed(string(phase))+uint64(turn)))
+		for turn := range max(1, s.Turns) {
+			draws[phase] = append(draws[phase], s.Draws(s.Seed(string(phase))+uint64(turn)))
 		}
 	}
-	systemSeed := d.Seed("system")
+	systemSeed := s.Seed("system")
 	return func(phase load.Phase, k int) load.Request {
-		id, r := serial(phase, k), decks[phase][0](k)
-		input := d.System + int(r.Input)
-		words := d.Calibration.Words(input)
+		id, r := serial(phase, k), draws[phase][0](k)
+		input := s.System + int(r.Input)
+		words := s.Calibration.Words(input)
 		var text string
-		if d.Keep && d.System > 0 {
-			which := int32(uint64(newStream(systemSeed, uint64(id))) % uint64(max(1, d.Systems)))
-			text = blockText(d.Salt, []int32{which}, float64(min(d.words(d.System), words-1)), words, id)
+		if s.Keep && s.System > 0 {
+			which := int32(uint64(newSplitMix(systemSeed, uint64(id))) % uint64(max(1, s.Systems)))
+			text = blockText(s.Salt, []int32{which}, float64(min(s.words(s.System), words-1)), words, id)
 		} else {
-			text = Text(d.Salt, id, words)
+			text = Text(s.Salt, id, words)
 		}
-		if !d.converses {
+		if !s.converses {
 			return generated(text, input, r.Output)
 		}
-		first := d.converse(d.Turns, func(turn int) Turn {
+		first := s.converse(s.Turns, func(turn int) Turn {
 			if turn == 0 {
-				return Turn{said(text), r.Output}
+				return Turn{userMessage(text), r.Output}
 			}
-			later := decks[phase][turn](k)
-			return Turn{said(Text(uint64(newStream(d.Salt, uint64(turn))), id, d.words(int(later.Input)))), later.Output}
+			later := draws[phase][turn](k)
+			return Turn{userMessage(Text(uint64(newSplitMix(s.Salt, uint64(turn))), id, s.words(int(later.Input)))), later.Output}
 		}, func(request *wire.Request, turn int) {
-			if turn > 0 && !d.Keep {
-				d.keepApart(request, id, turn)
+			if turn > 0 && !s.Keep {
+				s.keepApart(request, id, turn)
 			}
 		})
 		first.Asked = input
@@ -112,16 +113,16 @@ func (d dealer) dealt() load.Source {
 }
 
 // scripted goes through real prompts in a seeded order. A lap shares what the file does, and nothing with another.
-func (d dealer) scripted() load.Source {
-	order, walk := permutation(d.Seed("order"), len(d.Scripts)), walk{n: len(d.Scripts)}
+func (s rowSampler) scripted() load.Source {
+	order, walk := permutation(s.Seed("order"), len(s.Scripts)), walk{n: len(s.Scripts)}
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
-		script := d.Scripts[order[i]]
-		return d.converse(len(script), func(turn int) Turn { return script[turn] }, func(request *wire.Request, turn int) {
-			if d.Keep {
-				d.keepApart(request, lap, 0)
+		script := s.Scripts[order[i]]
+		return s.converse(len(script), func(turn int) Turn { return script[turn] }, func(request *wire.Request, turn int) {
+			if s.Keep {
+				s.keepApart(request, lap, 0)
 			} else {
-				d.keepApart(request, serial(phase, k), turn)
+				s.keepApart(request, serial(phase, k), turn)
 			}
 		})
 	}
@@ -129,14 +130,14 @@ func (d dealer) scripted() load.Source {
 
 // converse returns the first of that many turns. Each later one repeats all that was said, with the
 // server's own replies. finish may change a request without changing that history.
-func (d dealer) converse(turns int, say func(turn int) Turn, finish func(request *wire.Request, turn int)) load.Request {
+func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(request *wire.Request, turn int)) load.Request {
 	var from func(turn int, history []wire.Message) load.Request
 	from = func(turn int, history []wire.Message) load.Request {
 		added := say(turn)
 		history = slices.Concat(history, added.Messages)
 		r := load.Request{Request: wire.Request{Messages: history, MaxTokens: int(added.Cap)}}
 		finish(&r.Request, turn)
-		if d.converses {
+		if s.converses {
 			r.Turn = turn + 1
 		}
 		if turn+1 < turns {
@@ -150,12 +151,12 @@ func (d dealer) converse(turns int, say func(turn int) Turn, finish func(request
 }
 
 // keepApart lets a request share a prefix only with those of its trial, group and turn.
-func (d dealer) keepApart(r *wire.Request, group, turn int) {
-	mark := fmt.Sprintf("%012x", uint64(newStream(uint64(newStream(d.Salt, uint64(group))), uint64(turn)))>>16)
+func (s rowSampler) keepApart(r *wire.Request, group, turn int) {
+	mark := fmt.Sprintf("%012x", uint64(newSplitMix(uint64(newSplitMix(s.Salt, uint64(group))), uint64(turn)))>>16)
 	switch {
-	case d.SaltField != "":
-		r.SaltField, r.Salt = d.SaltField, mark
-	case !d.CacheOff:
+	case s.SaltField != "":
+		r.SaltField, r.Salt = s.SaltField, mark
+	case !s.CacheOff:
 		r.Messages = slices.Clone(r.Messages)
 		r.Messages[0].Content = mark + "\n" + r.Messages[0].Content
 	}
@@ -171,9 +172,9 @@ func (w *Workload) Sample(seed uint64, n int, c Calibration) []wire.Request {
 		}
 		return requests
 	}
-	deck := w.Deck(seed)
+	draw := w.Draws(seed)
 	for k := range n {
-		r := deck(k)
+		r := draw(k)
 		requests = append(requests, wire.Request{Prompt: Text(seed, k, c.Words(w.System+int(r.Input))), MaxTokens: int(r.Output)})
 	}
 	return requests

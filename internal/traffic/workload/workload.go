@@ -1,9 +1,8 @@
-// Package workload holds the lengths, arrival times and prompts that a trial replays, deals them out
+// Package workload holds the lengths, arrival times and prompts that a trial replays, draws from them
 // by seed, and writes prompts of a given length.
 package workload
 
 import (
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -21,7 +20,7 @@ type Row struct {
 }
 
 // Workload is a set of rows in order of arrival. It must not be copied, and its rows must not be
-// changed while a deck is in use.
+// changed while they are drawn from.
 type Workload struct {
 	Rows        []Row
 	Dropped     int  // rows left out because a length was zero, or there was nothing to send
@@ -40,7 +39,7 @@ type Workload struct {
 	Think           time.Duration // between the turns of any conversation
 
 	mu     sync.Mutex
-	strata []stratum // made by the first deck
+	strata []stratum // made by the first call of Draws
 }
 
 // MeanTurns is how many requests a row stands for.
@@ -68,40 +67,6 @@ func (w *Workload) Reserve(n int) {
 		runtime.GC()
 	}
 	w.Rows = slices.Grow(w.Rows, n)
-}
-
-// Length is a number of tokens and its relative frequency.
-type Length struct {
-	Tokens int
-	Weight float64
-}
-
-// Synthetic pairs every input length with every output length. The rows' weights sum to 1.
-// Lengths and weights that are not positive make no row.
-func Synthetic(input, output []Length) *Workload {
-	w := &Workload{}
-	outputs := shares(output)
-	for _, in := range shares(input) {
-		for _, out := range outputs {
-			w.Rows = append(w.Rows, Row{Input: int32(in.Tokens), Output: int32(out.Tokens), Weight: float32(in.Weight * out.Weight)})
-		}
-	}
-	return w
-}
-
-func shares(lengths []Length) []Length {
-	var kept []Length
-	total := 0.0
-	for _, l := range lengths {
-		if l.Tokens > 0 && l.Weight > 0 {
-			kept = append(kept, Length{min(l.Tokens, math.MaxInt32), l.Weight})
-			total += l.Weight
-		}
-	}
-	for i := range kept {
-		kept[i].Weight /= total
-	}
-	return kept
 }
 
 // Clip shortens longer rows in place and marks them. A limit of 0 is none.

@@ -20,7 +20,7 @@ func TestBuildingARequestIsNoPartOfItsLatency(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			plan.Timeout = time.Minute
-			source, stop := Ahead(plan, func(Phase, int) Request { time.Sleep(50 * time.Millisecond); return Request{} })
+			source, stop := Prebuild(plan, func(Phase, int) Request { time.Sleep(50 * time.Millisecond); return Request{} })
 			defer stop()
 			rows := make(chan Row, 1000)
 			Run(t.Context(), plan, source, answerIn(time.Second), func(r Row) { rows <- r })
@@ -44,7 +44,7 @@ func answerIn(d time.Duration) Sender {
 	}
 }
 
-func TestAheadHandsOutTheRequestAskedForAndNoneBeyondTheCount(t *testing.T) {
+func TestPrebuildHandsOutTheRequestAskedForAndNoneBeyondTheCount(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		n := rapid.IntRange(1, 30).Draw(rt, "requests")
 		plan := Plan{Load: float64(rapid.IntRange(1, 40).Draw(rt, "load")), Requests: n}
@@ -52,7 +52,7 @@ func TestAheadHandsOutTheRequestAskedForAndNoneBeyondTheCount(t *testing.T) {
 		for k := range order {
 			order[k] = k
 		}
-		source, stop := Ahead(plan, func(phase Phase, k int) Request {
+		source, stop := Prebuild(plan, func(phase Phase, k int) Request {
 			if phase != Measured || k >= n {
 				t.Errorf("%s %d was built, of %d", phase, k, n)
 			}

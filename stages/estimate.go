@@ -7,8 +7,6 @@ import (
 	"assay/internal/traffic/load"
 )
 
-// The cost stage measures only how long each cell holds its hardware. Prices meet throughput in SQL.
-
 // Estimate is the least and the most time that the stages should hold the cell's hardware.
 // It leaves out start-up, which cannot be known beforehand. It needs no Record.
 func Estimate(b *rig.Bench, stages ...Stage) (least, most time.Duration) {
@@ -27,9 +25,9 @@ func slowestPassing(b *rig.Bench) time.Duration {
 		return min(slo.E2E.Duration, timeout)
 	case slo.TPOT != nil && b.Workload != nil:
 		var tokens time.Duration
-		deck := b.Workload.Deck(0)
+		draw := b.Workload.Draws(0)
 		for k := range 40 {
-			tokens += time.Duration(deck(k).Output)
+			tokens += time.Duration(draw(k).Output)
 		}
 		return min(slo.TPOT.Duration*tokens/40+time.Second, timeout)
 	}
@@ -77,7 +75,7 @@ func conversationTimes(plan load.Plan, slow time.Duration) (least, most time.Dur
 // passTimes estimates a pass over a fixed number of requests.
 func passTimes(b *rig.Bench, requests int, at float64, scenario string) (least, most time.Duration) {
 	slow := slowestPassing(b)
-	if scenario == "server" {
+	if scenario == load.Server {
 		span := time.Duration(float64(requests) / at * float64(time.Second))
 		return span, span + slow
 	}

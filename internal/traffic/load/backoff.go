@@ -14,24 +14,24 @@ const (
 	leastLimit     = 50 * time.Millisecond
 )
 
-// pacer keeps a closed loop's stream from spinning on a server that fails at once.
-type pacer struct {
+// failureBackoff keeps a closed loop's stream from spinning on a server that fails at once.
+type failureBackoff struct {
 	spacing, limit time.Duration
 }
 
-func newPacer(streams float64) pacer {
-	return pacer{limit: max(leastLimit, time.Duration(streams)*limitPerStream)}
+func newFailureBackoff(streams float64) failureBackoff {
+	return failureBackoff{limit: max(leastLimit, time.Duration(streams)*limitPerStream)}
 }
 
 // pause is how long the stream rests after this row. A request that kept the
 // server busy has paced itself, whatever its outcome.
-func (p *pacer) pause(row Row) time.Duration {
+func (b *failureBackoff) pause(row Row) time.Duration {
 	took := row.End - row.Sent
 	served := row.FirstToken != Absent && took >= firstSpacing
 	if served || row.Outcome == request.OK || row.Outcome == request.Timeout {
-		p.spacing = 0
+		b.spacing = 0
 		return 0
 	}
-	p.spacing = min(max(2*p.spacing, firstSpacing), p.limit)
-	return max(0, p.spacing-max(took, 0))
+	b.spacing = min(max(2*b.spacing, firstSpacing), b.limit)
+	return max(0, b.spacing-max(took, 0))
 }

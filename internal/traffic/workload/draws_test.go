@@ -20,10 +20,10 @@ func grid() *Workload {
 func TestEachBlockCoversEveryFortieth(t *testing.T) {
 	w := grid()
 	rapid.Check(t, func(t *rapid.T) {
-		deal, block := w.Deck(rapid.Uint64().Draw(t, "seed")), rapid.IntRange(0, 1<<40).Draw(t, "block")
+		draw, block := w.Draws(rapid.Uint64().Draw(t, "seed")), rapid.IntRange(0, 1<<40).Draw(t, "block")
 		outputs, inputs := map[int32]bool{}, map[int32]bool{}
 		for k := range 40 {
-			r := deal(40*block + k)
+			r := draw(40*block + k)
 			outputs[(r.Output-1)/40], inputs[r.Input] = true, true
 		}
 		if len(outputs) != 40 || len(inputs) != 40 {
@@ -33,8 +33,8 @@ func TestEachBlockCoversEveryFortieth(t *testing.T) {
 }
 
 // Each row's count must lie within six binomial standard deviations of its weight, both along one
-// deck and at one place across seeds.
-func TestDeckIsUnbiased(t *testing.T) {
+// sequence and at one place across seeds.
+func TestDrawsAreUnbiased(t *testing.T) {
 	const draws = 4000
 	rapid.Check(t, func(t *rapid.T) {
 		w, total := &Workload{}, 0.0
@@ -44,10 +44,10 @@ func TestDeckIsUnbiased(t *testing.T) {
 			total += float64(weight)
 		}
 		along, across := make([]float64, len(w.Rows)), make([]float64, len(w.Rows))
-		deal := w.Deck(1)
+		draw := w.Draws(1)
 		for k := range draws {
-			along[deal(k).Input]++
-			across[w.Deck(uint64(k))(0).Input]++
+			along[draw(k).Input]++
+			across[w.Draws(uint64(k))(0).Input]++
 		}
 		for i, r := range w.Rows {
 			want := draws * float64(r.Weight) / total
@@ -58,17 +58,17 @@ func TestDeckIsUnbiased(t *testing.T) {
 	})
 }
 
-func TestDeckIsAPureFunction(t *testing.T) {
-	w, reference := grid(), grid().Deck(7)
+func TestDrawsAreAPureFunction(t *testing.T) {
+	w, reference := grid(), grid().Draws(7)
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {
-			deal, other, same := w.Deck(7), w.Deck(8), 0
+			draw, other, same := w.Draws(7), w.Draws(8), 0
 			for k := 200; k >= -200; k-- {
-				if deal(k) != reference(k) {
-					t.Errorf("request %d differs between two decks of one seed", k)
+				if draw(k) != reference(k) {
+					t.Errorf("request %d differs between two sequences of one seed", k)
 				}
-				if deal(k) == other(k) {
+				if draw(k) == other(k) {
 					same++
 				}
 			}
@@ -80,21 +80,21 @@ func TestDeckIsAPureFunction(t *testing.T) {
 	wg.Wait()
 }
 
-func TestDeckFollowsClip(t *testing.T) {
+func TestDrawsFollowClip(t *testing.T) {
 	w := grid()
-	w.Deck(1)
+	w.Draws(1)
 	w.Clip(0, 1)
 	fresh := &Workload{Rows: w.Rows}
 	for k := range 40 {
-		if got, want := w.Deck(1)(k), fresh.Deck(1)(k); got != want {
+		if got, want := w.Draws(1)(k), fresh.Draws(1)(k); got != want {
 			t.Fatalf("request %d is %v, want %v", k, got, want)
 		}
 	}
 }
 
 // The first outputs of SplitMix64's reference implementation for the seed 1234567.
-func TestStream(t *testing.T) {
-	s := stream(1234567)
+func TestSplitMix(t *testing.T) {
+	s := splitMix(1234567)
 	for _, want := range []uint64{6457827717110365317, 3203168211198807973, 9817491932198370423} {
 		if got := s.next(); got != want {
 			t.Errorf("got %d, want %d", got, want)
@@ -102,9 +102,9 @@ func TestStream(t *testing.T) {
 	}
 }
 
-func BenchmarkDeck(b *testing.B) {
-	deal := grid().Deck(1)
+func BenchmarkDraws(b *testing.B) {
+	draw := grid().Draws(1)
 	for k := 0; b.Loop(); k++ {
-		deal(k)
+		draw(k)
 	}
 }

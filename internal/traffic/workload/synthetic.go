@@ -2,6 +2,40 @@ package workload
 
 import "math"
 
+// Length is a number of tokens and its relative frequency.
+type Length struct {
+	Tokens int
+	Weight float64
+}
+
+// Synthetic pairs every input length with every output length. The rows' weights sum to 1.
+// Lengths and weights that are not positive make no row.
+func Synthetic(input, output []Length) *Workload {
+	w := &Workload{}
+	outputs := shares(output)
+	for _, in := range shares(input) {
+		for _, out := range outputs {
+			w.Rows = append(w.Rows, Row{Input: int32(in.Tokens), Output: int32(out.Tokens), Weight: float32(in.Weight * out.Weight)})
+		}
+	}
+	return w
+}
+
+func shares(lengths []Length) []Length {
+	var kept []Length
+	total := 0.0
+	for _, l := range lengths {
+		if l.Tokens > 0 && l.Weight > 0 {
+			kept = append(kept, Length{min(l.Tokens, math.MaxInt32), l.Weight})
+			total += l.Weight
+		}
+	}
+	for i := range kept {
+		kept[i].Weight /= total
+	}
+	return kept
+}
+
 // quantiles is how many equally likely lengths stand for a distribution.
 const quantiles = 250
 
