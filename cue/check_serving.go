@@ -10,6 +10,7 @@ import (
 	"assay/internal/deploy/endpoint"
 	"assay/internal/deploy/process"
 	"assay/internal/spec"
+	"assay/internal/traffic/protocol"
 )
 
 func (c *checker) serving(cell *spec.Cell) {
@@ -20,15 +21,7 @@ func (c *checker) serving(cell *spec.Cell) {
 	if cell.Forced() && cell.Engine.ForceLength == nil {
 		c.refuse(cell.Path("serving", "forceLength"), "engine %q cannot force the output length", s.Engine)
 	}
-	workloads := []string{"messages", "prompt", "stream", "model", "n"}
-	if slices.Contains(workloads, s.CapField) {
-		c.refuse(cell.Path("serving", "capField"), `is a field with another meaning; write one such as "max_completion_tokens"`)
-	}
-	for _, field := range append(workloads, "max_tokens", "max_completion_tokens", cmp.Or(s.CapField, cell.Engine.CapField)) {
-		if _, set := s.Body[field]; set {
-			c.refuse(cell.Path("serving", "body", field), "would change what is measured; the workload and the model entry decide it")
-		}
-	}
+	c.requestFields(cell)
 	if cell.Attached() {
 		c.attached(cell)
 		return
@@ -43,6 +36,22 @@ func (c *checker) serving(cell *spec.Cell) {
 	}
 	if err := (process.Wrap{Args: s.Wrap, Whole: s.Command == nil}).Check(); err != nil {
 		c.refuse(cell.Path("serving", "wrap"), "%v", err)
+	}
+}
+
+func (c *checker) requestFields(cell *spec.Cell) {
+	s := cell.Serving
+	api, err := protocol.Lookup(s.API)
+	if err != nil {
+		c.refuse(cell.Path("serving", "api"), "%v", err)
+	}
+	if slices.Contains(api.Fields, s.CapField) {
+		c.refuse(cell.Path("serving", "capField"), `is a field with another meaning; write one such as "max_completion_tokens"`)
+	}
+	for _, field := range slices.Concat(api.Fields, api.CapFields, []string{cmp.Or(s.CapField, cell.Engine.CapField)}) {
+		if _, set := s.Body[field]; set {
+			c.refuse(cell.Path("serving", "body", field), "would change what is measured; the workload and the model entry decide it")
+		}
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"assay/internal/lib/words"
 	"assay/internal/quality"
+	"assay/internal/request"
 	"assay/internal/result"
 	"assay/internal/rig"
-	"assay/internal/traffic/wire"
 )
 
 // qualityStage has each set answered at the cell's capacity, since speed can be bought with worse output.
@@ -52,11 +52,11 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 }
 
 func itemPrompt(b *rig.Bench, set string, item quality.Item) rig.Prompt {
-	request := wire.Request{Prompt: item.Prompt, MaxTokens: b.Experiment.Stages.Quality[set].MaxOutput}
+	r := request.Request{Prompt: item.Prompt, MaxTokens: b.Experiment.Stages.Quality[set].MaxOutput}
 	for _, m := range item.Messages {
-		request.Messages = append(request.Messages, wire.Message(m))
+		r.Messages = append(r.Messages, request.TextMessage(m.Role, m.Content))
 	}
-	return rig.Prompt{Request: request, Eval: set, Item: item.Index}
+	return rig.Prompt{Request: r, Eval: set, Item: item.Index}
 }
 
 // answer runs a trial of verbatim prompts on an empty prefix cache, and scores what came back.

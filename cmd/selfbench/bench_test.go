@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"assay/internal/request"
+	"assay/internal/traffic/protocol"
 	"assay/internal/traffic/wire"
 )
 
@@ -16,13 +17,21 @@ func TestServerSpeaksBothRoutesAndLeavesOutProbes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for route, chat := range map[string]bool{"/v1/chat/completions": true, "/v1/completions": false} {
-		client, err := wire.NewClient(wire.Config{URL: s.url() + route, Chat: chat})
+	for route, name := range map[string]string{"/v1/chat/completions": "chat", "/v1/completions": "completions"} {
+		api, err := protocol.Lookup(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		spoken, err := api.New(protocol.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		client, err := wire.NewClient(wire.Config{URL: s.url() + route, Protocol: spoken})
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, tokens := range []int{20, 1} {
-			r := client.Send(t.Context(), wire.Request{Prompt: "one two three", MaxTokens: tokens}, time.Time{})
+			r := client.Send(t.Context(), request.Request{Prompt: "one two three", MaxTokens: tokens}, time.Time{})
 			if r.Outcome != request.OK || r.Chunks != tokens || r.OutputTokens.N != tokens || r.InputTokens.N != 3 {
 				t.Errorf("%s, %d tokens: %+v", route, tokens, r)
 			}

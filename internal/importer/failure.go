@@ -10,7 +10,6 @@ import (
 
 	"assay/internal/request"
 	"assay/internal/row"
-	"assay/internal/traffic/wire"
 )
 
 const noReason = "failed; the file gives no reason"
@@ -43,7 +42,10 @@ func fail(r *row.Request, status int, message string) {
 	if status < 300 || status > 599 {
 		status = statusOf(message)
 	}
-	outcome := wire.Reported(status, message)
+	outcome := request.StreamFailure([]byte(message)).Outcome
+	if status != 0 {
+		outcome = request.StatusFailure(status, []byte(message)).Outcome
+	}
 	if status == 0 && outcome == request.ServerError && !strings.HasPrefix(message, "{") {
 		for _, e := range exceptions {
 			if e.wording.MatchString(message) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"assay/internal/traffic/wire"
+	"assay/internal/request"
 	"assay/internal/traffic/workload"
 )
 
@@ -36,7 +36,7 @@ func (b *Bench) calibrate(ctx context.Context, f *facts) error {
 	}
 	slices.Sort(inputs)
 	b.Calibration, err = workload.Calibrate(func(prompt string) (int, error) {
-		var result wire.Result
+		var result request.Result
 		if result, failure = b.probe(ctx, prompt); failure != nil || result.InputTokens.Known {
 			return result.InputTokens.N, failure
 		}

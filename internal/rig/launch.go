@@ -72,7 +72,7 @@ func (b *Bench) setUp(ctx context.Context) error {
 	if name == "" {
 		return nil
 	}
-	if models, _ := b.server.Get(ctx, c.Engine.Routes.Models); slices.Contains(modelNames(gjson.GetBytes(models, modelsPath)), name) {
+	if models, _ := b.server.Get(ctx, c.Engine.Routes.Models()); slices.Contains(modelNames(gjson.GetBytes(models, modelsPath)), name) {
 		return nil
 	}
 	b.Doing("importing the checkpoint")

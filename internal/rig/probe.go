@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/internal/request"
+	"assay/internal/traffic/protocol"
 	"assay/internal/traffic/wire"
 )
 
@@ -23,9 +24,6 @@ func (b *Bench) client(verbatim bool) (*wire.Client, error) {
 	if forced {
 		maps.Copy(body, c.Engine.ForceLength.Body)
 	}
-	if verbatim {
-		body["temperature"] = 0
-	}
 	if field := c.Engine.Cache.SaltField; field != "" {
 		body[field] = fmt.Sprintf("%016x", rand.Uint64())
 	}
@@ -33,21 +31,26 @@ func (b *Bench) client(verbatim bool) (*wire.Client, error) {
 		maps.Copy(body, c.Engine.Cache.Off)
 	}
 	maps.Copy(body, c.Serving.Body)
-	route := c.Engine.Routes.Completions
-	if c.Serving.API == "chat" {
-		route = c.Engine.Routes.Chat
+	api, err := protocol.Lookup(c.Serving.API)
+	if err != nil {
+		return nil, err
+	}
+	p, err := api.New(protocol.Options{
+		Model: b.servedAs, CapField: cmp.Or(c.Serving.CapField, c.Engine.CapField), SaltField: c.Engine.Cache.SaltField, Greedy: verbatim, Body: body,
+	})
+	if err != nil {
+		return nil, err
 	}
 	return wire.NewClient(wire.Config{
-		URL: b.server.URL(route), Header: b.server.Header, TLS: b.server.TLS, Chat: c.Serving.API == "chat",
-		Model: b.servedAs, CapField: cmp.Or(c.Serving.CapField, c.Engine.CapField), Body: body, Forced: forced, KeepText: verbatim || b.needsText(),
+		URL: b.server.URL(c.Engine.Routes[c.Serving.API]), Header: b.server.Header, TLS: b.server.TLS, Protocol: p, Forced: forced, KeepText: verbatim || b.needsText(),
 	})
 }
 
 // probe asks for one token, outside any trial.
-func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
+func (b *Bench) probe(ctx context.Context, prompt string) (request.Result, error) {
 	client, err := b.client(false)
 	if err != nil {
-		return wire.Result{}, err
+		return request.Result{}, err
 	}
 	defer client.Close()
 	// A first request may load the model, which trial.timeout is not meant to cover.
@@ -56,7 +59,7 @@ func (b *Bench) probe(ctx context.Context, prompt string) (wire.Result, error) {
 		patience = max(patience, b.Cell.Serving.StartTimeout.Duration)
 	}
 	for attempt := 1; ; attempt++ {
-		result := client.Send(ctx, wire.Request{Prompt: prompt, MaxTokens: 1}, time.Now().Add(patience))
+		result := client.Send(ctx, request.Request{Prompt: prompt, MaxTokens: 1}, time.Now().Add(patience))
 		switch {
 		case ctx.Err() != nil:
 			return result, context.Cause(ctx)

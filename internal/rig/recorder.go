@@ -11,7 +11,6 @@ import (
 	"assay/internal/request"
 	"assay/internal/row"
 	"assay/internal/traffic/load"
-	"assay/internal/traffic/wire"
 )
 
 // The queue rides out a slow write, so that no stream waits for the disk.
@@ -95,7 +94,7 @@ func (r *recorder) finish(ctx context.Context) {
 	for i := range r.uncounted {
 		a := &r.uncounted[i]
 		if n, err := r.b.tokenize(ctx, a.Text); err == nil {
-			a.OutputTokens, a.TokenSource = wire.Count{N: n, Known: true}, "tokenize"
+			a.OutputTokens, a.TokenSource = request.Count{N: n, Known: true}, "tokenize"
 			a.Outcome, a.Error = request.OK, ""
 			// Text that is tokenized again may merge differently, but each chunk held at least one token.
 			if r.b.forcesLength() && r.trial.Prompts == nil && max(n, a.Chunks) < a.Requested {
@@ -145,7 +144,7 @@ func instant(d time.Duration) *int64 {
 	return new(int64(d))
 }
 
-func count(c wire.Count) *int64 {
+func count(c request.Count) *int64 {
 	if !c.Known {
 		return nil
 	}

@@ -86,7 +86,7 @@ func (b *Bench) awaitReady(ctx context.Context, s *server) error {
 	defer cancel()
 	var hopeless error
 	at, err := process.WaitReady(waiting, s.process, func(ctx context.Context) error {
-		_, err := s.Get(ctx, b.Cell.Engine.Routes.Ready)
+		_, err := s.Get(ctx, b.Cell.Engine.Routes.Ready())
 		switch status := endpoint.Status(err); {
 		case status == http.StatusUnauthorized || status == http.StatusForbidden && len(s.Header) == 0:
 			hopeless = fmt.Errorf("%w; apiKeyEnv must name a variable that holds the server's key", err)
@@ -187,7 +187,7 @@ func (b *Bench) gone(ctx context.Context) error {
 	s := b.server
 	var err error
 	for range 3 {
-		if _, err = s.Get(ctx, b.Cell.Engine.Routes.Ready); err == nil || endpoint.Status(err) != 0 || errors.Is(err, context.DeadlineExceeded) {
+		if _, err = s.Get(ctx, b.Cell.Engine.Routes.Ready()); err == nil || endpoint.Status(err) != 0 || errors.Is(err, context.DeadlineExceeded) {
 			return nil
 		}
 		if err := Sleep(ctx, 300*time.Millisecond); err != nil {

@@ -34,7 +34,7 @@ func (b *Bench) serverFacts(ctx context.Context, f *facts) error {
 		return b.server.heard.fact(ctx, name)
 	}
 
-	listed := modelNames(read(c.Engine.Routes.Models, modelsPath))
+	listed := modelNames(read(c.Engine.Routes.Models(), modelsPath))
 	if err := b.chooseModel(listed); err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (b *Bench) serverFacts(ctx context.Context, f *facts) error {
 	b.serverCaveats(f)
 	f.note("version", fact("version"))
 	f.note("context_length", fact("context_length"))
-	if c.Engine.Simulated || read(c.Engine.Routes.Models, "data.0.owned_by").String() == "assay-sim" {
+	if c.Engine.Simulated || read(c.Engine.Routes.Models(), "data.0.owned_by").String() == "assay-sim" {
 		f.note("simulated", "true")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"assay/internal/request"
 	"assay/internal/traffic/load"
 	"assay/internal/traffic/wire"
 	"assay/internal/traffic/workload"
@@ -88,19 +89,19 @@ func fewestRequests(percentile float64) int {
 
 // Prompt is a request whose text must reach the server as it is.
 type Prompt struct {
-	wire.Request
+	request.Request
 	Eval string
 	Item int
 }
 
 // traffic is the requests of one trial.
 type traffic struct {
-	request load.Source
+	source load.Source
 }
 
 func (t traffic) offer(ctx context.Context, plan load.Plan, client *wire.Client, emit func(load.Row)) load.Window {
 	source, stop := load.Prebuild(plan, func(phase load.Phase, k int) load.Request {
-		r := t.request(phase, k)
+		r := t.source(phase, k)
 		r.Request = client.Encode(r.Request)
 		return r
 	})
@@ -137,7 +138,7 @@ func (b *Bench) traffic(t Trial) traffic {
 		Calibration: b.Calibration,
 		Keep:        b.sharesPrefixes(),
 		InOrder:     b.Cell.Workload.Arrivals == "trace",
-		SaltField:   cache.SaltField,
+		TakesSalt:   cache.SaltField != "",
 		CacheOff:    len(cache.Off) > 0 && !b.sharesPrefixes(),
 	})}
 }

@@ -4,14 +4,9 @@ package spec
 type Engine struct {
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env"`
-	Routes  struct {
-		Chat        string `json:"chat"`
-		Completions string `json:"completions"`
-		Models      string `json:"models"`
-		Ready       string `json:"ready"`
-	} `json:"routes"`
-	Model string `json:"model"`
-	Setup *struct {
+	Routes  Routes            `json:"routes"`
+	Model   string            `json:"model"`
+	Setup   *struct {
 		Model string `json:"model"`
 		Steps []struct {
 			Route string         `json:"route"`
@@ -48,6 +43,15 @@ type Engine struct {
 	} `json:"metrics"`
 	Simulated bool `json:"simulated"`
 }
+
+// Routes are an engine's paths: one for each API, under the API's name, and those that have a method.
+type Routes map[string]string
+
+// Models lists the models.
+func (r Routes) Models() string { return r["models"] }
+
+// Ready answers once the server can work.
+func (r Routes) Ready() string { return r["ready"] }
 
 type lookup struct {
 	Route string `json:"route"`

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 func TestClosedPhases(t *testing.T) {
@@ -95,9 +94,9 @@ func TestInstantFailuresArePaced(t *testing.T) {
 func TestSlowFailuresAreNotPaced(t *testing.T) {
 	p := newFailureBackoff(1000)
 	for _, row := range []Row{
-		{Result: wire.Result{Outcome: request.Short}, FirstToken: ms, End: 15 * ms},
-		{Result: wire.Result{Outcome: request.Timeout}, FirstToken: Absent, End: 5 * ms},
-		{Result: wire.Result{Outcome: request.ServerError}, FirstToken: Absent, End: 2 * sec},
+		{Result: request.Result{Outcome: request.Short}, FirstToken: ms, End: 15 * ms},
+		{Result: request.Result{Outcome: request.Timeout}, FirstToken: Absent, End: 5 * ms},
+		{Result: request.Result{Outcome: request.ServerError}, FirstToken: Absent, End: 2 * sec},
 	} {
 		for range 10 {
 			if pause := p.pause(row); pause != 0 {

@@ -14,7 +14,6 @@ import (
 	"pgregory.net/rapid"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 // talk plays conversations whose numbers of turns go round the given ones, and returns the measured rows.
@@ -22,13 +21,13 @@ import (
 func talk(t *testing.T, plan Plan, failing int, lengths ...int) (w Window, measured []Row) {
 	var from func(turn, turns int) Request
 	from = func(turn, turns int) Request {
-		r := Request{Request: wire.Request{Prompt: strconv.Itoa(turn), MaxTokens: turn}, Turn: turn}
+		r := Request{Request: request.Request{Prompt: strconv.Itoa(turn), MaxTokens: turn}, Turn: turn}
 		if turn < turns {
 			r.Next = func(string) Request { return from(turn+1, turns) }
 		}
 		return r
 	}
-	send := func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result {
+	send := func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
 		r := taking(time.Duration(req.MaxTokens)*10*ms, nil)(ctx, req, deadline)
 		if req.MaxTokens == failing {
 			r.Outcome = request.ServerError

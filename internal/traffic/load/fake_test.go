@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 const (
@@ -22,13 +21,13 @@ const (
 
 // named is a Source whose prompts say which request they are, such as "warmup 0".
 func named(phase Phase, k int) Request {
-	return Request{Request: wire.Request{Prompt: fmt.Sprint(phase, " ", k), MaxTokens: k + 1}}
+	return Request{Request: request.Request{Prompt: fmt.Sprint(phase, " ", k), MaxTokens: k + 1}}
 }
 
 // taking is a server that answers in the usual time, but for the named requests.
 func taking(usual time.Duration, except map[string]time.Duration) Sender {
-	return func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result {
-		r := wire.Result{Sent: time.Now()}
+	return func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
+		r := request.Result{Sent: time.Now()}
 		select {
 		case <-time.After(cmp.Or(except[req.Prompt], usual)):
 			r.Outcome, r.FirstToken, r.LastToken = request.OK, time.Now(), time.Now()
@@ -42,8 +41,8 @@ func taking(usual time.Duration, except map[string]time.Duration) Sender {
 	}
 }
 
-func refusing(context.Context, wire.Request, time.Time) wire.Result {
-	return wire.Result{Outcome: request.Connection, Sent: time.Now(), End: time.Now()}
+func refusing(context.Context, request.Request, time.Time) request.Result {
+	return request.Result{Outcome: request.Connection, Sent: time.Now(), End: time.Now()}
 }
 
 // record is a trial's window, and its rows by phase in order of index.

@@ -54,7 +54,7 @@ func (p *prebuilder) take(phase Phase, k int) Request {
 	r := b.ready[k]
 	delete(b.ready, k)
 	if b.next = max(b.next, k+1); r != nil {
-		b.bytes -= r.Size()
+		b.bytes -= len(r.Encoded)
 	}
 	p.mu.Unlock()
 	select {
@@ -92,7 +92,7 @@ func (p *prebuilder) build(phase Phase) bool {
 	r := p.source(phase, k)
 	p.mu.Lock()
 	if _, wanted := b.ready[k]; wanted {
-		b.ready[k], b.bytes = &r, b.bytes+r.Size()
+		b.ready[k], b.bytes = &r, b.bytes+len(r.Encoded)
 	}
 	return true
 }

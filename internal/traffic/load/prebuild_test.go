@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 func TestBuildingARequestIsNoPartOfItsLatency(t *testing.T) {
@@ -37,10 +36,10 @@ func TestBuildingARequestIsNoPartOfItsLatency(t *testing.T) {
 }
 
 func answerIn(d time.Duration) Sender {
-	return func(context.Context, wire.Request, time.Time) wire.Result {
+	return func(context.Context, request.Request, time.Time) request.Result {
 		sent := time.Now()
 		time.Sleep(d)
-		return wire.Result{Sent: sent, End: time.Now(), Outcome: request.OK}
+		return request.Result{Sent: sent, End: time.Now(), Outcome: request.OK}
 	}
 }
 
@@ -56,7 +55,7 @@ func TestPrebuildHandsOutTheRequestAskedForAndNoneBeyondTheCount(t *testing.T) {
 			if phase != Measured || k >= n {
 				t.Errorf("%s %d was built, of %d", phase, k, n)
 			}
-			return Request{Request: wire.Request{Prompt: fmt.Sprint(k)}}
+			return Request{Request: request.Request{Prompt: fmt.Sprint(k)}}
 		})
 		defer stop()
 		for _, k := range rapid.Permutation(order).Draw(rt, "order") {

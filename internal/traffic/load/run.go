@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 // Phase is the part of a trial in which a request was scheduled.
@@ -27,7 +26,7 @@ const Absent time.Duration = -1
 
 // Request is what to send, and what follows from it.
 type Request struct {
-	wire.Request
+	request.Request
 	Asked int // the input length that the workload names, or 0
 	Turn  int // from 1 in a conversation, else 0
 	// Next makes the conversation's next turn from the reply to this one. It is nil after the last.
@@ -39,12 +38,12 @@ type Request struct {
 type Source func(phase Phase, k int) Request
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
-type Sender func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result
+type Sender func(ctx context.Context, req request.Request, deadline time.Time) request.Result
 
 // Row is one attempt. Its times are offsets from the trial's start, and shadow
 // the Result's instants of the same names.
 type Row struct {
-	wire.Result
+	request.Result
 	Phase       Phase
 	Index       int // unique in its phase, but for a stale attempt and its resend; outside conversations, the Source's k
 	Asked, Turn int // as in the Request
@@ -213,7 +212,7 @@ func (t *trial) rest(backoff *failureBackoff, row Row, next turn) time.Duration 
 	return pause
 }
 
-func (t *trial) row(tk ticket, req Request, r wire.Result) Row {
+func (t *trial) row(tk ticket, req Request, r request.Result) Row {
 	offset := func(at time.Time) time.Duration {
 		if at.IsZero() {
 			return Absent

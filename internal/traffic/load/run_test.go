@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 func TestLength(t *testing.T) {
@@ -51,13 +50,13 @@ func TestValidate(t *testing.T) {
 
 func TestStaleAttemptIsResentOnceOnTheSameClock(t *testing.T) {
 	hanging := taking(time.Minute, nil)
-	send := func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result {
+	send := func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
 		if req.Fresh {
 			return hanging(ctx, req, deadline)
 		}
 		sent := time.Now()
 		time.Sleep(20 * ms)
-		return wire.Result{Outcome: request.Cancelled, Stale: true, Sent: sent, End: time.Now()}
+		return request.Result{Outcome: request.Cancelled, Stale: true, Sent: sent, End: time.Now()}
 	}
 	for _, scenario := range []string{Concurrent, Server} {
 		r := run(t, Plan{Scenario: scenario, Load: 1, Requests: 1, Timeout: sec}, send)

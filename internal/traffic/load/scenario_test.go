@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"assay/internal/request"
-	"assay/internal/traffic/wire"
 )
 
 func wantTimes(t *testing.T, got []time.Duration, want ...time.Duration) {
@@ -88,13 +87,13 @@ func TestGammaArrivalsHaveTheirSpread(t *testing.T) {
 func converse(t *testing.T, plan Plan, failing string) (w Window, rows []Row) {
 	var from func(turn int, prompt string) Request
 	from = func(turn int, prompt string) Request {
-		r := Request{Request: wire.Request{Prompt: prompt}, Turn: turn}
+		r := Request{Request: request.Request{Prompt: prompt}, Turn: turn}
 		if turn < 3 {
 			r.Next = func(reply string) Request { return from(turn+1, reply) }
 		}
 		return r
 	}
-	send := func(ctx context.Context, req wire.Request, deadline time.Time) wire.Result {
+	send := func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
 		r := taking(sec, nil)(ctx, req, deadline)
 		if r.Answer = req.Prompt + "+"; req.Prompt == failing {
 			r.Outcome = request.ServerError

@@ -120,3 +120,13 @@ func unexpected(err error) error {
 	}
 	return err
 }
+
+func hexDigit(c byte) int {
+	switch lower := c | 0x20; {
+	case '0' <= c && c <= '9':
+		return int(c - '0')
+	case 'a' <= lower && lower <= 'f':
+		return int(lower-'a') + 10
+	}
+	return -1
+}

@@ -1,3 +1,9 @@
+// Package wire sends one request and reports what happened to it. It owns the socket, HTTP and
+// the framing of events, and takes every timestamp; what the bytes mean is a protocol's to say.
+//
+// It speaks HTTP/1.1 in the calling goroutine, over its own connections.
+// net/http's transport may retry, decompress or multiplex, and hands bytes
+// between goroutines; each of those bends a measurement.
 package wire
 
 import (
@@ -5,9 +11,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
+
+	"assay/internal/request"
+	"assay/internal/traffic/protocol"
 )
 
 // Config is what all of a client's requests share.
@@ -15,20 +26,16 @@ type Config struct {
 	URL      string      // the full route; userinfo becomes basic authentication
 	Header   http.Header // replaces our own headers of the same name
 	TLS      *tls.Config
-	Chat     bool // the route takes messages, not a prompt
-	Model    string
-	CapField string // the member that carries MaxTokens; "max_tokens" when empty
-	// Body holds extra members, deep-merged over "stream", "stream_options" and
-	// "model". A nil value removes one of those.
-	Body     map[string]any
-	Forced   bool // Body forces the length, so an answer under MaxTokens is Short
+	Protocol protocol.Protocol
+	Forced   bool // the server is told to reach the cap, so an answer under MaxTokens is Short
 	KeepText bool
 }
 
 // Client sends requests to one route. It is safe for concurrent use, and opens
 // as many connections as there are requests in flight.
 type Client struct {
-	encoder  *encoder
+	protocol protocol.Protocol
+	head     []byte
 	dialer   *dialer
 	pool     pool
 	redactor redactor
@@ -56,12 +63,13 @@ func newClient(cfg Config, findProxy func(*http.Request) (*url.URL, error)) (*Cl
 		return nil, fmt.Errorf("the environment names a %s proxy, and only http and https ones work; add %s to NO_PROXY",
 			proxy.Scheme, target.Hostname())
 	}
-	encoder, err := newEncoder(cfg, target, proxy)
+	head, err := encodeHead(cfg.Header, target, proxy)
 	if err != nil {
 		return nil, err
 	}
 	return &Client{
-		encoder:  encoder,
+		protocol: cfg.Protocol,
+		head:     head,
 		dialer:   newDialer(target, proxy, cfg.TLS),
 		redactor: newRedactor(cfg.Header, target, proxy),
 		forced:   cfg.Forced,
@@ -101,4 +109,176 @@ func (c *Client) Proxy() string {
 		return ""
 	}
 	return proxy.Scheme + "://" + proxy.Host
+}
+
+// Once the outcome is all but known, a body that hangs must not keep its stream
+// idle until the timeout: that would lower the load unseen.
+const (
+	usageWait     = 5 * time.Second        // after the finish reason, for usage and the last event
+	closingWait   = 100 * time.Millisecond // after the last event, for the body's end, which only saves a dial
+	errorBodyWait = time.Second            // after an error status, for its reason
+)
+
+// Encode does ahead of time what Send would do first. The result has its bytes in place of its text.
+// A request that cannot be encoded comes back as it is, for Send to report.
+func (c *Client) Encode(req request.Request) request.Request {
+	message, err := c.encode(req)
+	if err != nil {
+		return req
+	}
+	return request.Request{MaxTokens: req.MaxTokens, Fresh: req.Fresh, Encoded: message}
+}
+
+// encode returns the whole request, so that it can leave in one write.
+func (c *Client) encode(req request.Request) ([]byte, error) {
+	// The head holds the body's length, so it is written last, into room left before the body. That saves copying a long prompt.
+	const endOfHead, mostDigits = "\r\n\r\n", 19
+	room := len(c.head) + mostDigits + len(endOfHead)
+	message, err := c.protocol.Encode(make([]byte, room), &req)
+	if err != nil {
+		return nil, err
+	}
+	length := strconv.Itoa(len(message) - room)
+	message = message[mostDigits-len(length):]
+	copy(message[copy(message, c.head):], length+endOfHead)
+	return message, nil
+}
+
+// Send makes one attempt, and returns when the response has been read. A zero
+// deadline means none. When ctx ends first, the outcome is Cancelled.
+func (c *Client) Send(ctx context.Context, req request.Request, deadline time.Time) request.Result {
+	// Encoding is our own work, so it comes before Sent.
+	var err error
+	if req.Encoded == nil {
+		req.Encoded, err = c.encode(req)
+	}
+	r := request.Result{Sent: time.Now()}
+	if err != nil {
+		fail(&r, request.Fail(request.ClientFault, err.Error()), r.Sent)
+	} else if f := c.attempt(ctx, req, deadline, &r); f != nil {
+		fail(&r, f, time.Now())
+	}
+	r.Error = c.redactor.clean(r.Error)
+	return r
+}
+
+// attempt returns a failure if no response came, and otherwise completes r.
+func (c *Client) attempt(ctx context.Context, req request.Request, deadline time.Time, r *request.Result) *request.Failure {
+	if err := ctx.Err(); err != nil {
+		return ioFailure(ctx, deadline, err)
+	}
+	if passed(deadline) {
+		return request.Fail(request.ClientFault, "the timeout ran out before the request could be sent")
+	}
+	conn, reused, err := c.connection(ctx, req.Fresh, deadline)
+	if err != nil {
+		return ioFailure(ctx, deadline, err)
+	}
+	reusable := false
+	stop := context.AfterFunc(ctx, conn.close)
+	defer func() {
+		if stop() && reusable {
+			c.pool.put(conn)
+		} else {
+			conn.close()
+		}
+	}()
+	// Setting a deadline fails only on a closed connection, which the next read reports.
+	_ = conn.top.SetDeadline(deadline)
+
+	head, err := conn.roundTrip(req.Encoded)
+	if err != nil {
+		f := ioFailure(ctx, deadline, err)
+		if reused && conn.received == 0 && f.Outcome == request.Connection {
+			r.Stale = true
+			return request.Fail(request.Cancelled, "a reused connection closed before any response")
+		}
+		return f
+	}
+	r.Status = head.status
+	x := exchange{conn: conn, body: head.body, deadline: deadline}
+	var whole bool
+	if head.status == http.StatusOK {
+		whole = x.readStream(ctx, c.newStream(req.MaxTokens, r))
+	} else {
+		whole = x.readRefusal(head.location, r)
+	}
+	reusable = whole && head.keep && conn.readErr == nil && conn.reader.Buffered() == 0
+	return nil
+}
+
+func (c *Client) connection(ctx context.Context, fresh bool, deadline time.Time) (_ *conn, reused bool, _ error) {
+	if !fresh {
+		if idle := c.pool.take(); idle != nil {
+			return idle, idle.received > 0, nil
+		}
+	}
+	dialled, err := c.dialer.dial(ctx, deadline)
+	return dialled, false, err
+}
+
+func (c *Client) newStream(maxTokens int, r *request.Result) *stream {
+	s := &stream{result: r, decoder: c.protocol.NewDecoder(), whole: !c.protocol.Streams(), keepText: c.keepText, expected: min(maxTokens, maxExpected)}
+	if c.forced {
+		s.forced = maxTokens
+	}
+	return s
+}
+
+// exchange is a response whose body is being read. Both of its read methods
+// report whether they reached the body's proper end.
+type exchange struct {
+	conn     *conn
+	body     body
+	deadline time.Time
+}
+
+// waitAtMost bounds further reading, counting from the last arrival and within the deadline.
+func (x *exchange) waitAtMost(wait time.Duration) {
+	until := x.conn.arrived.Add(wait)
+	if !x.deadline.IsZero() && x.deadline.Before(until) {
+		until = x.deadline
+	}
+	_ = x.conn.top.SetReadDeadline(until)
+}
+
+func (x *exchange) readStream(ctx context.Context, s *stream) bool {
+	var end time.Time
+	for !s.failed() {
+		piece, err := x.body.next()
+		if err != nil {
+			if errors.Is(err, io.EOF) {
+				s.conclude(nil, time.Now())
+				return true
+			}
+			s.conclude(ioFailure(ctx, x.deadline, err), time.Now())
+			return false
+		}
+		if s.done {
+			continue
+		}
+		s.feed(piece, x.conn.arrived)
+		switch {
+		case s.done:
+			x.waitAtMost(closingWait)
+		case s.finished() && !s.result.End.Equal(end):
+			end = s.result.End
+			x.waitAtMost(usageWait)
+		}
+	}
+	s.conclude(nil, time.Now())
+	return false
+}
+
+func (x *exchange) readRefusal(location string, r *request.Result) bool {
+	refused := x.conn.arrived
+	x.waitAtMost(errorBodyWait)
+	var text, piece []byte
+	var err error
+	for err == nil && len(text) < request.MaxErrorBytes {
+		piece, err = x.body.next()
+		text = append(text, piece...)
+	}
+	fail(r, refusal(r.Status, location, text), refused)
+	return errors.Is(err, io.EOF)
 }

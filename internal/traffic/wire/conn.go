@@ -64,12 +64,12 @@ type head struct {
 }
 
 // roundTrip writes a request and reads up to the start of the response's body.
-func (c *conn) roundTrip(request []byte) (head, error) {
+func (c *conn) roundTrip(message []byte) (head, error) {
 	c.received, c.inHead = 0, true
 	defer func() { c.inHead = false }()
 	// A server may refuse a request and hang up before it has read all of it.
 	// Its answer then says more than our failed write.
-	_, writeErr := c.top.Write(request)
+	_, writeErr := c.top.Write(message)
 	for {
 		response, err := http.ReadResponse(c.reader, nil) //nolint:bodyclose // body reads the connection itself
 		switch {

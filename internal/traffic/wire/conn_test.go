@@ -83,7 +83,7 @@ func TestFreshPassesOverIdleConnections(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, server := scripted(t, Config{}, response(429, ""), script{hangUp{}})
 		ask(t, client)
-		if r := client.Send(t.Context(), Request{Fresh: true}, time.Time{}); r.Outcome != request.Connection || server.dials != 2 {
+		if r := client.Send(t.Context(), request.Request{Fresh: true}, time.Time{}); r.Outcome != request.Connection || server.dials != 2 {
 			t.Errorf("%s after %d dials", r.Outcome, server.dials)
 		}
 	})

@@ -21,7 +21,7 @@ func answer(w http.ResponseWriter, r *http.Request) {
 
 func connected(t *testing.T, cfg Config, findProxy func(*http.Request) (*url.URL, error)) *Client {
 	t.Helper()
-	client, err := newClient(cfg, findProxy)
+	client, err := newClient(withChat(t, cfg), findProxy)
 	if err != nil {
 		t.Fatal(err)
 	}

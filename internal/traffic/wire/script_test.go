@@ -10,6 +10,9 @@ import (
 	"net/url"
 	"testing"
 	"time"
+
+	"assay/internal/request"
+	"assay/internal/traffic/protocol"
 )
 
 const (
@@ -46,9 +49,22 @@ func used(tokens int) string {
 	return data(fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":%d}}`, tokens))
 }
 
-func known(n int) Count { return Count{N: n, Known: true} }
+func known(n int) request.Count { return request.Count{N: n, Known: true} }
 
 func noProxy(*http.Request) (*url.URL, error) { return nil, nil }
+
+// withChat has the client speak the protocol of the scripts.
+func withChat(t testing.TB, cfg Config) Config {
+	t.Helper()
+	api, err := protocol.Lookup("chat")
+	if err == nil {
+		cfg.Protocol, err = api.New(protocol.Options{})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
 
 // fakeServer plays one script for each request, in order, over pipes. It needs a synctest bubble.
 type fakeServer struct {
@@ -61,7 +77,7 @@ func scripted(t *testing.T, cfg Config, scripts ...script) (*Client, *fakeServer
 	if cfg.URL == "" {
 		cfg.URL = "http://server.test/v1/chat/completions"
 	}
-	client, err := newClient(cfg, noProxy)
+	client, err := newClient(withChat(t, cfg), noProxy)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,11 +99,11 @@ func scripted(t *testing.T, cfg Config, scripts ...script) (*Client, *fakeServer
 func (f *fakeServer) serve(ctx context.Context, c net.Conn) {
 	defer c.Close()
 	for reader := bufio.NewReader(c); ; {
-		request, err := http.ReadRequest(reader)
+		received, err := http.ReadRequest(reader)
 		if err != nil {
 			return
 		}
-		_, _ = io.Copy(io.Discard, request.Body)
+		_, _ = io.Copy(io.Discard, received.Body)
 		for _, step := range <-f.scripts {
 			switch step := step.(type) {
 			case string:
@@ -109,11 +125,11 @@ func (f *fakeServer) serve(ctx context.Context, c net.Conn) {
 	}
 }
 
-func ask(t *testing.T, c *Client) Result {
-	return c.Send(t.Context(), Request{Prompt: "hello", MaxTokens: 8}, time.Now().Add(patience))
+func ask(t *testing.T, c *Client) request.Result {
+	return c.Send(t.Context(), request.Request{Prompt: "hello", MaxTokens: 8}, time.Now().Add(patience))
 }
 
-func play(t *testing.T, cfg Config, s script) Result {
+func play(t *testing.T, cfg Config, s script) request.Result {
 	t.Helper()
 	client, _ := scripted(t, cfg, s)
 	return ask(t, client)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"assay/internal/request"
+	"assay/internal/traffic/protocol"
 )
 
 const (
@@ -19,26 +21,32 @@ const (
 	bytesPerToken = 5
 )
 
+var errLongAnswer = request.Fail(request.Malformed, "the answer is over 64 MiB")
+
 // stream turns the body of a 200 into a Result. It has no clock and does no
 // I/O: each piece of the body comes with the time of its arrival.
 type stream struct {
-	result   *Result
-	forced   int // the forced length, or 0
+	result   *request.Result
+	decoder  protocol.Decoder
+	whole    bool // the body is one event, and has no tokens to time
+	forced   int  // the forced length, or 0
 	keepText bool
 	expected int // chunks to make room for
 
 	events eventParser
-	chunk  chunk
+	body   []byte // of a whole reply
+	delta  request.Delta
 	now    time.Time
 
 	opening  []byte // the body's start, to quote if it never yields an event
 	text     []byte
 	answer   []byte
-	usage    usage
+	usage    request.Usage
+	finish   request.Finish
 	begun    bool // an event has come
 	reasoned bool // reasoning text has come
 	counted  bool // usage has come with or after the finish reason
-	done     bool // [DONE] has come, and what follows it is ignored
+	done     bool // the last event has come, and what follows it is ignored
 }
 
 func (s *stream) failed() bool   { return s.result.Outcome != "" }
@@ -49,63 +57,78 @@ func (s *stream) feed(piece []byte, arrived time.Time) {
 		return
 	}
 	s.now = arrived
+	if s.whole {
+		s.gather(piece)
+		return
+	}
 	if err := s.events.feed(piece, s.event); err != nil {
-		s.result.fail(&failure{request.Malformed, err.Error()}, arrived)
+		fail(s.result, request.Fail(request.Malformed, err.Error()), arrived)
 	}
 	if !s.begun {
 		s.opening = append(s.opening, piece[:min(len(piece), maxOpening-len(s.opening))]...)
 	}
 }
 
+// gather keeps a piece of a body that is one event.
+func (s *stream) gather(piece []byte) {
+	s.begun, s.body = true, append(s.body, piece...)
+	if len(s.body) > maxText {
+		fail(s.result, errLongAnswer, s.now)
+	}
+}
+
 // event reports whether to go on.
 func (s *stream) event(kind eventKind, data []byte) bool {
-	var f *failure
 	switch data = bytes.TrimSpace(data); {
 	case kind == errorEvent:
-		f = streamFailure(data)
+		return s.badEvent(kind, data, request.StreamFailure(data))
 	case len(data) == 0:
 		return true
-	case string(data) == "[DONE]":
-		s.done = true
-	case !s.chunk.parse(data):
+	}
+	if err := s.decoder.Decode(data, &s.delta); err != nil {
+		return s.badEvent(kind, data, err)
+	}
+	s.take(&s.delta)
+	return !s.failed() && !s.done
+}
+
+// badEvent ends the stream, unless the event is of a kind that need not be the protocol's, as a ping is.
+func (s *stream) badEvent(kind eventKind, data []byte, err error) (goOn bool) {
+	f, reported := errors.AsType[*request.Failure](err)
+	if !reported {
 		if kind == namedEvent {
 			return true
 		}
-		f = &failure{request.Malformed, "an event is not a JSON chunk: " + string(data[:min(len(data), maxOpening)])}
-	case s.chunk.failed:
-		f = streamFailure(data)
-	default:
-		s.take(&s.chunk)
-		if len(s.text) > maxText {
-			f = &failure{request.Malformed, "the answer is over 64 MiB"}
-		}
+		f = request.Fail(request.Malformed, err.Error()+": "+string(data[:min(len(data), maxOpening)]))
 	}
-	s.begun = true
-	if f != nil {
-		s.result.fail(f, s.now)
-	}
-	return f == nil && !s.done
+	fail(s.result, f, s.now)
+	return false
 }
 
-func (s *stream) take(c *chunk) {
+func (s *stream) take(d *request.Delta) {
 	r := s.result
-	if len(c.content)+len(c.reasoning)+len(c.other) > 0 {
-		s.takeText(c)
+	s.begun, s.done = true, d.Last
+	if len(d.Answer)+len(d.Reasoning)+len(d.Other) > 0 {
+		s.takeText(d)
 	}
 	// A finish reason may be repeated beside the usage. The first one is the end.
-	if len(c.finish) > 0 && (!s.finished() || aborted(string(c.finish))) {
-		r.FinishReason = strings.ToValidUTF8(string(c.finish[:min(len(c.finish), maxReason)]), "\uFFFD")
-		r.End = s.now
+	if reason := d.FinishReason; len(reason) > 0 && (!s.finished() || d.Finish == request.Aborted) {
+		r.FinishReason = strings.ToValidUTF8(string(reason[:min(len(reason), maxReason)]), "\uFFFD")
+		r.End, s.finish = s.now, d.Finish
 	}
-	if c.usage.sent() {
-		s.usage, s.counted = c.usage, s.finished()
+	// Some servers put a usage of all zeros on early chunks.
+	if d.Usage.Input.N > 0 || d.Usage.Output.N > 0 {
+		s.usage, s.counted = d.Usage, s.finished()
 	}
-	if t := c.timings; t.tokens.Known {
-		r.ServerPromptMS, r.ServerDecodeMS, r.ServerTokens = t.promptMS, t.decodeMS, t.tokens
+	if t := &d.Timings; t.Tokens.Known {
+		r.ServerPromptMS, r.ServerDecodeMS, r.ServerTokens = t.PromptMS, t.DecodeMS, t.Tokens
+	}
+	if len(s.text) > maxText {
+		fail(r, errLongAnswer, s.now)
 	}
 }
 
-func (s *stream) takeText(c *chunk) {
+func (s *stream) takeText(d *request.Delta) {
 	r := s.result
 	if r.Chunks == 0 {
 		r.FirstToken = s.now
@@ -120,24 +143,23 @@ func (s *stream) takeText(c *chunk) {
 	if s.finished() {
 		r.End = s.now
 	}
-	if len(c.content) > 0 && r.FirstAnswer.IsZero() {
+	if len(d.Answer) > 0 && r.FirstAnswer.IsZero() {
 		r.FirstAnswer = s.now
 	}
-	s.reasoned = s.reasoned || len(c.reasoning) > 0
+	s.reasoned = s.reasoned || len(d.Reasoning) > 0
 	// Whether usage will come is not known until the end, so the text is always gathered.
-	s.text = append(append(append(s.text, c.reasoning...), c.content...), c.other...)
+	s.text = append(append(append(s.text, d.Reasoning...), d.Answer...), d.Other...)
 	if s.keepText {
-		s.answer = append(s.answer, c.content...)
+		s.answer = append(s.answer, d.Answer...)
 	}
-}
-
-func aborted(reason string) bool {
-	return reason == "abort" || reason == "error"
 }
 
 // conclude completes the Result. The body stopped at the given time; cut says
 // why, and is nil if it ended in good order.
-func (s *stream) conclude(cut *failure, at time.Time) {
+func (s *stream) conclude(cut *request.Failure, at time.Time) {
+	if s.whole && cut == nil && !s.failed() {
+		s.event(messageEvent, s.body)
+	}
 	s.countTokens()
 	r := s.result
 	switch {
@@ -146,59 +168,61 @@ func (s *stream) conclude(cut *failure, at time.Time) {
 		if s.done {
 			cut, at = nil, s.now
 		}
-		r.fail(s.unfinished(cut), at)
-	case aborted(r.FinishReason):
-		r.fail(&failure{request.ServerError, "the server ended the generation with finish reason " + r.FinishReason}, r.End)
-	case cut != nil && cut.outcome == request.Cancelled && !s.done && !s.counted:
+		fail(r, s.unfinished(cut), at)
+	case s.finish == request.Aborted:
+		fail(r, request.Fail(request.ServerError, "the server ended the generation with finish reason "+r.FinishReason), r.End)
+	case cut != nil && cut.Outcome == request.Cancelled && !s.done && !s.counted:
 		// Usage may have been on its way, and a count of chunks would pass for the server's fault.
-		r.fail(cut, at)
+		fail(r, cut, at)
+	case s.whole:
+		r.Outcome = request.OK
 	case r.Chunks == 0:
-		r.fail(&failure{request.Malformed, "finish reason " + r.FinishReason + " came with no text"}, r.End)
+		fail(r, request.Fail(request.Malformed, "finish reason "+r.FinishReason+" came with no text"), r.End)
 	case s.short():
 		reason := fmt.Sprintf("%d of %d forced tokens came back (counted from %s; finish reason %s)",
 			r.OutputTokens.N, s.forced, r.TokenSource, r.FinishReason)
-		r.fail(&failure{request.Short, reason}, r.End)
+		fail(r, request.Fail(request.Short, reason), r.End)
 	default:
 		r.Outcome = request.OK
 	}
 }
 
-func (s *stream) unfinished(cut *failure) *failure {
+func (s *stream) unfinished(cut *request.Failure) *request.Failure {
 	how := "the body ended"
 	if cut != nil {
-		if cut.outcome != request.Connection {
+		if cut.Outcome != request.Connection {
 			return cut
 		}
-		how = "the body broke (" + cut.reason + ")"
+		how = "the body broke (" + cut.Reason + ")"
 	}
 	switch {
 	case s.begun:
-		return &failure{request.Truncated, how + " before a finish reason"}
+		return request.Fail(request.Truncated, how+" before a finish reason")
 	case len(s.opening) == 0:
-		return &failure{request.Malformed, how + " with nothing in it"}
+		return request.Fail(request.Malformed, how+" with nothing in it")
 	}
-	return &failure{request.Malformed, how + " with no event in it: " + string(s.opening)}
+	return request.Fail(request.Malformed, how+" with no event in it: "+string(s.opening))
 }
 
 // short gives a count of chunks the benefit of the doubt at the cap, since a chunk may hold many tokens.
 func (s *stream) short() bool {
 	r := s.result
-	return r.OutputTokens.N < s.forced && (r.TokenSource == request.FromUsage || r.FinishReason != "length")
+	return r.OutputTokens.N < s.forced && (r.TokenSource == request.FromUsage || s.finish != request.AtCap)
 }
 
 func (s *stream) countTokens() {
 	r, u := s.result, s.usage
-	r.InputTokens, r.CachedTokens, r.ReasoningTokens = u.input, u.cached, u.reasoning
+	r.InputTokens, r.CachedTokens, r.ReasoningTokens = u.Input, u.Cached, u.Reasoning
 	switch {
-	case u.output.N > 0, u.output.Known && r.Chunks == 0:
-		r.OutputTokens, r.TokenSource = u.output, request.FromUsage
+	case u.Output.N > 0, u.Output.Known && r.Chunks == 0:
+		r.OutputTokens, r.TokenSource = u.Output, request.FromUsage
 		// A chunk holds a token at least. More chunks than the other tokens could
 		// fill mean that the reasoning came as content, or is not part of the count.
-		if !s.reasoned && r.Chunks <= u.output.N-u.reasoning.N {
-			r.UnstreamedTokens = u.reasoning.N
+		if !s.reasoned && r.Chunks <= u.Output.N-u.Reasoning.N {
+			r.UnstreamedTokens = u.Reasoning.N
 		}
 	case r.Chunks > 0:
-		r.OutputTokens, r.TokenSource = Count{N: r.Chunks, Known: true}, request.FromChunks
+		r.OutputTokens, r.TokenSource = request.Count{N: r.Chunks, Known: true}, request.FromChunks
 	}
 	if s.keepText || r.TokenSource == request.FromChunks {
 		r.Text = strings.ToValidUTF8(string(s.text), "\uFFFD")

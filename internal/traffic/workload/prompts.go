@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/internal/lib/tabular"
-	"assay/internal/traffic/wire"
+	"assay/internal/request"
 )
 
 // DefaultCap is the cap on output tokens where neither a prompt's record nor the user gives one.
@@ -154,7 +154,7 @@ func readScript(r *tabular.Reader) (script Script, err error) {
 		}
 	}
 	if system := values[systemColumn]; len(script) > 0 && !system.Blank() && script[0].Messages[0].Role != "system" {
-		script[0].Messages = slices.Insert(script[0].Messages, 0, wire.Message{Role: "system", Content: system.Text})
+		script[0].Messages = slices.Insert(script[0].Messages, 0, request.TextMessage("system", system.Text))
 	}
 	if !values[capColumn].Blank() {
 		limit, err := r.Count(capColumn)
@@ -237,7 +237,7 @@ func readConversation(text string) (Script, error) {
 		}
 		// Many templates refuse two messages in a row from one side.
 		if last := len(turn.Messages) - 1; last >= 0 && turn.Messages[last].Role == m.Role {
-			turn.Messages[last].Content += "\n\n" + m.Content
+			turn.Messages[last] = request.TextMessage(m.Role, turn.Messages[last].Text()+"\n\n"+m.Text())
 		} else {
 			turn.Messages = append(turn.Messages, m)
 		}
@@ -249,36 +249,36 @@ func readConversation(text string) (Script, error) {
 }
 
 // readMessages takes a bare text as the user's, and leaves out what is blank unless it is a reply.
-func readMessages(list gjson.Result) ([]wire.Message, error) {
-	var messages []wire.Message
+func readMessages(list gjson.Result) ([]request.Message, error) {
+	var messages []request.Message
 	for i, item := range list.Array() {
 		m, err := readMessage(item)
 		if err != nil {
 			return nil, fmt.Errorf("cannot be sent: message %d %w", i+1, err)
 		}
-		if strings.TrimSpace(m.Content) != "" || m.Role == "assistant" {
+		if strings.TrimSpace(m.Text()) != "" || m.Role == "assistant" {
 			// A copy lets go of the record, whose replies are most of it.
-			messages = append(messages, wire.Message{Role: m.Role, Content: strings.Clone(m.Content)})
+			messages = append(messages, request.TextMessage(m.Role, strings.Clone(m.Text())))
 		}
 	}
 	return messages, nil
 }
 
-func readMessage(item gjson.Result) (wire.Message, error) {
+func readMessage(item gjson.Result) (request.Message, error) {
 	if item.Type == gjson.String {
 		return userMessage(item.Str)[0], nil
 	}
 	name := cmp.Or(item.Get("role").Str, item.Get("from").Str)
 	role, known := roles[strings.ToLower(strings.TrimSpace(name))]
 	if !known {
-		return wire.Message{}, fmt.Errorf("has the role %s; give it system, user or assistant", tabular.Excerpt(name))
+		return request.Message{}, fmt.Errorf("has the role %s; give it system, user or assistant", tabular.Excerpt(name))
 	}
 	content := item.Get("content")
 	if !content.Exists() {
 		content = item.Get("value")
 	}
 	if !content.Exists() && role != "assistant" {
-		return wire.Message{}, errors.New("has no content; fill it in or remove it")
+		return request.Message{}, errors.New("has no content; fill it in or remove it")
 	}
 	var parts []string
 	for _, part := range content.Array() {
@@ -286,9 +286,9 @@ func readMessage(item gjson.Result) (wire.Message, error) {
 			part = part.Get("text")
 		}
 		if part.Type != gjson.String {
-			return wire.Message{}, errors.New("has content that is not text; remove it")
+			return request.Message{}, errors.New("has content that is not text; remove it")
 		}
 		parts = append(parts, part.Str)
 	}
-	return wire.Message{Role: role, Content: strings.Join(parts, "\n")}, nil
+	return request.TextMessage(role, strings.Join(parts, "\n")), nil
 }

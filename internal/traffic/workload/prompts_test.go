@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"assay/internal/request"
 
 	"pgregory.net/rapid"
 )
@@ -29,7 +32,7 @@ func spell(w *Workload) string {
 		for _, turn := range script {
 			var messages []string
 			for _, m := range turn.Messages {
-				messages = append(messages, m.Role+":"+m.Content)
+				messages = append(messages, m.Role+":"+m.Text())
 			}
 			turns = append(turns, fmt.Sprint(strings.Join(messages, ","), "/", turn.Cap))
 		}
@@ -134,7 +137,7 @@ func TestClippedScriptsFit(t *testing.T) {
 		kept, _ := script.clip(limit, 3)
 		history := 0
 		for _, turn := range kept {
-			if history += turn.estimate(); history > limit || turn.Cap != 3 || !utf8.ValidString(turn.Messages[0].Content) {
+			if history += turn.estimate(); history > limit || turn.Cap != 3 || !utf8.ValidString(turn.Messages[0].Text()) {
 				t.Fatalf("%+v", kept)
 			}
 			history += 3
@@ -162,4 +165,14 @@ func FuzzReadPrompts(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestContentOfPromptsKeepsItsForm(t *testing.T) {
+	turn := Turn{Messages: []request.Message{request.TextMessage("system", "é"), request.TextMessage("user", "a\n")}, Cap: 7}
+	w := &Workload{Rows: []Row{{}}, Scripts: []Script{{turn}}}
+	// A row is four numbers of eight bytes, and then its turns.
+	hashed := strings.Repeat("\x00", 32) + `[{"system" "é"} {"user" "a\n"}] 7;`
+	if got, want := w.Content(), fmt.Sprintf("%x", sha256.Sum256([]byte(hashed))); got != want {
+		t.Errorf("%s, want %s", got, want)
+	}
 }

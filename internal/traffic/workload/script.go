@@ -5,10 +5,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
-	"assay/internal/traffic/wire"
+	"assay/internal/request"
 )
 
 // bytesPerToken estimates the length of real text, which only the server can count.
@@ -19,15 +18,17 @@ type Script []Turn
 
 // Turn is the messages, at least one, that a request adds to the conversation, and its cap on output tokens.
 type Turn struct {
-	Messages []wire.Message
+	Messages []request.Message
 	Cap      int32
 }
 
-func userMessage(text string) []wire.Message { return []wire.Message{{Role: "user", Content: text}} }
+func userMessage(text string) []request.Message {
+	return []request.Message{request.TextMessage("user", text)}
+}
 
 func (t Turn) bytes() (n int) {
 	for _, m := range t.Messages {
-		n += len(m.Content)
+		n += len(m.Text())
 	}
 	return n
 }
@@ -38,7 +39,7 @@ func (s Script) text() string {
 	var text strings.Builder
 	for _, turn := range s {
 		for _, m := range turn.Messages {
-			text.WriteString(m.Content + "\n\n")
+			text.WriteString(m.Text() + "\n\n")
 		}
 	}
 	return text.String()
@@ -53,9 +54,15 @@ func (s Script) row(clipped bool) Row {
 func (s Script) clip(maxInput, maxOutput int) (_ Script, clipped bool) {
 	for maxInput > 0 && s[0].estimate() > maxInput {
 		messages := s[0].Messages
-		longest := slices.MaxFunc(messages, func(a, b wire.Message) int { return len(a.Content) - len(b.Content) })
-		keep := max(len(longest.Content)-(s[0].bytes()-maxInput*bytesPerToken), len(longest.Content)/2)
-		messages[slices.Index(messages, longest)].Content, clipped = strings.ToValidUTF8(longest.Content[:keep], ""), true
+		longest := &messages[0]
+		for i := range messages {
+			if len(messages[i].Text()) > len(longest.Text()) {
+				longest = &messages[i]
+			}
+		}
+		text := longest.Text()
+		keep := max(len(text)-(s[0].bytes()-maxInput*bytesPerToken), len(text)/2)
+		*longest, clipped = request.TextMessage(longest.Role, strings.ToValidUTF8(text[:keep], "")), true
 	}
 	history := 0
 	for i := range s {
@@ -93,7 +100,7 @@ func (w *Workload) Content() string {
 		}
 		if w.Scripts != nil {
 			for _, turn := range w.Scripts[i] {
-				buffer = fmt.Appendf(buffer, "%q %d;", turn.Messages, turn.Cap)
+				buffer = turn.appendHashed(buffer)
 			}
 		}
 		sum.Write(buffer)
@@ -102,4 +109,13 @@ func (w *Workload) Content() string {
 		fmt.Fprint(sum, w.System, w.Systems, w.Turns, int64(w.Think))
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// appendHashed must keep its form: a run whose workload hashes otherwise cannot be resumed.
+func (t Turn) appendHashed(dst []byte) []byte {
+	messages := make([]string, len(t.Messages))
+	for i, m := range t.Messages {
+		messages[i] = fmt.Sprintf("{%q %q}", m.Role, m.Text())
+	}
+	return fmt.Appendf(dst, "[%s] %d;", strings.Join(messages, " "), t.Cap)
 }

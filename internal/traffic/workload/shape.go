@@ -96,7 +96,7 @@ func (w *Workload) SharedPrefixes() (share float64, known bool) {
 	for _, script := range w.Scripts {
 		prefix, total = 0, total+script[0].bytes()
 		for _, m := range script[0].Messages {
-			for piece := range slices.Chunk([]byte(m.Content), textBlock) {
+			for piece := range slices.Chunk([]byte(m.Text()), textBlock) {
 				h := fnv.New64a()
 				h.Write(piece)
 				block(h.Sum64(), len(piece))

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"assay/internal/request"
 	"assay/internal/traffic/load"
-	"assay/internal/traffic/wire"
 )
 
 // Trial is what, beside the workload, decides one trial's requests.
@@ -20,9 +20,9 @@ type Trial struct {
 	Keep        bool // requests share the prefixes that the workload has; otherwise none
 	InOrder     bool // rows come in the trace's order, as they always do when they name blocks
 
-	// Text that is sent again is kept out of the server's cache by the request field
-	// SaltField or, unless the cache is off anyway, by an opening.
-	SaltField string
+	// Text that is sent again is kept out of the server's cache by a salt, if the server
+	// takes one, or else, unless the cache is off anyway, by an opening.
+	TakesSalt bool
 	CacheOff  bool
 }
 
@@ -51,7 +51,7 @@ func (w *Workload) Source(t Trial) load.Source {
 func serial(phase load.Phase, k int) int { return k*len(phases) + slices.Index(phases, phase) }
 
 func generated(text string, input int, output int32) load.Request {
-	return load.Request{Request: wire.Request{Prompt: text, MaxTokens: int(output)}, Asked: input}
+	return load.Request{Request: request.Request{Prompt: text, MaxTokens: int(output)}, Asked: input}
 }
 
 // words is the length of a text of that many tokens inside a longer prompt.
@@ -102,9 +102,9 @@ func (s rowSampler) drawn() load.Source {
 			}
 			later := draws[phase][turn](k)
 			return Turn{userMessage(Text(uint64(newSplitMix(s.Salt, uint64(turn))), id, s.words(int(later.Input)))), later.Output}
-		}, func(request *wire.Request, turn int) {
+		}, func(r *request.Request, turn int) {
 			if turn > 0 && !s.Keep {
-				s.keepApart(request, id, turn)
+				s.keepApart(r, id, turn)
 			}
 		})
 		first.Asked = input
@@ -118,11 +118,11 @@ func (s rowSampler) scripted() load.Source {
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
 		script := s.Scripts[order[i]]
-		return s.converse(len(script), func(turn int) Turn { return script[turn] }, func(request *wire.Request, turn int) {
+		return s.converse(len(script), func(turn int) Turn { return script[turn] }, func(r *request.Request, turn int) {
 			if s.Keep {
-				s.keepApart(request, lap, 0)
+				s.keepApart(r, lap, 0)
 			} else {
-				s.keepApart(request, serial(phase, k), turn)
+				s.keepApart(r, serial(phase, k), turn)
 			}
 		})
 	}
@@ -130,19 +130,19 @@ func (s rowSampler) scripted() load.Source {
 
 // converse returns the first of that many turns. Each later one repeats all that was said, with the
 // server's own replies. finish may change a request without changing that history.
-func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(request *wire.Request, turn int)) load.Request {
-	var from func(turn int, history []wire.Message) load.Request
-	from = func(turn int, history []wire.Message) load.Request {
+func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(r *request.Request, turn int)) load.Request {
+	var from func(turn int, history []request.Message) load.Request
+	from = func(turn int, history []request.Message) load.Request {
 		added := say(turn)
 		history = slices.Concat(history, added.Messages)
-		r := load.Request{Request: wire.Request{Messages: history, MaxTokens: int(added.Cap)}}
+		r := load.Request{Request: request.Request{Messages: history, MaxTokens: int(added.Cap)}}
 		finish(&r.Request, turn)
 		if s.converses {
 			r.Turn = turn + 1
 		}
 		if turn+1 < turns {
 			r.Next = func(reply string) load.Request {
-				return from(turn+1, append(history, wire.Message{Role: "assistant", Content: reply}))
+				return from(turn+1, append(history, request.TextMessage("assistant", reply)))
 			}
 		}
 		return r
@@ -151,31 +151,31 @@ func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(req
 }
 
 // keepApart lets a request share a prefix only with those of its trial, group and turn.
-func (s rowSampler) keepApart(r *wire.Request, group, turn int) {
+func (s rowSampler) keepApart(r *request.Request, group, turn int) {
 	mark := fmt.Sprintf("%012x", uint64(newSplitMix(uint64(newSplitMix(s.Salt, uint64(group))), uint64(turn)))>>16)
 	switch {
-	case s.SaltField != "":
-		r.SaltField, r.Salt = s.SaltField, mark
+	case s.TakesSalt:
+		r.Salt = mark
 	case !s.CacheOff:
 		r.Messages = slices.Clone(r.Messages)
-		r.Messages[0].Content = mark + "\n" + r.Messages[0].Content
+		r.Messages[0] = request.TextMessage(r.Messages[0].Role, mark+"\n"+r.Messages[0].Text())
 	}
 }
 
 // Sample is up to n different requests that depend on the seed alone, to be sent unaltered.
-func (w *Workload) Sample(seed uint64, n int, c Calibration) []wire.Request {
-	var requests []wire.Request
+func (w *Workload) Sample(seed uint64, n int, c Calibration) []request.Request {
+	var requests []request.Request
 	if w.Scripts != nil {
 		for _, i := range permutation(seed, len(w.Scripts))[:min(n, len(w.Scripts))] {
 			first := w.Scripts[i][0]
-			requests = append(requests, wire.Request{Messages: first.Messages, MaxTokens: int(first.Cap)})
+			requests = append(requests, request.Request{Messages: first.Messages, MaxTokens: int(first.Cap)})
 		}
 		return requests
 	}
 	draw := w.Draws(seed)
 	for k := range n {
 		r := draw(k)
-		requests = append(requests, wire.Request{Prompt: Text(seed, k, c.Words(w.System+int(r.Input))), MaxTokens: int(r.Output)})
+		requests = append(requests, request.Request{Prompt: Text(seed, k, c.Words(w.System+int(r.Input))), MaxTokens: int(r.Output)})
 	}
 	return requests
 }

@@ -21,7 +21,7 @@ func commonWords(a, b load.Request) int {
 	words := func(r load.Request) []string {
 		text := r.Prompt
 		for _, m := range r.Messages {
-			text += " " + m.Content
+			text += " " + m.Text()
 		}
 		return strings.Fields(text)
 	}
@@ -102,7 +102,7 @@ func TestSystemPromptsAndTurns(t *testing.T) {
 		if got := [2]int{commonWords(first, source(load.Measured, 1)), commonWords(first, second)}; got != shared {
 			t.Errorf("keep %v: words shared with another conversation and the next turn: %v, want %v", keep, got, shared)
 		}
-		if first.Asked != 50 || second.Turn != 2 || second.Next != nil || second.Messages[1].Content != "the reply" {
+		if first.Asked != 50 || second.Turn != 2 || second.Next != nil || second.Messages[1].Text() != "the reply" {
 			t.Errorf("%+v, then %+v", first, second)
 		}
 	}
@@ -119,10 +119,10 @@ func TestRealPromptsAreKeptApartBySaltOrElseAnOpening(t *testing.T) {
 	if commonWords(first, first.Next("x")) != 4 || commonWords(first, source(load.Measured, 1)) != 0 {
 		t.Errorf("with an opening: %+v", first)
 	}
-	trial.SaltField = "cache_salt"
+	trial.TakesSalt = true
 	source = w.Source(trial)
 	first = source(load.Measured, 0)
-	if first.Messages[0].Content != "a b c" || first.Salt != first.Next("x").Salt || first.Salt == source(load.Measured, 1).Salt {
+	if first.Messages[0].Text() != "a b c" || first.Salt != first.Next("x").Salt || first.Salt == source(load.Measured, 1).Salt {
 		t.Errorf("with a salt: %+v", first)
 	}
 	trial.Keep = false

@@ -1,33 +1,40 @@
-package wire
+package protocol
 
-import "bytes"
+import (
+	"bytes"
+
+	"assay/internal/request"
+)
 
 // frame is the last chunk's JSON around its only text. Most chunks of a stream differ from
 // the one before in nothing else, and comparing is several times cheaper than scanning.
 type frame struct {
 	around []byte
 	cut    int     // where in around the text's string belongs
-	text   *[]byte // the chunk's field that takes it; nil when there is no frame
+	text   *[]byte // the delta's field that takes it; nil when there is no frame
 }
 
-// remember keeps the frame of the chunk that s has just read.
-func (c *chunk) remember(s *scanner) {
+// remember keeps the frame of the chunk that s has just read into d.
+func (f *frame) remember(s *scanner, d *request.Delta) {
 	switch {
 	case s.texts != 1:
 		return
-	case len(c.content) > 0:
-		c.frame.text = &c.content
-	case len(c.reasoning) > 0:
-		c.frame.text = &c.reasoning
+	case len(d.Answer) > 0:
+		f.text = &d.Answer
+	case len(d.Reasoning) > 0:
+		f.text = &d.Reasoning
 	default:
 		return
 	}
-	c.frame.around = append(append(c.frame.around[:0], s.text[:s.textFrom]...), s.text[s.textTo:]...)
-	c.frame.cut = s.textFrom
+	f.around = append(append(f.around[:0], s.text[:s.textFrom]...), s.text[s.textTo:]...)
+	f.cut = s.textFrom
 }
 
+// forget must come before the delta is changed in any other way.
+func (f *frame) forget() { f.text = nil }
+
 // refill reports whether data is the frame around one string. If so, that becomes the
-// chunk's text, and all its other fields hold as they are.
+// delta's text, and all its other fields hold as they are.
 func (f *frame) refill(data []byte) bool {
 	if f.text == nil || len(data) <= len(f.around) {
 		return false

@@ -2,12 +2,69 @@ package wire
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 	"unicode"
+
+	"assay/internal/request"
 )
+
+func fail(r *request.Result, f *request.Failure, at time.Time) {
+	r.Outcome, r.Error, r.End = f.Outcome, f.Reason, at
+}
+
+// refusal classifies a response other than a 200.
+func refusal(status int, location string, body []byte) *request.Failure {
+	f := request.StatusFailure(status, body)
+	if status/100 == 3 {
+		f.Reason = fmt.Sprintf("HTTP %d: redirects are not followed, and this one points to %s", status, bareAddress(location))
+	}
+	return f
+}
+
+// bareAddress is a URL without the parts that may hold a secret.
+func bareAddress(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || address == "" {
+		return "no valid address"
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// ownFaults are the errors that say this machine ran out of something.
+var ownFaults = []syscall.Errno{
+	syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.EADDRINUSE, syscall.ENOBUFS, syscall.ENOMEM,
+}
+
+// ioFailure says whose fault a failed dial, write or read is.
+func ioFailure(ctx context.Context, deadline time.Time, err error) *request.Failure {
+	// The resolver keeps only the text of the error beneath it.
+	own := func(errno syscall.Errno) bool {
+		return errors.Is(err, errno) || strings.HasSuffix(err.Error(), errno.Error())
+	}
+	switch {
+	case ctx.Err() != nil:
+		return request.Fail(request.Cancelled, "cancelled")
+	case slices.ContainsFunc(ownFaults, own):
+		return request.Fail(request.ClientFault, err.Error())
+	case passed(deadline):
+		return request.Fail(request.Timeout, "not finished within the timeout")
+	case errors.Is(err, errNotHTTP):
+		return request.Fail(request.Malformed, err.Error())
+	}
+	return request.Fail(request.Connection, err.Error())
+}
+
+func passed(deadline time.Time) bool {
+	return !deadline.IsZero() && !time.Now().Before(deadline)
+}
 
 const (
 	maxError = 300 // bytes

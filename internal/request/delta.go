@@ -1,0 +1,50 @@
+package request
+
+// Delta is what one event of a reply says. Its buffers are reused from event to event.
+type Delta struct {
+	Answer    []byte
+	Reasoning []byte
+	Other     []byte // tool calls and refusals
+
+	// FinishReason is the server's own word for why it stopped, and Finish what that word means.
+	FinishReason []byte
+	Finish       Finish
+
+	// Usage is all that the server has counted so far, not what this event adds.
+	Usage   Usage
+	Timings Timings
+	// Last means that the server has no more to say.
+	Last bool
+}
+
+// Reset empties the delta and keeps its buffers.
+func (d *Delta) Reset() {
+	*d = Delta{Answer: d.Answer[:0], Reasoning: d.Reasoning[:0], Other: d.Other[:0], FinishReason: d.FinishReason[:0]}
+}
+
+// Finish is why a server stopped generating.
+type Finish uint8
+
+// What a finish reason can mean.
+const (
+	Complete Finish = iota // the model ended its answer
+	AtCap                  // the answer reached MaxTokens
+	Aborted                // the server gave up
+)
+
+// Count is a number of tokens that a server may not have reported.
+type Count struct {
+	N     int
+	Known bool
+}
+
+// Usage is the server's own count of a request's tokens. Input includes Cached, and Output includes Reasoning.
+type Usage struct {
+	Input, Output, Cached, Reasoning Count
+}
+
+// Timings is the server's own account of where the time went.
+type Timings struct {
+	PromptMS, DecodeMS float64
+	Tokens             Count // unknown unless both times came too
+}

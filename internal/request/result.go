@@ -1,0 +1,67 @@
+package request
+
+import "time"
+
+// Result is what happened to one attempt. A time that never came is zero.
+type Result struct {
+	Outcome      Outcome
+	Error        string // one short line of valid UTF-8, free of credentials; empty when OK
+	Status       int    // 0 when no response came
+	FinishReason string
+
+	Sent        time.Time // before any dial
+	FirstToken  time.Time // first text of any kind: content, reasoning or tool call
+	FirstAnswer time.Time // first content
+	LastToken   time.Time
+	End         time.Time // the finish reason or the failure; never before LastToken
+
+	InputTokens     Count
+	OutputTokens    Count
+	CachedTokens    Count
+	ReasoningTokens Count
+	// UnstreamedTokens is the part of OutputTokens that was reasoning and was never streamed.
+	UnstreamedTokens int
+	// TokenSource says where OutputTokens came from. It is empty when that is unknown.
+	TokenSource string
+
+	Chunks int     // events that carried text
+	GapsUS []int32 // microseconds between them
+
+	Text   string // all streamed text: with KeepText, or when TokenSource is FromChunks
+	Answer string // content only: with KeepText
+
+	// Stale means that a reused connection closed before any response byte. The
+	// outcome is Cancelled, and the caller resends once with Request.Fresh set.
+	Stale bool
+
+	// The server's own account, where it gives one. All three
+	// are meaningful only when ServerTokens is known.
+	ServerPromptMS float64
+	ServerDecodeMS float64
+	ServerTokens   Count
+}
+
+// Outcome is how a request ended. Only OK is valid.
+type Outcome string
+
+// Every request has exactly one of these outcomes.
+const (
+	OK              Outcome = "ok"               // some text, a normal finish reason, no error
+	Timeout         Outcome = "timeout"          // no finish reason by the deadline
+	Rejected        Outcome = "rejected"         // 429, 503, or an in-stream error that says overloaded
+	ContextOverflow Outcome = "context_overflow" // the server says that the request does not fit
+	BadRequest      Outcome = "bad_request"      // any other 4xx
+	ServerError     Outcome = "server_error"     // any other 5xx or in-stream error, or an aborted generation
+	Truncated       Outcome = "truncated"        // the stream began, and ended before a finish reason
+	Malformed       Outcome = "malformed"        // not the protocol
+	Short           Outcome = "short"            // fewer tokens than the forced length
+	Connection      Outcome = "connection"       // no response
+	ClientFault     Outcome = "client"           // our own fault, such as no file descriptor
+	Cancelled       Outcome = "cancelled"        // we stopped it; says nothing about the server
+)
+
+// Where a count of output tokens came from.
+const (
+	FromUsage  = "usage"
+	FromChunks = "chunks"
+)
