@@ -10,7 +10,7 @@ import (
 	"assay/cue"
 	"assay/internal/lib/progress"
 	"assay/internal/spec"
-	"assay/stages"
+	"assay/pipeline/internal/inputs"
 )
 
 // derivable are the fields that change how raw rows are judged, and not what is measured.
@@ -25,89 +25,72 @@ var derivable = []string{
 // Derive makes a run from parent's raw rows under e, an edit of its experiment with other prices,
 // mixes, floors, scorers or SLO. It measures nothing. Of the options, only Progress applies.
 func Derive(ctx context.Context, store *artifacts.Store, parent *artifacts.Run, e *cue.Experiment, o Options) (*artifacts.Run, error) {
-	return newJob(spec.Open(e), Options{Progress: o.Progress}).derive(ctx, store, parent)
+	return derive(ctx, newRunner(spec.Open(e), Options{Progress: o.Progress}), store, parent, nil)
 }
 
 // DeriveScores makes a run from parent's raw rows with the scores that people gave on its sheet.
 func DeriveScores(ctx context.Context, store *artifacts.Store, parent *artifacts.Run, sheetPath string, o Options) (*artifacts.Run, error) {
-	e, err := storedExperiment(parent, anySecret)
+	e, err := experimentOf(parent, inputs.AnySecret)
 	if err != nil {
 		return nil, InputError{err}
 	}
-	j := newJob(e, Options{Progress: o.Progress})
-	j.stored = parent
-	if j.sheet, err = readSheet(ctx, parent, sheetPath); err != nil {
-		return nil, j.refuse(err)
+	r := newRunner(e, Options{Progress: o.Progress})
+	r.stored = parent
+	scores, err := readScoreSheet(ctx, parent, sheetPath)
+	if err != nil {
+		return nil, r.refuse(err)
 	}
-	return j.derive(ctx, store, parent)
+	return derive(ctx, r, store, parent, scores)
 }
 
-func (j *job) derive(ctx context.Context, store *artifacts.Store, parent *artifacts.Run) (*artifacts.Run, error) {
-	if err := j.prepareDerived(parent); err != nil {
-		return nil, j.refuse(err)
+func derive(ctx context.Context, r *runner, store *artifacts.Store, parent *artifacts.Run, scores *scoreSheet) (*artifacts.Run, error) {
+	if err := prepareDerived(r, parent); err != nil {
+		return nil, r.refuse(err)
 	}
-	w, err := j.create(store, parent)
+	w, err := r.create(store, parent, scores)
 	if err != nil {
-		return nil, j.refuse(err)
+		return nil, r.refuse(err)
 	}
-	reporter := progress.New(j.Progress)
-	if err = j.rescore(ctx, w, reporter); err == nil {
-		err = j.seal(ctx, w, reporter)
+	reporter := progress.New(r.options.Progress)
+	defer reporter.Close()
+	if scores != nil {
+		err = scores.record(w.Writer)
+	} else {
+		err = r.rescore(ctx, w, reporter)
 	}
-	reporter.Close()
+	if err == nil {
+		err = seal(ctx, w, reporter)
+	}
+	run, err := keepOrDiscard(store, w, err)
 	if err != nil {
-		// It holds no measurement of its own, and would otherwise stand as the latest run.
-		w.Discard()
-		return nil, redacted{err, j.secrets}
+		return nil, redacted{err, r.secrets}
 	}
-	w.Close()
-	return store.Open(w.Dir())
+	return run, nil
 }
 
-func (j *job) prepareDerived(parent *artifacts.Run) (err error) {
-	if err := keepsExperiment(parent); err != nil {
+func prepareDerived(r *runner, parent *artifacts.Run) error {
+	if _, err := originalsOf(parent); err != nil {
 		return err
 	}
 	if !parent.Sealed() {
 		return fmt.Errorf("run %s is not finished; resume it first", parent.Info.RunID)
 	}
-	j.Only = append([]string{}, parent.Info.Stages...)
-	if err := cmp.Or(j.sameCells(parent), j.pick()); err != nil {
+	r.options.Only = append([]string{}, parent.Info.Stages...)
+	if err := cmp.Or(r.pickCellsOf(parent), r.pick(r.options)); err != nil {
 		return err
 	}
-	if j.inputs, err = j.readInputs(parent, j.stored == nil); err != nil {
+	if err := r.readInputs(parent, r.stored != nil); err != nil {
 		return err
 	}
-	if err := errors.Join(j.inputs.missing...); err != nil {
+	if err := errors.Join(r.inputs.Missing...); err != nil || r.stored != nil {
 		return err
 	}
-	if j.stored != nil {
-		return nil
-	}
-	if err := j.unchanged(parent, func(path []string) bool { return under(path, derivable...) }); err != nil {
+	if err := changesSince(parent, r, func(path []string) bool { return inputs.Under(path, derivable...) }); err != nil {
 		return fmt.Errorf("these changes need new measurements, which `assay run` makes:\n%w", err)
 	}
 	for _, source := range parent.Info.Sources {
 		if source.Role == "checkpoint" {
-			j.inputs.checkpoints[source.Path] = source.SHA256
-		}
-	}
-	return nil
-}
-
-func (j *job) rescore(ctx context.Context, w *writer, reporter *progress.Reporter) error {
-	benches, err := j.benches(w, reporter)
-	if err != nil {
-		return err
-	}
-	for _, b := range benches {
-		if j.sheet != nil {
-			err = j.sheet.record(b.Cell.Name, b.Record)
-		} else {
-			err = stages.Rescore(ctx, b)
-		}
-		if err != nil {
-			return err
+			r.inputs.Checkpoints[source.Path] = source.SHA256
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -10,26 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/importer"
 	"assay/internal/row"
 	"assay/internal/spec"
+	"assay/pipeline/internal/inputs"
 )
 
 // unknown names an axis that neither the file nor the user names.
 const unknown = "unknown"
-
-type importedTrial struct {
-	*importer.Benchmark
-	file        int
-	path        string
-	fingerprint [sha256.Size]byte
-	marks       importer.Marks
-	shape       importer.Shape
-	cell        *importedCell
-	repeat      int64
-	// capped means that the load is the most that was in flight, and less than the file states.
-	capped bool
-}
 
 type importedCell struct {
 	row.Cell
@@ -128,9 +114,6 @@ func (m *importing) cellOf(t *importedTrial) (c *importedCell, err error) {
 		return nil, err
 	}
 	c.Scenario, c.Arrivals, c.Attached, c.EverydayLoad = t.Scenario, t.Arrivals, true, 0
-	if t.Scenario == "offline" {
-		c.TTFTLimitNS, c.TPOTLimitNS, c.E2ELimitNS, c.StallLimitNS = 0, 0, 0, 0
-	}
 	return c, nil
 }
 
@@ -150,11 +133,10 @@ func (m *importing) cellFromOptions(t *importedTrial) *importedCell {
 	c := row.Cell{
 		Model: name("model", path.Base(model)), Precision: name("precision", ""), Serving: name("serving", stem),
 		Hardware: name("hardware", ""), Workload: name("workload", "imported"), Repo: model,
-		SLO: "no SLO", Percentile: s.Percentile, MaxFailureRate: *s.MaxFailureRate,
-		TTFTLimitNS: nanoseconds(s.TTFT), TPOTLimitNS: nanoseconds(s.TPOT), E2ELimitNS: nanoseconds(s.E2E), StallLimitNS: nanoseconds(s.Stall),
+		Scenario: t.Scenario,
 	}
-	if len(s.Metrics()) > 0 {
-		c.SLO = s.String()
+	if inputs.DeclareSLO(&c, s); len(s.Metrics()) == 0 {
+		c.SLO = "no SLO"
 	}
 	if m.options.PerHour != nil {
 		c.PerHour, c.Currency = new(forFile(m.options.PerHour, t.file)), cmp.Or(m.options.Currency, "USD")
@@ -164,7 +146,7 @@ func (m *importing) cellFromOptions(t *importedTrial) *importedCell {
 
 // cellFromExperiment finds the one cell that the names leave.
 func (m *importing) cellFromExperiment(t *importedTrial) (*importedCell, error) {
-	cells := m.Experiment.Cells
+	cells := m.experiment.Cells
 	choices := func(axis int) []string {
 		var names []string
 		for _, c := range cells {
@@ -189,7 +171,7 @@ func (m *importing) cellFromExperiment(t *importedTrial) (*importedCell, error) 
 	// The file's scenario decides whether limits apply, not the declared one.
 	declared := *cells[0]
 	declared.Workload.Scenario = t.Scenario
-	c := m.declareCell(&declared, 0)
+	c := inputs.DeclareCell(m.experiment, m.secrets, &declared)
 	c.Prefix, c.ForcedLength, c.RequestBody = "", false, ""
 	return &importedCell{Cell: c, declared: cells[0]}, nil
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"assay/internal/record"
 	"assay/internal/row"
 	"assay/internal/traffic/workload"
+	"assay/pipeline/internal/inputs"
 )
 
 const (
@@ -27,33 +27,27 @@ func (m *importing) create(store *artifacts.Store) (*writer, error) {
 	if err := m.place(); err != nil {
 		return nil, err
 	}
-	d, err := m.declaration()
+	in, err := inputs.Reader{Experiment: m.experiment, Secrets: m.secrets}.ReadForImport(m.files)
 	if err != nil {
 		return nil, err
 	}
-	info, files := artifacts.Info{Experiment: m.Name, Stages: []string{importStage}}, &record.Originals{Copies: map[int][]byte{}}
-	if err := m.readSources(&info, &d.Experiment, files); err != nil {
+	d := m.declaration(in)
+	origin, err := in.Origin()
+	if err != nil {
 		return nil, err
 	}
-	d.Experiment.Dirty = info.Dirty
-	return writing(store.Create(info, d, files, nil))
+	return createRun(store, artifacts.Info{Experiment: m.experiment.Name, Stages: []string{importStage}}, d, origin, record.Originals{}, nil)
 }
 
-func (m *importing) declaration() (*row.Declaration, error) {
-	r := reader{job: m.job, in: m.inputs, stored: &row.Declaration{}, useFiles: true}
-	for _, name := range slices.Sorted(maps.Keys(m.Stages.Composite.Mixes)) {
-		if err := errors.Join(r.mix(name), errors.Join(m.inputs.missing...)); err != nil {
-			return nil, err
-		}
-	}
-	d := m.declare()
+func (m *importing) declaration(in *inputs.Inputs) *row.Declaration {
+	d := in.Declare()
 	d.Experiment.Imported, d.Experiment.Search, d.Experiment.Seed = importer.Tool(m.format), false, 0
 	lengths := map[string]*workload.Workload{}
 	for _, c := range m.placed {
 		d.Cells = append(d.Cells, c.Cell)
 		if lengths[c.Workload] == nil {
 			lengths[c.Workload] = &workload.Workload{}
-			d.Evals = append(d.Evals, m.floors(c)...)
+			d.Evals = append(d.Evals, m.floors(in, c)...)
 		}
 		for _, t := range c.trials {
 			lengths[c.Workload].Rows = append(lengths[c.Workload].Rows, t.lengths()...)
@@ -64,19 +58,19 @@ func (m *importing) declaration() (*row.Declaration, error) {
 		slices.SortFunc(lengths[name].Rows, func(a, b workload.Row) int {
 			return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Output, b.Output))
 		})
-		copyWorkload(d, name, lengths[name])
+		inputs.CopyWorkload(d, name, lengths[name])
 	}
-	return d, nil
+	return d
 }
 
 // floors keeps the experiment's quality floors, which a cell with no scores then cannot meet.
-func (m *importing) floors(c *importedCell) []row.Eval {
+func (m *importing) floors(in *inputs.Inputs, c *importedCell) []row.Eval {
 	var evals []row.Eval
 	if c.declared == nil {
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.setsOf(c.declared.Workload.Name))) {
-		if q := m.Stages.Quality[name]; q.Floor != nil || q.RelativeFloor != nil {
+	for _, name := range slices.Sorted(maps.Keys(in.SetsOf(c.declared.Workload.Name))) {
+		if q := m.experiment.Stages.Quality[name]; q.Floor != nil || q.RelativeFloor != nil {
 			evals = append(evals, row.Eval{Workload: c.Workload, Eval: name, Scorer: q.Scorer, Floor: q.Floor, RelativeFloor: q.RelativeFloor})
 		}
 	}
@@ -103,33 +97,33 @@ func (m *importing) record(ctx context.Context, w *writer) error {
 	for _, c := range m.placed {
 		names = append(names, c.Cell.Cell)
 	}
-	ledgers, err := w.Cells(names)
+	records, err := w.Cells(names)
 	if err != nil {
 		return err
 	}
 	for _, c := range m.placed {
-		ledger, now := ledgers[c.Cell.Cell], w.Info.StartedAt
+		recorded, now := records[c.Cell.Cell], w.Info.StartedAt
 		for _, t := range c.trials {
 			trial := row.Trial{
 				Repeat: t.repeat, Status: row.Complete, Scenario: t.Scenario, SLO: c.SLO, Machine: importMachine, StartedAt: cmp.Or(t.StartedAt, now),
 			}
 			trial.WindowStartNS, trial.WindowEndNS, trial.LengthNS = t.Window()
-			if err := cmp.Or(ctx.Err(), m.recordTrial(ledger, t, trial)); err != nil {
+			if err := cmp.Or(ctx.Err(), m.recordTrial(recorded, t, trial)); err != nil {
 				return err
 			}
 		}
-		if err := ledger.AddEvent(row.Event{Kind: row.Provisioned, At: now, Machine: importMachine}, m.facts(c)...); err != nil {
+		if err := recorded.AddEvent(row.Event{Kind: row.Provisioned, At: now, Machine: importMachine}, m.facts(c)...); err != nil {
 			return err
 		}
-		if err := ledger.AddEvent(row.Event{Kind: row.Finished, At: now}); err != nil {
+		if err := recorded.AddEvent(row.Event{Kind: row.Finished, At: now}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *importing) recordTrial(ledger record.CellRecord, t *importedTrial, trial row.Trial) error {
-	w, err := ledger.Begin(importStage, t.Load)
+func (m *importing) recordTrial(recorded record.CellRecord, t *importedTrial, trial row.Trial) error {
+	w, err := recorded.Begin(importStage, t.Load)
 	if err != nil {
 		return err
 	}

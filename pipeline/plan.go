@@ -2,13 +2,12 @@ package pipeline
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"assay/artifacts"
 	"assay/cue"
 	"assay/internal/spec"
-	"assay/stages"
+	"assay/pipeline/internal/dispatch"
 )
 
 // Estimate is the least and the most that measuring one cell should take, start-up aside.
@@ -23,29 +22,30 @@ type Estimate struct {
 }
 
 // Plan checks an experiment as Run would, and estimates each cell. What would stop Run on this machine but
-// is no fault of the experiment itself, such as a file that is elsewhere, comes back among the obstacles.
-func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estimate, obstacles []error, err error) {
-	j := newJob(spec.Open(e), o)
-	if err := j.pick(); err != nil {
-		return nil, nil, j.refuse(err)
+// is no fault of the experiment itself, such as a file that is elsewhere, comes back among the problems.
+func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estimate, problems []error, err error) {
+	r := newRunner(spec.Open(e), o)
+	if err := r.pick(o); err != nil {
+		return nil, nil, r.refuse(err)
 	}
-	if j.inputs, err = j.readInputs(nil, true); err != nil {
-		return nil, nil, j.refuse(err)
+	if err := r.readInputs(nil, false); err != nil {
+		return nil, nil, r.refuse(err)
 	}
-	prices, err := artifacts.HourlyPrices(ctx, j.declareCells())
+	prices, err := artifacts.HourlyPrices(ctx, r.inputs.DeclareCells())
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, warning := range j.warnings() {
-		j.warnf("warning: %v", warning)
+	preflightWarnings(r)
+	for i, b := range r.benches() {
+		estimate := Estimate{Cell: b.Cell.Name, PerHour: prices[b.Cell.Name]}
+		estimate.Least, estimate.Most = dispatch.Estimate(b, r.stages...)
+		if scheduler := r.schedulerOf(b.Cell); scheduler != nil {
+			estimate.Script = r.secrets.Known(dispatch.Script(scheduler, r.options.Program, b.Cell, i+1))
+		}
+		estimates = append(estimates, estimate)
 	}
-	benches, _ := j.benches(nil, nil)
-	for i, b := range benches {
-		least, most := stages.Estimate(b, j.stages...)
-		estimates = append(estimates, Estimate{Cell: b.Cell.Name, Least: least, Most: most, PerHour: prices[b.Cell.Name], Script: j.script(b.Cell, i+1)})
+	for _, err := range preflightErrors(r) {
+		problems = append(problems, redacted{err, r.secrets})
 	}
-	for _, obstacle := range slices.Concat(j.inputs.missing, j.obstacles(), j.overloads()) {
-		obstacles = append(obstacles, redacted{obstacle, j.secrets})
-	}
-	return estimates, obstacles, nil
+	return estimates, problems, nil
 }

@@ -1,80 +1,164 @@
 package pipeline
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
+	"maps"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"unicode"
 
+	"assay/internal/batch"
+	"assay/internal/deploy/endpoint"
 	"assay/internal/spec"
-	"assay/stages"
+	"assay/pipeline/internal/inputs"
 )
 
-// pick applies Only and Cells.
-func (j *job) pick() error {
-	var names []string
-	for _, stage := range stages.Measuring() {
-		if names = append(names, stage.Name()); j.Only == nil || slices.Contains(j.Only, stage.Name()) {
-			j.stages = append(j.stages, stage)
+// preflight checks a run before anything is started.
+type preflight struct {
+	*runner
+	found inputs.Problems
+}
+
+func (p *preflight) add(field []string, format string, args ...any) {
+	p.found.Add(p.experiment, field, format, args...)
+}
+
+// preflightErrors are what would stop the run on this machine, here and now. What a batch job needs on its node, it looks for there.
+func preflightErrors(r *runner) []error {
+	p := &preflight{runner: r}
+	for _, c := range r.cells {
+		p.credentials(c)
+		if scheduler := r.schedulerOf(c); scheduler != nil {
+			p.cluster(c, scheduler)
+		} else {
+			p.server(c)
+		}
+		p.loads(c)
+	}
+	scoresHere := len(r.localCells()) > 0 && (r.runs("quality") || r.runs("noise"))
+	for name, q := range r.experiment.Stages.Quality {
+		if q.Command != nil && scoresHere {
+			p.program([]string{"stages", "quality", name, "command"}, q.Command[0], installIt)
 		}
 	}
-	for _, name := range j.Only {
-		// Provision and cost always run, so naming them asks for nothing more.
-		if !slices.Contains(names, name) && name != "provision" && name != "cost" {
-			return fmt.Errorf("--only: %q is not a stage; choose among %s", name, strings.Join(names, ", "))
+	return slices.Concat(r.inputs.Missing, p.found.Errors)
+}
+
+// preflightWarnings are about runs that will work, but tell less than their author may hope.
+func preflightWarnings(r *runner) {
+	p := &preflight{runner: r}
+	for _, c := range r.cells {
+		if n, percentile := r.experiment.Trial.Requests, c.Workload.SLO.Percentile; n > 0 && r.runs("sweep") && float64(n)*(100-percentile) < 100-1e-6 {
+			p.add([]string{"trial", "requests"}, "%d requests are too few to judge p%g, so no load can pass", n, percentile)
 		}
 	}
-	if j.Jobs < 0 {
-		return fmt.Errorf("--jobs: %d is not a number of jobs", j.Jobs)
+	for _, warning := range p.found.Errors {
+		r.warnf("warning: %v", warning)
 	}
-	if j.Jobs > 0 && !slices.ContainsFunc(j.Experiment.Cells, j.remote) {
-		return errors.New("--jobs: no hardware has `slurm`, so the cells run here, one after another; leave the flag out")
-	}
-	if j.cells != nil {
-		return nil
-	}
-	for _, cell := range j.Experiment.Cells {
-		if matches(j.Options.Cells, cell.Name) {
-			j.cells = append(j.cells, cell)
+}
+
+func (p *preflight) credentials(c *spec.Cell) {
+	need := func(name string, field ...string) {
+		switch value := strings.TrimSpace(os.Getenv(name)); {
+		case value == "":
+			p.add(c.Path("serving", field...), "the variable %s is not set; export it", name)
+		case strings.ContainsFunc(value, unicode.IsControl):
+			p.add(c.Path("serving", field...), "the variable %s holds a line break or another control character, which a header cannot", name)
 		}
 	}
-	if j.cells == nil {
-		return fmt.Errorf("--cells: %q matches no cell; they have names like %s, and `assay plan` lists them", j.Options.Cells, j.Experiment.Cells[0].Name)
+	if c.Serving.APIKeyEnv != "" {
+		need(c.Serving.APIKeyEnv, "apiKeyEnv")
 	}
-	return nil
+	for _, header := range slices.Sorted(maps.Keys(c.Serving.HeadersEnv)) {
+		need(c.Serving.HeadersEnv[header], "headersEnv", header)
+	}
 }
 
-// matches holds a cell's name, or any run of its parts, against comma-separated patterns.
-func matches(patterns, cell string) bool {
-	if patterns == "" {
-		return true
+// server looks for the files and programs that measuring a cell here takes.
+func (p *preflight) server(c *spec.Cell) {
+	if _, err := endpoint.TLSConfig(c.Serving.TLS, p.experiment.Path); err != nil {
+		p.add(c.Path("serving", "tls"), "%v", err)
 	}
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[!`, "[^", `\[`, "[", `\]`, "]", ",", "|")
-	pattern, err := regexp.Compile("(^|/)(" + wildcards.Replace(regexp.QuoteMeta(patterns)) + ")(/|$)")
-	return err == nil && pattern.MatchString(cell)
+	if path := c.Checkpoint.Path; path != "" {
+		if _, err := os.Stat(p.experiment.Path(path)); err != nil {
+			p.add([]string{"cells", c.Name, "checkpoint", "path"}, "%s does not exist", path)
+		}
+	}
+	if meter := c.Hardware.Power; meter != nil && meter.Command != nil {
+		p.program(c.Path("hardware", "power", "command"), meter.Command[0], installIt)
+	}
+	command, field := c.Engine.Command, "engine"
+	if c.Serving.Wrap != nil {
+		command, field = c.Serving.Wrap, "wrap"
+	} else if c.Serving.Command != nil {
+		command, field = c.Serving.Command, "command"
+	}
+	switch {
+	case c.Attached() || command == nil:
+	case command[0] == "{assay}":
+		p.program(c.Path("serving", field), p.options.Program, nameAssay)
+	case c.Serving.Env["PATH"]+c.Engine.Env["PATH"] == "":
+		p.program(c.Path("serving", field), command[0], installIt)
+	}
 }
 
-func (j *job) runs(stage string) bool {
-	return slices.ContainsFunc(j.stages, func(s stages.Stage) bool { return s.Name() == stage })
+// cluster sees that a cell's job can be submitted.
+func (p *preflight) cluster(c *spec.Cell, scheduler batch.Scheduler) {
+	dialect := scheduler.Dialect()
+	field := c.Path("hardware", dialect.Field)
+	for name, value := range scheduler.Options(&c.Hardware) {
+		if text := fmt.Sprint(value); p.secrets.Echoes(text) != text {
+			p.add(append(field, name), "holds a credential, which everyone on the cluster could read; remove it")
+		}
+	}
+	p.program(field, p.options.Program, nameAssay)
+	for _, name := range dialect.Programs {
+		if !p.program(field, name, "run on a login node of the cluster, or remove "+dialect.Field+" to measure this machine") {
+			break
+		}
+	}
 }
 
-// problems collects errors, each text once: cells share their axes, and so their mistakes.
-type problems struct {
-	errors []error
-	seen   map[string]bool
+// loads refuses those that could not really be applied, or that the user has ruled out or not bounded.
+func (p *preflight) loads(c *spec.Cell) {
+	w, limit := c.Workload, p.experiment.Stages.Sweep.MaxLoad
+	check := func(field string, load float64) {
+		if n := p.experiment.Trial.Requests; n > 0 && w.Scenario == "concurrent" && load > float64(n) {
+			p.add(c.Path("workload", field), "%g streams cannot be filled by the %d requests of a trial; raise trial.requests", load, n)
+		}
+		if limit > 0 && c.Attached() && load > limit {
+			p.add(c.Path("workload", field), "%g is more than stages.sweep.maxLoad (%g) allows on this server; change one of them", load, limit)
+		}
+	}
+	if p.runs("warm") || p.runs("noise") {
+		check("load", w.Load)
+	}
+	switch {
+	case !p.runs("sweep"):
+	case w.Sweep != nil:
+		check("sweep", slices.Max(w.Sweep))
+	case c.Attached() && limit == 0:
+		p.add(c.Path("serving", "url"),
+			"a sweep loads a server until it fails, and this one may be in use; bound it with the workload's sweep, or stages.sweep.maxLoad")
+	}
 }
 
-func (p *problems) add(e *spec.Experiment, path []string, format string, args ...any) {
-	key := fmt.Sprint(args, format)
-	if path[0] != "cells" {
-		key += strings.Join(path, ".")
+const (
+	installIt = "install it, or put it on PATH"
+	nameAssay = "put it on PATH, or name it in Options.Program"
+)
+
+// program reports whether it can be run.
+func (p *preflight) program(field []string, name, remedy string) bool {
+	path := name
+	if strings.Contains(name, "/") {
+		path = p.experiment.Path(name)
 	}
-	if p.seen == nil {
-		p.seen = map[string]bool{}
+	_, err := exec.LookPath(path)
+	if err != nil {
+		p.add(field, "cannot find the program %s; %s", name, remedy)
 	}
-	if !p.seen[key] {
-		p.seen[key] = true
-		p.errors = append(p.errors, e.Errorf(path, format, args...))
-	}
+	return err == nil
 }

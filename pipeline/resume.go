@@ -8,14 +8,56 @@ import (
 	"strings"
 
 	"assay/artifacts"
+	"assay/internal/batch"
+	"assay/internal/result"
+	"assay/internal/spec"
+	"assay/pipeline/internal/inputs"
+	"assay/pipeline/internal/planner"
 )
 
-// latest finds the run to resume, and takes its stages and cells where the options name none.
-func (j *job) latest(store *artifacts.Store) (*artifacts.Run, error) {
+// resume goes on with an earlier run of the runner's experiment. What a sealed one lacks is measured into a run derived from it.
+func resume(ctx context.Context, r *runner, store *artifacts.Store) (*artifacts.Run, error) {
+	earlier, err := runToResume(store, r.experiment.Name, r.options.ResumeRun)
+	if err == nil {
+		err = takeOver(r, earlier)
+	}
+	if err != nil {
+		return nil, r.refuse(err)
+	}
+	var endings []result.CellEnding
+	if earlier.Sealed() {
+		// A run whose tables cannot be read is refused below, as damaged.
+		endings, _ = result.ReadCellEndings(ctx, queryOf(earlier))
+	}
+	if err := changesSince(earlier, r, mayChange(r.schedulers, endings)); err != nil {
+		return nil, r.refuse(fmt.Errorf("cannot resume run %s, since its inputs have changed:\n%w\nundo the change, or leave out --resume to start a new run", earlier.Info.RunID, err))
+	}
+	var w *writer
+	switch {
+	case !earlier.Sealed():
+		w, err = writing(store.Reopen(earlier, r.claim()))
+	case earlier.Status() == "complete" && nothingMissing(endings, r.stages):
+		r.warnf("run %s is complete: there is nothing to resume", earlier.Info.RunID)
+		return earlier, nil
+	default:
+		r.warnf("run %s is sealed, so what it lacks is measured into a run derived from it", earlier.Info.RunID)
+		r.options.Only = append(r.options.Only, earlier.Info.Stages...)
+		if err = r.pick(r.options); err == nil {
+			w, err = r.create(store, earlier, nil)
+		}
+	}
+	if err != nil {
+		return nil, r.refuse(err)
+	}
+	return r.finish(ctx, store, w)
+}
+
+// runToResume is the run that ref names, or else the experiment's latest.
+func runToResume(store *artifacts.Store, experiment, ref string) (*artifacts.Run, error) {
 	runs, unreadable := store.Runs()
-	id := j.ResumeRun
-	if id != "" {
-		named, err := store.Open(id)
+	var id string
+	if ref != "" {
+		named, err := store.Open(ref)
 		if err != nil {
 			return nil, fmt.Errorf("--resume: %w", err)
 		}
@@ -23,78 +65,61 @@ func (j *job) latest(store *artifacts.Store) (*artifacts.Run, error) {
 		named.Close()
 	}
 	i := slices.IndexFunc(runs, func(run *artifacts.Run) bool {
-		return run.Info.Experiment == j.Name && keepsExperiment(run) == nil && (id == "" || id == run.Info.RunID)
+		return run.Info.Experiment == experiment && !imported(run) && (id == "" || id == run.Info.RunID)
 	})
 	if i < 0 {
-		return nil, errors.Join(fmt.Errorf("--resume: the store has no run of %q; leave the flag out to start one, or name another --store", j.Name), unreadable)
+		return nil, errors.Join(fmt.Errorf("--resume: the store has no run of %q; leave the flag out to start one, or name another --store", experiment), unreadable)
 	}
-	run := runs[i]
-	if len(run.Retractions) > 0 {
-		return nil, fmt.Errorf("--resume: run %s was retracted; leave the flag out to start a new one", run.Info.RunID)
+	if len(runs[i].Retractions) > 0 {
+		return nil, fmt.Errorf("--resume: run %s was retracted; leave the flag out to start a new one", runs[i].Info.RunID)
 	}
-	if j.Only == nil {
-		j.Only = append([]string{}, run.Info.Stages...)
-	}
-	if !run.Sealed() && slices.ContainsFunc(run.Info.Stages, func(name string) bool { return !slices.Contains(j.Only, name) }) {
-		return nil, fmt.Errorf("--only: run %s is of %s, and would be sealed without some of them; leave the flag out", run.Info.RunID, strings.Join(run.Info.Stages, ","))
-	}
-	if j.Options.Cells != "" {
-		return run, nil
-	}
-	return run, j.sameCells(run)
+	return runs[i], nil
 }
 
-func (j *job) sameCells(run *artifacts.Run) error {
-	d, err := declarationOf(run)
-	if err != nil {
-		return err
+// takeOver prepares the runner, with the run's stages and cells where the options name none.
+func takeOver(r *runner, run *artifacts.Run) error {
+	if r.options.Only == nil {
+		r.options.Only = append([]string{}, run.Info.Stages...)
 	}
-	had := map[string]bool{}
-	for _, cell := range d.Cells {
-		had[cell.Cell] = true
+	if !run.Sealed() && !planner.Covers(r.options.Only, run.Info.Stages) {
+		return fmt.Errorf("--only: run %s is of %s, and would be sealed without some of them; leave the flag out", run.Info.RunID, strings.Join(run.Info.Stages, ","))
 	}
-	for _, cell := range j.Experiment.Cells {
-		if had[cell.Name] {
-			j.cells = append(j.cells, cell)
+	if r.options.Cells == "" {
+		if err := r.pickCellsOf(run); err != nil {
+			return err
 		}
 	}
-	return nil
+	return r.prepare()
 }
 
-func (j *job) resume(ctx context.Context, store *artifacts.Store, earlier *artifacts.Run) (*artifacts.Run, error) {
-	// The budget says when to stop, not what is measured, and a run that has used it needs more.
-	free := j.freeOptions(ctx, earlier)
-	if err := j.unchanged(earlier, func(path []string) bool { return path[0] == "budget" || free(path) }); err != nil {
-		return nil, j.refuse(fmt.Errorf("cannot resume run %s, since its inputs have changed:\n%w\nundo the change, or leave out --resume to start a new run", earlier.Info.RunID, err))
+// mayChange tells the fields that say when to stop or how jobs queue, and not what is measured.
+// All of a scheduler's options may change for hardware that a sealed run measured nothing on.
+func mayChange(schedulers []batch.Scheduler, endings []result.CellEnding) func(path []string) bool {
+	tried := map[string]bool{}
+	for _, cell := range endings {
+		tried[cell.Hardware] = tried[cell.Hardware] || cell.Tried
 	}
-	var w *writer
-	var err error
-	switch {
-	case !earlier.Sealed():
-		w, err = writing(store.Reopen(earlier, j.claim()))
-	case j.nothingMissing(ctx, earlier):
-		j.warnf("run %s is complete: there is nothing to resume", earlier.Info.RunID)
-		return earlier, nil
-	default:
-		j.warnf("run %s is sealed, so what it lacks is measured into a run derived from it", earlier.Info.RunID)
-		j.Only, j.stages = append(j.Only, earlier.Info.Stages...), nil
-		if err = j.pick(); err == nil {
-			w, err = j.create(store, earlier)
-		}
+	return func(path []string) bool {
+		return path[0] == "budget" || slices.ContainsFunc(schedulers, func(s batch.Scheduler) bool {
+			var hardware string
+			dialect := s.Dialect()
+			switch {
+			case inputs.Under(path, "matrix.hardware.*."+dialect.Field+".*"):
+				hardware = path[2]
+			case inputs.Under(path, "cells.*.hardware."+dialect.Field+".*"):
+				hardware = strings.Split(path[1], "/")[slices.Index(spec.Axes, "hardware")]
+			default:
+				return false
+			}
+			wasTried, known := tried[hardware]
+			return known && !wasTried || slices.Contains(dialect.QueueOptions, path[4])
+		})
 	}
-	if err != nil {
-		return nil, j.refuse(err)
-	}
-	return j.finish(ctx, store, w)
 }
 
-// nothingMissing reports whether every cell of a run has been through the job's stages, and none is due a confirmation.
-func (j *job) nothingMissing(ctx context.Context, run *artifacts.Run) bool {
-	cells, err := run.Query(ctx, `
-		select arg_max(text, event) filter (kind = 'finished') as stages, bool_or(skipped and not beaten) as overdue
-		from events join decision using (cell) group by cell`)
-	return err == nil && run.Status() == "complete" && !slices.ContainsFunc(cells.Records(), func(cell artifacts.Record) bool {
-		finished := strings.Split(cell.Text("stages"), ",")
-		return cell.Is("overdue") && j.runs("sweep") || slices.ContainsFunc(j.stageNames(), func(name string) bool { return !slices.Contains(finished, name) })
+// nothingMissing reports whether every cell has been through the stages, and none is due a confirmation.
+func nothingMissing(endings []result.CellEnding, stages []string) bool {
+	return len(endings) > 0 && !slices.ContainsFunc(endings, func(cell result.CellEnding) bool {
+		return cell.Overdue && slices.Contains(stages, "sweep") || !planner.Covers(strings.Split(cell.Stages, ","), stages)
 	})
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"assay/internal/batch"
+	"assay/pipeline"
 )
 
 // jobCommand is what `assay run` submits. It is between two processes of one version, and no promise to users.
@@ -14,7 +14,7 @@ func jobCommand() *cobra.Command {
 		Hidden: true,
 		Args:   arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := batch.Work(cmd.Context(), args[0], cmd.ErrOrStderr()); err != nil {
+			if err := pipeline.RunJob(cmd.Context(), args[0], cmd.ErrOrStderr()); err != nil {
 				return exit{exitFailed, err}
 			}
 			return nil

@@ -4,8 +4,40 @@ package batch
 import (
 	"context"
 	"errors"
-	"io"
+
+	"assay/internal/spec"
 )
+
+// Scheduler is all that a run asks of a cluster, besides a file system that its nodes share with us.
+type Scheduler interface {
+	Dialect() Dialect
+	// Options are those that the hardware gives this scheduler, and nil if its cells are not this scheduler's.
+	Options(*spec.Hardware) map[string]any
+	// Here is the job that this process runs in, if any.
+	Here() Place
+	// Submit fails with a *Refusal, or else leaves it open whether the job exists.
+	Submit(context.Context, Job) (id string, err error)
+	// List has every job with the prefix that has not ended, and may have some that have.
+	List(ctx context.Context, namePrefix string) ([]Status, error)
+	Cancel(ctx context.Context, ids []string) error
+	// Script shows people what Submit would do.
+	Script(Job) string
+}
+
+// Dialect is a scheduler's own words, for checks and messages.
+type Dialect struct {
+	// Name is the scheduler's, and Field that of its options in an experiment's hardware.
+	Name, Field string
+	// Programs must be on PATH. CancelProgram ends the jobs whose ids follow it.
+	Programs      []string
+	CancelProgram string
+	// TimeOption limits a job's time, and NodeOption names its node.
+	TimeOption, NodeOption string
+	// QueueOptions decide when a job runs, for how long and on whose account, but not on what.
+	QueueOptions []string
+	// IgnoredVariables are set in this process, and kept from its jobs.
+	IgnoredVariables []string
+}
 
 // Job is one program to run on a node that it has to itself.
 type Job struct {
@@ -68,7 +100,3 @@ func (r *Refusal) Error() string { return r.Message }
 
 // ErrDetach leaves a run's jobs running, when it is the cause of the run's cancelled context.
 var ErrDetach = errors.New("detached")
-
-// Work is what a job's program does with the folder that it is given. Package pipeline
-// sets it: the command needs it, and no user of that package should come to depend on it.
-var Work func(ctx context.Context, folder string, log io.Writer) error

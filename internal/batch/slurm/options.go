@@ -81,8 +81,8 @@ func arguments(options map[string]any) []string {
 	return args
 }
 
-// Overruled names the variables of an environment that stand for reserved options, and that Slurm's commands are not given.
-func Overruled(environ []string) []string {
+// ignoredVariables names the variables of an environment that stand for reserved options, and that Slurm's commands are not given.
+func ignoredVariables(environ []string) []string {
 	var names []string
 	for _, entry := range environ {
 		if name, _, _ := strings.Cut(entry, "="); overruled(name) {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"assay/internal/batch"
+	"assay/internal/spec"
 )
 
 // script is every job's. All that differs between jobs is an argument, which neither a shell nor sbatch's reader of directives parses.
@@ -28,14 +29,26 @@ const (
 	patience = 3 * time.Minute
 )
 
-// Programs are those that a Cluster needs on PATH.
-var Programs = []string{"sbatch", "squeue", "scancel"}
-
 // Cluster is the one that this machine's Slurm commands reach.
 type Cluster struct{}
 
-// Here is the job that this process runs in, if any.
-func Here() batch.Place {
+// Dialect implements batch.Scheduler.
+func (Cluster) Dialect() batch.Dialect {
+	return batch.Dialect{
+		Name: "Slurm", Field: "slurm", Programs: []string{"sbatch", "squeue", "scancel"}, CancelProgram: "scancel",
+		TimeOption: "time", NodeOption: "nodelist", IgnoredVariables: ignoredVariables(os.Environ()),
+		QueueOptions: []string{
+			"account", "begin", "comment", "deadline", "dependency", "exclude", "hold", "mail-type", "mail-user",
+			"nice", "no-requeue", "qos", "requeue", "reservation", "time", "time-min",
+		},
+	}
+}
+
+// Options implements batch.Scheduler.
+func (Cluster) Options(h *spec.Hardware) map[string]any { return h.Slurm }
+
+// Here implements batch.Scheduler.
+func (Cluster) Here() batch.Place {
 	restarts, _ := strconv.Atoi(os.Getenv(restartCount))
 	return batch.Place{ID: os.Getenv("SLURM_JOB_ID"), Node: os.Getenv("SLURMD_NODENAME"), Restarts: restarts}
 }
@@ -131,3 +144,6 @@ func call(ctx context.Context, input string, env []string, program string, args 
 	}
 	return stdout.String(), nil
 }
+
+// Here is Cluster.Here.
+func Here() batch.Place { return Cluster{}.Here() }

@@ -87,7 +87,7 @@ func TestARefusalIsToldFromNoAnswer(t *testing.T) {
 
 func TestOnlyHarmlessVariablesArePassedOn(t *testing.T) {
 	all := []string{"SBATCH_ACCOUNT=a", "SBATCH_ARRAY_INX=1-2", "SBATCH_JOB_NAME=x", "SBATCH_WAIT=1", "SQUEUE_STATES=PD", "SCANCEL_INTERACTIVE=1", "SLURM_CONF=c"}
-	if got := fmt.Sprint(Overruled(all), environment(slices.Clone(all))); got != "[SBATCH_ARRAY_INX SBATCH_JOB_NAME SBATCH_WAIT] [SBATCH_ACCOUNT=a SLURM_CONF=c]" {
+	if got := fmt.Sprint(ignoredVariables(all), environment(slices.Clone(all))); got != "[SBATCH_ARRAY_INX SBATCH_JOB_NAME SBATCH_WAIT] [SBATCH_ACCOUNT=a SLURM_CONF=c]" {
 		t.Error(got)
 	}
 }

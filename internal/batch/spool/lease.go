@@ -61,7 +61,7 @@ func (l Lease) Restarts() int {
 
 // Held fails with ErrClosed once the lease is revoked. It opens the files, since a network file system may answer a stat from its cache.
 func (l Lease) Held() error {
-	for _, path := range []string{filepath.Join(string(l), heldFile), filepath.Join(filepath.Dir(string(l)), orderFile)} {
+	for _, path := range []string{filepath.Join(string(l), heldFile), filepath.Join(filepath.Dir(string(l)), specFile)} {
 		f, err := os.Open(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return ErrClosed

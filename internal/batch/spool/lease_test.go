@@ -15,7 +15,7 @@ func TestOnlyTheLatestStartReachesTheRun(t *testing.T) {
 	spool := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		n++
-		ticket, leases, latest, closed := TicketFor(spool, 1, n), map[int]Lease{}, -1, false
+		ticket, leases, latest, closed := Spool(spool).Ticket(1, n), map[int]Lease{}, -1, false
 		if err := ticket.Open(nil); err != nil {
 			t.Fatal(err)
 		}

@@ -1,16 +1,17 @@
 // Package spool is the folder through which a coordinator and its jobs talk, on a file system that they share.
 //
 //	3-1/            a ticket: the first job for the third cell
-//	  order.json    written before the job is submitted, and renamed to closed.json when it may write no more
+//	  order.json    the job's spec, written before it is submitted, and renamed to closed.json when it may write no more
 //	  output.log    the job's output
 //	  0/            a lease: the job's first start
-//	  receipt.json  written by a job that came to an end of its own
+//	  receipt.json  the result of a job that came to an end of its own
 //
 // Each file has one writer and nothing is locked, so either side may be killed at any point.
 package spool
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,32 +24,41 @@ import (
 )
 
 const (
-	orderFile   = "order.json"
-	closedFile  = "closed.json"
-	receiptFile = "receipt.json"
+	specFile   = "order.json"
+	closedFile = "closed.json"
+	resultFile = "receipt.json"
 )
 
 // ErrClosed is what a job is told whose cell is no longer its own.
 var ErrClosed = errors.New("this job has been called off, or another has taken over its cell")
 
+// Spool is the folder of one run's jobs.
+type Spool string
+
+// KeepExperiment writes the text under a name that changes with it, and returns the path.
+func (s Spool) KeepExperiment(text []byte) (string, error) {
+	path := filepath.Join(string(s), fmt.Sprintf("experiment-%.8x.json", sha256.Sum256(text)))
+	return path, durable.WriteBytes(path, 0o644, text)
+}
+
 // Ticket is the folder of one submission.
 type Ticket string
 
-// TicketFor names the nth ticket of a cell.
-func TicketFor(spool string, cell, n int) Ticket {
-	return Ticket(filepath.Join(spool, fmt.Sprintf("%d-%d", cell, n)))
+// Ticket names the nth ticket of a cell.
+func (s Spool) Ticket(cell, n int) Ticket {
+	return Ticket(filepath.Join(string(s), fmt.Sprintf("%d-%d", cell, n)))
 }
 
-// Tickets lists a spool's, each cell's in order.
-func Tickets(spool string) ([]Ticket, error) {
-	entries, err := os.ReadDir(spool)
+// Tickets lists each cell's in order.
+func (s Spool) Tickets() ([]Ticket, error) {
+	entries, err := os.ReadDir(string(s))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var tickets []Ticket
 	for _, entry := range entries {
-		if t := Ticket(filepath.Join(spool, entry.Name())); entry.IsDir() {
-			if cell, n := t.Numbers(); t == TicketFor(spool, cell, n) {
+		if t := Ticket(filepath.Join(string(s), entry.Name())); entry.IsDir() {
+			if cell, n := t.Numbers(); t == s.Ticket(cell, n) {
 				tickets = append(tickets, t)
 			}
 		}
@@ -64,7 +74,7 @@ func Tickets(spool string) ([]Ticket, error) {
 // Name is unique in the spool.
 func (t Ticket) Name() string { return filepath.Base(string(t)) }
 
-// Numbers are those that TicketFor was given.
+// Numbers are those that Spool.Ticket was given.
 func (t Ticket) Numbers() (cell, n int) {
 	_, _ = fmt.Sscanf(t.Name(), "%d-%d", &cell, &n)
 	return cell, n
@@ -75,12 +85,12 @@ func (t Ticket) path(name string) string { return filepath.Join(string(t), name)
 // Output is the file for the job's output.
 func (t Ticket) Output() string { return t.path("output.log") }
 
-// Open writes the order.
-func (t Ticket) Open(order any) error { return t.write(orderFile, order) }
+// Open writes the job's spec.
+func (t Ticket) Open(spec any) error { return t.write(specFile, spec) }
 
-// Order reads what Open wrote. It fails with ErrClosed after Close, and with fs.ErrNotExist if the order does not show yet.
-func (t Ticket) Order(into any) error {
-	err := t.read(orderFile, into)
+// Spec reads what Open wrote. It fails with ErrClosed after Close, and with fs.ErrNotExist if the spec does not show yet.
+func (t Ticket) Spec(into any) error {
+	err := t.read(specFile, into)
 	if _, closed := os.Stat(t.path(closedFile)); err != nil && closed == nil {
 		return ErrClosed
 	}
@@ -89,8 +99,8 @@ func (t Ticket) Order(into any) error {
 
 // Close shuts the ticket's job out, whether it is yet to start or still running. It can be repeated.
 func (t Ticket) Close() error {
-	// The order goes first: a job that takes a lease looks for it afterwards.
-	if err := durable.Rename(t.path(orderFile), t.path(closedFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// The spec goes first: a job that takes a lease looks for it afterwards.
+	if err := durable.Rename(t.path(specFile), t.path(closedFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, lease := range t.Leases() {
@@ -101,11 +111,11 @@ func (t Ticket) Close() error {
 	return nil
 }
 
-// Finish writes the receipt.
-func (t Ticket) Finish(receipt any) error { return t.write(receiptFile, receipt) }
+// Finish writes the job's result.
+func (t Ticket) Finish(result any) error { return t.write(resultFile, result) }
 
-// Receipt reads what Finish wrote.
-func (t Ticket) Receipt(into any) error { return t.read(receiptFile, into) }
+// Result reads what Finish wrote.
+func (t Ticket) Result(into any) error { return t.read(resultFile, into) }
 
 func (t Ticket) write(name string, value any) error {
 	data, err := json.MarshalIndent(value, "", "  ")

@@ -1,0 +1,142 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"assay/internal/batch"
+	"assay/internal/batch/spool"
+	"assay/internal/lib/version"
+	"assay/internal/record"
+	"assay/internal/row"
+)
+
+// Job is one start of a batch job, as its node sees it.
+type Job struct {
+	Ticket spool.Ticket
+	Place  batch.Place
+	// Withheld is the value of WithheldVariable.
+	Withheld string
+	Patience
+
+	// Accept sets the rest. Experiment is resolved and whole, and Secrets are the values that made it so.
+	Assignment
+	Experiment []byte
+	Secrets    []string
+}
+
+// Done reports whether an earlier start of the job has left its result.
+func (j *Job) Done() bool { return j.Ticket.Result(&jobResult{}) == nil }
+
+// Accept reads what the job is to do. It waits for those files to show, and for the run's, which isRun looks for.
+func (j *Job) Accept(ctx context.Context, isRun func(dir string) bool) (err error) {
+	for deadline := time.Now().Add(j.FileLag); ; {
+		if err = j.read(isRun); !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) || !pause(ctx, j.FileLag/100) {
+			return err
+		}
+	}
+}
+
+func (j *Job) read(isRun func(string) bool) error {
+	var s jobSpec
+	if err := j.Ticket.Spec(&s); err != nil {
+		return err
+	}
+	if s.Tool != version.Tool() {
+		return fmt.Errorf("this job was submitted by assay %s, and the program is now %s", s.Tool, version.Tool())
+	}
+	text, err := os.ReadFile(s.Experiment)
+	if err != nil {
+		return err
+	}
+	if !isRun(s.Run) {
+		return fmt.Errorf("the run %s: %w", s.Run, fs.ErrNotExist)
+	}
+	j.Assignment = s.Assignment
+	j.Experiment, j.Secrets, err = unpack(text, j.Withheld)
+	for i, token := range j.Secrets {
+		// A number stays as it is spelled.
+		_ = json.Unmarshal([]byte(token), &j.Secrets[i])
+	}
+	return err
+}
+
+// Serve takes the job's lease, joins the run under it, and calls measure for as long as it holds. It returns nil only once it has left a result.
+func (j *Job) Serve(ctx context.Context, join func(*record.Claim) (record.Writer, error), measure func(context.Context, record.Writer) error) error {
+	lease, err := j.Ticket.Take(j.Place.Restarts)
+	if err != nil {
+		return err
+	}
+	w, err := join(&record.Claim{Cells: []string{j.Cell}, Lease: lease})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for pause(ctx, time.Second) {
+			if err := lease.Held(); errors.Is(err, spool.ErrClosed) {
+				cancel(err)
+			}
+		}
+	}()
+
+	var r jobResult
+	if err = measure(ctx, w); errors.Is(err, ErrBudget) {
+		r.Budget, err = err.Error(), nil
+	}
+	var recorded record.CellRecord
+	if err == nil {
+		recorded, err = recordOf(w, j.Cell)
+	}
+	if err == nil {
+		// A scheduler signals all of a job's processes, so a server that died may only have been the first to hear.
+		if events := recorded.Events(); len(events) > 0 && events[len(events)-1].Kind == row.Error {
+			pause(ctx, j.SignalLag)
+		}
+		r.Rows, err = rowCounts(ctx, recorded)
+	}
+	if ctx.Err() != nil {
+		return cmp.Or(lease.Held(), errors.New("the job was told to stop; its complete trials are kept"))
+	}
+	if err = cmp.Or(err, lease.Held()); err != nil {
+		return err
+	}
+	return j.Ticket.Finish(r)
+}
+
+var errSuspended = errors.New("the job was suspended")
+
+// Measure runs the job's cell through the same loop as any other. It begins again after a suspension,
+// since a trial that spans one would count the pause as latency. Schedulers give warning with the first signal.
+func (j *Job) Measure(ctx context.Context, r Run) error {
+	r.shared = true
+	suspended := make(chan os.Signal, 1)
+	signal.Notify(suspended, syscall.SIGTSTP, syscall.SIGCONT)
+	defer signal.Stop(suspended)
+	for {
+		attempt, cancel := context.WithCancelCause(ctx)
+		go func() {
+			select {
+			case <-suspended:
+				cancel(errSuspended)
+			case <-attempt.Done():
+			}
+		}()
+		err := r.Measure(attempt)
+		cancel(nil)
+		if !errors.Is(context.Cause(attempt), errSuspended) || err == nil || !pause(ctx, j.SignalLag) {
+			return err
+		}
+		r.Progress.Printf("%v, so the trial in flight starts again", errSuspended)
+	}
+}

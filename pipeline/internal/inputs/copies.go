@@ -1,0 +1,127 @@
+package inputs
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"assay/internal/quality"
+	"assay/internal/row"
+	"assay/internal/traffic/workload"
+)
+
+// A run keeps a copy of the rows that it used. Each copy has a hash of its content,
+// which stays the same when the file is saved in another form.
+
+// CopyWorkload adds a workload and its rows to a declaration.
+func CopyWorkload(d *row.Declaration, name string, w *workload.Workload) {
+	summary := row.Workload{
+		Workload: name, Content: w.Content(), Rows: int64(len(w.Rows)), DroppedRows: int64(w.Dropped),
+		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens),
+	}
+	for _, r := range w.Rows {
+		if r.Clipped {
+			summary.ClippedRows++
+		}
+	}
+	d.Workloads = append(d.Workloads, summary)
+	earlier := d.WorkloadRows
+	d.WorkloadRows = func(use func(*row.WorkloadRow) error) error {
+		if err := earlier.Each(use); err != nil {
+			return err
+		}
+		return eachCopy(name, w, use)
+	}
+}
+
+func eachCopy(name string, w *workload.Workload, use func(*row.WorkloadRow) error) (err error) {
+	var copied row.WorkloadRow
+	for i := 0; i < len(w.Rows) && err == nil; i++ {
+		r := w.Rows[i]
+		copied = row.WorkloadRow{
+			Workload: name, InputTokens: r.Input, OutputTokens: r.Output, AtNS: int64(r.At), Weight: float64(r.Weight), Clipped: r.Clipped,
+		}
+		if w.Blocks != nil {
+			copied.Blocks = w.Blocks[i]
+		}
+		if w.Scripts == nil {
+			err = use(&copied)
+			continue
+		}
+		for n, turn := range w.Scripts[i] {
+			messages, _ := json.Marshal(turn.Messages)
+			copied.InputTokens, copied.OutputTokens, copied.Turn, copied.Messages = 0, turn.Cap, int32(n+1), string(messages)
+			err = cmp.Or(err, use(&copied))
+		}
+	}
+	return err
+}
+
+// mostReserved bounds the memory that an archive's own count of its rows can claim.
+const mostReserved = 20_000_000
+
+// restoreWorkload returns nil if the run keeps no rows of that workload.
+func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error) {
+	w := &workload.Workload{}
+	for _, summary := range d.Workloads {
+		if summary.Workload == name {
+			w.Dropped, w.Timed, w.UnitAssumed = int(summary.DroppedRows), summary.Timed, summary.UnitAssumed
+			w.BlockTokens = int(max(0, summary.BlockTokens))
+			w.Reserve(int(min(max(0, summary.Rows), mostReserved)))
+		}
+	}
+	err := d.WorkloadRows.Each(func(r *row.WorkloadRow) error {
+		if r.Workload != name {
+			return nil
+		}
+		var turn workload.Turn
+		switch hasText := json.Unmarshal([]byte(r.Messages), &turn.Messages) == nil && len(turn.Messages) > 0; {
+		case r.OutputTokens <= 0, !(r.Weight > 0), !hasText && r.InputTokens <= 0, len(w.Rows) > 0 && hasText != (w.Scripts != nil):
+			return fmt.Errorf("the copy of workload %q is damaged", name)
+		case hasText:
+			turn.Cap = r.OutputTokens
+			if last := len(w.Scripts) - 1; r.Turn > 1 && last >= 0 {
+				w.Scripts[last] = append(w.Scripts[last], turn)
+				return nil
+			}
+			w.Scripts = append(w.Scripts, workload.Script{turn})
+		}
+		w.SetBlocks(len(w.Rows), r.Blocks)
+		w.Rows = append(w.Rows, workload.Row{
+			Input: r.InputTokens, Output: r.OutputTokens, At: time.Duration(r.AtNS), Weight: float32(r.Weight), Clipped: r.Clipped,
+		})
+		return nil
+	})
+	if err != nil || len(w.Rows) == 0 {
+		return nil, err
+	}
+	return w, nil
+}
+
+func copyItems(d *row.Declaration, name string, items []quality.Item) (content string) {
+	sum := sha256.New()
+	for _, item := range items {
+		copied := row.Item{Eval: name, Item: int64(item.Index), Prompt: item.Prompt, Expected: item.Expected}
+		if item.Messages != nil {
+			messages, _ := json.Marshal(item.Messages)
+			copied.Messages = string(messages)
+		}
+		d.Items = append(d.Items, copied)
+		fmt.Fprintf(sum, "%q %q %q\n", copied.Prompt, copied.Messages, copied.Expected)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+func restoreItems(d *row.Declaration, name string) []quality.Item {
+	var items []quality.Item
+	for _, copied := range d.Items {
+		if copied.Eval == name {
+			item := quality.Item{Index: int(copied.Item), Prompt: copied.Prompt, Expected: copied.Expected}
+			_ = json.Unmarshal([]byte(copied.Messages), &item.Messages)
+			items = append(items, item)
+		}
+	}
+	return items
+}

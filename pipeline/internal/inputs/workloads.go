@@ -1,0 +1,89 @@
+package inputs
+
+import (
+	"cmp"
+
+	"assay/internal/spec"
+	"assay/internal/traffic/workload"
+)
+
+func (r Reader) workload(cell *spec.Cell) error {
+	w := cell.Workload
+	rows, err := r.workloadRows(cell)
+	if rows == nil || err != nil {
+		return err
+	}
+	rows.Think = w.Think.Duration
+	rows.Clip(w.MaxInput, w.MaxOutput)
+	switch {
+	case w.Arrivals == "trace" && rows.Duration() == 0:
+		return r.Experiment.Errorf(cell.Path("workload", "arrivals"), "%s has no times to replay, or they are all the same; name their column with columns.time", w.Trace)
+	case rows.Blocks != nil && rows.BlockTokens == 0 && w.Prefix == "keep":
+		return r.Experiment.Errorf(cell.Path("workload", "trace"), `%s names prefix blocks, but their number does not show their size; set blockTokens, or prefix: "unique"`, w.Trace)
+	case rows.Think > 0 && rows.MeanTurns() == 1:
+		return r.Experiment.Errorf(cell.Path("workload", "think"), "is the pause between turns, and no row of %s has a second turn to send", w.Prompts)
+	}
+	r.in.Workloads[w.Name] = rows
+	return nil
+}
+
+// workloadRows returns nil for a file that is missing.
+func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err error) {
+	w := cell.Workload
+	if w.Synthetic != nil {
+		return synthetic(w), nil
+	}
+	field, read := "trace", readTrace
+	if w.Prompts != "" {
+		field, read = "prompts", readPrompts
+	}
+	var damage error
+	err = r.file(cell.Path("workload", field), w.Trace+w.Prompts, func(path string) (err error) {
+		rows, err = read(path, w)
+		return err
+	}, func() bool {
+		rows, damage = restoreWorkload(r.Earlier.Declaration, w.Name)
+		return rows != nil
+	})
+	return rows, cmp.Or(err, damage)
+}
+
+func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
+	o := workload.TraceOptions{
+		Columns:  workload.Columns{Input: w.Columns["input"], Output: w.Columns["output"], Time: w.Columns["time"]},
+		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens,
+	}
+	if s := w.Slice; s != nil {
+		if o.From = s.From.Duration; s.To != nil {
+			o.To = s.To.Duration
+		}
+	}
+	return workload.ReadTrace(path, o)
+}
+
+func readPrompts(path string, w spec.Workload) (*workload.Workload, error) {
+	return workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: w.Columns["prompt"], CapColumn: w.Columns["output"], Cap: w.MaxOutput})
+}
+
+func synthetic(w spec.Workload) *workload.Workload {
+	s := w.Synthetic
+	var lengths [2][]workload.Length
+	for i := range lengths {
+		l := s.Input
+		if i == 1 {
+			l = s.Output
+		}
+		for _, share := range l.Shares {
+			lengths[i] = append(lengths[i], workload.Length(share))
+		}
+		switch l.Distribution {
+		case "normal":
+			lengths[i] = workload.Normal(l.Mean, l.Stddev, l.Min, l.Max)
+		case "lognormal":
+			lengths[i] = workload.LogNormal(l.Mean, l.Stddev, l.Min, l.Max)
+		}
+	}
+	rows := workload.Synthetic(lengths[0], lengths[1])
+	rows.System, rows.Systems, rows.Turns = s.System.Tokens, s.System.Count, s.Turns
+	return rows
+}

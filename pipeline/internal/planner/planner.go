@@ -1,0 +1,98 @@
+// Package planner picks the next steps of a run from what is recorded. It does no I/O.
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/row"
+)
+
+// Planner picks a run's next steps.
+type Planner interface {
+	// Next lists the steps that may begin now, the most wanted first. It is asked again whenever one has ended,
+	// so only the first few may be taken. The run is done when it lists none and none is running.
+	Next(State) []Step
+}
+
+// State is how far a run has come. It is read from the store, so resuming a run is only asking again.
+type State struct {
+	// Stages are the measuring stages that were asked for, in order.
+	Stages []string
+	// Repeats is how many timing repeats the noise stage has.
+	Repeats int
+	Cells   []Cell
+}
+
+// Cell is one cell's part of the State.
+type Cell struct {
+	Name     string
+	Baseline bool
+	Progress
+}
+
+// Progress is how far one cell has come.
+type Progress struct {
+	Status Status
+	// RepeatsDone counts the noise repeats of a cell that is Waiting.
+	RepeatsDone int
+}
+
+// Status says what a cell needs.
+type Status int
+
+// The statuses.
+const (
+	Open     Status = iota // it has stages to go through
+	Running                // a step on it has begun and not ended
+	Waiting                // it is through all but its noise repeats
+	Finished               // it is through every stage
+	Overdue                // it was finished unconfirmed, and nothing beats it any longer
+	Failed                 // it is in error, and only a resume tries it again
+)
+
+// Step is some work on one cell. Trials that are recorded already are not run again.
+type Step struct {
+	Cell string
+	// Stages follow provision.
+	Stages []string
+	// DeferRepeats lets the step leave out the noise repeats, and the cell Waiting, if its server restarts cheaply.
+	DeferRepeats bool
+	// Repeat, counted from 1, makes the step only that noise repeat of a Waiting cell. The last one finishes the cell.
+	Repeat int
+}
+
+// ReadProgress tells from a cell's rows how far it has come through the stages. Unless a step
+// has just ended on it, an error or a pause is an earlier attempt's, and the cell is Open again.
+func ReadProgress(events []row.Event, trials []row.Trial, stages []string, stepEnded bool) Progress {
+	var last row.Event
+	var machine string
+	for _, event := range events {
+		if event.Kind != row.Released {
+			last = event
+		}
+		if event.Kind == row.Provisioned {
+			machine = event.Machine
+		}
+	}
+	switch {
+	case last.Kind == row.Finished && Covers(strings.Split(last.Text, ","), stages):
+		return Progress{Status: Finished}
+	case !stepEnded || last.Kind == row.Finished:
+		return Progress{Status: Open}
+	case last.Kind == row.Error:
+		return Progress{Status: Failed}
+	}
+	p := Progress{Status: Waiting}
+	for slices.ContainsFunc(trials, func(t row.Trial) bool {
+		return t.Stage == "noise" && t.Status == row.Complete && t.Machine == machine && t.Repeat == int64(p.RepeatsDone+1)
+	}) {
+		p.RepeatsDone++
+	}
+	return p
+}
+
+// Covers reports whether every wanted stage is among those had.
+func Covers(had, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(stage string) bool { return !slices.Contains(had, stage) })
+}
