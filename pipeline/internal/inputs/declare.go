@@ -32,8 +32,9 @@ func (in *Inputs) Declare() *row.Declaration {
 			q := e.Stages.Quality[name]
 			d.Evals = append(d.Evals, row.Eval{
 				Workload: workload, Eval: name, Content: contents[name], MaxOutput: int64(q.MaxOutput),
-				Scorer: q.Scorer, Setting: in.Settings[name], Graded: q.Scorer != "command" && q.Scorer != "file" && quality.Graded(q.Scorer),
-				Floor: q.Floor, RelativeFloor: q.RelativeFloor,
+				Scorer: q.Scorer, ScorerVersion: in.scorerVersions[name], Setting: in.Settings[name],
+				Graded: !quality.External(q.Scorer) && quality.Graded(q.Scorer),
+				Floor:  q.Floor, RelativeFloor: q.RelativeFloor,
 			})
 		}
 	}

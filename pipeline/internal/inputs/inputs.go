@@ -31,7 +31,9 @@ type Inputs struct {
 	cells   []*spec.Cell
 	secrets *secret.Set
 	sets    map[string][]quality.Item
-	mixes   []row.Mix
+	// scorerVersions are by set.
+	scorerVersions map[string]int64
+	mixes          []row.Mix
 	// files are the paths, as written, that were read.
 	files []string
 	// carried are the files that are gone, and whose rows came from an earlier run's copy.
@@ -70,7 +72,7 @@ func (r Reader) Read(cells []*spec.Cell) (*Inputs, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Experiment.Stages.Quality)) {
 		errs = append(errs, r.set(name))
-		r.in.Settings[name] = r.scorerSetting(name)
+		r.in.Settings[name], r.in.scorerVersions[name] = r.scorerSetting(name), r.scorerVersion(name)
 	}
 	return r.in, errors.Join(append(errs, r.mixes())...)
 }
@@ -87,7 +89,7 @@ func (r *Reader) begin(cells []*spec.Cell) {
 	r.Earlier = cmp.Or(r.Earlier, &Earlier{Declaration: &row.Declaration{}})
 	r.in = &Inputs{
 		Workloads: map[string]*workload.Workload{}, Settings: map[string]string{}, Checkpoints: map[string]string{},
-		e: r.Experiment, cells: cells, secrets: r.Secrets, sets: map[string][]quality.Item{},
+		e: r.Experiment, cells: cells, secrets: r.Secrets, sets: map[string][]quality.Item{}, scorerVersions: map[string]int64{},
 	}
 }
 
@@ -116,7 +118,7 @@ func (r Reader) set(name string) error {
 	q := r.Experiment.Stages.Quality[name]
 	field := []string{"stages", "quality", name, "dataset"}
 	err := r.file(field, q.Dataset, func(path string) (err error) {
-		optional := q.Scorer == "command" || q.Scorer == "file" || q.Scorer == "json" || q.Pattern != ""
+		optional := quality.External(q.Scorer) || q.Scorer == "json" || q.Pattern != ""
 		r.in.sets[name], err = quality.Read(path, quality.Options{
 			Columns: quality.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
 			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer,
@@ -152,6 +154,16 @@ func (r Reader) scorerSetting(name string) string {
 		}
 	}
 	return setting
+}
+
+// scorerVersion is the latest, except for a stored experiment, which means what it meant to the run that stored it.
+func (r Reader) scorerVersion(name string) int64 {
+	for _, e := range r.Earlier.Declaration.Evals {
+		if r.OnlyCopies && e.Eval == name {
+			return max(1, e.ScorerVersion)
+		}
+	}
+	return quality.LatestVersion(r.Experiment.Stages.Quality[name].Scorer)
 }
 
 func (r Reader) mixes() error {
