@@ -1,27 +1,56 @@
 package artifacts
 
 import (
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path"
 	"strings"
 
+	"golang.org/x/crypto/ssh"
+
+	"assay/artifacts/internal/audit"
 	"assay/artifacts/internal/bag"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/signers"
+	"assay/artifacts/internal/storage"
 	"assay/internal/lib/durable"
 )
+
+// Export writes the run and its retractions as a .tar.gz, and returns the run's digest. The same run gives the
+// same bytes. The archive is signed if there is a signer; a signature that the run came with is left out.
+func (r *Run) Export(ctx context.Context, w io.Writer, signer ssh.Signer) (digest string, err error) {
+	files, err := r.sealedFiles()
+	if err != nil {
+		return "", err
+	}
+	// Dropping a broken signature would hide what broke it.
+	if _, err := audit.SignedBy(r.files); err != nil {
+		return "", fmt.Errorf("run %s is damaged: %w", r.Info.RunID, err)
+	}
+	if digest, err = bag.Digest(r.files); err != nil {
+		return "", err
+	}
+	loose, sums := map[string][]byte{}, map[string]string{bag.TagManifest: digest}
+	for _, change := range r.Retractions {
+		name, content := change.file()
+		loose[name], sums[name] = content, fmt.Sprintf("%x", sha256.Sum256(content))
+	}
+	if signer != nil {
+		if loose[layout.Signature], err = signers.Sign(signer, sums); err != nil {
+			return "", fmt.Errorf("signing: %w", err)
+		}
+	}
+	parcel := bag.Parcel{Name: r.Info.RunID, Time: r.Info.StartedAt, Bag: r.files, Files: files, Loose: loose}
+	return digest, bag.Pack(ctx, w, parcel, bag.Standard)
+}
 
 // damage is a fault of a run or an archive, as opposed to one of the machine that reads it.
 type damage struct{ error }
 
-func (s *Store) openArchive(file string, changes []Retraction) (_ *Run, err error) {
-	stat, err := os.Stat(file)
-	if err != nil {
-		return nil, err
-	}
-	if !stat.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is neither a file nor a folder; save the archive to a file first", file)
-	}
+func (s *Store) openArchive(file string, size int64, changes []Retraction) (_ *Run, err error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
@@ -36,13 +65,13 @@ func (s *Store) openArchive(file string, changes []Retraction) (_ *Run, err erro
 			_ = os.RemoveAll(temp)
 		}
 	}()
-	dir, err := bag.Unpack(f, stat.Size(), temp, bag.Standard)
+	dir, err := bag.Unpack(f, size, temp, bag.Standard)
 	if _, onDisk := errors.AsType[*durable.Error](err); onDisk {
 		return nil, fmt.Errorf("unpacking %s (TMPDIR says where): %w", file, err)
 	} else if err != nil {
 		return nil, damage{fmt.Errorf("%s cannot be opened as an exported run: %w", file, err)}
 	}
-	r, err := s.openFolder(dir, changes)
+	r, err := s.openRun(storage.Folder(dir), changes)
 	if err != nil {
 		return nil, damage{errors.New(strings.NewReplacer(dir+"/", file+": ", dir, file).Replace(err.Error()))}
 	}
@@ -51,27 +80,4 @@ func (s *Store) openArchive(file string, changes []Retraction) (_ *Run, err erro
 	}
 	r.unpacked = temp
 	return r, nil
-}
-
-// travelsLoose accepts what an export adds to a bag. The manifests cannot list it, since the digest never changes.
-func travelsLoose(name string) bool {
-	isChange, _ := path.Match(changesDir+"/*.json", name)
-	return isChange || name == signatureFile
-}
-
-// Verify refuses a run that is not sealed, or whose files are not those that were sealed.
-func (r *Run) Verify() error {
-	_, err := r.sealedFiles()
-	return err
-}
-
-func (r *Run) sealedFiles() ([]string, error) {
-	if !r.Sealed() {
-		return nil, fmt.Errorf("run %s is not finished; resume it first", r.Info.RunID)
-	}
-	contents := bag.Check(r.dir, travelsLoose)
-	if len(contents.Problems) > 0 {
-		return nil, fmt.Errorf("run %s is damaged: %s; `assay audit` lists all that is wrong", r.Info.RunID, contents.Problems[0])
-	}
-	return contents.Files, nil
 }

@@ -3,19 +3,15 @@ package artifacts
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"assay/artifacts/internal/audit"
 	"assay/artifacts/internal/bag"
-	"assay/artifacts/internal/duck"
-	"assay/artifacts/internal/signers"
-	"assay/internal/lib/words"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
 )
 
 // AuditOptions are what an auditor knows apart from the run. Each may be empty.
@@ -50,62 +46,68 @@ func (a *Audit) Passed() bool {
 	return !slices.ContainsFunc(a.Checks, func(f Finding) bool { return f.Status == "failed" })
 }
 
-// maxProblems bounds the lines of one check, so that wholesale damage does not bury the other checks.
-const maxProblems = 20
-
-type auditor struct {
-	Audit
-	run     *Run
-	options AuditOptions
-	signers signers.List
-}
-
-func (a *auditor) say(subject, status, format string, args ...any) {
-	a.Checks = append(a.Checks, Finding{subject, status, fmt.Sprintf(format, args...)})
-}
-
-// judge records each problem, or else what was found to hold. It reports whether there was no problem.
-func (a *auditor) judge(subject string, problems []string, holds string) bool {
-	if len(problems) == 0 {
-		a.say(subject, "ok", "%s", holds)
-	}
-	for i, problem := range problems {
-		if i == maxProblems {
-			a.say(subject, "failed", "and %d more", len(problems)-i)
-			break
-		}
-		a.say(subject, "failed", "%s", strings.ReplaceAll(problem, a.run.dir+"/", ""))
-	}
-	return len(problems) == 0
-}
-
-var hexDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+// releasedSQL lists the hashes of the SQL that an audit may run.
+//
+//go:embed released_sql.txt
+var releasedSQL string
 
 // Audit checks the run that Open would find, with no network. Damage, even such as keeps the run from being
 // opened, is a failed check; an error means that the audit could not be made.
 func (s *Store) Audit(ctx context.Context, ref string, options AuditOptions) (*Audit, error) {
-	options.Digest = strings.ToLower(strings.TrimSpace(options.Digest))
-	if options.Digest != "" && !hexDigest.MatchString(options.Digest) {
-		return nil, errors.New("a digest is 64 hexadecimal digits, as `assay export` prints it")
-	}
-	a := &auditor{options: options}
-	if err := a.readSigners(); err != nil {
+	auditor, err := audit.New(audit.Options{
+		Signers: options.Signers, Digest: options.Digest, Repository: options.Repository,
+		Released: strings.Split(releasedSQL, "\n"), Own: script,
+	})
+	if err != nil {
 		return nil, err
 	}
 	run, err := s.Open(ref)
 	if err != nil {
 		if fault := s.faultOf(ref, err); fault != nil {
-			a.say("files", "failed", "%v", fault)
-			return &a.Audit, nil
+			return &Audit{Checks: []Finding{{"files", "failed", fault.Error()}}}, nil
 		}
 		return nil, err
 	}
 	defer run.Close()
-	a.run, a.RunID = run, run.Info.RunID
-	if err := cmp.Or(a.check(ctx), context.Cause(ctx)); err != nil {
+	findings, err := auditor.Check(ctx, run.forAudit())
+	a := &Audit{RunID: run.Info.RunID}
+	for _, finding := range findings {
+		a.Checks = append(a.Checks, Finding(finding))
+	}
+	for _, change := range run.Retractions {
+		a.Checks = append(a.Checks, Finding{"retraction", "warning", change.caveat(a.RunID)})
+	}
+	if err == nil && a.Passed() {
+		a.Checklist, err = run.checklistFindings(ctx)
+	}
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	return &a.Audit, nil
+	return a, nil
+}
+
+func (r *Run) forAudit() audit.Run {
+	info := r.Info
+	run := audit.Run{
+		Files: r.files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors,
+		Dirty: info.Dirty, StartedAt: info.StartedAt, Method: int64(info.Method), Seed: info.Seed,
+	}
+	for _, s := range info.Sources {
+		run.Sources = append(run.Sources, audit.Source{Path: s.Path, SHA256: s.SHA256, RepoPath: s.RepoPath, Stored: s.Stored, Redacted: s.Redacted})
+	}
+	return run
+}
+
+func (r *Run) checklistFindings(ctx context.Context) (findings []Finding, err error) {
+	items, err := r.checklist(ctx)
+	for _, item := range items {
+		status := "answered"
+		if item.Answer == "" {
+			status = "missing"
+		}
+		findings = append(findings, Finding{item.Question, status, item.Answer})
+	}
+	return findings, err
 }
 
 // faultOf returns what is wrong with the run that ref names, or nil if Open failed for another reason.
@@ -113,20 +115,9 @@ func (s *Store) faultOf(ref string, openErr error) error {
 	if fault, ok := errors.AsType[damage](openErr); ok {
 		return fault
 	}
-	folders := []string{ref}
-	if _, err := os.Stat(ref); err != nil || ref == "latest" {
-		folders = nil
-		all, _ := fs.Glob(os.DirFS(s.dir), "[^.]*/[^.]*")
-		slices.SortFunc(all, func(a, b string) int { return cmp.Compare(filepath.Base(b), filepath.Base(a)) })
-		for _, folder := range all {
-			if id := filepath.Base(folder); ref == "" || ref == "latest" || strings.HasPrefix(id, ref) || strings.HasSuffix(id, ref) || strings.HasPrefix(folder, ref) {
-				folders = append(folders, filepath.Join(s.dir, folder))
-			}
-		}
-	}
-	for _, folder := range folders {
-		if _, err := os.Lstat(filepath.Join(folder, bag.Declaration)); err == nil {
-			if _, err := s.openFolder(folder, nil); err != nil {
+	for _, files := range s.mayBeMeant(ref) {
+		if storage.Exists(files, bag.Declaration) {
+			if _, err := s.openRun(files, nil); err != nil {
 				return err
 			}
 		}
@@ -134,51 +125,17 @@ func (s *Store) faultOf(ref string, openErr error) error {
 	return nil
 }
 
-func (a *auditor) check(ctx context.Context) error {
-	if !a.run.Sealed() {
-		a.say("files", "failed", "%s is missing: the run is damaged, or it is not finished and can be resumed", bag.TagManifest)
-		return nil
+// mayBeMeant goes by the names of folders alone, newest first, since a damaged run cannot say what it is.
+func (s *Store) mayBeMeant(ref string) (runs []storage.Backend) {
+	if isPath(ref) {
+		return []storage.Backend{storage.Folder(ref)}
 	}
-	contents := bag.Check(a.run.dir, travelsLoose)
-	if a.judge("files", contents.Problems, words.Plural(len(contents.Files), "file")+" as sealed, and no other") {
-		if err := a.contents(ctx, contents.Files); err != nil {
-			return err
+	folders, _ := s.runFolders()
+	slices.SortFunc(folders, func(a, b string) int { return cmp.Compare(layout.RunID(b), layout.RunID(a)) })
+	for _, folder := range folders {
+		if id := layout.RunID(folder); ref == latest || strings.HasPrefix(id, ref) || strings.HasSuffix(id, ref) || strings.HasPrefix(folder, ref) {
+			runs = append(runs, s.files.Sub(folder))
 		}
-		a.vouching()
-	} else {
-		a.say("the rest", "skipped", "damaged files are not read; get another copy of the run")
 	}
-	for _, change := range a.run.Retractions {
-		a.say("retraction", "warning", "%s", change.caveat(a.RunID))
-	}
-	if !a.Passed() {
-		return nil
-	}
-	items, err := a.run.checklist(ctx)
-	for _, item := range items {
-		status := "answered"
-		if item.Answer == "" {
-			status = "missing"
-		}
-		a.Checklist = append(a.Checklist, Finding{item.Question, status, item.Answer})
-	}
-	return err
-}
-
-// contents holds what the files say against one another.
-func (a *auditor) contents(ctx context.Context, files []string) error {
-	db, err := duck.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	if stored, ok := a.knownSQL(); !ok {
-		a.say("tables", "skipped", "SQL that assay does not know is not run")
-	} else if a.rederive(ctx, db, stored) {
-		a.rawRows(ctx, db, files)
-		a.tables(ctx, db, stored.Tables())
-		a.scores(ctx, db)
-	}
-	a.sources()
-	return nil
+	return runs
 }

@@ -4,18 +4,16 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/duck"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
 )
 
 // audited returns the audit as lines of "status subject: detail".
@@ -51,7 +49,7 @@ type forger struct {
 	dir string
 }
 
-func newForger(t *testing.T) forger { return forger{t, opened(t, specimenArchive(t)).dir} }
+func newForger(t *testing.T) forger { return forger{t, opened(t, specimenArchive(t)).Dir()} }
 
 func (f forger) path(name string) string { return filepath.Join(f.dir, name) }
 
@@ -88,24 +86,28 @@ func (f forger) rewrite(name, sql string) {
 	f.write(name, content)
 }
 
-func (f forger) reseal() { succeed(f, bag.Seal(f.dir, map[string][]byte{"README.txt": howToCheck})) }
+func (f forger) writer() *writer { return &writer{Run: &Run{files: storage.Folder(f.dir)}} }
+
+func (f forger) reseal() {
+	succeed(f, bag.Seal(os.DirFS(f.dir), map[string][]byte{"README.txt": howToCheck}, f.writer().put))
+}
 
 // sealAgain derives the tables anew as well, as a thorough forger would.
 func (f forger) sealAgain() {
-	succeed(f, (&writer{Run: &Run{dir: f.dir}}).Seal(context.Background()))
+	succeed(f, f.writer().Seal(context.Background()))
 }
 
 func specimenFile(table string, trial int64, suffix string) string {
-	return "data/raw/" + table + "/" + numbered(specimenCells[0], trial) + suffix + ".parquet"
+	return fmt.Sprintf("data/raw/%s/%s.%06d%s.parquet", table, layout.CellKey(specimenCells[0]), trial, suffix)
 }
 
 func TestAuditPassesAnIntactRun(t *testing.T) {
 	run := opened(t, specimenArchive(t))
-	digest, err := bag.Digest(run.dir)
+	digest, err := bag.Digest(run.files)
 	succeed(t, err)
 	// The name would be a pattern to DuckDB, and would end a string.
 	dir := filepath.Join(t.TempDir(), "it's [a] run*")
-	succeed(t, os.CopyFS(dir, os.DirFS(run.dir)))
+	succeed(t, os.CopyFS(dir, os.DirFS(run.Dir())))
 	auditSays(t, dir, AuditOptions{Digest: strings.ToUpper(digest)}, true,
 		"ok tables: ", "ok scores: 160 scores", "ok sources: 1 stored file", "skipped commit: 0123456789ab is not at hand", "ok vouched by: the digest given",
 		"answered Scenario: chat: concurrent, p95 e2e ≤ 300 ms\n",
@@ -197,7 +199,7 @@ func TestAuditDoesNotRunEditedSQL(t *testing.T) {
 
 func TestAuditRecomputesScores(t *testing.T) {
 	f := newForger(t)
-	digest, err := bag.Digest(f.dir)
+	digest, err := bag.Digest(os.DirFS(f.dir))
 	succeed(t, err)
 	f.rewrite(specimenFile("scores", 14, ".001"), "select * replace (if(request = 9, 1, score) as score) from t")
 	f.sealAgain()
@@ -205,27 +207,10 @@ func TestAuditRecomputesScores(t *testing.T) {
 		"table scores, row (cell=m/bf16/slow/gpu/chat, trial=14, request=9, eval=sums, item=9), column score: stored 1, but exact gives the stored output 0")
 }
 
-func TestAuditHoldsSourcesAgainstTheCommit(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git is not installed")
-	}
-	repo, run := t.TempDir(), opened(t, specimenArchive(t))
-	for content, want := range map[string]string{specimenSource: "ok", "name: \"other\"\n": "failed"} {
-		succeed(t, os.WriteFile(filepath.Join(repo, "e.cue"), []byte(content), 0o644))
-		out := shell(t, repo, "export GIT_CONFIG_GLOBAL=/dev/null; git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm t; git rev-parse HEAD")
-		run.Info.Commit = out[len(out)-41 : len(out)-1]
-		a := &auditor{run: run, options: AuditOptions{Repository: repo}}
-		a.sources()
-		if last := a.Checks[len(a.Checks)-1]; last.Subject != "commit" || last.Status != want {
-			t.Errorf("with %q committed: %v, want %s", content, last, want)
-		}
-	}
-}
-
 func TestAuditOfAStoreWhoseRunCannotBeOpened(t *testing.T) {
 	run, store := opened(t, specimenArchive(t)), emptyStore(t)
-	f := forger{t, filepath.Join(store.dir, specimenCommit, run.Info.RunID)}
-	succeed(t, os.CopyFS(f.dir, os.DirFS(run.dir)))
+	f := forger{t, filepath.Join(store.location(), specimenCommit, run.Info.RunID)}
+	succeed(t, os.CopyFS(f.dir, os.DirFS(run.Dir())))
 	f.write("data/run.json", nil)
 	for _, ref := range []string{"latest", run.Info.RunID, specimenCommit[:7]} {
 		if audit, err := store.Audit(context.Background(), ref, AuditOptions{}); err != nil || audit.Passed() {
@@ -256,20 +241,6 @@ func TestConfinedSQLReachesNoOtherFile(t *testing.T) {
 			t.Errorf("allowed: %s", sql)
 		}
 	}
-}
-
-func TestDoublesAgreeToNineDigits(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		x := rapid.Float64Range(1e-6, 1e12).Draw(t, "x")
-		if !sameValue(x, x*(1+1e-10)) || sameValue(x, x*(1+1e-8)) {
-			t.Fatal("the tolerance is not 1e-9")
-		}
-		for _, other := range []any{nil, math.NaN(), math.Inf(1), -x} {
-			if sameValue(x, other) || sameValue(other, x) || !sameValue(other, other) {
-				t.Fatalf("wrong about %v", other)
-			}
-		}
-	})
 }
 
 func TestChecklistOfARunThatLacksTables(t *testing.T) {

@@ -66,7 +66,11 @@ func Compare(a, b Side) (*Comparison, error) {
 		return nil, errors.New("these cannot be compared, since they differ in:\n  " + strings.Join(slices.Compact(differences), "\n  "))
 	}
 	attach := func(ctx context.Context, db *duck.DB) error {
-		return cmp.Or(createViews(ctx, db, bothTables(a.Run, b.Run)),
+		paths, err := bothTables(ctx, a.Run, b.Run)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(db.CreateViews(ctx, paths),
 			db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)),
 			db.Run(ctx, script.Making("positive", "comparisons", "quality_comparisons", "crossovers")))
 	}
@@ -149,16 +153,20 @@ func unlike(before, after *row.Declaration, p pair) []string {
 	return differences
 }
 
-func bothTables(a, b *Run) map[string][]string {
+func bothTables(ctx context.Context, a, b *Run) (map[string][]string, error) {
 	files := map[string][]string{}
 	for _, run := range slices.CompactFunc([]*Run{a, b}, func(x, y *Run) bool { return x.Info.RunID == y.Info.RunID }) {
-		tables := tableFiles(run.dir)
-		tables["declared_cells"] = rawFiles(run.dir, "raw")["declared_cells"]
+		tables, err := run.tablePaths(ctx)
+		raw, rawErr := run.rawPaths(ctx)
+		if err := cmp.Or(err, rawErr); err != nil {
+			return nil, err
+		}
+		tables["declared_cells"] = raw["declared_cells"]
 		for _, name := range []string{"declared_cells", "cells", "points", "repeats", "noise", "capacity", "decision", "quality", "answers", "buckets"} {
 			files[name] = append(files[name], tables[name]...)
 		}
 	}
-	return files
+	return files, nil
 }
 
 // pairsSQL stands in for the run's own pairs. Repeats are paired when they were dealt the same work.

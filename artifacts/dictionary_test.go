@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"assay/internal/row"
+	"assay/artifacts/internal/layout"
 )
 
 const tablesPage = "../docs/tables.md"
@@ -63,7 +63,11 @@ func tablesReference(t *testing.T, run *Run, names []Record, used map[string]boo
 
 func TestDictionaryAndItsPageMatchTheRealColumns(t *testing.T) {
 	run := opened(t, specimenArchive(t))
-	for _, name := range slices.Concat(script.Tables(), slices.Collect(maps.Keys(measured)), slices.Collect(maps.Keys(declared(&row.Declaration{})))) {
+	names := script.Tables()
+	for _, table := range layout.RawTables {
+		names = append(names, table.Name)
+	}
+	for _, name := range names {
 		if dictionary()[name].row == "" {
 			t.Errorf("dictionary.txt lacks the table [%s]", name)
 		}

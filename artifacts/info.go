@@ -4,12 +4,23 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"io/fs"
 	"regexp"
 	"time"
 
 	"github.com/google/uuid"
+
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
+)
+
+const (
+	// formatVersion changes when an older reader could no longer open a run.
+	formatVersion = 1
+	// methodVersion changes when a figure's meaning does. Runs of different methods are not compared.
+	methodVersion = 1
+
+	noCommit = layout.NoCommit
 )
 
 // Info is a run's run.json.
@@ -55,13 +66,13 @@ type Source struct {
 
 const maxInfoBytes = 16 << 20
 
-func readInfo(dir string) (Info, error) {
+func readInfo(run storage.Backend) (Info, error) {
 	var info Info
-	path := filepath.Join(dir, "data", "run.json")
-	if stat, err := os.Lstat(path); err != nil || !stat.Mode().IsRegular() {
-		return info, fmt.Errorf("%s is not a run: it has no data/run.json", dir)
+	path := run.Location(layout.Info)
+	if stat, err := fs.Lstat(run, layout.Info); err != nil || !stat.Mode().IsRegular() {
+		return info, fmt.Errorf("%s is not a run: it has no %s", run.Location("."), layout.Info)
 	}
-	f, err := os.Open(path)
+	f, err := run.Open(layout.Info)
 	if err != nil {
 		return info, err
 	}
@@ -85,7 +96,4 @@ func readInfo(dir string) (Info, error) {
 var commitName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64}|` + noCommit + `)$`)
 
 // IsRun reports whether a folder holds a run, whole or not.
-func IsRun(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "data", "run.json"))
-	return err == nil
-}
+func IsRun(dir string) bool { return storage.Exists(storage.Folder(dir), layout.Info) }

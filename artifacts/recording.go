@@ -5,16 +5,10 @@ package artifacts
 
 import (
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
-	"assay/internal/lib/durable"
+	"assay/artifacts/internal/layout"
 	"assay/internal/record"
 	"assay/internal/row"
 )
@@ -51,8 +45,8 @@ func (r *Run) Declared(into *row.Declaration) error {
 
 // Originals is how package pipeline reads back the originals that Create was given.
 func (r *Run) Originals(into *record.Originals) (err error) {
-	if into.Resolved, err = r.ReadFile(resolvedFile); err == nil {
-		into.Withheld, err = r.ReadFile(withheldFile)
+	if into.Resolved, err = r.ReadFile(layout.Resolved); err == nil {
+		into.Withheld, err = r.ReadFile(layout.Withheld)
 	}
 	if err != nil {
 		return fmt.Errorf("run %s keeps no experiment: %w", r.Info.RunID, err)
@@ -62,7 +56,7 @@ func (r *Run) Originals(into *record.Originals) (err error) {
 		if source.Stored == "" {
 			continue
 		}
-		if !fs.ValidPath(source.Stored) || !strings.HasPrefix(source.Stored, "source/") {
+		if !layout.IsCopy(source.Stored) {
 			return fmt.Errorf("run %s is damaged: it keeps a source at %q", r.Info.RunID, source.Stored)
 		}
 		if into.Copies[i], err = r.ReadFile(source.Stored); err != nil {
@@ -72,47 +66,18 @@ func (r *Run) Originals(into *record.Originals) (err error) {
 	return nil
 }
 
-const (
-	resolvedFile = "source/resolved.json"
-	withheldFile = "source/withheld.json"
-)
-
-var notPortable = regexp.MustCompile(`[^A-Za-z0-9_./-]`)
-
 // nameOriginals gives each its name under data/, and notes that name in its source.
 func nameOriginals(originals *record.Originals, sources []Source) map[string][]byte {
 	files := map[string][]byte{}
 	if originals.Resolved != nil {
-		files[resolvedFile], files[withheldFile] = originals.Resolved, originals.Withheld
+		files[layout.Resolved], files[layout.Withheld] = originals.Resolved, originals.Withheld
 	}
 	for _, i := range slices.Sorted(maps.Keys(originals.Copies)) {
-		name := "source/files/" + notPortable.ReplaceAllString(strings.ReplaceAll(sources[i].Path, "../", "up/"), "_")
-		if sources[i].Role == "scores" {
-			name = "source/scores" + notPortable.ReplaceAllString(filepath.Ext(sources[i].Path), "_")
-		}
+		name := layout.CopyOf(sources[i].Path, sources[i].Role)
 		for files[name] != nil {
 			name += "_"
 		}
 		sources[i].Stored, files[name] = name, originals.Copies[i]
 	}
 	return files
-}
-
-func (w *writer) Folders() record.Folders {
-	return record.Folders{Store: w.store.dir, Run: w.dir, Spool: filepath.Join(w.store.dir, ".jobs", w.Info.RunID)}
-}
-
-func (w *writer) Refresh() { durable.RefreshBelow(filepath.Join(w.dir, "data", "raw")) }
-
-func (w *writer) LogsUnder(lease record.Lease) (paths []string) {
-	logs := filepath.Join(lease.Dir(), "data", "logs")
-	entries, _ := os.ReadDir(logs)
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(logs, entry.Name()))
-	}
-	return paths
-}
-
-func (w *writer) KeepJobLog(job, name string, fill func(io.Writer) error) error {
-	return durable.Write(filepath.Join(w.dir, "data", "logs", "job-"+job, name), 0o644, fill)
 }

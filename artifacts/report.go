@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"path/filepath"
 
 	"assay/artifacts/internal/report"
-	"assay/internal/lib/durable"
 )
 
 // Report is a page for people to read and forward.
@@ -46,11 +44,7 @@ func (r *Run) LeaveReport(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := r.store.ignoreInGit(); err != nil {
-		return "", err
-	}
-	path := filepath.Join(r.store.dir, r.Info.RunID+"-report.html")
-	return path, durable.Write(path, 0o644, func(w io.Writer) error { return page.Write(w, "html") })
+	return r.leaveReport(ctx, func(w io.Writer) error { return page.Write(w, "html") })
 }
 
 // Report sets out the comparison, and opens with the sentence. Both runs must still be open.
@@ -100,7 +94,7 @@ func (r *Run) reportedFiles() []report.File {
 		files = append(files, file)
 	}
 	var indented bytes.Buffer
-	if resolved, err := r.ReadFile("source/resolved.json"); err == nil && json.Indent(&indented, resolved, "", " ") == nil {
+	if resolved, err := r.resolvedExperiment(); err == nil && json.Indent(&indented, resolved, "", " ") == nil {
 		files = append(files, report.File{Path: "The experiment with every default and cell spelled out", Text: indented.String()})
 	}
 	return files

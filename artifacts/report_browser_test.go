@@ -120,7 +120,7 @@ func wantWords(t *testing.T, text string, wanted ...string) {
 }
 
 func TestReportInChromium(t *testing.T) {
-	browser, store := startChromium(t), &Store{dir: t.TempDir()}
+	browser, store := startChromium(t), emptyStore(t)
 	first := twoCells().record(t, store)
 
 	t.Run("two-cells", func(t *testing.T) {
@@ -134,7 +134,7 @@ func TestReportInChromium(t *testing.T) {
 		wantWords(t, strings.Join(page.Plots["outcomes"], "\n"), "20 valid of 40 requests\n20 rejected")
 	})
 	t.Run("200-cells", func(t *testing.T) {
-		run := manyCells(200).record(t, &Store{dir: t.TempDir()})
+		run := manyCells(200).record(t, emptyStore(t))
 		page := browser.look(t, written(t, "html")(run.Report(t.Context())), "cost", "frontier", "curve-e2e", "outcomes")
 		holdAgainstParquet(t, run, page, "decision-all")
 		if rows := len(page.Tables["decision"]); rows > 20 {
@@ -148,12 +148,12 @@ func TestReportInChromium(t *testing.T) {
 	t.Run("nothing-passes", func(t *testing.T) {
 		p := twoCells()
 		p.limitMS = 50
-		page := browser.look(t, written(t, "html")(p.record(t, &Store{dir: t.TempDir()}).Report(t.Context())), "curve-e2e", "outcomes")
+		page := browser.look(t, written(t, "html")(p.record(t, emptyStore(t)).Report(t.Context())), "curve-e2e", "outcomes")
 		wantWords(t, page.Text, "Deploy none of these", "80.0 ms", "after at 4 streams; the limit is 50.0 ms", "no figures for: cost at the SLO")
 	})
 	t.Run("markup", func(t *testing.T) {
 		p := pageRun{note: markupText, cells: []pageCell{{serving: "<b>&amp;<img src=x>", baseMS: 50, perHour: 1}, {serving: "x", failure: markupText}}}
-		page := browser.look(t, written(t, "html")(p.record(t, &Store{dir: t.TempDir()}).Report(t.Context())), "cost")
+		page := browser.look(t, written(t, "html")(p.record(t, emptyStore(t)).Report(t.Context())), "cost")
 		wantWords(t, page.Text, "Deploy <b>&amp;<img src=x> at", "not measured: "+markupText)
 		wantWords(t, page.Plots["cost"][0], "<b>&amp;<img src=x>\n")
 	})

@@ -16,7 +16,7 @@ func TestReportRanksNoWorkloadAgainstAnother(t *testing.T) {
 	run := pageRun{cells: []pageCell{
 		{serving: "a", baseMS: 40, perHour: 3.6}, {serving: "b", baseMS: 40, perHour: 7.2},
 		{serving: "a", workload: "it's batch", baseMS: 40, perHour: 72}, {serving: "b", workload: "it's batch", baseMS: 40, perHour: 36},
-	}}.record(t, &Store{dir: t.TempDir()})
+	}}.record(t, emptyStore(t))
 	wantWords(t, written(t, "md")(run.Report(t.Context())),
 		"| chat | concurrent | p95 e2e ≤ 300ms | a | 0.0125 USD per 1,000 requests at 16 streams |",
 		"| it's batch | concurrent | p95 e2e ≤ 300ms | b | 0.125 USD per 1,000 requests at 16 streams |",
@@ -24,7 +24,7 @@ func TestReportRanksNoWorkloadAgainstAnother(t *testing.T) {
 }
 
 func TestReportOfARunWithNoFigures(t *testing.T) {
-	store := &Store{dir: t.TempDir()}
+	store := emptyStore(t)
 	run := pageRun{note: markupText, unsealed: true, cells: []pageCell{{serving: "a", failure: "no such model"}}}.record(t, store)
 	markdown := written(t, "md")(run.Report(t.Context()))
 	wantWords(t, markdown, "> **Unfinished.**", "no cell could be measured", "no such model", "Only a finished run can be exported")
@@ -40,7 +40,7 @@ func TestReportOfARunWithNoFigures(t *testing.T) {
 }
 
 func TestReportsFollowRetractionsAndTerms(t *testing.T) {
-	store := &Store{dir: t.TempDir()}
+	store := emptyStore(t)
 	at := func(commit string, limitMS int64, perHour float64) *Run {
 		return pageRun{commit: strings.Repeat(commit, 40), limitMS: limitMS, cells: []pageCell{{serving: "a", baseMS: 40, perHour: perHour}}}.record(t, store)
 	}
@@ -67,13 +67,13 @@ func TestReportsFollowRetractionsAndTerms(t *testing.T) {
 	html, err := os.ReadFile(path)
 	pageCheck(t, err)
 	wantWords(t, string(html), "<title>Invalid: canned</title>", "the price was mistyped")
-	if filepath.Dir(path) != store.dir {
+	if filepath.Dir(path) != store.location() {
 		t.Errorf("the page is at %s, and not beside the runs", path)
 	}
 }
 
 func TestNotebook(t *testing.T) {
-	python, store := testenv.Need(t, "ASSAY_JUPYTER", "Python with nbclient, pandas and Polars"), &Store{dir: t.TempDir()}
+	python, store := testenv.Need(t, "ASSAY_JUPYTER", "Python with nbclient, pandas and Polars"), emptyStore(t)
 	twoCells().record(t, store)
 	later := twoCells()
 	later.commit, later.cells[1].baseMS = strings.Repeat("b", 40), 60
@@ -89,7 +89,7 @@ for cell in notebook.cells:
     for output in cell.get("outputs", []):
         print("a picture" if "image/png" in output.get("data", {}) else output.get("text") or output["data"]["text/plain"])`
 	cmd := exec.CommandContext(t.Context(), python, "-c", execute, "../experiments/notebook/store.ipynb")
-	cmd.Env = append(os.Environ(), "ASSAY_STORE="+store.dir, "PATH="+filepath.Dir(python)+":"+os.Getenv("PATH"))
+	cmd.Env = append(os.Environ(), "ASSAY_STORE="+store.location(), "PATH="+filepath.Dir(python)+":"+os.Getenv("PATH"))
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -5,13 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"os"
-	"path/filepath"
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/columnar"
-	"assay/internal/lib/durable"
-	"assay/internal/row"
+	"assay/artifacts/internal/duck"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
 )
 
 // Run is one execution of an experiment, open for reading.
@@ -20,27 +22,35 @@ type Run struct {
 	Retractions []Retraction
 
 	store *Store
-	dir   string
+	files storage.Backend
+	// home is the location of the store that the run lies in, which need not be the one that opened it.
+	home string
 	// unpacked is the temporary folder of an archive.
 	unpacked string
 	database
 }
 
-func (s *Store) openFolder(dir string, changes []Retraction) (*Run, error) {
-	info, err := readInfo(dir)
+func (s *Store) openRun(files storage.Backend, changes []Retraction) (*Run, error) {
+	info, err := readInfo(files)
 	if err != nil {
 		return nil, err
 	}
-	carried, err := readChanges(filepath.Join(dir, changesDir))
+	carried, err := readChanges(files)
 	if err != nil {
 		return nil, err
 	}
 	if len(concerning(info, carried)) != len(carried) {
-		return nil, fmt.Errorf("run %s is damaged: %s/ has an entry about another run", info.RunID, changesDir)
+		return nil, fmt.Errorf("run %s is damaged: %s/ has an entry about another run", info.RunID, layout.Changes)
 	}
-	r := &Run{Info: info, Retractions: concerning(info, append(carried, changes...)), store: s, dir: dir}
-	r.attach = r.attachTables
+	r := s.newRun(info, files)
+	r.Retractions = concerning(info, append(carried, changes...))
 	return r, nil
+}
+
+func (s *Store) newRun(info Info, files storage.Backend) *Run {
+	r := &Run{Info: info, store: s, files: files}
+	r.attach = r.attachTables
+	return r
 }
 
 // Close frees the run's database and, for an archive, what was unpacked.
@@ -52,10 +62,33 @@ func (r *Run) Close() {
 }
 
 // Dir is the run's folder.
-func (r *Run) Dir() string { return r.dir }
+func (r *Run) Dir() string {
+	dir, err := r.files.Local(context.Background(), ".")
+	if err != nil {
+		return r.files.Location(".")
+	}
+	return dir
+}
 
 // Sealed reports whether the run has finished, and so will never change.
-func (r *Run) Sealed() bool { return bag.Sealed(r.dir) }
+func (r *Run) Sealed() bool { return bag.Sealed(r.files) }
+
+// Verify refuses a run that is not sealed, or whose files are not those that were sealed.
+func (r *Run) Verify() error {
+	_, err := r.sealedFiles()
+	return err
+}
+
+func (r *Run) sealedFiles() ([]string, error) {
+	if !r.Sealed() {
+		return nil, fmt.Errorf("run %s is not finished; resume it first", r.Info.RunID)
+	}
+	contents := bag.Check(r.files, layout.AddedByExport)
+	if len(contents.Problems) > 0 {
+		return nil, fmt.Errorf("run %s is damaged: %s; `assay audit` lists all that is wrong", r.Info.RunID, contents.Problems[0])
+	}
+	return contents.Files, nil
+}
 
 // Status is "complete", "partial" (some cell is in error), "running", "interrupted", "retracted" or "damaged".
 func (r *Run) Status() string {
@@ -63,57 +96,69 @@ func (r *Run) Status() string {
 	case len(r.Retractions) > 0:
 		return "retracted"
 	case r.Sealed():
-		status, err := columnar.OnlyText(filepath.Join(r.dir, "data", "tables", "runs.parquet"), "status")
-		if err != nil {
-			return "damaged"
+		if path, err := r.files.Local(context.Background(), layout.Table("runs")); err == nil {
+			if status, err := columnar.OnlyText(path, "status"); err == nil {
+				return status
+			}
 		}
-		return status
-	case r.store.running(r.Info.RunID):
+		return "damaged"
+	case r.store.files.Locked(layout.Lock(r.Info.RunID)):
 		return "running"
 	}
 	return "interrupted"
 }
 
 // ReadFile returns a file under the run's data folder.
-func (r *Run) ReadFile(name string) ([]byte, error) {
-	root, err := os.OpenRoot(r.dir)
+func (r *Run) ReadFile(name string) ([]byte, error) { return fs.ReadFile(r.files, layout.Data(name)) }
+
+// resolvedExperiment is the experiment as JSON, with every default and cell spelled out.
+func (r *Run) resolvedExperiment() ([]byte, error) { return r.ReadFile(layout.Resolved) }
+
+// leaveReport writes a page beside the store's runs, outside the sealed bag, and returns its path.
+func (r *Run) leaveReport(ctx context.Context, fill func(io.Writer) error) (string, error) {
+	return r.store.leave(ctx, layout.Report(r.Info.RunID), fill)
+}
+
+// tableFiles lists the derived tables that a sealed run has stored.
+func (r *Run) tableFiles() (layout.Files, error) {
+	names, err := storage.List(r.files, layout.Tables)
+	return layout.TableFiles(names), err
+}
+
+func (r *Run) tablePaths(ctx context.Context) (map[string][]string, error) {
+	files, err := r.tableFiles()
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
-	return root.ReadFile(filepath.Join("data", name))
+	return storage.LocalTables(ctx, r.files, files)
 }
 
-// resolvedExperiment is the experiment as JSON, with every default and cell spelled out.
-func (r *Run) resolvedExperiment() ([]byte, error) { return r.ReadFile(resolvedFile) }
-
-// leaveReport writes a page beside the store's runs, outside the sealed bag, and returns its path.
-func (r *Run) leaveReport(_ context.Context, fill func(io.Writer) error) (string, error) {
-	if err := r.store.ignoreInGit(); err != nil {
-		return "", err
+// attachTables gives a sealed run's stored tables. Those of an unsealed one are derived, with this
+// program's SQL, from what has been measured so far. Neither runs any SQL that the run holds.
+func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
+	sealed := r.Sealed()
+	paths, err := r.rawPaths(ctx)
+	if err != nil {
+		return err
 	}
-	path := filepath.Join(r.store.dir, r.Info.RunID+"-report.html")
-	return path, durable.Write(path, 0o644, fill)
-}
-
-func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
-	files, d := rawFiles(r.dir, "raw"), &row.Declaration{}
-	if !withCopies {
-		files["workload_rows"], files["items"] = nil, nil
+	if sealed {
+		stored, listErr := r.tablePaths(ctx)
+		maps.Copy(paths, stored)
+		err = cmp.Or(listErr, db.CreateViews(ctx, paths))
+	} else {
+		err = db.Derive(ctx, paths, script)
 	}
-	var experiments []row.Experiment
-	err := cmp.Or(
-		readInto(&experiments, files["experiment"]), readInto(&d.Cells, files["declared_cells"]),
-		readInto(&d.Evals, files["declared_evals"]), readInto(&d.Mixes, files["mixes"]),
-		readInto(&d.Workloads, files["workloads"]), readInto(&d.Items, files["items"]))
-	d.WorkloadRows = func(use func(*row.WorkloadRow) error) error { return columnar.Each(use, files["workload_rows"]...) }
-	if len(experiments) > 0 {
-		d.Experiment = experiments[0]
+	if err != nil || sealed && len(r.Retractions) == 0 {
+		return err
 	}
-	return d, err
-}
-
-func readInto[T any](rows *[]T, paths []string) (err error) {
-	*rows, err = columnar.Read[T](paths...)
-	return err
+	// Temporary tables hide the run's own, which cannot know what happened after them.
+	if err := db.Exec(ctx, "create temp table runs as select * replace ("+duck.Literal(r.Status())+" as status) from memory.main.runs"); err != nil {
+		return err
+	}
+	var retracted string
+	for _, change := range r.Retractions {
+		retracted += "select git_commit, run_id, null::varchar as cell, 'retracted' as kind, " +
+			duck.Literal(change.caveat(r.Info.RunID)) + " as text, 'all' as qualifies from runs union all by name "
+	}
+	return db.Exec(ctx, "create temp table caveats as "+retracted+"from memory.main.caveats")
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"assay/artifacts/internal/storage"
 	"assay/internal/record"
 	"assay/internal/row"
 )
@@ -105,10 +106,10 @@ func recordSpecimen(t testing.TB, store *Store) *Run {
 	w, err := store.create(info, specimenDeclaration(), map[string][]byte{source.Stored: []byte(specimenSource)}, nil)
 	succeed(t, err)
 	defer w.Close()
-	ledgers, err := w.Cells(specimenCells)
+	records, err := w.Cells(specimenCells)
 	succeed(t, err)
 	for i, cell := range specimenCells {
-		l := ledgers[cell]
+		l := records[cell]
 		succeed(t, l.AddEvent(row.Event{Kind: row.Provisioned, At: w.Info.StartedAt, Machine: "machine", ReadyNS: 1e9},
 			row.Fact{Fact: "precision", Declared: "bf16", Observed: "bf16", Status: row.Verified}, row.Fact{Fact: "revision", Declared: "v1", Status: row.Declared}))
 		for _, trial := range []row.Trial{
@@ -141,17 +142,22 @@ func savedArchive(t testing.TB, archive []byte) string {
 	return path
 }
 
-func emptyStore(t testing.TB) *Store { return &Store{dir: filepath.Join(t.TempDir(), "runs")} }
+func emptyStore(t testing.TB) *Store {
+	return &Store{storage.Folder(filepath.Join(t.TempDir(), "runs"))}
+}
 
 var specimenOnce struct {
 	sync.Once
 	archive []byte
 }
 
-// specimenArchive is made once. Its SQL counts as released, so that only one test depends on the list.
+// trustOwnSQL counts the current SQL as released, so that only one test depends on the list.
+var trustOwnSQL = sync.OnceFunc(func() { releasedSQL += script.Hash() + "\n" })
+
+// specimenArchive is made once.
 func specimenArchive(t testing.TB) []byte {
 	specimenOnce.Do(func() {
-		releasedSQL += script.Hash() + "\n"
+		trustOwnSQL()
 		run := recordSpecimen(t, emptyStore(t))
 		defer run.Close()
 		specimenOnce.archive, _ = exported(t, run, nil)

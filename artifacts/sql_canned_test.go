@@ -166,13 +166,13 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 	w, err := store.CreateForTest(artifacts.Info{}, &d, nil, nil)
 	must(err)
 	t.Cleanup(w.Close)
-	ledgers, err := w.Cells(names)
+	records, err := w.Cells(names)
 	must(err)
 	for _, c := range r.cells {
-		ledger := ledgers[c.Cell.Cell]
-		must(ledger.AddEvent(row.Event{Kind: row.Provisioned, Machine: "here", ReadyNS: c.readyNS}, c.facts...))
+		cell := records[c.Cell.Cell]
+		must(cell.AddEvent(row.Event{Kind: row.Provisioned, Machine: "here", ReadyNS: c.readyNS}, c.facts...))
 		for _, trial := range c.trials {
-			writer, err := ledger.Begin(trial.Stage, trial.Load)
+			writer, err := cell.Begin(trial.Stage, trial.Load)
 			must(err)
 			for _, request := range trial.requests {
 				must(writer.Add(&request))
@@ -180,14 +180,14 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 			done, err := writer.Finish(trial.Trial, trial.outputs, trial.samples)
 			must(err)
 			for _, revision := range trial.scores {
-				must(ledger.Score(done.Trial, revision))
+				must(cell.Score(done.Trial, revision))
 			}
 		}
 		if c.skipped {
-			must(ledger.AddEvent(row.Event{Kind: row.Skipped, Machine: "here"}))
+			must(cell.AddEvent(row.Event{Kind: row.Skipped, Machine: "here"}))
 		}
 		if c.ending.Kind != "" {
-			must(ledger.AddEvent(c.ending))
+			must(cell.AddEvent(c.ending))
 		}
 	}
 	return w

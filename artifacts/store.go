@@ -1,22 +1,35 @@
+// Package artifacts is the store: it records runs as sealed bags of Parquet,
+// derives their tables with SQL, and opens, queries, exports and audits them.
+// docs/format.md describes what is on disk.
 package artifacts
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
+	"github.com/google/uuid"
 
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
+	"assay/internal/lib/durable"
 	"assay/internal/lib/gitinfo"
 )
 
 // Store is a folder of runs. It has no index: the folders are the truth.
-type Store struct{ dir string }
+type Store struct{ files storage.Backend }
+
+// backends open a store by the scheme of its location, which is what comes before "://". With no scheme it is a folder.
+var backends = map[string]func(location string) (storage.Backend, error){
+	"": storage.OpenFolder,
+}
 
 // NewStore names a store, which need not exist yet. An empty dir means
 // artifacts/runs in the current repository, or in the current folder outside one.
@@ -27,34 +40,28 @@ func NewStore(dir string) (*Store, error) {
 			dir = filepath.Join(repo.Root, dir)
 		}
 	}
-	abs, err := filepath.Abs(dir)
-	return &Store{dir: abs}, err
+	scheme, _, isURL := strings.Cut(dir, "://")
+	if !isURL || backends[scheme] == nil {
+		scheme = ""
+	}
+	files, err := backends[scheme](dir)
+	return &Store{files}, err
 }
+
+func (s *Store) location() string { return s.files.Location(".") }
 
 // Runs lists the store's runs, newest first. Folders that cannot be read as a
 // run are named in the error, and do not keep the others from being returned.
 func (s *Store) Runs() ([]*Run, error) {
-	commits, err := os.ReadDir(s.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	changes, changesErr := readChanges(filepath.Join(s.dir, changesDir))
+	folders, err := s.runFolders()
+	changes, changesErr := readChanges(s.files)
 	problems := []error{err, changesErr}
 	var runs []*Run
-	for _, commit := range commits {
-		if !commit.IsDir() || commit.Name() == changesDir || strings.HasPrefix(commit.Name(), ".") {
-			continue
-		}
-		ids, err := os.ReadDir(filepath.Join(s.dir, commit.Name()))
-		problems = append(problems, err)
-		for _, id := range ids {
-			if !id.IsDir() || strings.HasPrefix(id.Name(), ".") {
-				continue
-			}
-			run, err := s.openFolder(filepath.Join(s.dir, commit.Name(), id.Name()), changes)
-			if problems = append(problems, err); err == nil {
-				runs = append(runs, run)
-			}
+	for _, folder := range folders {
+		run, err := s.openRun(s.files.Sub(folder), changes)
+		if problems = append(problems, err); err == nil {
+			run.home = s.location()
+			runs = append(runs, run)
 		}
 	}
 	slices.SortFunc(runs, func(a, b *Run) int {
@@ -63,17 +70,45 @@ func (s *Store) Runs() ([]*Run, error) {
 	return runs, errors.Join(problems...)
 }
 
+func (s *Store) runFolders() (folders []string, problems error) {
+	commits, problems := fs.ReadDir(s.files, ".")
+	if errors.Is(problems, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, commit := range commits {
+		if !commit.IsDir() || !layout.MayHoldRuns(commit.Name()) {
+			continue
+		}
+		ids, err := fs.ReadDir(s.files, commit.Name())
+		problems = errors.Join(problems, err)
+		for _, id := range ids {
+			if id.IsDir() && !layout.IsHidden(id.Name()) {
+				folders = append(folders, layout.Run(commit.Name(), id.Name()))
+			}
+		}
+	}
+	return folders, problems
+}
+
+const latest = "latest"
+
+// isPath reports whether a run is named by a folder or an archive on this machine.
+func isPath(ref string) bool {
+	_, err := os.Stat(ref)
+	return err == nil && ref != latest
+}
+
 // Open finds a run by its id, a unique start or end of its id, a commit, "latest",
 // its folder, or an exported archive. The caller closes it.
 func (s *Store) Open(ref string) (*Run, error) {
-	if info, err := os.Stat(ref); err == nil && ref != "latest" {
-		return s.openPath(ref, info.IsDir())
+	if isPath(ref) {
+		return s.openPath(ref)
 	}
 	if strings.ContainsAny(ref, "./") {
 		return nil, fmt.Errorf("%s: no such run folder or archive", ref)
 	}
 	// An entry that cannot be read may be this run's retraction.
-	if _, err := readChanges(filepath.Join(s.dir, changesDir)); err != nil {
+	if _, err := readChanges(s.files); err != nil {
 		return nil, err
 	}
 	if ref == "" {
@@ -81,12 +116,12 @@ func (s *Store) Open(ref string) (*Run, error) {
 	}
 	runs, problems := s.Runs()
 	if len(runs) == 0 {
-		return nil, errors.Join(fmt.Errorf("%s has no runs; `assay run` makes one, and --store names another store", s.dir), problems)
+		return nil, errors.Join(fmt.Errorf("%s has no runs; `assay run` makes one, and --store names another store", s.location()), problems)
 	}
-	if ref == "latest" {
+	if ref == latest {
 		// Falling back on an older run would pass its figures off as the newest.
-		if damaged := s.newerThan(runs[0]); damaged != "" {
-			return s.openPath(damaged, true)
+		if err := s.unreadableAfter(runs[0]); err != nil {
+			return nil, err
 		}
 		return runs[0], nil
 	}
@@ -107,53 +142,73 @@ func (s *Store) Open(ref string) (*Run, error) {
 		names = append(names, name)
 	}
 	if names == nil {
-		return nil, errors.Join(fmt.Errorf("no run or commit in %s matches %q; `assay runs` lists them", s.dir, ref), problems)
+		return nil, errors.Join(fmt.Errorf("no run or commit in %s matches %q; `assay runs` lists them", s.location(), ref), problems)
 	}
 	slices.Sort(names)
 	return nil, fmt.Errorf("%q is ambiguous; give more of one of these:\n  %s", ref, strings.Join(names[:min(len(names), 8)], "\n  "))
 }
 
-// newerThan finds the folder of a run that began after the given one but cannot be read. Ids sort by time.
-func (s *Store) newerThan(run *Run) string {
-	folders, _ := fs.Glob(os.DirFS(s.dir), "[^.]*/????????-????-7???-????-????????????")
+// unreadableAfter says what is wrong with a run that began after the given one but cannot be read. Ids sort by time.
+func (s *Store) unreadableAfter(run *Run) error {
+	folders, _ := s.runFolders()
 	for _, folder := range folders {
-		if path := filepath.Join(s.dir, folder); filepath.Base(folder) > run.Info.RunID {
-			if _, err := readInfo(path); err != nil {
-				return path
+		name := layout.RunID(folder)
+		if id, err := uuid.Parse(name); err == nil && id.Version() == 7 && name > run.Info.RunID {
+			if _, err := readInfo(s.files.Sub(folder)); err != nil {
+				return err
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
-func (s *Store) openPath(path string, isDir bool) (*Run, error) {
-	changes, err := readChanges(filepath.Join(s.dir, changesDir))
+func (s *Store) openPath(path string) (*Run, error) {
+	changes, err := readChanges(s.files)
 	if err != nil {
 		return nil, err
 	}
-	if !isDir {
-		return s.openArchive(path, changes)
+	stat, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case stat.Mode().IsRegular():
+		return s.openArchive(path, stat.Size(), changes)
+	case !stat.IsDir():
+		return nil, fmt.Errorf("%s is neither a file nor a folder; save the archive to a file first", path)
 	}
-	dir, err := filepath.Abs(path)
+	files, err := storage.OpenFolder(path)
 	if err != nil {
 		return nil, err
 	}
 	// The folder may lie in another store, which has a change log of its own.
-	if home := filepath.Dir(filepath.Dir(dir)); home != s.dir {
-		theirs, _ := readChanges(filepath.Join(home, changesDir))
+	home := layout.StoreOf(files.Location("."))
+	if home != s.location() {
+		theirs, _ := readChanges(storage.Folder(home))
 		changes = append(changes, theirs...)
 	}
-	return s.openFolder(dir, changes)
+	run, err := s.openRun(files, changes)
+	if err == nil {
+		run.home = home
+	}
+	return run, err
 }
 
-// The lock lies outside the bag, which holds only what its manifests list.
-func (s *Store) lock(runID string) *flock.Flock {
-	return flock.New(filepath.Join(s.dir, ".locks", runID), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+// ignoreInGit leaves alone a folder that holds other things: it may be the user's whole repository.
+func (s *Store) ignoreInGit() error {
+	entries, _ := fs.ReadDir(s.files, ".")
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != layout.Locks && !durable.IsTemp(e.Name()) }) {
+		return nil
+	}
+	return storage.PutBytes(s.files, layout.GitIgnore, storage.Editable, []byte("*\n"))
 }
 
-func (s *Store) running(runID string) bool {
-	lock := flock.New(s.lock(runID).Path(), flock.SetFlag(os.O_RDONLY))
-	free, err := lock.TryRLock()
-	defer lock.Close()
-	return err == nil && !free
+// leave writes a file for people beside the store's runs, and returns the path at which they can open it.
+func (s *Store) leave(ctx context.Context, name string, fill func(io.Writer) error) (string, error) {
+	if err := s.ignoreInGit(); err != nil {
+		return "", err
+	}
+	if err := storage.Put(s.files, name, storage.Editable, fill); err != nil {
+		return "", err
+	}
+	return s.files.Local(ctx, name)
 }

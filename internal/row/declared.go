@@ -1,6 +1,8 @@
 package row
 
-import "time"
+import (
+	"time"
+)
 
 // Declaration is everything that a run's tables need to know of its experiment.
 type Declaration struct {
@@ -111,4 +113,30 @@ type Item struct {
 	Prompt   string   `col:"prompt"`
 	Messages string   `col:"messages,omitzero"`
 	Expected []string `col:"expected"`
+}
+
+// Workload sums up one workload.
+type Workload struct {
+	Workload    string `col:"workload"`
+	Content     string `col:"content"`
+	Rows        int64  `col:"rows"`
+	ClippedRows int64  `col:"clipped_rows"`
+	DroppedRows int64  `col:"dropped_rows"`
+	Timed       bool   `col:"timed"`
+	UnitAssumed bool   `col:"unit_assumed"`
+	BlockTokens int64  `col:"block_tokens,omitzero"`
+}
+
+// WorkloadRow is one row of a workload, as it was used. Of real prompts it is one turn: Messages
+// then holds what the turn adds, as JSON, OutputTokens is only a cap, and there is no InputTokens.
+type WorkloadRow struct {
+	Workload     string  `col:"workload"`
+	InputTokens  int32   `col:"input_tokens,omitzero"`
+	OutputTokens int32   `col:"output_tokens"`
+	AtNS         int64   `col:"at_ns"`
+	Weight       float64 `col:"weight"`
+	Clipped      bool    `col:"clipped"`
+	Blocks       []int32 `col:"blocks"`
+	Turn         int32   `col:"turn,omitzero"`
+	Messages     string  `col:"messages,omitzero"`
 }

@@ -126,19 +126,19 @@ func TestAnyChangedByteIsFoundAfterARoundTrip(t *testing.T) {
 		}
 		must(os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o777))
 		must(os.WriteFile(filepath.Join(from, name), content, 0o644))
-		must(Seal(from, nil))
+		must(Seal(os.DirFS(from), nil, func(name string, tag []byte) error { return os.WriteFile(filepath.Join(from, name), tag, 0o644) }))
 		none := func(string) bool { return false }
 		var archive bytes.Buffer
-		must(Pack(context.Background(), &archive, Parcel{Name: "r", Time: time.Unix(1, 5), Dir: from, Files: Check(from, none).Files}, small))
+		must(Pack(context.Background(), &archive, Parcel{Name: "r", Time: time.Unix(1, 5), Bag: os.DirFS(from), Files: Check(os.DirFS(from), none).Files}, small))
 		dir, err := unpack(t, archive.Bytes())
 		must(err)
-		if problems := Check(dir, none).Problems; problems != nil {
+		if problems := Check(os.DirFS(dir), none).Problems; problems != nil {
 			r.Fatal(problems)
 		}
 		content[rapid.IntRange(0, len(content)-1).Draw(r, "place")]++
 		must(os.Remove(filepath.Join(dir, name)))
 		must(os.WriteFile(filepath.Join(dir, name), content, 0o644))
-		if problems := Check(dir, none).Problems; len(problems) != 1 || !strings.HasPrefix(problems[0], name+" was changed") {
+		if problems := Check(os.DirFS(dir), none).Problems; len(problems) != 1 || !strings.HasPrefix(problems[0], name+" was changed") {
 			r.Fatal(problems)
 		}
 	})
@@ -149,7 +149,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(tarOf(f, tar.Header{Typeflag: tar.TypeSymlink, Name: "r", Linkname: ".."}))
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		if dir, err := unpack(t, zipped(plain)); err == nil {
-			Check(dir, func(string) bool { return false })
+			Check(os.DirFS(dir), func(string) bool { return false })
 		}
 	})
 }

@@ -12,34 +12,75 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 )
 
-// Read returns the rows of the files, in order. A column that a file lacks is left zero.
-func Read[T any](paths ...string) ([]T, error) {
-	var rows []T
+// Read returns the rows of the files, in order.
+func Read[T any](paths ...string) (rows []T, err error) {
+	err = Each(func(row *T) error {
+		rows = append(rows, *row)
+		return nil
+	}, paths...)
+	return rows, err
+}
+
+// Each passes the rows of the files to use, holding one batch at a time. A column that a file lacks is left zero.
+func Each[T any](use func(*T) error, paths ...string) error {
 	cols := columns(reflect.TypeFor[T]())
 	for _, path := range paths {
 		err := withBatches(path, func(batches pqarrow.RecordReader) error {
 			for batches.Next() {
-				batch, first := batches.RecordBatch(), len(rows)
-				rows = append(rows, make([]T, batch.NumRows())...)
+				batch := batches.RecordBatch()
+				rows := make([]T, batch.NumRows())
 				for i, col := range cols {
 					for _, index := range batch.Schema().FieldIndices(col.name) {
-						for r := range int(batch.NumRows()) {
-							get(batch.Column(index), r, reflect.ValueOf(&rows[first+r]).Elem().Field(i))
+						for r := range rows {
+							get(batch.Column(index), r, reflect.ValueOf(&rows[r]).Elem().Field(i))
 						}
+					}
+				}
+				for r := range rows {
+					if err := use(&rows[r]); err != nil {
+						return err
 					}
 				}
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return rows, nil
+	return nil
+}
+
+// OnlyText returns one column of a file that has exactly one row. It is many times quicker than Each,
+// which sets up a reader for every column.
+func OnlyText(path, column string) (text string, err error) {
+	defer func() {
+		// The file is untrusted: a damaged page, or a column that is missing or of another type, panics.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: damaged: %v", path, cause)
+		}
+	}()
+	f, err := file.OpenParquetFile(path, false)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	if f.NumRows() != 1 {
+		return "", errors.New(path + " does not have exactly one row")
+	}
+	chunk, err := f.RowGroup(0).Column(f.MetaData().Schema.ColumnIndexByName(column))
+	if err != nil {
+		return "", err
+	}
+	defer chunk.Close()
+	values := make([]parquet.ByteArray, 1)
+	_, _, err = chunk.(*file.ByteArrayColumnChunkReader).ReadBatch(1, values, make([]int16, 1), nil)
+	return string(values[0]), err
 }
 
 // ToArrow copies a Parquet file to w as an Arrow IPC file.

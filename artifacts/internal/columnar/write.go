@@ -21,7 +21,7 @@ const groupValues = 1 << 20
 type Key struct{ Commit, RunID string }
 
 // Writer streams rows of one type into one Parquet file.
-type Writer[T any] struct {
+type Writer struct {
 	key     Key
 	columns []column
 	builder *array.RecordBuilder
@@ -29,9 +29,8 @@ type Writer[T any] struct {
 	values  int
 }
 
-// NewWriter starts a file. Close finishes it and leaves w open.
-func NewWriter[T any](w io.Writer, key Key) (*Writer[T], error) {
-	t := reflect.TypeFor[T]()
+// NewWriter starts a file of rows of type t. Close finishes it and leaves w open.
+func NewWriter(w io.Writer, key Key, t reflect.Type) (*Writer, error) {
 	s := schema(t)
 	options := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false)}
 	for _, field := range s.Fields() {
@@ -43,11 +42,11 @@ func NewWriter[T any](w io.Writer, key Key) (*Writer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer[T]{key: key, columns: columns(t), builder: array.NewRecordBuilder(memory.DefaultAllocator, s), file: file}, nil
+	return &Writer{key: key, columns: columns(t), builder: array.NewRecordBuilder(memory.DefaultAllocator, s), file: file}, nil
 }
 
-// Append adds one row.
-func (w *Writer[T]) Append(row *T) error {
+// Append takes a pointer to a row.
+func (w *Writer) Append(row any) error {
 	w.builder.Field(0).(*array.StringBuilder).Append(w.key.Commit)
 	w.builder.Field(1).(*array.StringBuilder).Append(w.key.RunID)
 	fields := reflect.ValueOf(row).Elem()
@@ -64,7 +63,7 @@ func (w *Writer[T]) Append(row *T) error {
 	return w.flush()
 }
 
-func (w *Writer[T]) flush() error {
+func (w *Writer) flush() error {
 	batch := w.builder.NewRecordBatch()
 	defer batch.Release()
 	w.values = 0
@@ -75,7 +74,7 @@ func (w *Writer[T]) flush() error {
 }
 
 // Close writes the last rows and the footer.
-func (w *Writer[T]) Close() error {
+func (w *Writer) Close() error {
 	defer w.builder.Release()
 	if err := w.flush(); err != nil {
 		return err
@@ -85,7 +84,7 @@ func (w *Writer[T]) Close() error {
 
 // Write makes a whole file of rows.
 func Write[T any](to io.Writer, key Key, rows []T) error {
-	w, err := NewWriter[T](to, key)
+	w, err := NewWriter(to, key, reflect.TypeFor[T]())
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = w.Append(&rows[i])
 	}

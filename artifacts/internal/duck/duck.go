@@ -5,9 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	_ "github.com/duckdb/duckdb-go/v2" // registers the driver
@@ -97,13 +96,23 @@ func orCause(ctx context.Context, err error) error {
 	return err
 }
 
-// SetFiles tells the stored SQL which files make up each raw table.
-func (db *DB) SetFiles(ctx context.Context, files map[string][]string) error {
-	var entries []string
-	for _, table := range slices.Sorted(maps.Keys(files)) {
-		entries = append(entries, Literal(table)+": "+Paths(files[table]))
+// Confine keeps SQL, from now on, away from every file but these and those under Scratch. DuckDB lets nothing undo it.
+func (db *DB) Confine(ctx context.Context, paths []string) error {
+	var allowed []string
+	for _, path := range paths {
+		allowed = append(allowed, Literal(path))
+		if pattern := unglob.Replace(path); pattern != path {
+			allowed = append(allowed, Literal(pattern))
+		}
 	}
-	return db.Exec(ctx, "set variable files = map {"+strings.Join(entries, ", ")+"}")
+	return db.Exec(ctx, "set allowed_paths = ["+strings.Join(allowed, ", ")+"]; set allowed_directories = ["+Literal(db.Scratch)+
+		"]; set enable_external_access = false")
+}
+
+// Save writes a table as a Parquet file under Scratch, and returns its path.
+func (db *DB) Save(ctx context.Context, table string) (string, error) {
+	path := filepath.Join(db.Scratch, table+".parquet")
+	return path, db.Exec(ctx, "copy "+Identifier(table)+" to "+Literal(path))
 }
 
 // Literal quotes text as a SQL string.

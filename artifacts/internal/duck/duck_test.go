@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func TestAStepThatCannotSpillIsGivenMoreMemory(t *testing.T) {
 	db := opened(t)
 	// A list of a million values takes 8 MB.
 	script := Script{{"1.sql", "set memory_limit = '2MB';\ncreate table t as select list(range) as numbers from range(1000000);\n"}}
-	if err := db.RunBounded(t.Context(), script); err != nil {
+	if err := db.runBounded(t.Context(), script); err != nil {
 		t.Fatal(err)
 	}
 	if _, rows, err := db.Query(t.Context(), "select len(numbers) from t"); err != nil || rows[0][0] != int64(1_000_000) {
@@ -51,7 +52,7 @@ func TestViewsAreOpenedAsQueriesNeedThem(t *testing.T) {
 	}
 	var listed string
 	for _, name := range []string{"a", "b", "c", "d"} {
-		views[name] = func() []string { listed += name; return []string{path} }
+		views[name] = func(context.Context, *DB) ([]string, error) { listed += name; return []string{path}, nil }
 	}
 	for _, step := range []struct {
 		sql, listed string

@@ -3,6 +3,7 @@ package durable
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -59,10 +60,11 @@ type File struct {
 	*bufio.Writer
 	temp *os.File
 	path string
+	mode fs.FileMode
 }
 
 // Create starts a file that appears at path only on Commit.
-func Create(path string) (*File, error) {
+func Create(path string, mode fs.FileMode) (*File, error) {
 	if err := BeforeStep(); err != nil {
 		return nil, Wrap(path, err)
 	}
@@ -73,39 +75,37 @@ func Create(path string) (*File, error) {
 	if err != nil {
 		return nil, Wrap(path, err)
 	}
-	return &File{Writer: bufio.NewWriterSize(temp, 1<<16), temp: temp, path: path}, nil
+	return &File{Writer: bufio.NewWriterSize(temp, 1<<16), temp: temp, path: path, mode: mode}, nil
 }
 
 // Commit syncs the file and gives it its name and mode.
-func (f *File) Commit(mode fs.FileMode) error {
-	if err := errors.Join(f.Flush(), f.temp.Chmod(mode), f.temp.Sync(), f.temp.Close()); err != nil {
-		f.Abandon()
+func (f *File) Commit() error {
+	if err := errors.Join(f.Flush(), f.temp.Chmod(f.mode), f.temp.Sync(), f.temp.Close()); err != nil {
+		_ = f.Abandon()
 		return Wrap(f.path, err)
 	}
 	return Rename(f.temp.Name(), f.path)
 }
 
-// Abandon removes what was written.
-func (f *File) Abandon() {
+// Abandon removes what was written. It returns the failure of the disk, if a write ran into one,
+// which tells that apart from a failure of whatever was writing.
+func (f *File) Abandon() error {
+	failure := f.Flush()
 	_ = f.temp.Close()
 	_ = os.Remove(f.temp.Name())
+	return Wrap(f.path, failure)
 }
 
 // Write makes a whole file from what fill writes.
 func Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
-	f, err := Create(path)
+	f, err := Create(path, mode)
 	if err != nil {
 		return err
 	}
 	if err := fill(f); err != nil {
-		// The buffer remembers a failure of the disk; any other error is fill's own.
-		if disk := f.Flush(); disk != nil {
-			err = Wrap(path, disk)
-		}
-		f.Abandon()
-		return err
+		return cmp.Or(f.Abandon(), err)
 	}
-	return f.Commit(mode)
+	return f.Commit()
 }
 
 // WriteOutput is Write for a path that a user named. A device, a pipe or a link is written through, not replaced.
@@ -124,19 +124,6 @@ func WriteOutput(path string, fill func(io.Writer) error) error {
 func WriteBytes(path string, mode fs.FileMode, data []byte) error {
 	return Write(path, mode, func(w io.Writer) error {
 		_, err := w.Write(data)
-		return err
-	})
-}
-
-// Copy is Write for the content of another file.
-func Copy(path string, mode fs.FileMode, from string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	return Write(path, mode, func(w io.Writer) error {
-		_, err := io.Copy(w, source)
 		return err
 	})
 }

@@ -14,7 +14,12 @@ func Hash(path string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
+	return HashOf(f)
+}
+
+// HashOf is Hash for a file that is open.
+func HashOf(content io.Reader) (string, error) {
 	sum := sha256.New()
-	_, err = io.Copy(sum, f)
+	_, err := io.Copy(sum, content)
 	return hex.EncodeToString(sum.Sum(nil)), err
 }

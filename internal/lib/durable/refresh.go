@@ -2,7 +2,6 @@ package durable
 
 import (
 	"os"
-	"path/filepath"
 )
 
 // Refresh changes each folder, which makes a network file system drop what it has cached of the folder's entries.
@@ -12,13 +11,5 @@ func Refresh(folders ...string) {
 		if f, err := os.CreateTemp(folder, ".*.partial"); err == nil {
 			_, _ = f.Close(), os.Remove(f.Name())
 		}
-	}
-}
-
-// RefreshBelow is Refresh for the folders inside one.
-func RefreshBelow(parent string) {
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		Refresh(filepath.Join(parent, entry.Name()))
 	}
 }

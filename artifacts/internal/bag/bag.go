@@ -1,19 +1,79 @@
+// Package bag makes a folder a BagIt bag (RFC 8493), and checks one.
 package bag
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"assay/internal/lib/durable"
 )
+
+// The files that a bag has beside its payload.
+const (
+	Declaration = "bagit.txt"
+	Manifest    = "manifest-sha256.txt"
+	TagManifest = "tagmanifest-sha256.txt"
+)
+
+const declared = "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
+
+// Seal hashes everything under data/, and has put write the tag files, with the tag manifest last.
+func Seal(bag fs.FS, tags map[string][]byte, put func(name string, content []byte) error) error {
+	var manifest bytes.Buffer
+	err := fs.WalkDir(bag, "data", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if strings.ContainsAny(path, "\r\n%\\") {
+			return fmt.Errorf("%q cannot be listed in a manifest", path)
+		}
+		sum, err := Hash(bag, path)
+		fmt.Fprintf(&manifest, "%s  %s\n", sum, path)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	files := map[string][]byte{
+		Declaration: []byte(declared),
+		Manifest:    manifest.Bytes(),
+	}
+	maps.Copy(files, tags)
+	var tagManifest bytes.Buffer
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := put(name, files[name]); err != nil {
+			return err
+		}
+		fmt.Fprintf(&tagManifest, "%x  %s\n", sha256.Sum256(files[name]), name)
+	}
+	return put(TagManifest, tagManifest.Bytes())
+}
+
+// Sealed reports whether Seal has finished.
+func Sealed(bag fs.FS) bool {
+	_, err := fs.Lstat(bag, TagManifest)
+	return err == nil
+}
+
+// Digest is the hash of the tag manifest, which stands for the whole bag.
+func Digest(bag fs.FS) (string, error) { return Hash(bag, TagManifest) }
+
+// Hash is a file's SHA-256, as a manifest has it.
+func Hash(bag fs.FS, name string) (string, error) {
+	f, err := bag.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return durable.HashOf(f)
+}
 
 // Contents is what Check found.
 type Contents struct {
@@ -25,10 +85,10 @@ type Contents struct {
 
 // Check holds a folder against its manifests. It follows no link, and opens only regular files that are listed.
 // A file outside the manifests is a problem unless loose accepts its path.
-func Check(dir string, loose func(path string) bool) Contents {
+func Check(bag fs.FS, loose func(path string) bool) Contents {
 	c := &Contents{}
-	present := c.walk(dir)
-	sums := c.readManifest(dir, TagManifest, present)
+	present := c.walk(bag)
+	sums := c.readManifest(bag, TagManifest, present)
 	if sums == nil {
 		return *c
 	}
@@ -40,7 +100,7 @@ func Check(dir string, loose func(path string) bool) Contents {
 	if sum := sums[Declaration]; sum != "" && sum != fmt.Sprintf("%x", sha256.Sum256([]byte(declared))) {
 		c.problem(Declaration, "does not declare a BagIt 1.0 bag")
 	}
-	payload := c.readManifest(dir, Manifest, present)
+	payload := c.readManifest(bag, Manifest, present)
 	if payload == nil {
 		return *c
 	}
@@ -48,7 +108,7 @@ func Check(dir string, loose func(path string) bool) Contents {
 	for _, path := range slices.Sorted(maps.Keys(sums)) {
 		if !present[path] {
 			c.problem(path, "is missing")
-		} else if sum, err := durable.Hash(filepath.Join(dir, path)); err != nil {
+		} else if sum, err := Hash(bag, path); err != nil {
 			c.problem(path, "cannot be read: "+err.Error())
 		} else if sum != sums[path] {
 			c.problem(path, "was changed: its SHA-256 is not the manifest's")
@@ -66,9 +126,9 @@ func Check(dir string, loose func(path string) bool) Contents {
 
 func (c *Contents) problem(path, what string) { c.Problems = append(c.Problems, path+" "+what) }
 
-func (c *Contents) walk(dir string) map[string]bool {
+func (c *Contents) walk(bag fs.FS) map[string]bool {
 	present := map[string]bool{}
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(bag, ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			c.problem(path, "cannot be read: "+err.Error())
@@ -85,12 +145,12 @@ func (c *Contents) walk(dir string) map[string]bool {
 var manifestLine = regexp.MustCompile(`^([0-9a-fA-F]{64})[ \t]+(.+)$`)
 
 // readManifest returns hashes by path, or nil if the manifest is of no use.
-func (c *Contents) readManifest(dir, name string, present map[string]bool) map[string]string {
+func (c *Contents) readManifest(bag fs.FS, name string, present map[string]bool) map[string]string {
 	if !present[name] {
 		c.problem(name, "is missing")
 		return nil
 	}
-	f, err := os.Open(filepath.Join(dir, name))
+	f, err := bag.Open(name)
 	if err != nil {
 		c.problem(name, "cannot be read: "+err.Error())
 		return nil

@@ -11,7 +11,7 @@ import (
 
 // Views are Parquet tables that have not been opened yet, each with a way to list its files.
 // To make a view DuckDB reads the footer of every file, which over a whole store is too much to do for each table.
-type Views map[string]func() []string
+type Views map[string]func(context.Context, *DB) (paths []string, err error)
 
 var (
 	// A guess saves DuckDB from binding a query once for each table in it. No answer depends on one.
@@ -47,18 +47,32 @@ func (v Views) With(ctx context.Context, db *DB, statement string, run func() er
 
 func (v Views) open(ctx context.Context, db *DB, names []string) error {
 	for _, name := range names {
-		if v[name] != nil {
-			if err := db.CreateView(ctx, name, v[name]()); err != nil {
-				return err
-			}
-			delete(v, name)
+		if v[name] == nil {
+			continue
+		}
+		paths, err := v[name](ctx, db)
+		if err == nil {
+			err = db.createView(ctx, name, paths)
+		}
+		if err != nil {
+			return err
+		}
+		delete(v, name)
+	}
+	return nil
+}
+
+// CreateViews makes a table of each list of Parquet files.
+func (db *DB) CreateViews(ctx context.Context, files map[string][]string) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := db.createView(ctx, name, files[name]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// CreateView makes a table of Parquet files.
-func (db *DB) CreateView(ctx context.Context, name string, paths []string) error {
+func (db *DB) createView(ctx context.Context, name string, paths []string) error {
 	if err := db.Exec(ctx, "create view "+Identifier(name)+" as from "+Parquet(paths...)); err != nil {
 		return fmt.Errorf("table %s cannot be read (`assay audit` finds damage): %w", name, err)
 	}

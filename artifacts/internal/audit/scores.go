@@ -1,4 +1,4 @@
-package artifacts
+package audit
 
 import (
 	"context"
@@ -21,23 +21,23 @@ const countedScores = `
 	order by s.cell, s.trial, s.request`
 
 // scores gives each stored output to its built-in scorer again.
-func (a *auditor) scores(ctx context.Context, db *duck.DB) {
-	rows, err := records(ctx, db, countedScores)
+func (c *checker) scores(ctx context.Context, db *duck.DB) {
+	_, rows, err := query(ctx, db, countedScores)
 	if err != nil {
-		a.judge("scores", []string{"they cannot be read: " + firstLine(err)}, "")
+		c.fail("scores", "they cannot be read: "+firstLine(err))
 		return
 	}
 	var problems []string
 	scorers, taken := map[[2]string]quality.Scorer{}, 0
 	for _, r := range rows {
-		by := [2]string{r.Text("scorer"), r.Text("setting")}
+		by := [2]string{r.text("scorer"), r.text("setting")}
 		if by[0] == "command" || by[0] == "file" || strings.Contains(by[1], "[redacted:") {
 			taken++
 			continue
 		}
 		if scorers[by] == nil {
 			if scorers[by], err = quality.NewScorer(by[0], 1, by[1]); err != nil {
-				problems = append(problems, fmt.Sprintf("the scorer of %s cannot be made: %v", r.Text("eval"), err))
+				problems = append(problems, fmt.Sprintf("the scorer of %s cannot be made: %v", r.text("eval"), err))
 				break
 			}
 		}
@@ -46,17 +46,17 @@ func (a *auditor) scores(ctx context.Context, db *duck.DB) {
 		for i := range list {
 			expected[i], _ = list[i].(string)
 		}
-		if again := scorers[by](r.Text("output"), expected); !sameValue(again, r["score"]) {
+		if again := scorers[by](r.text("output"), expected); !sameValue(again, r["score"]) {
 			problems = append(problems, fmt.Sprintf("table scores, row %s, column score: stored %s, but %s gives the stored output %s",
 				keyOf(r, []string{"cell", "trial", "request", "eval", "item"}), shown(r["score"]), by[0], shown(again)))
 		}
 	}
 	if len(rows) > taken {
-		a.judge("scores", problems, words.Plural(len(rows)-taken, "score")+" recomputed from the stored outputs")
+		c.judge("scores", problems, words.Plural(len(rows)-taken, "score")+" recomputed from the stored outputs")
 	}
 	if taken > 0 {
-		a.say("scores", "skipped", "%s from people, a program or a secret pattern cannot be recomputed", words.Plural(taken, "score"))
+		c.say("scores", "skipped", "%s from people, a program or a secret pattern cannot be recomputed", words.Plural(taken, "score"))
 	} else if len(rows) == 0 {
-		a.say("scores", "skipped", "the run has none")
+		c.say("scores", "skipped", "the run has none")
 	}
 }

@@ -1,25 +1,18 @@
-package artifacts
+package audit
 
 import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
-	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"assay/artifacts/internal/duck"
+	"assay/artifacts/internal/layout"
 	"assay/internal/lib/words"
 )
 
 const (
-	// Another processor or DuckDB may round the last digits of a double otherwise.
-	relativeTolerance = 1e-9
-	absoluteTolerance = 1e-15
 	// maxPerTable keeps one forged table from hiding the next.
 	maxPerTable = 5
 	// spareRows is how many rows beyond those derived are read from a stored table, to name them.
@@ -30,13 +23,12 @@ const (
 var keyColumns = []string{"cell", "workload", "baseline", "stage", "load", "trial", "eval", "item", "mix", "bucket", "metric", "device", "kind"}
 
 // tables holds each stored table against the one just derived.
-func (a *auditor) tables(ctx context.Context, db *duck.DB, names []string) {
-	stored := tableFiles(a.run.dir)
+func (c *checker) tables(ctx context.Context, db *duck.DB, names []string, stored map[string][]string) {
 	var problems []string
 	var values int64
 	for _, name := range names {
 		if stored[name] == nil {
-			problems = append(problems, "table "+name+" is missing from data/tables")
+			problems = append(problems, "table "+name+" is missing from "+layout.Tables)
 			continue
 		}
 		differences, n, err := compareTable(ctx, db, name, stored[name][0])
@@ -53,34 +45,34 @@ func (a *auditor) tables(ctx context.Context, db *duck.DB, names []string) {
 		delete(stored, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		problems = append(problems, "table "+name+" is in data/tables, but the SQL does not make it")
+		problems = append(problems, "table "+name+" is in "+layout.Tables+", but the SQL does not make it")
 	}
-	a.judge("tables", problems, fmt.Sprintf("%s derived again from the raw rows; all %s values agree", words.Plural(len(names), "table"), words.Count(values)))
+	c.judge("tables", problems, fmt.Sprintf("%s derived again from the raw rows; all %s values agree", words.Plural(len(names), "table"), words.Count(values)))
 }
 
 // compareTable words each difference so that it can follow the table's name, and counts the values.
 func compareTable(ctx context.Context, db *duck.DB, name, path string) (differences []string, values int64, err error) {
 	// Parquet lacks some of DuckDB's types, so both sides go through it.
-	again := filepath.Join(db.Scratch, name+".parquet")
-	if err := db.Exec(ctx, "copy "+duck.Identifier(name)+" to "+duck.Literal(again)); err != nil {
+	again, err := db.Save(ctx, name)
+	if err != nil {
 		return nil, 0, err
 	}
 	if differences, err = compareSchemas(ctx, db, again, path); differences != nil || err != nil {
 		return differences, 0, err
 	}
-	var derived, stored Table
-	if derived.Columns, derived.Rows, err = db.Query(ctx, "from "+duck.Parquet(again)+" order by all"); err != nil {
+	columns, derived, err := query(ctx, db, "from "+duck.Parquet(again)+" order by all")
+	if err != nil {
 		return nil, 0, err
 	}
-	limited := fmt.Sprintf("from (from %s limit %d) order by all", duck.Parquet(path), len(derived.Rows)+spareRows)
-	if stored.Columns, stored.Rows, err = db.Query(ctx, limited); err != nil {
+	_, stored, err := query(ctx, db, fmt.Sprintf("from (from %s limit %d) order by all", duck.Parquet(path), len(derived)+spareRows))
+	if err != nil {
 		return nil, 0, err
 	}
-	return compareRows(&derived, &stored), int64(len(derived.Rows) * len(derived.Columns)), nil
+	return compareRows(columns, derived, stored), int64(len(derived) * len(columns)), nil
 }
 
 func compareSchemas(ctx context.Context, db *duck.DB, derived, stored string) (differences []string, err error) {
-	rows, err := records(ctx, db, `
+	_, rows, err := query(ctx, db, `
 		select column_name, d.column_type as derived, s.column_type as stored
 		from (describe from `+duck.Parquet(derived)+`) d full join (describe from `+duck.Parquet(stored)+`) s using (column_name)
 		where derived is distinct from stored order by column_name`)
@@ -91,14 +83,13 @@ func compareSchemas(ctx context.Context, db *duck.DB, derived, stored string) (d
 		} else if r["derived"] == nil {
 			what = "the SQL does not make it"
 		}
-		differences = append(differences, ", column "+r.Text("column_name")+": "+what)
+		differences = append(differences, ", column "+r.text("column_name")+": "+what)
 	}
 	return differences, err
 }
 
 // compareRows pairs rows by their key, and those that share one by their order.
-func compareRows(derived, stored *Table) (differences []string) {
-	want, got := derived.Records(), stored.Records()
+func compareRows(columns []string, want, got []record) (differences []string) {
 	if len(want) != len(got) {
 		count := strconv.Itoa(len(got))
 		if len(got) >= len(want)+spareRows {
@@ -106,8 +97,8 @@ func compareRows(derived, stored *Table) (differences []string) {
 		}
 		differences = append(differences, fmt.Sprintf(" has %s rows, but the raw rows give %d", count, len(want)))
 	}
-	key := keyFor(derived.Columns, want)
-	unpaired := map[string][]Record{}
+	key := keyFor(columns, want)
+	unpaired := map[string][]record{}
 	for _, r := range got {
 		unpaired[keyOf(r, key)] = append(unpaired[keyOf(r, key)], r)
 	}
@@ -117,7 +108,7 @@ func compareRows(derived, stored *Table) (differences []string) {
 			differences = append(differences, ", row "+name+": it is missing")
 			continue
 		}
-		for _, column := range derived.Columns {
+		for _, column := range columns {
 			if value := unpaired[name][0][column]; !sameValue(r[column], value) {
 				differences = append(differences, fmt.Sprintf(", row %s, column %s: stored %s, but the raw rows give %s", name, column, shown(value), shown(r[column])))
 			}
@@ -132,7 +123,7 @@ func compareRows(derived, stored *Table) (differences []string) {
 	return differences
 }
 
-func keyFor(columns []string, rows []Record) (key []string) {
+func keyFor(columns []string, rows []record) (key []string) {
 	for _, column := range columns {
 		if !slices.Contains(keyColumns, column) {
 			continue
@@ -150,42 +141,4 @@ func keyFor(columns []string, rows []Record) (key []string) {
 		return []string{"run_id"}
 	}
 	return key
-}
-
-func keyOf(r Record, key []string) string {
-	parts := make([]string, len(key))
-	for i, column := range key {
-		parts[i] = column + "=" + strings.Trim(shown(r[column]), `"`)
-	}
-	return "(" + strings.Join(parts, ", ") + ")"
-}
-
-func shown(value any) string {
-	switch v := value.(type) {
-	case nil:
-		return "null"
-	case string:
-		return fmt.Sprintf("%.300q", v)
-	}
-	return fmt.Sprint(value)
-}
-
-func sameValue(a, b any) bool {
-	switch x := a.(type) {
-	case float64:
-		y, ok := b.(float64)
-		gap := math.Abs(x - y)
-		return ok && (x == y || math.IsNaN(x) && math.IsNaN(y) ||
-			!math.IsInf(gap, 0) && gap <= max(absoluteTolerance, relativeTolerance*max(math.Abs(x), math.Abs(y))))
-	case time.Time:
-		y, ok := b.(time.Time)
-		return ok && x.Equal(y)
-	case []any:
-		y, ok := b.([]any)
-		return ok && slices.EqualFunc(x, y, sameValue)
-	case map[string]any:
-		y, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(x, y, sameValue)
-	}
-	return reflect.DeepEqual(a, b)
 }

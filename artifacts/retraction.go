@@ -5,20 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
-	"assay/internal/lib/durable"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
 	"assay/internal/lib/secret"
 )
-
-// changesDir holds the change log, one file for each entry: in a store, and in an exported bag.
-const changesDir = "changes"
 
 // Retraction is an entry of the change log that marks a run invalid.
 type Retraction struct {
@@ -30,7 +27,7 @@ type Retraction struct {
 
 func (r Retraction) file() (name string, content []byte) {
 	content, _ = json.MarshalIndent(r, "", "  ")
-	return r.ID + ".json", append(content, '\n')
+	return layout.Change(r.ID), append(content, '\n')
 }
 
 // Retract marks a run, and with it every run derived from it, as invalid. It deletes nothing.
@@ -38,29 +35,33 @@ func (s *Store) Retract(run *Run, why string) error {
 	if strings.TrimSpace(why) == "" {
 		return errors.New("a retraction needs a reason")
 	}
-	if filepath.Dir(filepath.Dir(run.dir)) != s.dir {
-		return fmt.Errorf("run %s was not opened from the store %s; name its own store with --store, and the run by its id", run.Info.RunID, s.dir)
+	if run.home != s.location() {
+		return fmt.Errorf("run %s was not opened from the store %s; name its own store with --store, and the run by its id", run.Info.RunID, s.location())
 	}
 	entry := Retraction{ID: uuid.Must(uuid.NewV7()).String(), RunID: run.Info.RunID, At: time.Now().UTC().Truncate(time.Second), Why: (&secret.Set{}).Redact(why)}
-	name, content := entry.file()
-	return durable.WriteBytes(filepath.Join(s.dir, changesDir, name), readOnly, content)
+	return s.logChange(entry)
 }
 
-func readChanges(dir string) ([]Retraction, error) {
-	entries, err := os.ReadDir(dir)
+func (s *Store) logChange(entry Retraction) error {
+	name, content := entry.file()
+	return storage.PutBytes(s.files, name, storage.ReadOnly, content)
+}
+
+// readChanges reads the change log of a store, or of an exported run.
+func readChanges(files storage.Backend) (changes []Retraction, err error) {
+	log := files.Sub(layout.Changes)
+	entries, err := fs.ReadDir(log, ".")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var changes []Retraction
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !strings.HasSuffix(entry.Name(), ".json") {
+		if !entry.Type().IsRegular() || !layout.IsChange(path.Join(layout.Changes, entry.Name())) {
 			continue
 		}
 		var change Retraction
-		path := filepath.Join(dir, entry.Name())
-		data, readErr := os.ReadFile(path)
+		data, readErr := fs.ReadFile(log, entry.Name())
 		if readErr != nil || json.Unmarshal(data, &change) != nil || len(change.ID) != 36 || uuid.Validate(change.ID) != nil {
-			err = errors.Join(err, fmt.Errorf("%s is not a readable change-log entry; restore or remove it", path))
+			err = errors.Join(err, fmt.Errorf("%s is not a readable change-log entry; restore or remove it", log.Location(entry.Name())))
 			continue
 		}
 		changes = append(changes, change)

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 )
@@ -15,8 +19,42 @@ const (
 	boundedThreads = 8
 )
 
-// RunBounded runs a script over many rows, in about the same memory on any machine.
-func (db *DB) RunBounded(ctx context.Context, script Script) error {
+// Derive runs a script over raw tables, whose Parquet files it is given by table.
+func (db *DB) Derive(ctx context.Context, files map[string][]string, script Script) error {
+	var entries []string
+	for _, table := range slices.Sorted(maps.Keys(files)) {
+		entries = append(entries, Literal(table)+": "+Paths(files[table]))
+	}
+	if err := db.Exec(ctx, "set variable files = map {"+strings.Join(entries, ", ")+"}"); err != nil {
+		return err
+	}
+	if !isSmall(files) {
+		return db.runBounded(ctx, script)
+	}
+	// On little data, handing work between threads costs more than the work.
+	if err := db.Exec(ctx, "set threads = 1"); err != nil {
+		return err
+	}
+	return db.Run(ctx, script)
+}
+
+func isSmall(files map[string][]string) bool {
+	left := int64(8 << 20)
+	for _, paths := range files {
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil {
+				left -= info.Size()
+			}
+			if left < 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// runBounded runs a script over many rows, in about the same memory on any machine.
+func (db *DB) runBounded(ctx context.Context, script Script) error {
 	// `reset` would change the setting, but leave the limit in force.
 	_, before, err := db.Query(ctx, "select current_setting('memory_limit')")
 	if err != nil {

@@ -1,0 +1,119 @@
+package artifacts
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"assay/artifacts/internal/duck"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
+)
+
+// Union is the tables of every sealed run in a store that is not retracted. It holds each measurement once:
+// a derived run adds its tables, but not the raw rows that it inherits.
+type Union struct{ database }
+
+// All opens the union of the store's runs. The caller closes it.
+func (s *Store) All() (*Union, error) {
+	runs, err := s.Runs()
+	if err != nil {
+		return nil, err
+	}
+	present := map[string]bool{}
+	for _, run := range runs {
+		present[run.Info.RunID] = true
+	}
+	var members []member
+	for _, run := range slices.Backward(runs) {
+		if !run.Sealed() || len(run.Retractions) > 0 {
+			continue
+		}
+		m := member{run, []string{layout.Raw}}
+		// What was measured elsewhere, as by an archive's run, is taken from the first run here to inherit it.
+		if ancestors := run.Info.Ancestors; ancestors != nil && !slices.ContainsFunc(ancestors, func(id string) bool { return present[id] }) {
+			m.rawFolders = append(m.rawFolders, layout.Inherited)
+			for _, id := range ancestors {
+				present[id] = true
+			}
+		}
+		members = append(members, m)
+	}
+	if members == nil {
+		return nil, errors.New(s.location() + " has no finished run that is not retracted")
+	}
+	views, err := unionViews(members)
+	if err != nil {
+		return nil, err
+	}
+	// A query reads each footer three times, and sealed files do not change.
+	attach := func(ctx context.Context, db *duck.DB) error { return db.Exec(ctx, "set parquet_metadata_cache = true") }
+	return &Union{database{attach: attach, unopened: views}}, nil
+}
+
+// member is a run of the union, with the folders that its raw rows are taken from.
+type member struct {
+	*Run
+	rawFolders []string
+}
+
+// filesOf lists one raw table, and no more of the run than it takes to tell which files count.
+func (m member) filesOf(table layout.RawTable) ([]string, error) {
+	listed := []layout.RawTable{table}
+	if last, ok := layout.RawTableNamed(table.CompletedBy()); ok {
+		listed = append(listed, last)
+	}
+	var names []string
+	for _, folder := range m.rawFolders {
+		for _, t := range listed {
+			more, err := storage.List(m.files, t.Folder(folder))
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, more...)
+		}
+	}
+	counted, _ := layout.RawFiles(names)
+	return counted[table.Name], nil
+}
+
+// unionViews names the tables of some runs. Raw files, which are many, are listed only when a query needs them.
+func unionViews(members []member) (duck.Views, error) {
+	views, derived := duck.Views{}, map[*Run]layout.Files{}
+	for _, m := range members {
+		files, err := m.tableFiles()
+		if err != nil {
+			return nil, err
+		}
+		derived[m.Run] = files
+		for name := range files {
+			views[name] = func(ctx context.Context, _ *duck.DB) ([]string, error) {
+				return pathsIn(ctx, members, func(m member) ([]string, error) { return derived[m.Run][name], nil })
+			}
+		}
+	}
+	for _, table := range layout.RawTables {
+		views[table.Name] = func(ctx context.Context, _ *duck.DB) ([]string, error) {
+			return pathsIn(ctx, members, func(m member) ([]string, error) { return m.filesOf(table) })
+		}
+	}
+	return views, nil
+}
+
+func pathsIn(ctx context.Context, members []member, list func(member) ([]string, error)) (all []string, err error) {
+	for _, m := range members {
+		names, err := list(m)
+		if err != nil {
+			return nil, err
+		}
+		paths, err := storage.LocalPaths(ctx, m.files, names)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, paths...)
+	}
+	return all, nil
+}
+
+// Close frees the union's database.
+func (u *Union) Close() { u.close() }

@@ -1,0 +1,286 @@
+package artifacts
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"assay/artifacts/internal/bag"
+	"assay/artifacts/internal/columnar"
+	"assay/artifacts/internal/duck"
+	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
+	"assay/internal/lib/durable"
+	"assay/internal/lib/version"
+	"assay/internal/record"
+	"assay/internal/row"
+)
+
+// writer implements record.Writer.
+type writer struct {
+	*Run
+	// A batch job's writer has a lease, and any other has the run's lock.
+	lease  record.Lease
+	unlock func()
+}
+
+func (w *writer) raw() rawWriter {
+	return rawWriter{w.files, columnar.Key{Commit: w.Info.Commit, RunID: w.Info.RunID}, w.lease}
+}
+
+// lock makes this process the one that writes a run. It finds an unwritable or full store before anything is measured.
+func (s *Store) lock(run *Run) (*writer, error) {
+	// Listing the runs takes each lock for an instant, so one refusal proves nothing.
+	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+	defer cancel()
+	unlock, err := s.files.Lock(ctx, layout.Lock(run.Info.RunID))
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("run %s is still going on in another process; wait for it, or stop it", run.Info.RunID)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := s.ignoreInGit(); err != nil {
+		unlock()
+		return nil, err
+	}
+	return &writer{Run: run, unlock: unlock}, nil
+}
+
+// create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
+// the time of info. The originals are named from the data folder. With a parent, the run inherits that run's measurements.
+func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byte, parent *Run) (*writer, error) {
+	info.Format, info.Method, info.Tool, info.DuckDB = formatVersion, methodVersion, version.Tool(), version.DuckDB()
+	info.RunID, info.StartedAt = uuid.Must(uuid.NewV7()).String(), time.Now().UTC().Truncate(time.Microsecond)
+	info.Commit = cmp.Or(info.Commit, noCommit)
+	if parent != nil {
+		if err := info.descendFrom(parent); err != nil {
+			return nil, err
+		}
+	}
+	d.Experiment.StartedAt, d.Experiment.Method, d.Experiment.ParentRunID = info.StartedAt, methodVersion, info.Parent
+
+	folder := layout.Run(info.Commit, info.RunID)
+	w, err := s.lock(s.newRun(info, s.files.Sub(folder)))
+	if err != nil {
+		return nil, err
+	}
+	w.home = s.location()
+	if err := s.files.CreateFolder(folder, func(files storage.Backend) error { return w.begin(files, d, originals, parent) }); err != nil {
+		w.Discard()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (info *Info) descendFrom(parent *Run) (err error) {
+	if parent.Info.Method != methodVersion {
+		return fmt.Errorf("run %s was measured by method %d, and this assay uses %d; measure it again", parent.Info.RunID, parent.Info.Method, methodVersion)
+	}
+	// Sealing would give damaged rows fresh hashes, and so hide the damage.
+	if err := parent.Verify(); err != nil {
+		return err
+	}
+	info.Parent, info.Ancestors = parent.Info.RunID, append([]string{parent.Info.RunID}, parent.Info.Ancestors...)
+	info.ParentDigest, err = bag.Digest(parent.files)
+	return err
+}
+
+// begin writes what a run starts with into its folder, which does not show yet.
+func (w *writer) begin(files storage.Backend, d *row.Declaration, originals map[string][]byte, parent *Run) error {
+	infoJSON, err := json.MarshalIndent(w.Info, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := storage.PutBytes(files, layout.Info, storage.ReadOnly, append(infoJSON, '\n')); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(originals)) {
+		if err := storage.PutBytes(files, layout.Data(name), storage.ReadOnly, originals[name]); err != nil {
+			return err
+		}
+	}
+	if err := (rawWriter{files: files, key: w.raw().key}).declare(d); err != nil || parent == nil {
+		return err
+	}
+	if err := inherit(files, parent); err != nil {
+		return err
+	}
+	// A parent from an archive may bring a retraction that this store has not heard of.
+	for _, change := range parent.Retractions {
+		if err := w.store.logChange(change); err != nil {
+			return err
+		}
+	}
+	w.Retractions = parent.Retractions
+	return nil
+}
+
+func inherit(into storage.Backend, parent *Run) error {
+	counted, _, err := parent.rawFiles()
+	if err != nil {
+		return err
+	}
+	for _, table := range layout.RawTables {
+		for _, name := range counted[table.Name] {
+			if layout.Owner(name) == "" {
+				continue
+			}
+			from, err := parent.files.Local(context.Background(), name)
+			if err == nil {
+				err = storage.Share(into, layout.Inherit(table.Name, name), from)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reopen goes on with an unsealed run of this store, and clears away what a crash left half done.
+// With a claim, others may be writing the run too, and only the claimed cells' files are touched.
+func (s *Store) reopen(run *Run, claim *record.Claim) (*writer, error) {
+	if run.Info.Format != formatVersion || run.Info.Method != methodVersion {
+		return nil, fmt.Errorf("run %s was begun by assay %s, with another format or method; resume it with that version", run.Info.RunID, run.Info.Tool)
+	}
+	if claim != nil && claim.Lease != nil {
+		return run.join(claim)
+	}
+	w, err := s.lock(run)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case run.Sealed():
+		err = fmt.Errorf("run %s has just finished", run.Info.RunID)
+	case claim == nil:
+		err = w.removeLeftovers()
+	default:
+		err = w.removeOrphansOf(claim.Cells)
+	}
+	if err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// removeLeftovers removes unfinished files, files whose completing record never came, and what an unfinished seal wrote.
+func (w *writer) removeLeftovers() error {
+	names, err := storage.List(w.files, ".")
+	if err != nil {
+		return durable.Wrap(w.files.Location("."), err)
+	}
+	_, orphans := layout.RawFiles(names)
+	unfinished := slices.DeleteFunc(names, func(name string) bool { return !durable.IsTemp(path.Base(name)) })
+	return w.remove(slices.Concat([]string{layout.SQL, layout.Tables}, orphans, unfinished))
+}
+
+func (w *writer) remove(names []string) error {
+	for _, name := range names {
+		if err := w.files.Remove(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) Query(ctx context.Context, sql string) (*row.Table, error) {
+	counted, _, err := w.rawFiles()
+	if err != nil {
+		return nil, err
+	}
+	return queryRaw(ctx, w.files, counted, sql)
+}
+
+func (w *writer) WriteScoreSheet(content []byte) (string, error) {
+	if err := w.put(layout.Sheet, content); err != nil {
+		return "", err
+	}
+	return w.store.leave(context.Background(), layout.SheetToFill(w.Info.RunID), func(to io.Writer) error {
+		_, err := to.Write(content)
+		return err
+	})
+}
+
+func (w *writer) put(name string, content []byte) error {
+	return storage.PutBytes(w.files, name, storage.ReadOnly, content)
+}
+
+// howToCheck goes into every bag, for someone who has no assay.
+//
+//go:embed bag_readme.txt
+var howToCheck []byte
+
+func (w *writer) Seal(ctx context.Context) error {
+	if err := w.removeLeftovers(); err != nil {
+		return err
+	}
+	if err := w.storeTables(ctx); err != nil {
+		return err
+	}
+	w.close()
+	if err := storage.Sync(w.files); err != nil {
+		return err
+	}
+	return bag.Seal(w.files, map[string][]byte{layout.Readme: howToCheck}, w.put)
+}
+
+// storeTables derives the tables, and keeps them with the SQL that made them.
+func (w *writer) storeTables(ctx context.Context) error {
+	raw, err := w.rawPaths(ctx)
+	if err != nil {
+		return err
+	}
+	db, err := duck.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := db.Derive(ctx, raw, script); err != nil {
+		return err
+	}
+	for _, file := range script {
+		if err := w.put(layout.SQLFile(file.Name), []byte(file.Text)); err != nil {
+			return err
+		}
+	}
+	for _, table := range script.Tables() {
+		saved, err := db.Save(ctx, table)
+		if err == nil {
+			err = storage.PutCopy(w.files, layout.Table(table), saved)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) Close() {
+	if w.unlock != nil {
+		if w.Sealed() {
+			_ = w.store.files.Remove(layout.Spool(w.Info.RunID))
+			_ = w.store.files.Remove(layout.Lock(w.Info.RunID))
+		}
+		w.unlock()
+		w.unlock = nil
+	}
+	w.Run.Close()
+}
+
+func (w *writer) Discard() {
+	_ = w.files.Remove(".")
+	_ = w.store.files.Remove(layout.Lock(w.Info.RunID))
+	w.Close()
+}
