@@ -62,7 +62,11 @@ func shuffled[T any](random *rand.Rand, list []T) {
 // everyTable has each derived row, without what names the run or numbers a trial. No figure may be NaN or infinite.
 func everyTable(t *testing.T, run *cannedRun) map[string][][]any {
 	derived, all := run.derive(t), map[string][][]any{}
-	for _, table := range derived.rows("select table_name from duckdb_tables() where not temporary") {
+	tables, err := derived.run.Query(t.Context(), "select table_name from duckdb_tables() where not temporary")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, table := range tables.Records() {
 		name, order := table.Text("table_name"), ""
 		if name == "repeats" {
 			order = " order by cell, stage, load, repeat"
