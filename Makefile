@@ -29,7 +29,7 @@ demo: build
 demo-llamacpp: build
 	llama="$$(experiments/llamacpp/prepare.sh)" && PATH="$$llama:$$PATH" bin/assay run experiments/llamacpp/llamacpp.cue $(ARGS)
 
-# docs/performance.md has the figures and their method. The parts take turns, since each needs an idle machine.
+# cmd/selfbench/README.md has the figures and their method. The parts take turns, since each needs an idle machine.
 bench:
 	$(MAKE) -j1 bench-client bench-search bench-analysis
 

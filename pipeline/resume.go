@@ -41,15 +41,26 @@ func resume(ctx context.Context, r *runner, store *artifacts.Store) (*artifacts.
 		return earlier, nil
 	default:
 		r.warnf("run %s is sealed, so what it lacks is measured into a run derived from it", earlier.Info.RunID)
-		r.options.Only = append(r.options.Only, earlier.Info.Stages...)
-		if err = r.pick(r.options); err == nil {
-			w, err = r.create(store, earlier, nil)
-		}
+		w, err = extend(r, store, earlier)
 	}
 	if err != nil {
 		return nil, r.refuse(err)
 	}
 	return r.finish(ctx, store, w)
+}
+
+// extend starts a run that inherits a sealed one, with its stages as well as the runner's.
+func extend(r *runner, store *artifacts.Store, sealed *artifacts.Run) (*writer, error) {
+	earlier, err := inputsOf(sealed)
+	if err != nil {
+		return nil, err
+	}
+	r.inputs.KeepScorersOf(earlier)
+	r.options.Only = append(r.options.Only, sealed.Info.Stages...)
+	if err := r.pick(r.options); err != nil {
+		return nil, err
+	}
+	return r.create(store, sealed, nil)
 }
 
 // runToResume is the run that ref names, or else the experiment's latest.

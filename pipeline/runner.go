@@ -136,7 +136,7 @@ func (r *runner) finish(ctx context.Context, store *artifacts.Store, w *writer) 
 	reporter := progress.New(r.options.Progress)
 	err := r.measure(ctx, w, reporter)
 	if err == nil && w.Info.Parent != "" {
-		// A scorer may have been mended since the cells that it inherits were scored.
+		// A scorer's script may have been mended since the cells that it inherits were scored.
 		err = r.rescore(ctx, w, reporter)
 	}
 	if err == nil {

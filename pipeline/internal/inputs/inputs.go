@@ -72,9 +72,20 @@ func (r Reader) Read(cells []*spec.Cell) (*Inputs, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Experiment.Stages.Quality)) {
 		errs = append(errs, r.set(name))
-		r.in.Settings[name], r.in.scorerVersions[name] = r.scorerSetting(name), r.scorerVersion(name)
+		r.in.Settings[name], r.in.scorerVersions[name] = r.scorerSetting(name), quality.LatestVersion(r.Experiment.Stages.Quality[name].Scorer)
+	}
+	if r.OnlyCopies {
+		r.in.KeepScorersOf(r.Earlier)
 	}
 	return r.in, errors.Join(append(errs, r.mixes())...)
+}
+
+// KeepScorersOf takes the versions of the scorers from an earlier run, in place of the latest.
+// A run that is resumed or repeated means what it meant then.
+func (in *Inputs) KeepScorersOf(earlier *Earlier) {
+	for _, e := range earlier.Declaration.Evals {
+		in.scorerVersions[e.Eval] = max(1, e.ScorerVersion)
+	}
 }
 
 // ReadForImport gives the inputs of a run whose trials come from other tools' files: those files, and the experiment's mixes.
@@ -154,16 +165,6 @@ func (r Reader) scorerSetting(name string) string {
 		}
 	}
 	return setting
-}
-
-// scorerVersion is the latest, except for a stored experiment, which means what it meant to the run that stored it.
-func (r Reader) scorerVersion(name string) int64 {
-	for _, e := range r.Earlier.Declaration.Evals {
-		if r.OnlyCopies && e.Eval == name {
-			return max(1, e.ScorerVersion)
-		}
-	}
-	return quality.LatestVersion(r.Experiment.Stages.Quality[name].Scorer)
 }
 
 func (r Reader) mixes() error {
