@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"assay/internal/lib/sleep"
 	"assay/internal/lib/words"
 	"assay/internal/result"
 	"assay/internal/rig"
@@ -18,10 +19,10 @@ func (cold) Name() string { return "cold" }
 func (cold) Run(ctx context.Context, b *rig.Bench) error {
 	settings := b.Experiment.Stages.Cold
 	for sample := 1; sample <= settings.Starts; sample++ {
-		first := rig.Trial{Stage: "cold", Variant: "start", Repeat: sample, Plan: b.Pass(load.Concurrent, 1, 1)}
+		first := rig.Trial{Stage: "cold", Variant: "start", Repeat: sample, Plan: b.Plans().Pass(load.Concurrent, 1, 1)}
 		if _, done := b.Find(first); !done && !b.Cell.Attached() {
 			var err error
-			if first.Ready, err = b.Relaunch(ctx); err != nil {
+			if first.Ready, err = b.Launch(ctx); err != nil {
 				return err
 			}
 			if _, _, err := b.Measure(ctx, first); err != nil {
@@ -36,7 +37,7 @@ func (cold) Run(ctx context.Context, b *rig.Bench) error {
 			return err
 		}
 		b.Doing("cold  idling for " + settings.Idle.String())
-		if err := rig.Sleep(ctx, settings.Idle.Duration); err != nil {
+		if err := sleep.For(ctx, settings.Idle.Duration); err != nil {
 			return err
 		}
 		if _, _, err := b.Measure(ctx, first); err != nil {
@@ -52,7 +53,7 @@ func (cold) Run(ctx context.Context, b *rig.Bench) error {
 		if k.Ready != nil {
 			line = "ready in " + words.Millis(*k.Ready) + ", " + line
 		}
-		b.Say("cold", "after %-5s  %s", k.Kind, line)
+		b.Lines().Say("cold", "after %-5s  %s", k.Kind, line)
 	}
 	return err
 }

@@ -36,7 +36,7 @@ func slowestPassing(b *rig.Bench) time.Duration {
 
 // trialTimes estimates between fewest and most trials of the workload at a load.
 func trialTimes(b *rig.Bench, at float64, fewest, most int) (time.Duration, time.Duration) {
-	plan, slow := b.Plan(at, 0), slowestPassing(b)
+	plan, slow := b.Plans().At(at, 0), slowestPassing(b)
 	if plan.Turns > 1 {
 		l, m := conversationTimes(plan, slow)
 		return time.Duration(fewest) * l, time.Duration(most) * m

@@ -29,7 +29,7 @@ func (noise) Run(ctx context.Context, b *rig.Bench) error {
 
 // Repeat runs one of the noise stage's timing repeats, which count from 1.
 func Repeat(ctx context.Context, b *rig.Bench, repeat int) error {
-	plan := b.Plan(b.Cell.Workload.Load, repeat)
+	plan := b.Plans().At(b.Cell.Workload.Load, repeat)
 	_, fresh, err := b.Measure(ctx, rig.Trial{Stage: "noise", Repeat: repeat, Plan: plan})
 	if err != nil || !fresh || repeat < b.Experiment.Stages.Noise.Repeats {
 		return err
@@ -40,7 +40,7 @@ func Repeat(ctx context.Context, b *rig.Bench, repeat int) error {
 		line += "  noise ±" + words.Percent(*point.Floor)
 	}
 	if err == nil {
-		b.Say("noise", "%s", line)
+		b.Lines().Say("noise", "%s", line)
 	}
 	return err
 }
@@ -67,14 +67,14 @@ func measureDisagreement(ctx context.Context, b *rig.Bench) error {
 		variant string
 		streams float64
 	}{{"first", streams}, {"same_load", streams}, {"other_load", higher}} {
-		t := rig.Trial{Stage: "disagreement", Variant: pass.variant, Plan: b.Pass(load.Concurrent, pass.streams, len(prompts)), Prompts: prompts}
+		t := rig.Trial{Stage: "disagreement", Variant: pass.variant, Plan: b.Plans().Pass(load.Concurrent, pass.streams, len(prompts)), Prompts: prompts}
 		if err := answer(ctx, b, t); err != nil {
 			return err
 		}
 	}
 	d, err := result.ReadChangedOutputs(ctx, b.Record.Only(inStages("disagreement")))
 	if err == nil && d.Prompts > 0 {
-		b.Say("noise", "outputs differ in %s of %d prompts at the same load, %s at %.0f streams",
+		b.Lines().Say("noise", "outputs differ in %s of %d prompts at the same load, %s at %.0f streams",
 			words.Percent(d.SameLoad), d.Prompts, words.Percent(d.OtherLoad), higher)
 	}
 	return err
@@ -105,7 +105,7 @@ func disagreementPrompts(b *rig.Bench) []rig.Prompt {
 	limit := b.Experiment.Stages.Noise.Prompts
 	var prompts []rig.Prompt
 	if len(b.Sets) == 0 {
-		for k, request := range b.Workload.Sample(b.Seed("disagreement", 0), limit, b.Calibration) {
+		for k, request := range b.Workload.Sample(b.Plans().Seed(0).For("disagreement"), limit, b.Calibration) {
 			prompts = append(prompts, rig.Prompt{Request: request, Item: k})
 		}
 		return prompts

@@ -15,7 +15,7 @@ import (
 func measurePoint(ctx context.Context, b *rig.Bench, stage string, at float64, repeats ...int) (result.Verdict, error) {
 	anyFresh := false
 	for _, repeat := range repeats {
-		_, fresh, err := b.Measure(ctx, rig.Trial{Stage: stage, Repeat: repeat, Plan: b.Plan(at, repeat)})
+		_, fresh, err := b.Measure(ctx, rig.Trial{Stage: stage, Repeat: repeat, Plan: b.Plans().At(at, repeat)})
 		if err != nil {
 			return result.Verdict{}, err
 		}
@@ -23,7 +23,7 @@ func measurePoint(ctx context.Context, b *rig.Bench, stage string, at float64, r
 	}
 	point, err := result.ReadVerdict(ctx, b.Record.Only(func(t row.Trial) bool { return t.Stage == stage && t.Load == at }))
 	if err == nil && anyFresh {
-		b.Say(stage, "%s", pointLine(b, point))
+		b.Lines().Say(stage, "%s", pointLine(b, point))
 	}
 	return point, err
 }

@@ -22,17 +22,17 @@ func Provision(ctx context.Context, b *rig.Bench) error {
 	if f == nil {
 		return err
 	}
-	event := row.Event{Kind: row.Provisioned, At: time.Now(), Machine: b.Machine, ReadyNS: int64(b.Startup), HeldNS: b.TakeHeld()}
+	event := row.Event{Kind: row.Provisioned, At: time.Now(), Machine: b.Machine, ReadyNS: int64(b.Startup), HeldNS: b.Held.Take()}
 	if err = cmp.Or(b.Record.AddEvent(event, f...), err); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(b.Record.Trials(), func(t row.Trial) bool { return t.Machine != b.Machine }) {
-		b.Say("provision", "the machine or server has changed, so the cell starts again")
+		b.Lines().Say("provision", "the machine or server has changed, so the cell starts again")
 	}
-	b.Say("provision", "%s", provisionLine(b, f))
+	b.Lines().Say("provision", "%s", provisionLine(b, f))
 	for _, fact := range f {
 		if fact.Fact == "caveat_cards" || fact.Fact == "caveat_shared_card" {
-			b.Warn(ctx, "provision", fact.Observed)
+			b.Lines().Warn(ctx, "provision", fact.Observed)
 		}
 	}
 	return nil

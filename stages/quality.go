@@ -35,7 +35,7 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 		for _, item := range b.Sets[name] {
 			prompts = append(prompts, itemPrompt(b, name, item))
 		}
-		t := rig.Trial{Stage: "quality", Variant: name, Plan: b.Pass(b.Cell.Workload.Scenario, at, len(prompts)), Prompts: prompts}
+		t := rig.Trial{Stage: "quality", Variant: name, Plan: b.Plans().Pass(b.Cell.Workload.Scenario, at, len(prompts)), Prompts: prompts}
 		if err := answer(ctx, b, t); err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 		if q.Score != nil {
 			score = "scores " + words.Figure(*q.Score)
 		}
-		b.Say("quality", "%-11s  %s %s on %d items", words.Load(at, b.Cell.Workload.Scenario), q.Set, score, q.Items)
+		b.Lines().Say("quality", "%-11s  %s %s on %d items", words.Load(at, b.Cell.Workload.Scenario), q.Set, score, q.Items)
 	}
 	return err
 }

@@ -20,8 +20,8 @@ func skipIfBeaten(ctx context.Context, b *rig.Bench) (bool, error) {
 	if err != nil || best == 0 {
 		return false, err
 	}
-	b.Say("confirm", "skipped: at best it costs %s per 1,000 requests, which is already beaten", words.PerThousand(best))
-	return true, b.Record.AddEvent(row.Event{Kind: row.Skipped, At: time.Now(), Machine: b.Machine, HeldNS: b.TakeHeld()})
+	b.Lines().Say("confirm", "skipped: at best it costs %s per 1,000 requests, which is already beaten", words.PerThousand(best))
+	return true, b.Record.AddEvent(row.Event{Kind: row.Skipped, At: time.Now(), Machine: b.Machine, HeldNS: b.Held.Take()})
 }
 
 func beganConfirming(b *rig.Bench) bool {

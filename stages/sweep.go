@@ -38,7 +38,7 @@ func (sweep) Run(ctx context.Context, b *rig.Bench) error {
 		}
 		held, err := result.ReadHeld(ctx, b.Record.Only(func(t row.Trial) bool { return t.Stage == "confirm" && t.Load >= at }))
 		if err == nil && !held {
-			b.Say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
+			b.Lines().Say("confirm", "%-11s  not confirmed: the SLO does not hold with 95 %% confidence", words.Load(at, b.Cell.Workload.Scenario))
 		}
 		return held, err
 	}
@@ -68,7 +68,7 @@ func newSearch(b *rig.Bench) *search {
 		s.maxLoad = min(s.maxLoad, float64(n))
 	}
 	if s.rates && (w.Arrivals == "poisson" || w.Arrivals == "gamma") {
-		s.arrivals = func(at float64) float64 { return at * b.Plan(at, 0).Length().Seconds() }
+		s.arrivals = func(at float64) float64 { return at * b.Plans().At(at, 0).Length().Seconds() }
 	}
 	return s
 }

@@ -18,7 +18,7 @@ func (warm) Run(ctx context.Context, b *rig.Bench) error {
 	if _, err := measurePoint(ctx, b, "warm", b.Cell.Workload.Load, 0); err != nil || singleStream(b) {
 		return err
 	}
-	plan := b.PlanIn(load.Concurrent, 1, 0)
+	plan := b.Plans().In(load.Concurrent, 1, 0)
 	plan.Think = 0
 	_, fresh, err := b.Measure(ctx, rig.Trial{Stage: "speed", Plan: plan})
 	if err != nil || !fresh {
@@ -26,7 +26,7 @@ func (warm) Run(ctx context.Context, b *rig.Bench) error {
 	}
 	point, err := result.ReadVerdict(ctx, b.Record.Only(inStages("speed")))
 	if err == nil {
-		b.Say("speed", "%s", pointLine(b, point))
+		b.Lines().Say("speed", "%s", pointLine(b, point))
 	}
 	return err
 }

@@ -62,6 +62,7 @@ const (
 
 // Where a count of output tokens came from.
 const (
-	FromUsage  = "usage"
-	FromChunks = "chunks"
+	FromUsage    = "usage"
+	FromChunks   = "chunks"
+	FromTokenize = "tokenize"
 )

@@ -1,23 +1,23 @@
-// Package rig holds one cell's server and runs trials on it. It knows no stage, and draws no conclusion.
+// Package rig runs trials on one cell, by joining a deployment, a generator and a recorder.
+// It knows no stage, and draws no conclusion.
 //
 // Each trial is looked up before it is run, so running a stage again measures only what is missing.
 package rig
 
 import (
 	"context"
-	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
-	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/deploy"
 	"assay/internal/lib/progress"
 	"assay/internal/lib/secret"
 	"assay/internal/quality"
 	"assay/internal/record"
 	"assay/internal/row"
 	"assay/internal/spec"
+	"assay/internal/traffic"
 	"assay/internal/traffic/workload"
 )
 
@@ -47,30 +47,19 @@ type Bench struct {
 	Interleaved bool
 	// Rivals finds the cells that may have beaten this one. Without it the cell is always confirmed.
 	Rivals func() ([]record.CellRecord, error)
+	// Launcher and Generator replace the usual ones: the cell's own launcher, and load from this process.
+	Launcher  deploy.Launcher
+	Generator traffic.Generator
 
 	// Inspect sets these: what tells this machine from others, how long the server took to start, and how it counts a prompt.
 	Machine     string
 	Startup     time.Duration
 	Calibration workload.Calibration
 
-	server   *server
-	servedAs string
-	cards    gpu.Use
-	before   stock // the cards as they were before the first launch
-	warned   []string
-	// heldSince is when the time that no row accounts for yet began; zero while the cell holds nothing.
-	heldSince time.Time
-}
+	Held HeldTime
 
-// Done reports whether an earlier attempt took the cell through all these stages.
-func (b *Bench) Done(stages []string) bool {
-	for _, event := range slices.Backward(b.Record.Events()) {
-		if event.Kind != row.Released {
-			finished := strings.Split(event.Text, ",")
-			return event.Kind == row.Finished && !slices.ContainsFunc(stages, func(s string) bool { return !slices.Contains(finished, s) })
-		}
-	}
-	return false
+	server server
+	warned []string
 }
 
 // RestartsCheaply reports whether giving the server up between trials costs little beside a trial. Ask after Inspect.
@@ -80,7 +69,7 @@ func (b *Bench) RestartsCheaply() bool {
 
 // Release stops a launched server for now; the next trial launches it again.
 func (b *Bench) Release() error {
-	if b.heldSince.IsZero() {
+	if !b.Held.running() {
 		return nil
 	}
 	return b.end(row.Released, "")
@@ -94,53 +83,43 @@ func (b *Bench) Finish(stages []string) error {
 // Fail stops the server and records why the cell cannot be measured, with the end of the server's log.
 func (b *Bench) Fail(cause error) error {
 	text := b.Secrets.Redact(cause.Error())
-	if tail := b.stopServer(); tail != "" {
+	if tail := b.server.stop(); tail != "" {
 		text += "\nthe server's log ends:\n" + tail
 	}
-	b.Progress.Printf("%s  error      %s", b.Label, strings.ReplaceAll(text, "\n", "\n    "))
+	b.Lines().Say("error", "%s", strings.ReplaceAll(text, "\n", "\n    "))
 	return b.end(row.Error, text)
 }
 
 func (b *Bench) end(kind, text string) error {
-	b.stopServer()
-	event := row.Event{Kind: kind, At: time.Now(), Text: text, HeldNS: b.TakeHeld()}
-	b.heldSince = time.Time{}
-	return b.Record.AddEvent(event)
-}
-
-// Doing shows what the cell is busy with.
-func (b *Bench) Doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
-
-// Say prints a line of progress.
-func (b *Bench) Say(stage, format string, args ...any) {
-	b.Progress.Printf("%s  %-9s  %s", b.Label, stage, fmt.Sprintf(format, args...))
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-timer.C:
-		return nil
-	}
+	b.server.stop()
+	return b.Record.AddEvent(row.Event{Kind: kind, At: time.Now(), Text: text, HeldNS: b.Held.stop()})
 }
 
 // HandOver gives a launched server to the next cell if that differs only in workload, which saves a start-up.
 func (b *Bench) HandOver(next *Bench) {
 	same := *next.Cell
 	same.Name, same.Workload = b.Cell.Name, b.Cell.Workload
-	if !b.Experiment.Stages.Sweep.Shortcuts || b.server == nil || b.server.strained || b.Cell.Attached() || !reflect.DeepEqual(&same, b.Cell) {
-		return
+	if b.Experiment.Stages.Sweep.Shortcuts && !b.Cell.Attached() && reflect.DeepEqual(&same, b.Cell) && b.server.asGoodAsNew() {
+		next.server, b.server.launch = server{launch: b.server.launch, cardsBefore: b.server.cardsBefore}, launch{}
+		next.site().Inherit(next.server.deployment)
+		next.Held.start()
 	}
-	select {
-	case <-b.server.process.Done():
-	case <-b.server.heard.cut:
-	default:
-		next.server, b.server = b.server, nil
-		next.before = b.before
-		next.hold()
+}
+
+// Plans makes the plans of the cell's trials.
+func (b *Bench) Plans() Plans { return Plans{b.Experiment, b.Cell, b.Workload} }
+
+// Lines prints the cell's progress.
+func (b *Bench) Lines() Lines { return Lines{b.Label, b.Progress, b.Secrets, &b.warned} }
+
+// Doing shows what the cell is busy with.
+func (b *Bench) Doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
+
+// client is good for as long as the server stays up.
+func (b *Bench) client() traffic.Client {
+	d := b.server.deployment
+	return traffic.Client{
+		Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Model: b.server.model, Calibration: b.Calibration,
+		Server: traffic.Server{URL: d.URL(b.Cell.Engine.Routes[b.Cell.Serving.API]), Header: d.Header, TLS: d.TLS},
 	}
 }

@@ -3,35 +3,38 @@ package rig
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"errors"
 
-	"assay/internal/lib/host"
+	"assay/internal/deploy"
+	"assay/internal/deploy/facts"
 	"assay/internal/row"
+	"assay/internal/traffic"
 )
 
 // Inspect brings the server up unless it was handed over, and finds what is really there. The facts are
 // nil if it could not look; otherwise the error is what they show to be wrong, and they are to be recorded.
 func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
-	if b.server == nil {
-		b.before = b.takeStock()
-		if err := b.start(ctx); err != nil {
+	if !b.server.up() {
+		b.server.cardsBefore = deploy.SnapshotGPUs(b.Cell)
+		if _, err := b.Launch(ctx); err != nil {
 			return nil, err
 		}
 	}
 	b.Doing("provision")
-	b.Startup = b.server.ready
-	var f facts
-	err := b.serverFacts(ctx, &f)
-	b.hostFacts(&f)
-	f.noteJob()
-	b.cardFacts(&f, b.before)
-	b.Machine = f.fingerprint(b.server.Local())
-	err = cmp.Or(err, f.mismatch(), b.checkContext(f.observed("context_length")), b.checkClient(&f))
+	var f facts.List
+	subject := facts.Subject{Cell: b.Cell, Site: b.site(), Deployment: b.server.deployment}
+	err := b.inspectModel(ctx, subject, &f)
+	subject.Host(&f, b.server.cell)
+	f.Note("slurm_job", b.Job.ID)
+	f.Note("slurm_node", b.Job.Node)
+	b.server.cards = subject.Cards(&f, b.server.cardsBefore)
+	b.Machine, b.Startup = f.Fingerprint(subject.Deployment.Local()), subject.Deployment.Startup()
+
+	err = cmp.Or(err, f.Mismatch(), b.client().CheckContext(f.Observed("context_length")), subject.OpenFiles(&f))
 	if err == nil {
-		b.meterFacts(ctx, &f)
+		if err := subject.Meter(ctx, &f); err != nil {
+			b.Lines().Warn(ctx, "power", err.Error())
+		}
 		err = b.calibrate(ctx, &f)
 	}
 	if ctx.Err() != nil {
@@ -44,35 +47,34 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	return f, err
 }
 
-// hostFacts describes this machine, as the server's only if the server was launched on it.
-func (b *Bench) hostFacts(f *facts) {
-	hardware, here := b.Cell.Hardware, host.Read()
-	if b.Cell.Attached() {
-		f.note("client_cpu", here.CPU)
-		here = host.Inventory{}
-	} else {
-		f.note("command", strings.Join(b.server.command, " "))
-		if b.server.owner != b.Cell.Name {
-			f.note("launched_for", b.server.owner)
+func (b *Bench) inspectModel(ctx context.Context, subject facts.Subject, f *facts.List) error {
+	model, err := subject.Deployment.ChooseModel(ctx, b.Cell, subject.Site)
+	if err != nil {
+		return err
+	}
+	b.server.model = model.Name
+	if b.Cell.Engine.Lazy {
+		if _, err := b.client().Probe(ctx, "hello"); err != nil {
+			return err
 		}
 	}
-	f.note("host", here.Name)
-	f.note("cpu", here.CPU)
-	f.note("memory", here.Memory)
-	f.hold("instance", hardware.Instance, here.Instance, strings.EqualFold)
-	if hardware.Interruptible != nil {
-		f.hold("interruptible", strconv.FormatBool(*hardware.Interruptible), "", nil)
-	}
+	return subject.Servers(ctx, f, model)
 }
 
-// Besides its streams, a run has the store, the server's log and the runtime's own files open.
-const spareFiles = 32
-
-func (b *Bench) checkClient(f *facts) error {
-	limit, w := host.OpenFiles(), b.Cell.Workload
-	f.note("client_open_files", strconv.FormatUint(limit, 10))
-	if streams := slices.Max(append([]float64{w.Load}, w.Sweep...)); w.Scenario != "server" && limit > 0 && uint64(streams)+spareFiles > limit {
-		return fmt.Errorf("%.0f streams need more than this process's %d open files; raise the limit with `ulimit -n`", streams, limit)
+func (b *Bench) calibrate(ctx context.Context, f *facts.List) error {
+	client := b.client()
+	proxy, err := client.Proxy()
+	if err != nil {
+		return err
 	}
-	return nil
+	f.Note("proxy", proxy)
+	if b.Workload.UnitAssumed {
+		f.Note("caveat_time_unit", "the trace's times are numbers of no stated unit, and were read as seconds; set timeUnit")
+	}
+	b.Calibration, err = client.Calibrate(ctx, b.server.tokenize)
+	if _, usable := errors.AsType[traffic.UncalibratedError](err); usable {
+		f.Note("uncalibrated", err.Error())
+		return nil
+	}
+	return err
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"assay/internal/deploy/telemetry"
+	"assay/internal/lib/progress"
+	"assay/internal/lib/secret"
 	"assay/internal/record"
 	"assay/internal/request"
 	"assay/internal/row"
@@ -30,10 +32,15 @@ type attempt struct {
 
 // recorder turns a trial's attempts into rows on a goroutine of its own.
 type recorder struct {
-	b       *Bench
-	writer  record.Trial
-	trial   Trial
-	abort   context.CancelCauseFunc
+	writer record.Trial
+	trial  Trial
+	forced bool // an answer under its cap is a failure
+	// tokenize is nil if the server has no route for it.
+	tokenize func(ctx context.Context, text string) (int, error)
+	secrets  *secret.Set
+	progress *progress.Reporter
+	abort    context.CancelCauseFunc
+
 	queue   chan load.Row
 	drained chan struct{}
 
@@ -41,15 +48,14 @@ type recorder struct {
 	uncounted         []attempt
 	outputs           []row.Output
 	brokenConnections bool
-	strained          bool
+	serverFailed      bool
 }
 
-func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.CancelCauseFunc) *recorder {
-	r := &recorder{b: b, writer: writer, trial: t, abort: abort,
-		queue: make(chan load.Row, recorderQueue), drained: make(chan struct{})}
-	monitor, err := telemetry.StartClientLagMonitor(t.Plan.Timeout + recorderSlack)
+func (r *recorder) start() {
+	r.queue, r.drained = make(chan load.Row, recorderQueue), make(chan struct{})
+	monitor, err := telemetry.StartClientLagMonitor(r.trial.Plan.Timeout + recorderSlack)
 	if err != nil {
-		abort(fmt.Errorf("cannot watch whether the client keeps up: %w", err))
+		r.abort(fmt.Errorf("cannot watch whether the client keeps up: %w", err))
 	}
 	go func() {
 		defer close(r.drained)
@@ -67,17 +73,16 @@ func (b *Bench) startRecorder(writer record.Trial, t Trial, abort context.Cancel
 			r.take(&a)
 		}
 	}()
-	return r
 }
 
 func (r *recorder) add(each load.Row) { r.queue <- each }
 
 func (r *recorder) take(a *attempt) {
 	if a.Phase == load.Measured && a.Outcome != request.Cancelled {
-		r.b.Progress.Request(a.End-a.Scheduled, a.Outcome == request.OK)
+		r.progress.Request(a.End-a.Scheduled, a.Outcome == request.OK)
 	}
 	finished := a.Outcome == request.OK || a.Outcome == request.Short
-	if finished && a.TokenSource == request.FromChunks && r.b.Cell.Engine.Tokenize != nil {
+	if finished && a.TokenSource == request.FromChunks && r.tokenize != nil {
 		r.uncounted = append(r.uncounted, *a)
 	} else {
 		r.write(a)
@@ -93,11 +98,11 @@ func (r *recorder) finish(ctx context.Context) {
 	}
 	for i := range r.uncounted {
 		a := &r.uncounted[i]
-		if n, err := r.b.tokenize(ctx, a.Text); err == nil {
-			a.OutputTokens, a.TokenSource = request.Count{N: n, Known: true}, "tokenize"
+		if n, err := r.tokenize(ctx, a.Text); err == nil {
+			a.OutputTokens, a.TokenSource = request.Count{N: n, Known: true}, request.FromTokenize
 			a.Outcome, a.Error = request.OK, ""
 			// Text that is tokenized again may merge differently, but each chunk held at least one token.
-			if r.b.forcesLength() && r.trial.Prompts == nil && max(n, a.Chunks) < a.Requested {
+			if r.forced && max(n, a.Chunks) < a.Requested {
 				a.Outcome, a.Error = request.Short, fmt.Sprintf("%d tokens of a forced %d", n, a.Requested)
 			}
 		}
@@ -107,7 +112,7 @@ func (r *recorder) finish(ctx context.Context) {
 
 func (r *recorder) write(a *attempt) {
 	r.brokenConnections = r.brokenConnections || a.Outcome == request.Connection || a.Outcome == request.Truncated
-	r.strained = r.strained || r.brokenConnections || a.Outcome == request.Timeout || a.Outcome == request.ServerError
+	r.serverFailed = r.serverFailed || r.brokenConnections || a.Outcome == request.Timeout || a.Outcome == request.ServerError
 	stored := row.Request{
 		Phase: string(a.Phase), Request: int64(a.Index), Outcome: string(a.Outcome), ScheduledNS: int64(a.Scheduled),
 		SentNS: instant(a.Sent), FirstTokenNS: instant(a.FirstToken), FirstAnswerNS: instant(a.FirstAnswer),
@@ -115,11 +120,11 @@ func (r *recorder) write(a *attempt) {
 		InputTokens: count(a.InputTokens), OutputTokens: count(a.OutputTokens), CachedTokens: count(a.CachedTokens),
 		RequestedTokens: int64(a.Requested), AskedInputTokens: int64(a.Asked), Turn: int64(a.Turn), Query: int64(a.Query),
 		UnstreamedTokens: int64(a.UnstreamedTokens), TokenSource: a.TokenSource, ChunkGapsUS: a.GapsUS,
-		FinishReason: r.b.Secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
+		FinishReason: r.secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
 		ClientTTFTDelayNS: int64(a.ttftDelay), ClientDelayNS: int64(a.delay),
 	}
 	if a.Error != "" {
-		stored.Error = r.b.Secrets.Redact(a.Error)
+		stored.Error = r.secrets.Redact(a.Error)
 	}
 	if a.ServerTokens.Known {
 		stored.ServerPromptMS, stored.ServerDecodeMS = &a.ServerPromptMS, &a.ServerDecodeMS
@@ -129,9 +134,9 @@ func (r *recorder) write(a *attempt) {
 	}
 	if r.trial.Prompts != nil && a.Outcome != request.Cancelled {
 		p := r.trial.Prompts[a.Index]
-		output := row.Output{Request: int64(a.Index), Eval: p.Eval, Item: int64(p.Item), Outcome: string(a.Outcome), Output: r.b.Secrets.Echoes(a.Answer)}
+		output := row.Output{Request: int64(a.Index), Eval: p.Eval, Item: int64(p.Item), Outcome: string(a.Outcome), Output: r.secrets.Echoes(a.Answer)}
 		if a.Text != a.Answer {
-			output.FullText = r.b.Secrets.Echoes(a.Text)
+			output.FullText = r.secrets.Echoes(a.Text)
 		}
 		r.outputs = append(r.outputs, output)
 	}

@@ -6,23 +6,41 @@ import (
 	"slices"
 	"time"
 
+	"assay/internal/deploy"
 	"assay/internal/lib/words"
+	"assay/internal/record"
+	"assay/internal/request"
 	"assay/internal/row"
+	"assay/internal/traffic"
 	"assay/internal/traffic/load"
 )
 
-// DrainWithoutMetrics is how long a server that does not show its queue is left to empty it.
-const DrainWithoutMetrics = time.Second
+// DrainWithoutMetrics is what a trial takes beyond its load, where the server does not show its queue.
+const DrainWithoutMetrics = deploy.DrainWithoutMetrics
 
 // Trial is one window of load that is yet to be run. Its stage, variant, load and repeat identify it.
 type Trial struct {
 	Stage, Variant string
 	Repeat         int
 	Plan           load.Plan
-	// Prompts are sent verbatim, and their outputs kept. Without them the workload is dealt.
+	// Prompts are sent verbatim, and their outputs kept. Without them the workload is sent.
 	Prompts []Prompt
 	// Ready is how long the launch took that this trial is the first to follow.
 	Ready time.Duration
+}
+
+// Prompt is a request whose text must reach the server as it is.
+type Prompt struct {
+	request.Request
+	Eval string
+	Item int
+}
+
+func (t Trial) requests() (requests []request.Request) {
+	for _, p := range t.Prompts {
+		requests = append(requests, p.Request)
+	}
+	return requests
 }
 
 // Find looks for t among the trials that are complete on this machine.
@@ -49,69 +67,60 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 	if err := b.EnsureUp(ctx); err != nil {
 		return done, false, err
 	}
-	client, err := b.client(t.Prompts != nil)
-	if err != nil {
-		return done, false, err
-	}
 	writer, err := b.Record.Begin(t.Stage, t.Plan.Load)
 	if err != nil {
 		return done, false, err
 	}
 	b.Doing(t.Stage + "  " + words.Load(t.Plan.Load, t.Plan.Scenario))
-
-	running, stop := b.server.watch(ctx)
-	defer stop(nil)
-	traffic := b.traffic(t)
-	rec := b.startRecorder(writer, t, stop)
-	sampled := b.observe(running, t)
-	window := traffic.offer(running, t.Plan, client, rec.add)
-	client.Close()
-	samples := sampled(window)
-	rec.finish(running)
-
-	status, cause := row.Complete, context.Cause(running)
-	if cause == nil && rec.brokenConnections {
-		cause = b.gone(running)
-	}
-	if cause != nil {
-		status = row.Interrupted
-	}
-	b.server.strained = b.server.strained || rec.strained
-	done, err = writer.Finish(row.Trial{
-		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
-		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
-		LengthNS: int64(window.Total), ReadyNS: int64(t.Ready), HeldNS: b.TakeHeld(),
-	}, rec.outputs, samples)
-	if err = cmp.Or(err, cause); err == nil && window.Abandoned > 0 {
+	done, abandoned, err := b.run(ctx, t, writer)
+	if err == nil && abandoned {
 		err = b.drain(ctx)
 	}
 	return done, true, err
 }
 
-// drain waits until the server has dropped the requests that we abandoned, so that they do not load the next trial.
+// run offers the load and stores what came of it. It reports whether the server may still hold requests.
+func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial) (done row.Trial, abandoned bool, err error) {
+	s := &b.server
+	ctx, abort := s.watch(ctx)
+	defer abort(nil)
+	offer := b.client().Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
+	rec := &recorder{writer: writer, trial: t, forced: offer.Target.Forced, secrets: b.Secrets, progress: b.Progress, abort: abort}
+	if b.Cell.Engine.Tokenize != nil {
+		rec.tokenize = s.tokenize
+	}
+
+	rec.start()
+	sampling := startSampling(ctx, t, s.deployment.Sources(s.cards), b.site().Meter(b.Cell))
+	window, err := cmp.Or[traffic.Generator](b.Generator, traffic.Local{}).Run(ctx, offer, rec.add)
+	if err != nil {
+		abort(err)
+		window.Began = cmp.Or(window.Began, time.Now())
+	}
+	samples := sampling.stop(ctx, window, b.Lines())
+	rec.finish(ctx)
+
+	status, cause := row.Complete, context.Cause(ctx)
+	if cause == nil && rec.brokenConnections {
+		cause = s.deployment.Alive(ctx)
+	}
+	if cause != nil {
+		status = row.Interrupted
+	}
+	s.mayBeDegraded = s.mayBeDegraded || rec.serverFailed
+	done, err = writer.Finish(row.Trial{
+		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
+		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
+		LengthNS: int64(window.Total), ReadyNS: int64(t.Ready), HeldNS: b.Held.Take(),
+	}, rec.outputs, samples)
+	return done, window.Abandoned > 0, cmp.Or(err, cause)
+}
+
 func (b *Bench) drain(ctx context.Context) error {
-	m := b.Cell.Engine.Metrics
-	if m == nil {
-		return Sleep(ctx, DrainWithoutMetrics)
+	busy, err := b.server.deployment.Drain(ctx, b.Experiment.Trial.Timeout.Duration)
+	if busy {
+		b.server.mayBeDegraded = true
+		b.Lines().Say("drain", "the server is still busy after trial.timeout; is someone else using it?")
 	}
-	busy := func(x float64) bool { return x > 0 }
-	for deadline := time.Now().Add(b.Experiment.Trial.Timeout.Duration); time.Now().Before(deadline); {
-		values, err := b.server.Metrics(ctx, m.Route, m.Queue, m.Batch)
-		if err != nil || len(values) == 0 {
-			return Sleep(ctx, DrainWithoutMetrics)
-		}
-		if !slices.ContainsFunc(values[m.Queue], busy) && !slices.ContainsFunc(values[m.Batch], busy) {
-			if values[m.Queue] == nil || values[m.Batch] == nil {
-				// One gauge at zero does not show that the server is idle.
-				return Sleep(ctx, DrainWithoutMetrics)
-			}
-			return nil
-		}
-		if err := Sleep(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	b.server.strained = true
-	b.Say("drain", "the server is still busy after trial.timeout; is someone else using it?")
-	return nil
+	return err
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,6 +36,12 @@ type Cell struct {
 	// Engine is the library entry that Serving.Engine names.
 	Engine *Engine `json:"-"`
 }
+
+// Repo is the repo that the server loads: the checkpoint's, or else the model's.
+func (c *Cell) Repo() string { return cmp.Or(c.Checkpoint.Repo, c.Model.Repo) }
+
+// Revision is the revision that goes with Repo.
+func (c *Cell) Revision() string { return cmp.Or(c.Checkpoint.Revision, c.Model.Revision) }
 
 // Args are the flags of the precision, the serving entry and the cell, in that
 // order. A flag that a later one of them sets again is given once, with the later value.

@@ -32,16 +32,10 @@ type Engine struct {
 		Off       map[string]any `json:"off"`
 		Reset     string         `json:"reset"`
 	} `json:"cache"`
-	Facts   map[string]source `json:"facts"`
-	GGUF    *lookup           `json:"gguf"`
-	Metrics *struct {
-		Route       string `json:"route"`
-		Queue       string `json:"queue"`
-		Batch       string `json:"batch"`
-		KV          string `json:"kv"`
-		Preemptions string `json:"preemptions"`
-	} `json:"metrics"`
-	Simulated bool `json:"simulated"`
+	Facts     map[string]FactSource `json:"facts"`
+	GGUF      *lookup               `json:"gguf"`
+	Metrics   *Metrics              `json:"metrics"`
+	Simulated bool                  `json:"simulated"`
 }
 
 // Routes are an engine's paths: one for each API, under the API's name, and those that have a method.
@@ -53,12 +47,22 @@ func (r Routes) Models() string { return r["models"] }
 // Ready answers once the server can work.
 func (r Routes) Ready() string { return r["ready"] }
 
+// Metrics are an engine's Prometheus route and names. A name is empty if the engine has no such metric.
+type Metrics struct {
+	Route       string `json:"route"`
+	Queue       string `json:"queue"`
+	Batch       string `json:"batch"`
+	KV          string `json:"kv"`
+	Preemptions string `json:"preemptions"`
+}
+
 type lookup struct {
 	Route string `json:"route"`
 	Path  string `json:"path"`
 }
 
-type source struct {
+// FactSource is where a server says one of its facts: at a route, or else in its log.
+type FactSource struct {
 	lookup
 	Log string `json:"log"`
 }

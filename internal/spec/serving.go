@@ -24,15 +24,6 @@ type Serving struct {
 	Body         map[string]any    `json:"body"`
 }
 
-// TLS says how a server's certificate is checked, and which one we show. The files are PEM.
-type TLS struct {
-	CAFile     string `json:"caFile"`
-	CertFile   string `json:"certFile"`
-	KeyFile    string `json:"keyFile"`
-	ServerName string `json:"serverName"`
-	SkipVerify bool   `json:"skipVerify"`
-}
-
 // Attached reports whether the cell's server is already running, at Serving.URL.
 func (c *Cell) Attached() bool { return c.Serving.URL != "" }
 

@@ -4,7 +4,6 @@ package endpoint
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +14,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"assay/internal/spec"
 )
 
 const (
@@ -25,19 +26,23 @@ const (
 // Endpoint is one server's address and the headers that every request to it carries.
 type Endpoint struct {
 	Header http.Header
-	TLS    *tls.Config
+	TLS    *spec.TLSConfig
 	base   url.URL
 	client *http.Client
 }
 
 // New takes an address as people copy it: with or without "/v1", or a whole generating route.
-func New(address string, header http.Header, tlsConfig *tls.Config) (*Endpoint, error) {
+func New(address string, header http.Header, security *spec.TLSConfig) (*Endpoint, error) {
 	base, err := url.Parse(address)
 	if err != nil {
 		return nil, errors.New("the server's URL cannot be parsed")
 	}
+	tlsConfig, err := security.Build()
+	if err != nil {
+		return nil, err
+	}
 	base.Path, base.RawPath = BasePath(base.Path), ""
-	return &Endpoint{Header: header, TLS: tlsConfig, base: *base, client: &http.Client{
+	return &Endpoint{Header: header, TLS: security, base: *base, client: &http.Client{
 		// An idle connection of ours would outlive its server, or hold one of its threads.
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: tlsConfig, ExpectContinueTimeout: replyTimeout,

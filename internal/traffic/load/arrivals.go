@@ -69,16 +69,22 @@ func gamma(draws *rand.Rand, shape float64) float64 {
 	}
 }
 
+// schedule is when an open loop's requests arrive.
+type schedule struct {
+	Plan
+	gaps Gaps
+}
+
 // arrivals yields a phase's arrivals with their numbers, in blocks of n that each fill the span.
 // So whatever the pattern, every block offers exactly the rate.
-func (p Plan) arrivals(phase Phase, n int, span time.Duration, blocks int) iter.Seq2[int, time.Duration] {
+func (s schedule) arrivals(phase Phase, n int, span time.Duration, blocks int) iter.Seq2[int, time.Duration] {
 	return func(yield func(int, time.Duration) bool) {
-		draws, k := newDraws(p.Seed, sequences[phase]), 0
+		draws, k := newDraws(s.Seed, sequences[phase]), 0
 		gap := map[string]func(int) float64{
 			"constant": func(int) float64 { return 1 },
-			"gamma":    func(int) float64 { return gamma(draws, 1/(p.GapCV*p.GapCV)) },
-			"trace":    func(i int) float64 { return p.Gap(phase, k+i) },
-		}[p.Arrivals]
+			"gamma":    func(int) float64 { return gamma(draws, 1/(s.GapCV*s.GapCV)) },
+			"trace":    func(i int) float64 { return s.gaps(phase, k+i) },
+		}[s.Arrivals]
 		for block := range blocks {
 			times := sortedUniform(draws, n, span)
 			if gap != nil {
@@ -95,21 +101,21 @@ func (p Plan) arrivals(phase Phase, n int, span time.Duration, blocks int) iter.
 }
 
 // endless is for a phase whose length is not known beforehand. Its blocks last about the given span.
-func (p Plan) endless(phase Phase, span time.Duration) iter.Seq2[int, time.Duration] {
-	n := max(1, arrivalsIn(span, p.arrivalRate()))
-	return p.arrivals(phase, n, max(1, timeFor(n, p.arrivalRate())), math.MaxInt)
+func (s schedule) endless(phase Phase, span time.Duration) iter.Seq2[int, time.Duration] {
+	n := max(1, arrivalsIn(span, s.arrivalRate()))
+	return s.arrivals(phase, n, max(1, timeFor(n, s.arrivalRate())), math.MaxInt)
 }
 
 // warmupArrivals are offsets from the trial's start. The first is at once, so
 // that even the lowest rate warms the server.
-func (p Plan) warmupArrivals() iter.Seq2[int, time.Duration] {
+func (s schedule) warmupArrivals() iter.Seq2[int, time.Duration] {
 	return func(yield func(int, time.Duration) bool) {
-		span := p.Warmup
-		if p.converses() {
+		span := s.Warmup
+		if s.converses() {
 			// These arrivals' later turns are measured, so they must be as bursty as the window's own.
-			span = max(span, p.Length())
+			span = max(span, s.Length())
 		}
-		for k, at := range p.endless(Warmup, span) {
+		for k, at := range s.endless(Warmup, span) {
 			if k == 0 {
 				at = 0
 			}
@@ -121,12 +127,12 @@ func (p Plan) warmupArrivals() iter.Seq2[int, time.Duration] {
 }
 
 // measuredArrivals are offsets from the window's start.
-func (p Plan) measuredArrivals() iter.Seq2[int, time.Duration] {
-	n := p.Requests
-	if n == 0 || p.converses() {
-		n = arrivalsIn(p.Length(), p.arrivalRate())
+func (s schedule) measuredArrivals() iter.Seq2[int, time.Duration] {
+	n := s.Requests
+	if n == 0 || s.converses() {
+		n = arrivalsIn(s.Length(), s.arrivalRate())
 	}
-	return p.arrivals(Measured, n, p.Length(), 1)
+	return s.arrivals(Measured, n, s.Length(), 1)
 }
 
 // streamStart spreads a closed loop's streams evenly over the warm-up. Streams

@@ -41,7 +41,7 @@ func talk(t *testing.T, plan Plan, failing int, lengths ...int) (w Window, measu
 	plan.Turns, plan.Timeout = float64(sum)/float64(len(lengths)), time.Hour
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
-		w = Run(t.Context(), plan, func(_ Phase, k int) Request { return from(1, lengths[k%len(lengths)]) }, send, func(row Row) {
+		w = Run(t.Context(), plan, Supply{Requests: func(_ Phase, k int) Request { return from(1, lengths[k%len(lengths)]) }}, send, func(row Row) {
 			mu.Lock()
 			defer mu.Unlock()
 			if row.Phase == Measured {
@@ -142,9 +142,9 @@ func TestCountedArrivalsNeverExceedTheirRate(t *testing.T) {
 		plan := Plan{
 			Scenario: Server, Load: 20, Requests: rapid.IntRange(1, 30).Draw(rt, "requests"), Seed: rapid.Uint64().Draw(rt, "seed"),
 			Arrivals: rapid.SampledFrom([]string{"poisson", "constant", "gamma", "trace"}).Draw(rt, "arrivals"),
-			GapCV:    3, Gap: func(_ Phase, k int) float64 { return float64(k * k * k) },
+			GapCV:    3,
 		}
-		r := run(t, plan, taking(ms, nil))
+		r := runTrace(t, plan, func(_ Phase, k int) float64 { return float64(k * k * k) }, taking(ms, nil))
 		if n := len(r.rows[Measured]); n != plan.Requests || r.End-r.Start < time.Duration(n)*50*ms {
 			rt.Fatalf("%d requests in %v", n, r.End-r.Start)
 		}

@@ -59,13 +59,23 @@ func run(t *testing.T, plan Plan, send Sender) record {
 
 func runUntil(t *testing.T, interrupt time.Duration, plan Plan, send Sender) record {
 	t.Helper()
+	return play(t, interrupt, plan, nil, send)
+}
+
+func runTrace(t *testing.T, plan Plan, gaps Gaps, send Sender) record {
+	t.Helper()
+	return play(t, 1000*time.Hour, plan, gaps, send)
+}
+
+func play(t *testing.T, interrupt time.Duration, plan Plan, gaps Gaps, send Sender) record {
+	t.Helper()
 	plan.Timeout = cmp.Or(plan.Timeout, time.Hour)
 	r := record{rows: map[Phase][]Row{}}
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), interrupt)
 		defer cancel()
 		var mu sync.Mutex
-		r.Window = Run(ctx, plan, named, send, func(row Row) {
+		r.Window = Run(ctx, plan, Supply{named, gaps}, send, func(row Row) {
 			mu.Lock()
 			defer mu.Unlock()
 			r.rows[row.Phase] = append(r.rows[row.Phase], row)

@@ -66,7 +66,7 @@ func TestOpenCounted(t *testing.T) {
 
 func TestArrivalsArePoisson(t *testing.T) {
 	const n = 20000
-	times := offsets(Plan{Scenario: Server, Load: 1, Duration: n * sec}.measuredArrivals())
+	times := offsets(schedule{Plan: Plan{Scenario: Server, Load: 1, Duration: n * sec}}.measuredArrivals())
 	if len(times) != n || !slices.IsSorted(times) || times[0] < 0 || times[n-1] >= n*sec {
 		t.Fatalf("%d arrivals from %v to %v", len(times), times[0], times[len(times)-1])
 	}

@@ -37,8 +37,6 @@ type Plan struct {
 	Seed        uint64  // of the arrivals
 	Arrivals    string  // "poisson", which is also what "" means, "constant", "gamma" or "trace"
 	GapCV       float64 // of gamma arrivals: their gaps' standard deviation over their mean
-	// Gap, for trace arrivals, is the time from a phase's k-th arrival to the next, in any unit.
-	Gap func(phase Phase, k int) float64
 	// Turns is the mean number of requests in a conversation. Only above 1 is Request.Next followed.
 	Turns float64
 	// LongTurns is the number of turns that covers nearly all of the workload's requests.
@@ -61,8 +59,8 @@ func (p Plan) Validate() error {
 		return errors.New("an offline trial needs a number of requests")
 	case !slices.Contains([]string{"", "poisson", "constant", "gamma", "trace"}, p.Arrivals):
 		return fmt.Errorf("arrivals %q are not supported", p.Arrivals)
-	case p.Arrivals == "gamma" && !(p.GapCV > 0), p.Arrivals == "trace" && p.Gap == nil:
-		return fmt.Errorf("%s arrivals need their gaps described", p.Arrivals)
+	case p.Arrivals == "gamma" && !(p.GapCV > 0):
+		return errors.New("gamma arrivals need their gaps described")
 	case p.Warmup < 0 || p.Requests < 0:
 		return errors.New("the warm-up and the number of requests cannot be negative")
 	case p.Requests == 0 && p.Duration <= 0:

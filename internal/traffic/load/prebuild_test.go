@@ -22,7 +22,7 @@ func TestBuildingARequestIsNoPartOfItsLatency(t *testing.T) {
 			source, stop := Prebuild(plan, func(Phase, int) Request { time.Sleep(50 * time.Millisecond); return Request{} })
 			defer stop()
 			rows := make(chan Row, 1000)
-			Run(t.Context(), plan, source, answerIn(time.Second), func(r Row) { rows <- r })
+			Run(t.Context(), plan, Supply{Requests: source}, answerIn(time.Second), func(r Row) { rows <- r })
 			if close(rows); len(rows) < 40 {
 				t.Errorf("%s: %d requests, want at least 40", plan.Scenario, len(rows))
 			}

@@ -37,6 +37,15 @@ type Request struct {
 // counting from 0. It must be safe for concurrent use. It runs on the request's clock, unless through Prebuild.
 type Source func(phase Phase, k int) Request
 
+// Gaps is the time from a phase's k-th arrival to the next, in any unit.
+type Gaps func(phase Phase, k int) float64
+
+// Supply is what a trial takes from its workload. Only trace arrivals need the Gaps.
+type Supply struct {
+	Requests Source
+	Gaps     Gaps
+}
+
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
 type Sender func(ctx context.Context, req request.Request, deadline time.Time) request.Result
 
@@ -85,13 +94,13 @@ var patterns = map[string]pattern{
 // Run offers the plan's load, and returns once every attempt has been emitted.
 // It calls emit from many goroutines at once. It panics on a plan that Validate
 // refuses. Letting the server drain afterwards is the caller's job.
-func Run(ctx context.Context, plan Plan, source Source, send Sender, emit func(Row)) Window {
+func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(Row)) Window {
 	if err := plan.Validate(); err != nil {
 		panic("load: " + err.Error())
 	}
 	requests, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &trial{Plan: plan, ctx: requests, source: source, send: send, emit: emit, began: time.Now(),
+	t := &trial{schedule: schedule{plan, supply.Gaps}, ctx: requests, source: supply.Requests, send: send, emit: emit, began: time.Now(),
 		counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
 	if plan.Scenario == Server {
 		t.alarm = newAlarm()
@@ -115,7 +124,7 @@ const never time.Duration = math.MaxInt64
 
 // trial is what all patterns share: the clock, and the way to issue a request.
 type trial struct {
-	Plan
+	schedule
 	ctx    context.Context
 	source Source
 	send   Sender

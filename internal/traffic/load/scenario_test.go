@@ -63,14 +63,15 @@ func TestMultiStreamEndsOnARefusingServerOrAnInterrupt(t *testing.T) {
 func TestConstantAndTraceArrivals(t *testing.T) {
 	plan := Plan{Scenario: Server, Load: 2, Duration: 2 * sec, Arrivals: "constant"}
 	wantTimes(t, run(t, plan, taking(ms, nil)).schedule(Measured, 0), 0, 500*ms, sec, 1500*ms)
-	plan.Arrivals, plan.Gap = "trace", func(_ Phase, k int) float64 { return []float64{0, 10, 60, 30}[k%4] }
-	wantTimes(t, run(t, plan, taking(ms, nil)).schedule(Measured, 0), 0, 0, 200*ms, 1400*ms)
+	plan.Arrivals = "trace"
+	gaps := func(_ Phase, k int) float64 { return []float64{0, 10, 60, 30}[k%4] }
+	wantTimes(t, runTrace(t, plan, gaps, taking(ms, nil)).schedule(Measured, 0), 0, 0, 200*ms, 1400*ms)
 }
 
 func TestGammaArrivalsHaveTheirSpread(t *testing.T) {
 	const n = 200_000
 	for _, cv := range []float64{0.25, 1, 3} {
-		times := offsets(Plan{Scenario: Server, Load: 1, Duration: n * sec, Arrivals: "gamma", GapCV: cv}.measuredArrivals())
+		times := offsets(schedule{Plan: Plan{Scenario: Server, Load: 1, Duration: n * sec, Arrivals: "gamma", GapCV: cv}}.measuredArrivals())
 		squares := 0.0
 		for i := 1; i < len(times); i++ {
 			off := (times[i] - times[i-1]).Seconds() - 1
@@ -103,7 +104,7 @@ func converse(t *testing.T, plan Plan, failing string) (w Window, rows []Row) {
 	plan.Turns, plan.Timeout = 3, time.Hour
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
-		w = Run(t.Context(), plan, func(phase Phase, k int) Request { return from(1, fmt.Sprint(phase, " ", k)) }, send, func(row Row) {
+		w = Run(t.Context(), plan, Supply{Requests: func(phase Phase, k int) Request { return from(1, fmt.Sprint(phase, " ", k)) }}, send, func(row Row) {
 			mu.Lock()
 			defer mu.Unlock()
 			rows = append(rows, row)

@@ -72,6 +72,8 @@ func newWalk(n int, seed uint64, repeat int) walk {
 	return walk{n, int(seed % uint64(n))}
 }
 
+func (w *Workload) walk(seed Seed) walk { return newWalk(len(w.Rows), seed.For("order"), seed.Repeat) }
+
 func (w walk) at(phase load.Phase, k int) (lap, row int) {
 	const cooldownLap = 1 << 40
 	switch position := w.start + k; phase {
@@ -84,10 +86,10 @@ func (w walk) at(phase load.Phase, k int) (lap, row int) {
 	return -(back / w.n), w.n - 1 - back%w.n
 }
 
-// Gaps gives the time after each row that a Source with InOrder set gives under the same seed and
-// repeat. The last row is followed by the mean gap.
-func (w *Workload) Gaps(seed uint64, repeat int) func(load.Phase, int) float64 {
-	walk := newWalk(len(w.Rows), seed, repeat)
+// Gaps gives the time after each row that a Source with InOrder set gives under the same seed.
+// The last row is followed by the mean gap.
+func (w *Workload) Gaps(seed Seed) load.Gaps {
+	walk := w.walk(seed)
 	return func(phase load.Phase, k int) float64 {
 		if _, i := walk.at(phase, k); i+1 < len(w.Rows) {
 			return float64(w.Rows[i+1].At - w.Rows[i].At)

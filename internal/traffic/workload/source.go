@@ -3,17 +3,32 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
 	"slices"
 
 	"assay/internal/request"
 	"assay/internal/traffic/load"
 )
 
+// Seed is all that a trial's random choices depend on. The rest of the cell is
+// left out, so that cells see the same work and comparisons are paired.
+type Seed struct {
+	Experiment int64
+	Workload   string
+	Repeat     int
+}
+
+// For gives each purpose draws of its own.
+func (s Seed) For(purpose string) uint64 {
+	h := fnv.New64a()
+	fmt.Fprint(h, s.Experiment, "/", s.Workload, "/", purpose, "/", s.Repeat)
+	return rand.NewPCG(h.Sum64(), uint64(s.Repeat)).Uint64()
+}
+
 // Trial is what, beside the workload, decides one trial's requests.
 type Trial struct {
-	// Seed gives the seed for a phase's name, and for "order" the one that Gaps is given.
-	Seed   func(purpose string) uint64
-	Repeat int
+	Seed Seed
 	// Salt keeps this trial's prefixes apart from every other's.
 	Salt        uint64
 	Calibration Calibration
@@ -61,7 +76,7 @@ func (s rowSampler) words(tokens int) int {
 
 // replayed keeps the trace's order, on which both its bursts and its cache hits depend.
 func (s rowSampler) replayed() load.Source {
-	walk := newWalk(len(s.Rows), s.Seed("order"), s.Repeat)
+	walk := s.walk(s.Seed)
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
 		r, words := s.Rows[i], s.Calibration.Words(int(s.Rows[i].Input))
@@ -78,10 +93,10 @@ func (s rowSampler) drawn() load.Source {
 	draws := map[load.Phase][]func(int) Row{}
 	for _, phase := range phases {
 		for turn := range max(1, s.Turns) {
-			draws[phase] = append(draws[phase], s.Draws(s.Seed(string(phase))+uint64(turn)))
+			draws[phase] = append(draws[phase], s.Draws(s.Seed.For(string(phase))+uint64(turn)))
 		}
 	}
-	systemSeed := s.Seed("system")
+	systemSeed := s.Seed.For("system")
 	return func(phase load.Phase, k int) load.Request {
 		id, r := serial(phase, k), draws[phase][0](k)
 		input := s.System + int(r.Input)
@@ -114,7 +129,7 @@ func (s rowSampler) drawn() load.Source {
 
 // scripted goes through real prompts in a seeded order. A lap shares what the file does, and nothing with another.
 func (s rowSampler) scripted() load.Source {
-	order, walk := permutation(s.Seed("order"), len(s.Scripts)), walk{n: len(s.Scripts)}
+	order, walk := permutation(s.Seed.For("order"), len(s.Scripts)), walk{n: len(s.Scripts)}
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
 		script := s.Scripts[order[i]]

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"hash/fnv"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +15,7 @@ import (
 )
 
 func testTrial(salt uint64, keep bool) Trial {
-	return Trial{Seed: func(purpose string) uint64 { return uint64(len(purpose)) }, Salt: salt, Keep: keep}
+	return Trial{Salt: salt, Keep: keep}
 }
 
 // commonWords counts the words with which two requests both start. Unrelated texts can agree on a few.
@@ -82,7 +84,7 @@ func TestGapsFollowTheRowsOfASlice(t *testing.T) {
 	}
 	trial := testTrial(1, true)
 	trial.InOrder = true
-	source, gap := w.Source(trial), w.Gaps(trial.Seed("order"), 0)
+	source, gap := w.Source(trial), w.Gaps(trial.Seed)
 	var got []float64
 	for k := range 4 {
 		got = append(got, float64(source(load.Measured, k).Asked), gap(load.Measured, k)/1e9)
@@ -162,4 +164,23 @@ func FuzzReadBlocks(f *testing.F) {
 			t.Fatalf("%+v", r)
 		}
 	})
+}
+
+func TestLongTurnsLeavesOutOnePercentOfRequests(t *testing.T) {
+	// Of 200 requests, 190 stand alone and ten are one conversation. Its last two are the 1 %.
+	w := &Workload{Scripts: []Script{make(Script, 10)}}
+	for range 190 {
+		w.Scripts = append(w.Scripts, make(Script, 1))
+	}
+	if got := w.LongTurns(); got != 8 {
+		t.Errorf("%d turns, want 8", got)
+	}
+}
+
+func TestSeedKeepsItsForm(t *testing.T) {
+	h := fnv.New64a()
+	h.Write([]byte("7/chat/order/2"))
+	if got, want := (Seed{7, "chat", 2}).For("order"), rand.NewPCG(h.Sum64(), 2).Uint64(); got != want {
+		t.Errorf("%d, want %d: a resumed run would meet other work", got, want)
+	}
 }

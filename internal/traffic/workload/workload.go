@@ -54,6 +54,27 @@ func (w *Workload) MeanTurns() float64 {
 	return float64(turns) / float64(len(w.Scripts))
 }
 
+// LongTurns is the turn by which 99 % of the workload's requests have been made.
+func (w *Workload) LongTurns() int {
+	if w.Scripts == nil {
+		return w.Turns
+	}
+	var reaching []int // how many conversations reach each turn
+	requests := 0
+	for _, script := range w.Scripts {
+		reaching = append(reaching, make([]int, max(0, len(script)-len(reaching)))...)
+		for turn := range script {
+			reaching[turn]++
+		}
+		requests += len(script)
+	}
+	turn := 0
+	for made := 0; 100*made < 99*requests; turn++ {
+		made += reaching[turn]
+	}
+	return turn
+}
+
 // Shares reports whether requests can have a prefix in common.
 func (w *Workload) Shares() bool {
 	return w.Blocks != nil || w.Scripts != nil || w.System > 0 || w.Turns > 1

@@ -1,4 +1,5 @@
-package rig
+// Package facts finds what a deployment really is, and holds that against what its cell declares.
+package facts
 
 import (
 	"crypto/sha256"
@@ -6,18 +7,26 @@ import (
 	"fmt"
 	"strings"
 
-	"assay/internal/batch/slurm"
+	"assay/internal/deploy"
 	"assay/internal/row"
+	"assay/internal/spec"
 )
 
-// facts is what provision has found so far.
-type facts []row.Fact
+// Subject is what the facts are about.
+type Subject struct {
+	Cell       *spec.Cell
+	Site       *deploy.Site
+	Deployment *deploy.Deployment
+}
 
-// note records something that was read, and that nothing was declared about.
-func (f *facts) note(name, observed string) { f.hold(name, "", observed, nil) }
+// List is what has been found so far.
+type List []row.Fact
+
+// Note records something that was read, and that nothing was declared about.
+func (f *List) Note(name, observed string) { f.hold(name, "", observed, nil) }
 
 // hold records a declaration beside what was read. Either may be empty.
-func (f *facts) hold(name, declared, observed string, same func(declared, observed string) bool) {
+func (f *List) hold(name, declared, observed string, same func(declared, observed string) bool) {
 	status := row.Verified
 	switch {
 	case declared == "" && observed == "":
@@ -31,11 +40,12 @@ func (f *facts) hold(name, declared, observed string, same func(declared, observ
 }
 
 // unsure records a reading that neither proves the declaration nor refutes it.
-func (f *facts) unsure(name, declared, observed string) {
+func (f *List) unsure(name, declared, observed string) {
 	*f = append(*f, row.Fact{Fact: name, Declared: declared, Observed: observed, Status: row.Declared})
 }
 
-func (f *facts) observed(name string) string {
+// Observed is what was read of a fact, or "".
+func (f *List) Observed(name string) string {
 	for _, fact := range *f {
 		if fact.Fact == name {
 			return fact.Observed
@@ -44,7 +54,8 @@ func (f *facts) observed(name string) string {
 	return ""
 }
 
-func (f *facts) mismatch() error {
+// Mismatch says what is not as declared, or is nil.
+func (f *List) Mismatch() error {
 	var wrong []string
 	for _, fact := range *f {
 		if fact.Status == row.Mismatch {
@@ -57,23 +68,16 @@ func (f *facts) mismatch() error {
 	return errors.New("mismatch: " + strings.Join(wrong, "; "))
 }
 
-// noteJob records the Slurm job that this process runs in, if any.
-func (f *facts) noteJob() {
-	here := slurm.Here()
-	f.note("slurm_job", here.ID)
-	f.note("slurm_node", here.Node)
-}
-
-// fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
+// Fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
 // of one make are two machines: they can differ by more than either differs from itself.
-func (f *facts) fingerprint(local bool) string {
+func (f *List) Fingerprint(local bool) string {
 	sum := sha256.New()
 	// Nodes in containers may share a host name. A server elsewhere stays the same when its client moves.
 	if local {
-		fmt.Fprint(sum, f.observed("slurm_node"))
+		fmt.Fprint(sum, f.Observed("slurm_node"))
 	}
 	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "card_uuids", "driver", "version", "model", "revision", "precision", "context_length"} {
-		fmt.Fprintf(sum, "%q\n", f.observed(name))
+		fmt.Fprintf(sum, "%q\n", f.Observed(name))
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
 }

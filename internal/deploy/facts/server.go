@@ -1,0 +1,165 @@
+package facts
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"assay/internal/deploy"
+	"assay/internal/deploy/gguf"
+	"assay/internal/row"
+)
+
+// Servers asks each server about itself. The first one's facts stand for all, so of the others only a mismatch is added.
+func (s Subject) Servers(ctx context.Context, f *List, model deploy.Model) error {
+	for i, m := range s.Deployment.Servers() {
+		var own List
+		err := (&server{Subject: s, member: m, model: model, replies: map[string][]byte{}}).facts(ctx, &own)
+		for _, fact := range own {
+			if i == 0 || fact.Status == row.Mismatch {
+				*f = append(*f, fact)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// server is one member that is being asked. Only the values that its engine names are kept,
+// never a whole reply: some info routes hold the server's keys.
+type server struct {
+	Subject
+	member  *deploy.Member
+	model   deploy.Model
+	replies map[string][]byte // by route
+}
+
+func (s *server) read(ctx context.Context, route, path string) gjson.Result {
+	if _, asked := s.replies[route]; !asked && route != "" {
+		s.replies[route], _ = s.member.Get(ctx, route)
+	}
+	return gjson.GetBytes(s.replies[route], strings.ReplaceAll(path, "{model}", s.model.Name))
+}
+
+// says is one of the engine's facts, from its route or else from the log.
+func (s *server) says(ctx context.Context, name string) string {
+	source := s.Cell.Engine.Facts[name]
+	// A path that lands on an object or an array would copy all that it holds.
+	if value := s.read(ctx, source.Route, source.Path); value.Type != gjson.JSON && value.String() != "" {
+		return value.String()
+	}
+	return s.member.Log.Fact(ctx, name)
+}
+
+func (s *server) facts(ctx context.Context, f *List) error {
+	s.modelFacts(f, s.says(ctx, "model"), s.says(ctx, "revision"))
+	if err := s.weightFacts(ctx, f); err != nil {
+		return err
+	}
+	s.caveats(f)
+	f.Note("version", s.says(ctx, "version"))
+	f.Note("context_length", s.says(ctx, "context_length"))
+	if e := s.Cell.Engine; e.Simulated || s.read(ctx, e.Routes.Models(), "data.0.owned_by").String() == "assay-sim" {
+		f.Note("simulated", "true")
+	}
+	return nil
+}
+
+func (s *server) weightFacts(ctx context.Context, f *List) error {
+	c := s.Cell
+	found, loadedFile := weights{exact: s.says(ctx, "precision"), quantization: s.says(ctx, "quantization"), dtype: s.says(ctx, "dtype")}, ""
+	if c.Engine.GGUF != nil && s.member.Local() {
+		loadedFile = s.read(ctx, c.Engine.GGUF.Route, c.Engine.GGUF.Path).String()
+		if wrap := s.member.Wrap; wrap.Container() && !slices.Contains(wrap.Files, loadedFile) {
+			// A path inside a container says nothing of the host's file of that name.
+			loadedFile = ""
+		} else if header, err := gguf.Read(s.Site.Experiment.Path(loadedFile)); err == nil && slices.Contains(gguf.FileTypes(), header.FileType) {
+			found.exact = header.FileType
+		} else if err != nil && !c.Attached() {
+			return fmt.Errorf("cannot tell the precision of the loaded model: %w", err)
+		}
+	}
+	s.checkpointFact(f, loadedFile)
+	*f = append(*f, found.against(c.Precision.Name, c.Precision.Format))
+	f.Note("dtype", found.dtype)
+	f.Note("quantization", found.quantization)
+	return nil
+}
+
+func (s *server) caveats(f *List) {
+	c := s.Cell
+	if c.Serving.TLS != nil && c.Serving.TLS.SkipVerify {
+		f.Note("caveat_tls_unverified", "the server's certificate was not checked, so nothing shows which server was measured")
+	}
+	if cuts := c.Engine.CutsPrompts; cuts != nil && (c.Attached() || cuts.Log == "") {
+		f.Note("caveat_cuts_prompts", "this server cuts a prompt that exceeds its context, with no error; only the workload's stated lengths were held against that")
+	}
+}
+
+func (s *server) modelFacts(f *List, loaded, loadedRevision string) {
+	c, listed := s.Cell, s.model.Listed
+	repo, revision := c.Repo(), c.Revision()
+	local := loaded != "" && !c.Engine.Simulated && s.isFolder(loaded)
+	switch {
+	case local && loaded != repo:
+		f.unsure("model", repo, loaded)
+	case loaded != "":
+		f.hold("model", repo, loaded, strings.EqualFold)
+	case s.model.Name == repo && slices.Contains(listed, repo):
+		f.hold("model", repo, repo, strings.EqualFold)
+	case c.Model.ServedAs == "" && c.Engine.Model == "" && c.Checkpoint.Path == "" && listed != nil:
+		// A server may list its model under any name, so another one proves no mismatch.
+		f.unsure("model", repo, s.model.Name)
+	default:
+		f.hold("model", repo, "", nil)
+	}
+	switch {
+	case local:
+		// A server that loads a folder repeats the revision that it was given, and ignores it.
+		f.hold("revision", revision, "", nil)
+	case loadedRevision == "main" || loadedRevision != "" && commitHash.MatchString(revision) != commitHash.MatchString(loadedRevision) && !c.Engine.Simulated:
+		// A tag or a branch may well point at the commit.
+		f.unsure("revision", revision, loadedRevision)
+	default:
+		f.hold("revision", revision, loadedRevision, sameRevision)
+	}
+}
+
+// isFolder tells a path, which could hold any model, from a repo's name.
+func (s *server) isFolder(model string) bool {
+	if strings.Count(model, "/") > 1 || strings.ContainsAny(model[:1], "/.~") {
+		return true
+	}
+	_, err := os.Stat(s.Site.Experiment.Path(model))
+	return err == nil
+}
+
+var commitHash = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+
+// sameRevision lets a short hash stand for a full one.
+func sameRevision(declared, observed string) bool {
+	short, full := min(declared, observed), max(declared, observed)
+	return short == full || len(short) >= 7 && len(full) == 40 && strings.HasPrefix(full, short)
+}
+
+// checkpointFact catches a flag that makes the server load another file than the declared one.
+func (s *server) checkpointFact(f *List, loadedFile string) {
+	path := s.Cell.Checkpoint.Path
+	if path == "" {
+		return
+	}
+	f.Note("checkpoint_sha256", s.Site.Checkpoint)
+	declared, _ := os.Stat(s.Site.Experiment.Path(path))
+	loaded, err := os.Stat(s.Site.Experiment.Path(loadedFile))
+	if err != nil || loaded.IsDir() {
+		loadedFile = ""
+	}
+	f.hold("checkpoint", path, loadedFile, func(string, string) bool { return os.SameFile(declared, loaded) })
+}

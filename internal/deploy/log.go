@@ -1,0 +1,142 @@
+package deploy
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"assay/internal/lib/secret"
+	"assay/internal/spec"
+)
+
+// Logs are the logs of one launch's members.
+type Logs struct {
+	secrets *secret.Set
+	open    func() (io.WriteCloser, error)
+	logs    []*Log
+	cut     chan struct{}
+	noteCut func()
+}
+
+// NewLogs calls open for each member's log, and writes whole lines to it, with no secret in them.
+func NewLogs(secrets *secret.Set, open func() (io.WriteCloser, error)) *Logs {
+	cut := make(chan struct{})
+	return &Logs{secrets: secrets, open: open, cut: cut, noteCut: sync.OnceFunc(func() { close(cut) })}
+}
+
+// Open adds the log of a member that runs this engine. It is not safe for concurrent use.
+func (l *Logs) Open(e *spec.Engine) (*Log, error) {
+	file, err := l.open()
+	if err != nil {
+		return nil, err
+	}
+	scanner := newLogScanner(e, l.noteCut)
+	log := &Log{lines: l.secrets.Log(io.MultiWriter(scanner, file)), scanner: scanner, file: file}
+	l.logs = append(l.logs, log)
+	return log, nil
+}
+
+// PromptCut is closed once a member has said that it cut a prompt.
+func (l *Logs) PromptCut() <-chan struct{} { return l.cut }
+
+// Close comes after the members have stopped, and returns how their logs end.
+func (l *Logs) Close() (tail string) {
+	var tails []string
+	for _, log := range l.logs {
+		if tail := log.lines.Flush(); tail != "" {
+			tails = append(tails, tail)
+		}
+		_ = log.file.Close()
+	}
+	return strings.Join(tails, "\n\n")
+}
+
+// Log takes one member's output.
+type Log struct {
+	lines   *secret.Log
+	scanner *logScanner
+	file    io.Closer
+}
+
+func (l *Log) Write(p []byte) (int, error) { return l.lines.Write(p) }
+
+// Fact is what the log says of one of the engine's facts, or "". A nil log says nothing.
+func (l *Log) Fact(ctx context.Context, name string) string {
+	if l == nil {
+		return ""
+	}
+	return l.scanner.fact(ctx, name)
+}
+
+// The log comes through a pipe, so a line can reach us after the answer that followed it.
+const logLag = time.Second
+
+// logScanner picks what an engine names out of a launched server's log.
+type logScanner struct {
+	facts   map[string]*logFact
+	cutLine *regexp.Regexp
+	noteCut func()
+	// patience ends logLag after the first question.
+	patience func() time.Time
+}
+
+type logFact struct {
+	pattern *regexp.Regexp
+	value   string // set before found is closed
+	found   chan struct{}
+}
+
+// newLogScanner takes an engine whose patterns the loader has checked.
+func newLogScanner(e *spec.Engine, noteCut func()) *logScanner {
+	l := &logScanner{facts: map[string]*logFact{}, noteCut: noteCut}
+	l.patience = sync.OnceValue(func() time.Time { return time.Now().Add(logLag) })
+	for name, source := range e.Facts {
+		if source.Log != "" {
+			l.facts[name] = &logFact{pattern: regexp.MustCompile(source.Log), found: make(chan struct{})}
+		}
+	}
+	if e.CutsPrompts != nil && e.CutsPrompts.Log != "" {
+		l.cutLine = regexp.MustCompile(e.CutsPrompts.Log)
+	}
+	return l
+}
+
+// Write takes one line. The first match stands: a later one may be a draft model's.
+func (l *logScanner) Write(line []byte) (int, error) {
+	for _, f := range l.facts {
+		if f.pattern == nil {
+			continue
+		}
+		if match := f.pattern.FindSubmatch(line); match != nil {
+			f.pattern, f.value = nil, string(match[1])
+			close(f.found)
+		}
+	}
+	if l.cutLine != nil && l.cutLine.Match(line) {
+		l.cutLine = nil
+		l.noteCut()
+	}
+	return len(line), nil
+}
+
+func (l *logScanner) fact(ctx context.Context, name string) string {
+	if l.facts[name] == nil {
+		return ""
+	}
+	ctx, cancel := context.WithDeadline(ctx, l.patience())
+	defer cancel()
+	f := l.facts[name]
+	select {
+	case <-f.found:
+	case <-ctx.Done():
+	}
+	select {
+	case <-f.found:
+		return f.value
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,46 @@
+package traffic
+
+import (
+	"cmp"
+	"context"
+
+	"assay/internal/traffic/load"
+)
+
+// Local makes the load in this process.
+type Local struct{}
+
+// Run implements Generator.
+func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window, error) {
+	if err := o.Plan.Validate(); err != nil {
+		return load.Window{}, err
+	}
+	client, err := o.Target.newWireClient()
+	if err != nil {
+		return load.Window{}, err
+	}
+	defer client.Close()
+	source := o.source()
+	encoded, stop := load.Prebuild(o.Plan, func(phase load.Phase, k int) load.Request {
+		r := source(phase, k)
+		r.Request = client.Encode(r.Request)
+		return r
+	})
+	defer stop()
+	// With no warm-up to open them, the streams would all dial in one instant, and time each other.
+	if streams := int(o.Plan.Load); o.Plan.Warmup == 0 && o.Plan.Scenario != load.Server && streams > 1 {
+		client.Connect(ctx, min(streams, cmp.Or(o.Plan.Requests, streams)))
+	}
+	supply := load.Supply{Requests: encoded}
+	if o.Plan.Arrivals == "trace" {
+		supply.Gaps = o.Workload.Gaps(o.Trial.Seed)
+	}
+	return load.Run(ctx, o.Plan, supply, client.Send, emit), nil
+}
+
+func (o Offer) source() load.Source {
+	if o.Prompts == nil {
+		return o.Workload.Source(o.Trial)
+	}
+	return func(_ load.Phase, k int) load.Request { return load.Request{Request: o.Prompts[k]} }
+}
