@@ -1,6 +1,6 @@
 package experiment
 
-// The engines that need no definition. docs/engines.md says which were run, and which only read.
+// The engines that need no definition. docs/servers.md says which were run, and which only read.
 #Library: {
 	sim: {
 		command: ["{assay}", "sim", "--port", "{port}", "--model", "{repo}", "--revision", "{revision}", "--precision", "{format}"]

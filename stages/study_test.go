@@ -276,7 +276,7 @@ func again(all [][]subject) (others [][]subject) {
 	return others
 }
 
-// BenchmarkServerTime holds the search against a grid on simulated matrices. docs/performance.md has its results.
+// BenchmarkServerTime holds the search against a grid on simulated matrices. cmd/selfbench/README.md has its results.
 func BenchmarkServerTime(b *testing.B) {
 	for _, s := range timedSystems {
 		b.Run(s.name, func(b *testing.B) {

@@ -44,8 +44,8 @@ func CardsNeeded(c *spec.Cell) gpu.Need {
 // grant picks the cards for the member with this command line and these variables. It picks once for a cell,
 // so that every launch has the same ones, and no later launch finds them woken by a reading.
 func (s *Site) grant(ctx context.Context, c *spec.Cell, member string, args, env []string) (*gpu.Grant, error) {
-	if given := s.grants[member]; given != nil {
-		return given, nil
+	if given, picked := s.grants.Load(member); picked {
+		return given.(*gpu.Grant), nil
 	}
 	_, picksItsOwn := gpu.Named(args)
 	// A container that is started by the command, not by the wrap, gets none of our variables.
@@ -66,7 +66,7 @@ func (s *Site) grant(ctx context.Context, c *spec.Cell, member string, args, env
 	if given.Cards != nil && len(given.Cards) < len(here.Cards) {
 		s.Say(fmt.Sprintf("%s of %d: number %s", words.Plural(len(given.Cards), "card"), len(here.Cards), CardIndexes(given.Cards)))
 	}
-	s.keepGrant(member, &given)
+	s.grants.Store(member, &given)
 	return &given, nil
 }
 

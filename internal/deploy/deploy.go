@@ -4,8 +4,8 @@ package deploy
 
 import (
 	"context"
+	"sync"
 
-	"assay/internal/deploy/telemetry/gpu"
 	"assay/internal/lib/secret"
 	"assay/internal/spec"
 )
@@ -40,19 +40,12 @@ type Site struct {
 	// EarlierCards has the UUIDs of the cards that the cell's recorded trials ran on, if there are any.
 	EarlierCards func(context.Context) ([]string, error)
 
-	grants map[string]*gpu.Grant // by member
+	grants sync.Map // the *gpu.Grant of each member, by its name
 }
 
 // Inherit has later launches use the cards of a deployment that another cell launched.
 func (s *Site) Inherit(d *Deployment) {
-	for _, m := range d.Members {
-		s.keepGrant(m.Name, m.Cards)
+	for _, m := range d.Launched() {
+		s.grants.Store(m.Name, m.Cards)
 	}
-}
-
-func (s *Site) keepGrant(member string, g *gpu.Grant) {
-	if s.grants == nil {
-		s.grants = map[string]*gpu.Grant{}
-	}
-	s.grants[member] = g
 }

@@ -28,6 +28,9 @@ func (oneProcess) Launch(ctx context.Context, c *spec.Cell, site *Site, logs *Lo
 
 // StartServer runs the cell's command on a free port, and returns once that server is ready and
 // has the cell's checkpoint. If it fails, the server is gone.
+//
+// The server gets all the cards that c declares, so each of several needs a cell that pins its own
+// share. Several may be started at once.
 func (s *Site) StartServer(ctx context.Context, c *spec.Cell, name string, logs *Logs) (*Member, error) {
 	s.Doing("starting " + cmp.Or(name, "the server"))
 	port, err := process.FreePort()
@@ -74,8 +77,7 @@ func (s *Site) commandLine(c *spec.Cell, port int) (wrap process.Wrap, command, 
 		}
 	}
 	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{assay}", files["{assay}"], "{path}", files["{path}"],
-		"{repo}", c.Repo(), "{revision}", c.Revision(),
-		"{format}", cmp.Or(c.Precision.Format, c.Precision.Name))
+		"{repo}", c.Repo(), "{revision}", c.Revision(), "{format}", cmp.Or(c.Precision.Format, c.Precision.Name))
 	for _, words := range [][]string{wrap.Args, command, env} {
 		for i := range words {
 			words[i] = fill.Replace(words[i])

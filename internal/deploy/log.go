@@ -16,9 +16,11 @@ import (
 type Logs struct {
 	secrets *secret.Set
 	open    func() (io.WriteCloser, error)
-	logs    []*Log
 	cut     chan struct{}
 	noteCut func()
+
+	mu   sync.Mutex
+	logs []*Log
 }
 
 // NewLogs calls open for each member's log, and writes whole lines to it, with no secret in them.
@@ -27,8 +29,10 @@ func NewLogs(secrets *secret.Set, open func() (io.WriteCloser, error)) *Logs {
 	return &Logs{secrets: secrets, open: open, cut: cut, noteCut: sync.OnceFunc(func() { close(cut) })}
 }
 
-// Open adds the log of a member that runs this engine. It is not safe for concurrent use.
+// Open adds the log of a member that runs this engine.
 func (l *Logs) Open(e *spec.Engine) (*Log, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	file, err := l.open()
 	if err != nil {
 		return nil, err

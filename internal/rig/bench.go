@@ -99,11 +99,13 @@ func (b *Bench) end(kind, text string) error {
 func (b *Bench) HandOver(next *Bench) {
 	same := *next.Cell
 	same.Name, same.Workload = b.Cell.Name, b.Cell.Workload
-	if b.Experiment.Stages.Sweep.Shortcuts && !b.Cell.Attached() && reflect.DeepEqual(&same, b.Cell) && b.server.asGoodAsNew() {
-		next.server, b.server.launch = server{launch: b.server.launch, cardsBefore: b.server.cardsBefore}, launch{}
-		next.site().Inherit(next.server.deployment)
-		next.Held.start()
+	if !b.Experiment.Stages.Sweep.Shortcuts || b.Cell.Attached() || !reflect.DeepEqual(&same, b.Cell) || !b.server.asGoodAsNew() {
+		return
 	}
+	next.server = server{launch: b.server.launch, cardsBefore: b.server.cardsBefore}
+	next.site().Inherit(next.server.deployment)
+	next.Held.start()
+	b.server.launch = launch{}
 }
 
 // Plans makes the plans of the cell's trials.

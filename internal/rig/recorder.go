@@ -48,7 +48,7 @@ type recorder struct {
 	uncounted         []attempt
 	outputs           []row.Output
 	brokenConnections bool
-	serverFailed      bool
+	serverFailed      bool // it broke a connection, timed out or reported an error of its own
 }
 
 func (r *recorder) start() {

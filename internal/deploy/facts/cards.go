@@ -38,8 +38,9 @@ func (s Subject) Cards(f *List, before deploy.GPUSnapshot) gpu.Use {
 	server := s.Deployment.PIDs()
 	use := gpu.Find(before.Cards, after.Cards, given, server)
 	n := int64(len(use.Cards))
+	inContainer := slices.ContainsFunc(s.Deployment.Members, (*deploy.Member).InContainer)
 	// Where the driver's process numbers are ours, a card that a stranger took meanwhile must not pass for a CPU server's.
-	if declaredCount == "" && (n == 0 || !use.Certain && host.SeesAllProcesses() && !slices.ContainsFunc(s.Deployment.Members, (*deploy.Member).InContainer)) {
+	if declaredCount == "" && (n == 0 || !use.Certain && host.SeesAllProcesses() && !inContainer) {
 		return gpu.Use{}
 	}
 	f.Note("driver", after.Driver)
