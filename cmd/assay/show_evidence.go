@@ -93,11 +93,15 @@ func (v *view) evidence() {
 		plain("replicas", "replicas"), figures("a month", words.Figure, "monthly_spend"), plain("in", "currency"))
 	v.section("Cold: the first request, as a median", ordered("from cold"), cell, plain("after", "kind"), plain("samples", "samples"),
 		figures("ready", words.Millis, "ready_p50_ms"), figures("ttft", words.Millis, "ttft_p50_ms"), figures("e2e", words.Millis, "e2e_p50_ms"))
+	tail := "e2e at the SLO's percentile"
+	if declared := v.rows("select distinct percentile from declared_cells"); len(declared) == 1 {
+		tail = "e2e p" + words.Exact(declared[0].Number("percentile")) + " (SLO)"
+	}
 	v.section("Noise at the everyday load, and outputs that change", ordered(`
-		from (select cell, max(floor) filter (metric = 'e2e_p50_ms') as p50, max(floor) filter (metric = 'e2e_p95_ms') as p95,
+		from (select cell, max(floor) filter (metric = 'e2e_p50_ms') as p50, max(floor) filter (metric = 'e2e_at_slo_ms') as tail,
 				max(floor) filter (metric = 'output_tokens_per_s') as throughput
 			from noise where stage = 'noise' group by cell) full join disagreement using (cell)`), cell,
-		figures("e2e p50", plusMinus, "p50"), figures("e2e p95", plusMinus, "p95"), figures("tok/s", plusMinus, "throughput"),
+		figures("e2e p50", plusMinus, "p50"), figures(tail, plusMinus, "tail"), figures("tok/s", plusMinus, "throughput"),
 		plain("prompts", "prompts"), figures("same load", words.Percent, "same_load_rate"), figures("higher load", words.Percent, "other_load_rate"))
 	v.section("Quality", ordered("select q.*, c.verdict from quality q left join quality_comparisons c using (cell, eval)"), cell,
 		plain("set", "eval"), figures("score", words.Figure, "score"), figures("95 % interval", words.Figure, "low", "high"),

@@ -47,7 +47,7 @@ func (w *workload) noise() block {
 			from noise where stage = 'noise' group by cell)
 		full join disagreement using (cell)`))
 	b := abridged("noise", floors, w.isFeatured, w.cellColumn(), numbers("At", w.load, "noise_load"), numbers("Repeats", count, "repeats"),
-		numbers("Noise in e2e p50", plusMinus, "p50"), numbers("in "+w.atSLO("e2e"), plusMinus, "tail"), numbers("in tokens/s", plusMinus, "throughput"),
+		numbers("Noise in e2e p50", plusMinus, "p50"), numbers("in "+w.atSLO("e2e")+" (SLO)", plusMinus, "tail"), numbers("in tokens/s", plusMinus, "throughput"),
 		numbers("Prompts resent", count, "prompts"), numbers("Outputs changed, same load", words.Percent, "same_load_rate"),
 		numbers("at 4 × the load", words.Percent, "other_load_rate"))
 	b.Inner = append(b.Inner, folded("Each cell against the baseline, metric by metric", "comparisons", with(w.table("comparisons"), "gates", true),
