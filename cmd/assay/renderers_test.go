@@ -93,3 +93,9 @@ func TestNoiseInTheTailIsThatOfTheSLOsPercentile(t *testing.T) {
 	// The standard error of the logarithms is ln 1.1 / √6 = 0.0389, t is 4.303, and sinh(4.303 × 0.0389) is 0.168.
 	everyRenderer(t, []string{"--store", store}, []string{"e2e p50", "e2e p90 (SLO)"}, []string{"fast", "±17 %"}, []string{"slow", "±17 %"})
 }
+
+func TestAStallOnlySLOShowsTheStallAtPeak(t *testing.T) {
+	store := cannedRun(t, row.Cell{SLO: "p90 stall ≤ 100ms", StallLimitNS: 1e8})
+	everyRenderer(t, []string{"--store", store}, []string{"stall", "at peak"},
+		[]string{"fast", "400", "20.0 ms", "0.0250", "chosen"}, []string{"slow", "200", "40.0 ms", "0.0500", "baseline"})
+}

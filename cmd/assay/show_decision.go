@@ -14,7 +14,7 @@ func (v *view) decision(answerFirst bool) {
 	summaries, err := v.run.Summaries(v.ctx)
 	v.err = cmp.Or(v.err, err)
 	all := v.rows(`
-		select d.*, (select slo from cells where cell = d.cell) as slo, c.scenario, c.percentile, c.e2e_limit_ns, c.ttft_limit_ns, c.tpot_limit_ns,
+		select d.*, (select slo from cells where cell = d.cell) as slo, c.scenario, c.percentile, c.e2e_limit_ns, c.ttft_limit_ns, c.tpot_limit_ns, c.stall_limit_ns,
 			k.price_basis, k.utilization
 		from decision d join declared_cells c using (cell) left join costs k using (cell)
 		order by d.chosen desc, d.eligible desc, d.cost_per_request nulls last, c.position`)
@@ -45,9 +45,9 @@ func (v *view) answer(summary artifacts.Summary) {
 
 var loadUnits = map[string]string{"server": "req/s", "offline": "in flight", "multi-stream": "samples"}
 
-// tightest is the metric that a table has room to show: e2e if it is limited, else TTFT, else TPOT.
+// tightest is the metric that a table has room to show: e2e if it is limited, else TTFT, TPOT or the stall.
 func tightest(r artifacts.Record) string {
-	for _, metric := range []string{"ttft", "tpot"} {
+	for _, metric := range []string{"ttft", "tpot", "stall"} {
 		if r["e2e_limit_ns"] == nil && r[metric+"_limit_ns"] != nil {
 			return metric
 		}
