@@ -1,0 +1,124 @@
+package result
+
+import (
+	"context"
+	"strings"
+
+	"assay/internal/row"
+)
+
+// Figure names what a headline or a gap measures, such as "ttft_p50_ms" or "quality:sums".
+type Figure string
+
+// The figures that are not latencies of single requests, nor scores.
+const (
+	CostPerRequest Figure = "cost_per_request"
+	TokensPerS     Figure = "output_tokens_per_s"
+	RequestsPerS   Figure = "requests_per_s"
+	QueryP99       Figure = "query_p99_ms"
+)
+
+// AtSLO is the statistic of a latency that the SLO judges.
+const AtSLO = "at_slo"
+
+// Latency takes a figure apart into its metric and its statistic: "mean", a percentile such as "p50", or AtSLO.
+func (f Figure) Latency() (m Metric, statistic string, ok bool) {
+	for i, prefix := range []string{"e2e_", "ttft_", "tpot_", "stall_"} {
+		if rest, ok := strings.CutPrefix(string(f), prefix); ok {
+			return Metric(i), strings.TrimSuffix(rest, "_ms"), true
+		}
+	}
+	return 0, "", false
+}
+
+// Gap is one figure of a cell against its baseline.
+type Gap struct {
+	OfCell
+	Baseline      string   `col:"baseline"`
+	RunID         string   `col:"run_id"`
+	BaselineRunID string   `col:"baseline_run_id"`
+	Figure        Figure   `col:"metric"`
+	SLOPercentile float64  `col:"percentile"`
+	Load          *float64 `col:"load"`
+	Value         *float64 `col:"value"`
+	BaselineValue *float64 `col:"baseline_value"`
+	Ratio         *float64 `col:"ratio"`
+	Low           *float64 `col:"low"`
+	High          *float64 `col:"high"`
+	Verdict       string   `col:"verdict"`
+	Gates         bool     `col:"gates"`
+}
+
+func gapsOf(sql string) string {
+	return "select g.*, d.percentile from (" + sql + ") g left join declared_cells d using (run_id, cell) order by g.cell, g.metric"
+}
+
+// Comparison is what holding B against the baseline A found.
+type Comparison struct {
+	Gaps []Gap
+	// Crossovers are at the everyday load and at those of the sweep.
+	Crossovers []Crossover
+	// OutsideNoise counts the gated figures that lie outside the noise that A measured.
+	OutsideNoise int
+	// Skipped means that some cell was left unconfirmed.
+	Skipped   bool
+	Simulated bool
+}
+
+// A pair with nothing that could show a regression in speed, or without a score that its baseline has, gets an unknown one.
+const verdictsSQL = `
+	from (
+		-- Two runs each have the noise, so the gap between them may be √2 times the interval of one.
+		select c.*, n.low as published_low, n.high as published_high,
+			if(n.high is null, null, abs(ln(c.ratio)) <= greatest(sqrt(2) * ln(n.high / positive(n.value)), ln(1 + p.margin))) as inside_baseline_noise
+		from comparisons c
+		join pairs p using (run_id, cell)
+		left join noise n on (n.run_id, n.cell, n.stage, n.load, n.metric) = (c.baseline_run_id, c.baseline, 'noise', c.load, c.metric)
+		union all by name
+		select p.* exclude (paired, margin), 'quality:' || b.eval as metric, q.score as value, b.score as baseline_value,
+			q.score / nullif(b.score, 0) as ratio, coalesce(q.verdict, 'unknown') as verdict, q.p_value, true as gates
+		from pairs p
+		join quality b on (b.run_id, b.cell) = (p.baseline_run_id, p.baseline)
+		left join quality_comparisons q on (q.run_id, q.cell, q.eval) = (p.run_id, p.cell, b.eval)
+		union all by name
+		select p.* exclude (paired, margin), 'timing' as metric, 'unknown' as verdict, true as gates
+		from pairs p
+		where p.cell not in (select cell from comparisons where gates)
+			or (p.run_id, p.cell) in (select run_id, cell from cells where status != 'ok'))
+	order by cell, metric`
+
+// ReadVerdicts gives a comparison's gaps with all their columns, for a program to read.
+func ReadVerdicts(ctx context.Context, q row.Query) (*row.Table, error) { return q(ctx, verdictsSQL) }
+
+// ReadComparison reads the tables of two sides that have been paired.
+func ReadComparison(ctx context.Context, q row.Query) (Comparison, error) {
+	gaps, err := read[struct {
+		Gap
+		Inside *bool `col:"inside_baseline_noise"`
+	}](ctx, q, gapsOf(verdictsSQL))
+	if err != nil {
+		return Comparison{}, err
+	}
+	marks, err := readOne[struct {
+		Skipped   bool `col:"skipped"`
+		Simulated bool `col:"simulated"`
+	}](ctx, q, `
+		select exists (from cells where simulated) as simulated, exists (from decision where skipped and
+			((run_id, cell) in (select run_id, cell from pairs) or (run_id, cell) in (select baseline_run_id, baseline from pairs))) as skipped`)
+	if err != nil {
+		return Comparison{}, err
+	}
+	c := Comparison{Skipped: marks.Skipped, Simulated: marks.Simulated}
+	for _, g := range gaps {
+		c.Gaps = append(c.Gaps, g.Gap)
+		if g.Gates && g.Inside != nil && !*g.Inside {
+			c.OutsideNoise++
+		}
+	}
+	// Between two runs of one cell, the names would not say which is the faster.
+	c.Crossovers, err = read[Crossover](ctx, q, `
+		from crossovers
+		qualify cell != baseline and (stage = min(stage) filter (stage in ('noise', 'warm')) over () or stage = 'sweep')
+		order by cell, stage, load`)
+	return c, err
+}

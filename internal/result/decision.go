@@ -1,0 +1,151 @@
+package result
+
+// Decision is a cell in the contest for its workload.
+type Decision struct {
+	Name      string `col:"cell"`
+	Workload  string `col:"workload"`
+	Position  int64  `col:"position"`
+	Status    string `col:"status"`
+	Simulated bool   `col:"simulated"`
+	Terms
+	Standing
+	Capacity
+	Curve
+	Cost
+	CostDetail
+	QualityScore *float64 `col:"quality_score"`
+	// The change in cost is against the baseline: -0.25 is a quarter less.
+	CostChange     *float64 `col:"cost_change"`
+	CostChangeLow  *float64 `col:"cost_change_low"`
+	CostChangeHigh *float64 `col:"cost_change_high"`
+}
+
+const decisionSQL = `
+	select d.*, c.position, c.status, c.slo, x.slo = 'no SLO' as no_slo,
+		x.scenario, x.percentile, x.max_failure_rate, x.e2e_limit_ns, x.ttft_limit_ns, x.tpot_limit_ns, x.stall_limit_ns,
+		k.cell is not null as swept, k.stage as capacity_stage,
+		k.best_swept_load is null and d.cell in (select cell from points where stage = 'import' and verdict = 'pass') as unquantified,
+		v.peak_load, v.plateau_load, v.collapse_load, v.last_load, v.shape,
+		m.price_basis, m.price_per_hour, m.utilization, m.output_tokens_per_unit_money, m.billed_per_million_without_startup,
+		m.billed_per_million_with_startup, m.demand_per_hour, m.replicas, m.monthly_spend
+	from decision d join cells c using (cell) join declared_cells x using (cell)
+	left join capacity k using (cell) left join curves v using (cell) left join costs m using (cell)
+	order by d.workload, d.chosen desc, d.eligible desc, d.cost_per_request nulls last, d.peak_output_tokens_per_s desc nulls last, c.position`
+
+// Metric is a latency that an SLO can limit.
+type Metric int
+
+// The metrics, with the one that says most about a request first.
+const (
+	E2E Metric = iota
+	TTFT
+	TPOT
+	Stall
+)
+
+// Terms are the scenario and the SLO, which the cells of a workload share.
+type Terms struct {
+	Scenario string `col:"scenario"`
+	// SLO is in words.
+	SLO            string   `col:"slo"`
+	NoSLO          bool     `col:"no_slo"`
+	Percentile     float64  `col:"percentile"`
+	MaxFailureRate float64  `col:"max_failure_rate"`
+	E2ELimitNS     *float64 `col:"e2e_limit_ns"`
+	TTFTLimitNS    *float64 `col:"ttft_limit_ns"`
+	TPOTLimitNS    *float64 `col:"tpot_limit_ns"`
+	StallLimitNS   *float64 `col:"stall_limit_ns"`
+}
+
+// LimitMS is nil for a metric that the SLO does not limit.
+func (t Terms) LimitMS(m Metric) *float64 {
+	if ns := [...]*float64{t.E2ELimitNS, t.TTFTLimitNS, t.TPOTLimitNS, t.StallLimitNS}[m]; ns != nil {
+		return new(*ns / 1e6)
+	}
+	return nil
+}
+
+// Standing is how a cell fared.
+type Standing struct {
+	Chosen         bool   `col:"chosen"`
+	Eligible       bool   `col:"eligible"`
+	Reason         string `col:"reason"`
+	Baseline       bool   `col:"baseline"`
+	Division       string `col:"division"`
+	Tied           bool   `col:"tied"`
+	OverlapsChosen bool   `col:"overlaps_chosen"`
+	HighestPeak    bool   `col:"highest_peak"`
+	Confirmed      bool   `col:"confirmed"`
+	// Skipped means that its confirmation was left out, and Beaten that it still cannot win.
+	Skipped bool `col:"skipped"`
+	Beaten  bool `col:"beaten"`
+}
+
+// Capacity is the point at which a cell's cost is taken.
+type Capacity struct {
+	Swept           bool     `col:"swept"`
+	CapacityStage   string   `col:"capacity_stage"`
+	CapacityLoad    *float64 `col:"feasible_load"`
+	MeanBatch       *float64 `col:"feasible_batch"`
+	RequestsPerHour *float64 `col:"requests_per_hour"`
+	// Unquantified means that an imported benchmark met the SLO, at a load or a throughput that is unknown.
+	Unquantified bool `col:"unquantified"`
+}
+
+// Curve is the landmarks of a cell's throughput over its loads.
+type Curve struct {
+	PeakLoad       *float64        `col:"peak_load"`
+	PlateauLoad    *float64        `col:"plateau_load"`
+	CollapseLoad   *float64        `col:"collapse_load"`
+	LastLoad       *float64        `col:"last_load"`
+	PastThePeak    string          `col:"shape"`
+	PeakTokensPerS *float64        `col:"peak_output_tokens_per_s"`
+	E2EAtPeakMS    *float64        `col:"e2e_at_peak_ms"`
+	TTFTAtPeakMS   *float64        `col:"ttft_at_peak_ms"`
+	TPOTAtPeakMS   *float64        `col:"tpot_at_peak_ms"`
+	StallAtPeakMS  Added[*float64] `col:"stall_at_peak_ms"`
+}
+
+// AtPeakMS is a latency at the SLO's percentile, under the load of the highest throughput.
+func (c Curve) AtPeakMS(m Metric) Added[*float64] {
+	return [...]Added[*float64]{{c.E2EAtPeakMS, true}, {c.TTFTAtPeakMS, true}, {c.TPOTAtPeakMS, true}, c.StallAtPeakMS}[m]
+}
+
+// Cost is that of one request at a cell's capacity, with its range.
+type Cost struct {
+	Currency       string   `col:"currency"`
+	PerRequest     *float64 `col:"cost_per_request"`
+	PerRequestLow  *float64 `col:"cost_per_request_low"`
+	PerRequestHigh *float64 `col:"cost_per_request_high"`
+}
+
+// CostDetail is what a cost comes from, and the same cost in other units.
+type CostDetail struct {
+	PriceBasis           string   `col:"price_basis"`
+	PricePerHour         *float64 `col:"price_per_hour"`
+	Utilization          *float64 `col:"utilization"`
+	PerMillionTokens     *float64 `col:"cost_per_million_output_tokens"`
+	TokensPerUnitOfMoney *float64 `col:"output_tokens_per_unit_money"`
+	Billed               *float64 `col:"billed_per_million_without_startup"`
+	BilledWithStartup    *float64 `col:"billed_per_million_with_startup"`
+	DemandPerHour        *float64 `col:"demand_per_hour"`
+	Replicas             *int64   `col:"replicas"`
+	MonthlySpend         *float64 `col:"monthly_spend"`
+}
+
+// Headline is the one figure that a cell's scenario is read by, and the energy at that point.
+type Headline struct {
+	OfCell
+	Load             *float64 `col:"load"`
+	Figure           Figure   `col:"metric"`
+	Value            *float64 `col:"value"`
+	PerMillionTokens *float64 `col:"cost_per_million_output_tokens"`
+	Wall             Economy  `col:"wall_"`
+	Cards            Economy  `col:"device_"`
+}
+
+// Economy is the work done for the energy.
+type Economy struct {
+	TokensPerJoule  *float64 `col:"tokens_per_joule"`
+	JoulesPerStream *float64 `col:"joules_per_stream"`
+}
