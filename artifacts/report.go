@@ -4,38 +4,68 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"assay/artifacts/internal/report"
+	"assay/internal/result"
+	"assay/internal/row"
+	"assay/internal/view"
 )
 
-// Report is a page for people to read and forward.
-type Report struct{ page *report.Page }
+// Summary is the decision on one workload, in words.
+type Summary struct {
+	Workload string
+	// Sentence says what to deploy and why.
+	Sentence string
+	// Details are what the sentence leaves out: the baseline, the peak's winner, close rivals.
+	Details []string
+}
 
-// Write writes the page as "html", which is one file that needs no other, or as "md".
-func (p *Report) Write(w io.Writer, format string) error { return p.page.Write(w, format) }
-
-func asReport(page *report.Page, err error) (*Report, error) {
+// Summaries puts the run's decision into words, workload by workload.
+func (r *Run) Summaries(ctx context.Context) ([]Summary, error) {
+	decision, err := result.ReadDecision(ctx, forResult(r.Query))
 	if err != nil {
 		return nil, err
 	}
-	return &Report{page}, nil
+	var summaries []Summary
+	for _, w := range decision.Workloads {
+		summaries = append(summaries, Summary(view.Summarize(w)))
+	}
+	return summaries, nil
+}
+
+// Verdicts has a row for each metric of each pair of cells, quality included. A gate fails on a row that
+// is marked "gates" and whose verdict is "worse" or "unknown", and on any cell in Unmatched.
+func (c *Comparison) Verdicts(ctx context.Context) (*Table, error) {
+	table, err := result.ReadVerdicts(ctx, forResult(c.Query))
+	return (*Table)(table), err
+}
+
+// Report is a page for people to read and forward.
+type Report struct{ page view.Page }
+
+var renderers = map[string]view.Renderer{"html": report.HTML{}, "md": report.Markdown{}}
+
+// Write writes the page as "html", which is one file that needs no other, or as "md".
+func (p *Report) Write(w io.Writer, format string) error {
+	renderer, ok := renderers[format]
+	if !ok {
+		return fmt.Errorf("a report is html or md, not %q", format)
+	}
+	return renderer.Render(w, p.page)
 }
 
 // Report is the run's decision, the evidence for it, and how to check it.
 func (r *Run) Report(ctx context.Context) (*Report, error) {
-	run, err := r.forReport(ctx)
+	run, err := r.reported(ctx)
 	if err != nil {
 		return nil, err
 	}
-	summaries, err := r.Summaries(ctx)
-	if err != nil {
+	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run.Run)); err != nil {
 		return nil, err
 	}
-	for _, s := range summaries {
-		run.Decisions = append(run.Decisions, report.Decision{Workload: s.Workload, Sentence: s.Sentence, Details: s.Details})
-	}
-	return asReport(report.OfRun(run))
+	return &Report{view.OfRun(run)}, nil
 }
 
 // LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns the path.
@@ -49,71 +79,82 @@ func (r *Run) LeaveReport(ctx context.Context) (string, error) {
 
 // Report sets out the comparison, and opens with the sentence. Both runs must still be open.
 func (c *Comparison) Report(ctx context.Context, sentence string) (*Report, error) {
-	verdicts, err := c.Verdicts(ctx)
+	found, err := result.ReadComparison(ctx, forResult(c.Query))
 	if err != nil {
 		return nil, err
 	}
-	both := &report.Comparison{Sentence: sentence, Verdicts: reportRows(verdicts), Unmatched: c.Unmatched}
-	if both.A, err = c.a.forReport(ctx); err != nil {
+	both := view.Comparison{Comparison: found, Unmatched: c.Unmatched}
+	if both.A, err = c.a.reported(ctx); err != nil {
 		return nil, err
 	}
-	if both.B, err = c.b.forReport(ctx); err != nil {
+	if both.B, err = c.b.reported(ctx); err != nil {
 		return nil, err
 	}
-	return asReport(report.OfComparison(both))
+	return &Report{view.OfComparison(both, sentence)}, nil
 }
 
 // History follows the cost of one cell, named in full, through the runs.
 func (u *Union) History(ctx context.Context, cell string) (*Report, error) {
-	return asReport(report.OfHistory(u.reportQuery(ctx), cell))
+	history, err := result.ReadHistory(ctx, forResult(u.Query), cell)
+	if err != nil {
+		return nil, err
+	}
+	return &Report{view.OfHistory(history)}, nil
 }
 
-func (r *Run) forReport(ctx context.Context) (*report.Run, error) {
-	run := &report.Run{
-		Query: r.reportQuery(ctx), Experiment: r.Info.Experiment, ID: r.Info.RunID, Commit: r.Info.Commit,
-		Dirty: r.Info.Dirty, Status: r.Status(), Tool: r.Info.Tool, Started: r.Info.StartedAt, Files: r.reportedFiles(),
+func (r *Run) reported(ctx context.Context) (view.Run, error) {
+	query := forResult(r.Query)
+	run, err := result.ReadRun(ctx, query)
+	if err != nil {
+		return view.Run{}, err
 	}
-	items, err := r.checklist(ctx)
-	for _, item := range items {
-		run.Checklist = append(run.Checklist, [2]string{item.Question, item.Answer})
+	p := &view.Provenance{Origin: r.reportedOrigin(), Files: r.reportedFiles()}
+	if p.Checklist, err = result.ReadChecklist(ctx, query); err != nil {
+		return view.Run{}, err
 	}
-	return run, err
-}
-
-// reportedFiles takes texts from the run's own copies, which have had their secrets taken out.
-func (r *Run) reportedFiles() []report.File {
-	var files []report.File
-	for _, source := range r.Info.Sources {
-		file := report.File{Path: source.Path, SHA256: source.SHA256}
-		if source.Role == "experiment" && source.Stored != "" {
-			text, err := r.ReadFile(source.Stored)
-			if file.Text = string(text); err != nil {
-				file.Text = "The run's copy cannot be read; `assay audit` finds damage."
-			}
-		}
-		files = append(files, file)
+	if p.Configuration, err = result.ReadConfiguration(ctx, query); err != nil {
+		return view.Run{}, err
 	}
 	var indented bytes.Buffer
 	if resolved, err := r.resolvedExperiment(); err == nil && json.Indent(&indented, resolved, "", " ") == nil {
-		files = append(files, report.File{Path: "The experiment with every default and cell spelled out", Text: indented.String()})
+		p.Resolved = indented.String()
+	}
+	return view.Run{Run: run, Provenance: p}, nil
+}
+
+func (r *Run) reportedOrigin() view.Origin {
+	i := r.Info
+	return view.Origin{Commit: i.Commit, Remote: i.Remote, Dirty: i.Dirty, Tags: i.Tags, Seed: i.Seed, Tool: i.Tool}
+}
+
+// reportedFiles takes texts from the run's own copies, which have had their secrets taken out.
+func (r *Run) reportedFiles() []view.File {
+	var files []view.File
+	for _, source := range r.Info.Sources {
+		file := view.File{Path: source.Path, SHA256: source.SHA256}
+		if source.Role == "experiment" && source.Stored != "" {
+			text, err := r.ReadFile(source.Stored)
+			file.Text, file.Unreadable = string(text), err != nil
+		}
+		files = append(files, file)
 	}
 	return files
 }
 
-func (d *database) reportQuery(ctx context.Context) report.Query {
-	return func(sql string) ([]report.Row, error) {
-		table, err := d.Query(ctx, sql)
-		if err != nil {
-			return nil, err
-		}
-		return reportRows(table), nil
+type checkItem = view.CheckItem
+
+// checklist answers, from the run's data, what a reader must know beside any result.
+func (r *Run) checklist(ctx context.Context) ([]checkItem, error) {
+	answers, err := result.ReadChecklist(ctx, forResult(r.Query))
+	if err != nil {
+		return nil, err
 	}
+	return view.Checklist(answers, r.reportedOrigin()), nil
 }
 
-func reportRows(table *Table) []report.Row {
-	var rows []report.Row
-	for _, record := range table.Records() {
-		rows = append(rows, report.Row(record))
+func forResult(query func(context.Context, string) (*Table, error)) row.Query {
+	return func(ctx context.Context, sql string) (*row.Table, error) {
+		table, err := query(ctx, sql)
+		return (*row.Table)(table), err
 	}
-	return rows
 }

@@ -46,7 +46,7 @@ for the raw rows themselves. The exit status is 1 if a check fails.
 		if format.forMachines() {
 			err = render.Write(cmd.OutOrStdout(), format.name, findingsTable(slices.Concat(audit.Checks, audit.Checklist)))
 		} else {
-			printAudit(format.page(cmd), audit)
+			printAudit(format.printer(cmd), audit)
 		}
 		if err == nil && !audit.Passed() {
 			return exit{exitFailed, errors.New("the audit failed")}
@@ -64,7 +64,7 @@ func findingsTable(findings []artifacts.Finding) *artifacts.Table {
 	return table
 }
 
-func printAudit(page render.Page, audit *artifacts.Audit) {
+func printAudit(page render.Printer, audit *artifacts.Audit) {
 	verdict := "passed the audit"
 	if !audit.Passed() {
 		verdict = "FAILED the audit"
@@ -84,7 +84,7 @@ func printAudit(page render.Page, audit *artifacts.Audit) {
 	}
 }
 
-func printFindings(page render.Page, findings []artifacts.Finding) {
+func printFindings(page render.Printer, findings []artifacts.Finding) {
 	if page.Format == "md" {
 		page.Table(findingsTable(findings))
 		return

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"assay/artifacts"
+	"assay/internal/result"
 )
 
 // findSide reads RUN, CELL or RUN:CELL. A cell's name wins over a run's id that happens to start or end with it.
@@ -21,7 +22,7 @@ func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (art
 	run, openErr := store.Open(ref)
 	if openErr == nil {
 		var err error
-		if cells, err = cellNames(ctx, run); err != nil {
+		if cells, err = result.ReadCellNames(ctx, queryOf(run)); err != nil {
 			run.Close()
 			return artifacts.Side{}, err
 		}
@@ -66,7 +67,7 @@ func cellsNamed(cells []string, name string) []string {
 
 // findCell finds the one cell of the store that a name fits.
 func findCell(ctx context.Context, all *artifacts.Union, name string) (string, error) {
-	cells, err := cellNames(ctx, all)
+	cells, err := result.ReadCellNames(ctx, queryOf(all))
 	if err != nil {
 		return "", err
 	}
@@ -78,17 +79,6 @@ func findCell(ctx context.Context, all *artifacts.Union, name string) (string, e
 	default:
 		return "", fmt.Errorf("%q could be any of these cells:%s", name, someOf(found))
 	}
-}
-
-func cellNames(ctx context.Context, source tables) (cells []string, _ error) {
-	table, err := source.Query(ctx, "select distinct cell from cells order by cell")
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range table.Records() {
-		cells = append(cells, r.Text("cell"))
-	}
-	return cells, nil
 }
 
 // someOf lists the first few names, a line each.

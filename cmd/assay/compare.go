@@ -8,6 +8,8 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
+	"assay/internal/result"
+	"assay/internal/view"
 )
 
 func compareCommand() *cobra.Command {
@@ -53,13 +55,16 @@ or SLO are refused.
 			return err
 		}
 		defer comparison.Close()
-		result, err := readComparison(cmd.Context(), comparison)
+		found, err := result.ReadComparison(cmd.Context(), queryOf(comparison))
 		if err != nil {
 			return err
 		}
+		shown := view.Comparison{
+			Comparison: found, Unmatched: comparison.Unmatched, EveryMetric: *every,
+			Rerun: sides[1].Run.Info.RerunOf == sides[0].Run.Info.RunID,
+		}
 		if to.path != "" {
-			a, b := sides[0].Run, sides[1].Run
-			page, err := comparison.Report(cmd.Context(), result.sentence(a, b))
+			page, err := comparison.Report(cmd.Context(), shown.Sentence())
 			if err != nil {
 				return err
 			}
@@ -67,15 +72,24 @@ or SLO are refused.
 				return err
 			}
 		}
-		if format.forMachines() {
-			err = render.Write(cmd.OutOrStdout(), format.name, result.table)
-		} else {
-			result.print(format.page(cmd), sides[0].Run, sides[1].Run, *every)
+		if err := printComparison(cmd, format, comparison, shown); err != nil {
+			return err
 		}
-		if failing := result.failing(); *gate && err == nil && failing != nil {
-			return exit{exitGate, errors.New("the gate failed:\n  " + strings.Join(failing, "\n  "))}
+		if failures := shown.GateFailures(); *gate && failures != nil {
+			return exit{exitGate, errors.New("the gate failed:\n  " + strings.Join(failures, "\n  "))}
 		}
-		return err
+		return nil
 	}
 	return cmd
+}
+
+func printComparison(cmd *cobra.Command, format *format, comparison *artifacts.Comparison, shown view.Comparison) error {
+	if !format.forMachines() {
+		return format.terminal().Render(cmd.OutOrStdout(), view.OfComparison(shown, shown.Sentence()))
+	}
+	verdicts, err := comparison.Verdicts(cmd.Context())
+	if err != nil {
+		return err
+	}
+	return render.Write(cmd.OutOrStdout(), format.name, verdicts)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/lib/words"
+	"assay/internal/result"
 	"assay/stages"
 )
 
@@ -85,31 +87,36 @@ func (s *storeFlag) completeRuns(_ *cobra.Command, _ []string, typed string) (of
 	return offers, cobra.ShellCompDirectiveKeepOrder
 }
 
-// completeFrom offers the first column of a table that is read from the run that ref names.
-func (s *storeFlag) completeFrom(ref *string, read func(*cobra.Command, *artifacts.Run) (*artifacts.Table, error)) cobra.CompletionFunc {
+// completeFrom offers names that are read from the run that ref names.
+func (s *storeFlag) completeFrom(ref *string, read func(*cobra.Command, *artifacts.Run) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
 		_ = s.withRun([]string{*ref}, func(_ *artifacts.Store, run *artifacts.Run) error {
-			table, err := read(cmd, run)
-			if err != nil {
-				return err
-			}
-			for _, r := range table.Records() {
-				if name := r.Text(table.Columns[0]); strings.HasPrefix(name, typed) {
+			names, err := read(cmd, run)
+			for _, name := range names {
+				if strings.HasPrefix(name, typed) {
 					offers = append(offers, words.Printable(name))
 				}
 			}
-			return nil
+			return err
 		})
 		return offers, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-func cellsOf(cmd *cobra.Command, run *artifacts.Run) (*artifacts.Table, error) {
-	return run.Query(cmd.Context(), "select cell from cells order by cell")
+func cellsOf(cmd *cobra.Command, run *artifacts.Run) ([]string, error) {
+	return result.ReadCellNames(cmd.Context(), queryOf(run))
 }
 
-func tablesOf(cmd *cobra.Command, run *artifacts.Run) (*artifacts.Table, error) {
-	return run.Describe(cmd.Context(), "")
+func tablesOf(cmd *cobra.Command, run *artifacts.Run) ([]string, error) {
+	table, err := run.Describe(cmd.Context(), "")
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, values := range table.Rows {
+		names = append(names, fmt.Sprint(values[0]))
+	}
+	return names, nil
 }
 
 // completeSides offers what `compare` takes: the cells of a run, and runs.

@@ -11,6 +11,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cue"
+	"assay/internal/view"
 	"assay/pipeline"
 )
 
@@ -52,7 +53,7 @@ mixes, floors, scorers, baseline or SLO, or the run's scoring sheet with its sco
 			}
 			defer run.Close()
 			fmt.Fprintf(cmd.ErrOrStderr(), "run %s: derived from %s\n", run.Info.RunID, parent.Info.RunID)
-			return cmp.Or(printRun(cmd, format, run, false), leaveReport(cmd, run))
+			return cmp.Or(printRun(cmd, format, run, view.Conclusion), leaveReport(cmd, run))
 		})
 	}
 	return cmd

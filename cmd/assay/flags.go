@@ -36,8 +36,10 @@ func (f *format) Set(name string) error {
 // forMachines reports whether the output must be one table and nothing else.
 func (f *format) forMachines() bool { return f.name != "table" && f.name != "md" }
 
-func (f *format) page(cmd *cobra.Command) render.Page {
-	return render.Page{W: cmd.OutOrStdout(), Format: f.name}
+func (f *format) terminal() render.Terminal { return render.Terminal{Format: f.name} }
+
+func (f *format) printer(cmd *cobra.Command) render.Printer {
+	return render.Printer{W: cmd.OutOrStdout(), Format: f.name}
 }
 
 func formatFlag(cmd *cobra.Command, more ...string) *format {

@@ -44,7 +44,7 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		case format.forMachines():
 			err = render.Write(cmd.OutOrStdout(), format.name, planTable(spec.Open(experiment), estimates))
 		default:
-			printPlan(format.page(cmd), spec.Open(experiment), estimates)
+			printPlan(format.printer(cmd), spec.Open(experiment), estimates)
 		}
 		if obstacles != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "\nwarning: here, `assay run` would refuse this experiment:")
@@ -102,7 +102,7 @@ func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *arti
 	return t
 }
 
-func printPlan(page render.Page, experiment *spec.Experiment, estimates []pipeline.Estimate) {
+func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pipeline.Estimate) {
 	t := &artifacts.Table{Columns: []string{"cell", "engine", "time", "money"}}
 	var least, most time.Duration
 	var low, high float64

@@ -16,6 +16,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
+	"assay/internal/row"
 )
 
 // tables is one run's, or the whole store's.
@@ -23,6 +24,14 @@ type tables interface {
 	Query(ctx context.Context, sql string) (*artifacts.Table, error)
 	Describe(ctx context.Context, table string) (*artifacts.Table, error)
 	WriteQuery(ctx context.Context, w io.Writer, format, sql string) error
+}
+
+// queryOf is how package result reads them.
+func queryOf(source tables) row.Query {
+	return func(ctx context.Context, sql string) (*row.Table, error) {
+		table, err := source.Query(ctx, sql)
+		return (*row.Table)(table), err
+	}
 }
 
 var bareName = regexp.MustCompile(`^\w+$`)
@@ -107,8 +116,8 @@ func describeTable(ctx context.Context, w io.Writer, format string, source table
 	}
 	last := len(table.Columns) - 1
 	short, prose := &artifacts.Table{Columns: table.Columns[:last]}, []any{table.Columns[last]}
-	for _, row := range table.Rows {
-		short.Rows, prose = append(short.Rows, row[:last]), append(prose, row[last])
+	for _, values := range table.Rows {
+		short.Rows, prose = append(short.Rows, values[:last]), append(prose, values[last])
 	}
 	var aligned strings.Builder
 	if err := render.Write(&aligned, format, short); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/lib/secret"
+	"assay/internal/view"
 	"assay/pipeline"
 )
 
@@ -116,7 +117,7 @@ func stopped(cmd *cobra.Command, file string, run *artifacts.Run, err error) err
 }
 
 func conclude(cmd *cobra.Command, format *format, run *artifacts.Run, file string) error {
-	if err := printRun(cmd, format, run, false); err != nil {
+	if err := printRun(cmd, format, run, view.Conclusion); err != nil {
 		return exit{exitFailed, err}
 	}
 	if err := leaveReport(cmd, run); err != nil {
@@ -152,7 +153,7 @@ func resumeCommand(cmd *cobra.Command, file string, run *artifacts.Run) string {
 			words = append(words, "--"+flag.Name, shellQuote(flag.Value.String()))
 		}
 	})
-	return strings.Join(append(words, "--resume="+shortID(run.Info.RunID)), " ")
+	return strings.Join(append(words, "--resume="+view.ShortID(run.Info.RunID)), " ")
 }
 
 var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_./:,=+@-]+$`)

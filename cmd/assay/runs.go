@@ -9,6 +9,7 @@ import (
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
 	"assay/internal/lib/words"
+	"assay/internal/view"
 )
 
 func runsCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func runsCommand() *cobra.Command {
 		case len(runs) == 0:
 			fmt.Fprintln(cmd.ErrOrStderr(), "no runs yet; `assay run FILE` makes one")
 		default:
-			printRuns(format.page(cmd), runs)
+			printRuns(format.printer(cmd), runs)
 		}
 		return nil
 	}
@@ -55,26 +56,15 @@ func runsTable(runs []*artifacts.Run) *artifacts.Table {
 	return t
 }
 
-// shortID is the end of an id. Its start is the time, which runs of the same minute share.
-func shortID(id string) string { return id[max(0, len(id)-8):] }
-
-func shortCommit(info artifacts.Info) string {
-	commit := info.Commit[:min(len(info.Commit), 9)]
-	if info.Dirty && commit != info.Commit {
-		commit += " (dirty)"
-	}
-	return commit
-}
-
-func printRuns(page render.Page, runs []*artifacts.Run) {
+func printRuns(page render.Printer, runs []*artifacts.Run) {
 	t := &artifacts.Table{Columns: []string{"run", "started (UTC)", "experiment", "commit", "status", "from"}}
 	var changes []string
 	for _, run := range runs {
 		i := run.Info
-		t.Rows = append(t.Rows, []any{shortID(i.RunID), i.StartedAt.Format("2006-01-02 15:04"), i.Experiment, shortCommit(i), run.Status(), shortID(i.Parent + i.RerunOf)})
+		t.Rows = append(t.Rows, []any{view.ShortID(i.RunID), i.StartedAt.Format("2006-01-02 15:04"), i.Experiment, view.ShortCommit(i.Commit, i.Dirty), run.Status(), view.ShortID(i.Parent + i.RerunOf)})
 		for _, r := range run.Retractions {
 			if r.RunID == i.RunID {
-				changes = append(changes, fmt.Sprintf("%s  %s retracted: %s", r.At.Format("2006-01-02"), shortID(r.RunID), r.Why))
+				changes = append(changes, fmt.Sprintf("%s  %s retracted: %s", r.At.Format("2006-01-02"), view.ShortID(r.RunID), r.Why))
 			}
 		}
 	}

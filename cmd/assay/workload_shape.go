@@ -23,7 +23,7 @@ func printShape(format *format, cmd *cobra.Command, w *workload.Workload) error 
 	if format.forMachines() {
 		return render.Write(cmd.OutOrStdout(), format.name, shape)
 	}
-	page, names := format.page(cmd), []string{"input", "output"}
+	page, names := format.printer(cmd), []string{"input", "output"}
 	for _, sentence := range shapeSentences(w, shape.Records()[0]) {
 		page.Say(sentence)
 	}

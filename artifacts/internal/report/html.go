@@ -1,3 +1,4 @@
+// Package report renders a page as HTML or as Markdown, for people to read and forward.
 package report
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"assay/artifacts/internal/report/chart"
 	"assay/internal/lib/words"
+	"assay/internal/view"
 )
 
 var (
@@ -25,13 +27,17 @@ func policy() string {
 	return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; img-src data:; base-uri 'none'; form-action 'none'"
 }
 
-func (p *Page) writeHTML(w io.Writer) error {
+// HTML renders one file that needs no other, with the charts.
+type HTML struct{}
+
+// Render implements view.Renderer.
+func (HTML) Render(w io.Writer, p view.Page) error {
 	// The chart package escapes every word that it draws; the template escapes the rest.
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"policy": policy,
 		"styles": func() template.CSS { return template.CSS(styles) },
-		"plot":   func(f figure) template.HTML { return template.HTML(f.Chart.SVG(f.Title)) },
-		"swatch": func(s chart.Series) template.HTML { return template.HTML(s.Swatch()) },
+		"plot":   func(c view.Chart) template.HTML { return template.HTML(chart.SVG(c)) },
+		"swatch": func(s view.Series) template.HTML { return template.HTML(chart.Swatch(s)) },
 		"parts":  func(name string) []string { return strings.SplitAfter(name, "/") },
 	}).Parse(layout)
 	if err != nil {

@@ -7,10 +7,14 @@ import (
 	"strings"
 
 	"assay/internal/lib/words"
+	"assay/internal/view"
 )
 
-// writeMarkdown leaves out the plots and what is folded, so that the page fits a pull request.
-func (p *Page) writeMarkdown(w io.Writer) error {
+// Markdown leaves out the charts and what is folded, so that the page fits a pull request.
+type Markdown struct{}
+
+// Render implements view.Renderer.
+func (Markdown) Render(w io.Writer, p view.Page) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "# %s\n\n%s\n\n", words.Markdown(p.Title), words.Markdown(p.Byline))
 	for _, b := range p.Banners {
@@ -19,7 +23,7 @@ func (p *Page) writeMarkdown(w io.Writer) error {
 	for _, s := range p.Sections {
 		var body string
 		for _, b := range s.Blocks {
-			body += b.markdown()
+			body += markdownBlock(b)
 		}
 		if body != "" {
 			fmt.Fprintf(&out, "## %s\n\n%s", words.Markdown(s.Title), body)
@@ -29,7 +33,7 @@ func (p *Page) writeMarkdown(w io.Writer) error {
 	return err
 }
 
-func (b block) markdown() string {
+func markdownBlock(b view.Block) string {
 	if b.Fold != "" {
 		return ""
 	}
@@ -41,7 +45,7 @@ func (b block) markdown() string {
 		items = append(items, "- "+words.Markdown(item))
 	}
 	for _, a := range b.Answers {
-		items = append(items, fmt.Sprintf("- **%s:** %s", words.Markdown(a.Question), words.Markdown(a.Text)))
+		items = append(items, fmt.Sprintf("- **%s:** %s", words.Markdown(a.Question), words.Markdown(a.Answer)))
 	}
 	for i, c := range b.Caveats {
 		text := strings.Join(c.Lines, "; ")
@@ -50,9 +54,9 @@ func (b block) markdown() string {
 		}
 		caveats = append(caveats, fmt.Sprintf("> %d. %s", i+1, words.Markdown(text)))
 	}
-	parts := []string{around("**", words.Markdown(b.Lead), "**"), strings.Join(items, "\n"), b.Table.markdown(), words.Markdown(b.Text), fenced(b.Code)}
+	parts := []string{around("**", words.Markdown(b.Lead), "**"), strings.Join(items, "\n"), markdownTable(b.Table), words.Markdown(b.Text), fenced(b.Code)}
 	for _, inner := range b.Inner {
-		parts = append(parts, strings.TrimSpace(inner.markdown()))
+		parts = append(parts, strings.TrimSpace(markdownBlock(inner)))
 	}
 	parts = append(parts, around("> **Caveats**\n", strings.Join(caveats, "\n"), ""))
 	body := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
@@ -75,23 +79,30 @@ func fenced(code string) string {
 	return around(fence+"\n", words.Printable(code, '\n', '\t'), "\n"+fence)
 }
 
-func (t *table) markdown() string {
+func markdownTable(t *view.Table) string {
 	if t == nil {
 		return ""
 	}
-	line := func(cells []cell, emphasis string) string {
-		text := "|"
-		for _, c := range cells {
-			text += " " + around(emphasis, words.Markdown(c.Text), emphasis) + around(" (", words.Markdown(c.Small), ")") + " |"
+	var out strings.Builder
+	rule := "|"
+	for _, c := range t.Columns {
+		fmt.Fprintf(&out, "| %s ", words.Markdown(c.Head))
+		if c.Numeric {
+			rule += "--:|"
+		} else {
+			rule += "---|"
 		}
-		return text
 	}
-	lines := []string{line(t.Head, ""), "|"}
-	for _, c := range t.Head {
-		lines[1] += pick(c.Numeric, "--:|", "---|")
-	}
+	out.WriteString("|\n" + rule)
 	for _, r := range t.Rows {
-		lines = append(lines, line(r.Cells, pick(r.Class == "chosen", "**", "")))
+		var bold string
+		if r.Emphasis == view.Chosen {
+			bold = "**"
+		}
+		out.WriteString("\n|")
+		for _, v := range r.Values {
+			fmt.Fprintf(&out, " %s%s |", around(bold, words.Markdown(v.String()), bold), around(" (", words.Markdown(v.SmallPrint()), ")"))
+		}
 	}
-	return strings.Join(lines, "\n")
+	return out.String() + around("\n\n", words.Markdown(t.Caption), "")
 }

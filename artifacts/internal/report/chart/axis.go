@@ -4,44 +4,17 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 
-	"assay/internal/lib/words"
+	"assay/internal/view"
 )
 
-// Axis says how one direction is scaled and labelled.
-type Axis struct {
-	Label string
-	// Log asks for a logarithmic scale, which is used when the values span a factor of eight or more.
-	Log bool
-	// Tight lets a linear scale start away from zero.
-	Tight bool
-	// Reach lists values that the axis holds whatever the data.
-	Reach []float64
-	// Ticks, if set, replaces the round values that would be labelled.
-	Ticks []float64
-	// Say writes a tick. The default is Number.
-	Say func(float64) string
-}
-
-// Number writes a round value with no trailing zeros.
-func Number(x float64) string {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64)
-	if x == math.Trunc(x) && math.Abs(x) < 1e15 {
-		return words.Count(int64(x))
-	}
-	return strconv.FormatFloat(x, 'g', -1, 64)
-}
-
-func (a Axis) shows(x float64) bool { return finite(x) && (!a.Log || x >= 0) }
-
-// apply sets up the axis to hold the values, and returns where on it a value lies. Gonum's own
+// scale sets up the axis to hold the values, and returns where on it a value lies. Gonum's own
 // logarithmic scale would misplace the axis's label, and shrink the plot to make room for it.
-func (a Axis) apply(axis *plot.Axis, values []float64) (place func(float64) float64) {
+func scale(a view.Axis, axis *plot.Axis, values []float64) (place func(float64) float64) {
 	place = func(x float64) float64 { return x }
-	values = slices.DeleteFunc(append(values, a.Reach...), func(x float64) bool { return !a.shows(x) })
+	values = slices.DeleteFunc(append(values, a.Reach...), func(x float64) bool { return !a.Shows(x) })
 	if len(values) == 0 {
 		values = []float64{0}
 	}
@@ -66,15 +39,14 @@ func (a Axis) apply(axis *plot.Axis, values []float64) (place func(float64) floa
 		}
 		ticks = linearTicks(axis.Min, axis.Max)
 	}
-	if a.Ticks != nil {
-		ticks = a.Ticks
-	}
-	if a.Say == nil {
-		a.Say = Number
+	if a.Ticks == nil {
+		for _, at := range ticks {
+			a.Ticks = append(a.Ticks, a.Tick(at))
+		}
 	}
 	var marks plot.ConstantTicks
-	for _, at := range ticks {
-		marks = append(marks, plot.Tick{Value: place(at), Label: a.Say(at)})
+	for _, tick := range a.Ticks {
+		marks = append(marks, plot.Tick{Value: place(tick.At), Label: tick.Label})
 	}
 	axis.Tick.Marker, axis.Tick.Length, axis.Padding, axis.Label.Padding = marks, 3, 2, 6
 	axis.Color, axis.Tick.Color = color.Transparent, color.Transparent

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"assay/internal/view"
 )
 
 func TestTicksAreRound(t *testing.T) {
@@ -32,16 +34,16 @@ func TestEveryPointIsDrawnInside(t *testing.T) {
 	value := rapid.OneOf(rapid.Float64Range(1e-9, 1e9), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1)}))
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.StringMatching(`[<>&"'/a\x00\x{202e}]{1,8}`).Draw(t, "words")
-		c := Chart{X: Axis{Label: words, Log: rapid.Bool().Draw(t, "log")}, Y: Axis{Tight: rapid.Bool().Draw(t, "tight")}, Series: []Series{{Line: true}}}
-		c.Rules = []Rule{{At: value.Draw(t, "rule"), Label: words, Good: -1}}
+		c := view.Chart{Title: words, X: view.Axis{Label: words, Log: rapid.Bool().Draw(t, "log")}, Y: view.Axis{Tight: rapid.Bool().Draw(t, "tight")}, Series: []view.Series{{Line: true}}}
+		c.Rules = []view.Rule{{At: value.Draw(t, "rule"), Label: words, Good: -1}}
 		want := 0
 		for range rapid.IntRange(0, 5).Draw(t, "points") {
-			p := Point{X: value.Draw(t, "x"), Y: value.Draw(t, "y"), Range: []float64{value.Draw(t, "low"), value.Draw(t, "high")}, Tip: words, Label: words}
-			if c.Series[0].Points = append(c.Series[0].Points, p); p.X+p.Y < math.Inf(1) {
+			p := view.Mark{X: value.Draw(t, "x"), Y: value.Draw(t, "y"), Range: []float64{value.Draw(t, "low"), value.Draw(t, "high")}, Tip: words, Label: words}
+			if c.Series[0].Marks = append(c.Series[0].Marks, p); p.X+p.Y < math.Inf(1) {
 				want++
 			}
 		}
-		svg := c.SVG(words)
+		svg := SVG(c)
 		if err := xml.Unmarshal([]byte(svg), new(struct{})); err != nil {
 			t.Fatalf("%v in %s", err, svg)
 		}

@@ -7,11 +7,13 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"assay/internal/view"
 )
 
 // marks is the plot.Plotter of a chart's rules, series and labels.
 type marks struct {
-	*Chart
+	view.Chart
 	out  *canvas
 	area draw.Canvas
 	// placeX and placeY put a value on its axis, and x and y put it on the canvas.
@@ -41,27 +43,27 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 		}
 	}
 	for _, s := range m.Series {
-		for _, point := range s.Points {
-			if point.Label != "" && m.shows(point) {
-				m.label(point.Label, s.Style.color(), m.at(point))
+		for _, point := range s.Marks {
+			if point.Label != "" && m.Shows(point) {
+				m.label(point.Label, colorOf(s.Style), m.at(point))
 			}
 		}
 	}
 }
 
-func (m *marks) at(p Point) vg.Point { return vg.Point{X: m.x(p.X), Y: m.y(p.Y)} }
+func (m *marks) at(p view.Mark) vg.Point { return vg.Point{X: m.x(p.X), Y: m.y(p.Y)} }
 
-func (m *marks) ends(r Rule) (from, to vg.Point, ok bool) {
+func (m *marks) ends(r view.Rule) (from, to vg.Point, ok bool) {
 	from, to = m.area.Min, m.area.Max
-	if r.Vertical && m.X.shows(r.At) {
+	if r.Vertical && m.X.Shows(r.At) {
 		from.X, to.X, ok = m.x(r.At), m.x(r.At), true
-	} else if !r.Vertical && m.Y.shows(r.At) {
+	} else if !r.Vertical && m.Y.Shows(r.At) {
 		from.Y, to.Y, ok = m.y(r.At), m.y(r.At), true
 	}
 	return from, to, ok
 }
 
-func (m *marks) rule(r Rule) {
+func (m *marks) rule(r view.Rule) {
 	from, to, ok := m.ends(r)
 	if !ok {
 		return
@@ -77,57 +79,57 @@ func (m *marks) rule(r Rule) {
 	})
 }
 
-func (m *marks) series(s Series) {
+func (m *marks) series(s view.Series) {
 	lines := [][]vg.Point{nil}
-	for _, p := range s.Points {
-		if last := len(lines) - 1; m.shows(p) {
+	for _, p := range s.Marks {
+		if last := len(lines) - 1; m.Shows(p) {
 			lines[last] = append(lines[last], m.at(p))
 		} else {
 			lines = append(lines, nil)
 		}
 	}
 	if s.Line {
-		m.area.StrokeLines(s.Style.line(s.Dashed), lines...)
+		m.area.StrokeLines(lineOf(s.Style, s.Dashed), lines...)
 	}
-	every := len(s.Points)/4 + 1
-	for i, p := range s.Points {
+	every := len(s.Marks)/4 + 1
+	for i, p := range s.Marks {
 		// Each style marks other points, so that lines which coincide can still be told apart.
-		marked := !s.Bare || !s.Dashed && s.Style != Muted && (i+int(s.Style))%every == 0
-		if m.shows(p) && (p.Tip != "" || marked) {
+		marked := !s.Bare || !s.Dashed && s.Style != view.Muted && (i+int(s.Style))%every == 0
+		if m.Shows(p) && (p.Tip != "" || marked) {
 			m.out.group("mark", p.Tip, func() { m.point(s, p, marked) })
 		}
 	}
 }
 
-func (m *marks) point(s Series, p Point, marked bool) {
+func (m *marks) point(s view.Series, p view.Mark, marked bool) {
 	at := m.at(p)
 	if s.BarWidth > 0 {
-		m.area.FillPolygon(s.Style.color(), corners(m.x(p.X-s.BarWidth/2), m.y(0), m.x(p.X+s.BarWidth/2), at.Y))
+		m.area.FillPolygon(colorOf(s.Style), corners(m.x(p.X-s.BarWidth/2), m.y(0), m.x(p.X+s.BarWidth/2), at.Y))
 		return
 	}
 	m.whisker(s.Style, p)
 	// A target wider than the mark makes it easy to hover over.
 	m.area.FillPolygon(color.NRGBA{A: 1}, corners(at.X-6, at.Y-6, at.X+6, at.Y+6))
 	if marked {
-		s.Style.glyph(m.area, at, p.Hollow)
+		drawGlyph(s.Style, m.area, at, p.Hollow)
 	}
-	if marked && s.Style != Muted {
+	if marked && s.Style != view.Muted {
 		m.taken = append(m.taken, vg.Rectangle{Min: at.Sub(vg.Point{X: 3, Y: 3}), Max: at.Add(vg.Point{X: 3, Y: 3})})
 	}
 }
 
-func (m *marks) whisker(style Style, p Point) {
+func (m *marks) whisker(style view.Style, p view.Mark) {
 	var ends []vg.Point
 	serif := vg.Point{X: 4}
 	for _, end := range p.Range {
-		if m.Rows != nil && m.X.shows(end) {
-			ends, serif = append(ends, m.at(Point{X: end, Y: p.Y})), vg.Point{Y: 4}
-		} else if m.Rows == nil && m.Y.shows(end) {
-			ends = append(ends, m.at(Point{X: p.X, Y: end}))
+		if m.Rows != nil && m.X.Shows(end) {
+			ends, serif = append(ends, m.at(view.Mark{X: end, Y: p.Y})), vg.Point{Y: 4}
+		} else if m.Rows == nil && m.Y.Shows(end) {
+			ends = append(ends, m.at(view.Mark{X: p.X, Y: end}))
 		}
 	}
 	if len(ends) == 2 {
-		m.area.StrokeLines(draw.LineStyle{Color: style.color(), Width: 1.3}, ends,
+		m.area.StrokeLines(draw.LineStyle{Color: colorOf(style), Width: 1.3}, ends,
 			[]vg.Point{ends[0].Sub(serif), ends[0].Add(serif)}, []vg.Point{ends[1].Sub(serif), ends[1].Add(serif)})
 	}
 }

@@ -6,21 +6,13 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-)
 
-// Style is a colour together with a shape, so that neither has to be told apart alone.
-type Style int
-
-const (
-	// Styles is how many there are, counted from 0.
-	Styles = 8
-	// Muted is for what is only context.
-	Muted Style = -1
+	"assay/internal/view"
 )
 
 // The colours are Okabe and Ito's, which stay apart under the common kinds of colour blindness.
 // A dark olive stands in for their yellow, which is lost on white.
-var looks = [Styles]struct {
+var looks = [view.Styles]struct {
 	color color.RGBA
 	// A shape's corners lie evenly round a circle, every second one at the inner share of the radius.
 	corners             int
@@ -36,16 +28,16 @@ var looks = [Styles]struct {
 	{color.RGBA{0x7a, 0x6f, 0x1a, 0xff}, 8, 45, 1.5, 0.45},
 }
 
-func (s Style) color() color.Color {
-	if s == Muted {
+func colorOf(s view.Style) color.Color {
+	if s == view.Muted {
 		return color.Gray{0xa4}
 	}
 	return looks[s].color
 }
 
-func (s Style) line(dashed bool) draw.LineStyle {
-	style := draw.LineStyle{Color: s.color(), Width: 1.7}
-	if s == Muted {
+func lineOf(s view.Style, dashed bool) draw.LineStyle {
+	style := draw.LineStyle{Color: colorOf(s), Width: 1.7}
+	if s == view.Muted {
 		style.Color, style.Width = color.Gray{0xc4}, 0.8
 	}
 	if dashed {
@@ -54,9 +46,9 @@ func (s Style) line(dashed bool) draw.LineStyle {
 	return style
 }
 
-func (s Style) outline(at vg.Point, radius float64) vg.Path {
+func outlineOf(s view.Style, at vg.Point, radius float64) vg.Path {
 	var path vg.Path
-	if s == Muted {
+	if s == view.Muted {
 		s, radius = 0, 0.75*radius
 	}
 	look := looks[s]
@@ -77,14 +69,14 @@ func (s Style) outline(at vg.Point, radius float64) vg.Path {
 	return path
 }
 
-func (s Style) glyph(c vg.Canvas, at vg.Point, hollow bool) {
-	path := s.outline(at, 3.8)
-	if c.SetColor(s.color()); hollow {
+func drawGlyph(s view.Style, c vg.Canvas, at vg.Point, hollow bool) {
+	path := outlineOf(s, at, 3.8)
+	if c.SetColor(colorOf(s)); hollow {
 		c.SetColor(color.White)
 	}
 	c.Fill(path)
 	if hollow {
-		c.SetColor(s.color())
+		c.SetColor(colorOf(s))
 		c.SetLineWidth(1.3)
 		c.SetLineDash(nil, 0)
 		c.Stroke(path)
@@ -92,16 +84,16 @@ func (s Style) glyph(c vg.Canvas, at vg.Point, hollow bool) {
 }
 
 // Swatch is the series' entry in a legend, as SVG.
-func (s Series) Swatch() string {
+func Swatch(s view.Series) string {
 	out := newCanvas(24, 14, "")
 	c := draw.NewCanvas(out, 24, 14)
 	if s.Line {
-		c.StrokeLine2(s.Style.line(s.Dashed), 0, 7, 24, 7)
+		c.StrokeLine2(lineOf(s.Style, s.Dashed), 0, 7, 24, 7)
 	}
 	if s.BarWidth > 0 {
-		c.FillPolygon(s.Style.color(), corners(6, 1, 18, 13))
+		c.FillPolygon(colorOf(s.Style), corners(6, 1, 18, 13))
 	} else if !s.Bare || !s.Dashed {
-		s.Style.glyph(c, vg.Point{X: 12, Y: 7}, false)
+		drawGlyph(s.Style, c, vg.Point{X: 12, Y: 7}, false)
 	}
 	return out.finish()
 }

@@ -90,14 +90,14 @@ func Wrap(lead, text string) string {
 	return out.String() + line + "\n"
 }
 
-// Page is prose and tables for a person, as plain text or as Markdown.
-type Page struct {
+// Printer writes prose and tables for a person, as plain text or as Markdown.
+type Printer struct {
 	W      io.Writer
 	Format string
 }
 
 // Heading starts a section.
-func (p Page) Heading(text string) {
+func (p Printer) Heading(text string) {
 	if p.Format == "md" {
 		fmt.Fprintf(p.W, "\n### %s\n\n", words.Markdown(text))
 	} else {
@@ -106,7 +106,7 @@ func (p Page) Heading(text string) {
 }
 
 // Say writes a paragraph.
-func (p Page) Say(text string) {
+func (p Printer) Say(text string) {
 	if p.Format == "md" {
 		fmt.Fprintf(p.W, "%s\n\n", words.Markdown(text))
 	} else {
@@ -115,7 +115,7 @@ func (p Page) Say(text string) {
 }
 
 // Item writes one entry of a list.
-func (p Page) Item(text string) {
+func (p Printer) Item(text string) {
 	if p.Format == "md" {
 		fmt.Fprintf(p.W, "- %s\n", words.Markdown(text))
 	} else {
@@ -124,7 +124,7 @@ func (p Page) Item(text string) {
 }
 
 // Break leaves a line empty.
-func (p Page) Break() { fmt.Fprintln(p.W) }
+func (p Printer) Break() { fmt.Fprintln(p.W) }
 
 // Table writes a table.
-func (p Page) Table(t *artifacts.Table) { _ = Write(p.W, p.Format, t) }
+func (p Printer) Table(t *artifacts.Table) { _ = Write(p.W, p.Format, t) }

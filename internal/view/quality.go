@@ -1,0 +1,56 @@
+package view
+
+import (
+	"assay/internal/lib/words"
+	"assay/internal/result"
+)
+
+func qualityEvidence(w *workload) Block {
+	caveats, t := caveatsOn(w, "quality"), &Table{Kind: "quality"}
+	var scores []result.Score
+	for _, c := range w.Cells {
+		scores = append(scores, c.Scores...)
+		for _, s := range c.Scores {
+			w.addRow(t, c,
+				text("Set", s.Set).inBrief("set"),
+				count("Items", &s.Items),
+				number("Score, with its 95 % interval", Plain, s.Score).between(s.Low, s.High).inBriefAs(briefColumn{head: "score", rangeHead: "95 % interval"}),
+				number("Floor", Plain, s.Floor).inBrief("floor"),
+				text("Meets it", when(s.Passed != nil, pick(missesFloor(s), "no", "yes"))).inBrief("passed"),
+				text("Against the baseline", spaced(s.Verdict)).inBrief("vs baseline"),
+				number("At", w.terms.load().unit, s.Load),
+				number("e2e p95", Milliseconds, s.E2EP95MS).inBrief("e2e p95"),
+				caveatMarks(caveats, c.Name))
+		}
+	}
+	b := abridged(t).inBrief("Quality")
+	for set, scores := range groups(scores, func(s result.Score) string { return s.Set }) {
+		floor := find(scores, func(s result.Score) bool { return s.Floor != nil }).Floor
+		b.Charts = append(b.Charts, nonEmpty(qualityByLatency(w, set, floor))...)
+	}
+	b.Caveats = caveats
+	return b
+}
+
+func missesFloor(s result.Score) bool { return s.Passed != nil && !*s.Passed }
+
+func qualityByLatency(w *workload, set string, floor *float64) Chart {
+	chart := Chart{
+		Kind: "quality", Title: "Quality against latency: " + set,
+		Note: "Bars are 95 % intervals. " + pick(floor != nil, "A hollow mark misses the floor.", "No floor was set."),
+		X:    timeAxis("e2e p95 while answering"), Y: Axis{Label: "score", Tight: true},
+		Rules: []Rule{{At: plotted(floor), Label: "floor " + Plain.say(floor), Good: 1}},
+	}
+	for _, c := range w.featuredFirst() {
+		series := w.series(c)
+		for _, s := range where(c.Scores, func(s result.Score) bool { return s.Set == set && s.Score != nil }) {
+			series.Marks = append(series.Marks, Mark{
+				X: plotted(s.E2EP95MS), Y: *s.Score, Range: pick(w.isFeatured(c.Name), []float64{plotted(s.Low), plotted(s.High)}, nil), Hollow: missesFloor(s),
+				Tip: lines(w.names[c.Name]+" at "+w.terms.sayLoad(s.Load), "score "+Plain.withRange(s.Score, s.Low, s.High),
+					"e2e p95 "+Milliseconds.say(s.E2EP95MS), words.Count(s.Items)+" items"),
+			})
+		}
+		chart.Series = append(chart.Series, series)
+	}
+	return chart
+}
