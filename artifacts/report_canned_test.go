@@ -87,10 +87,10 @@ func (p pageRun) record(t testing.TB, store *Store) *Run {
 	for _, c := range p.cells {
 		names = append(names, c.name())
 	}
-	ledgers, err := w.Cells(names)
+	records, err := w.Cells(names)
 	pageCheck(t, err)
 	for _, c := range p.cells {
-		c.measure(t, ledgers[c.name()], d.Cells[0].SLO)
+		c.measure(t, records[c.name()], d.Cells[0].SLO)
 	}
 	if !p.unsealed {
 		pageCheck(t, w.Seal(t.Context()))

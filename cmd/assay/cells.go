@@ -32,7 +32,7 @@ func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (art
 		}
 		run.Close()
 		if len(found) > 1 {
-			return artifacts.Side{}, fmt.Errorf("%q could be any of these cells:%s", name, someOf(found))
+			return artifacts.Side{}, fmt.Errorf("%q could be any of these cells:%s", name, listSome(found))
 		}
 	}
 	whole, err := store.Open(arg)
@@ -45,7 +45,7 @@ func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (art
 		}
 		return artifacts.Side{}, err
 	}
-	return artifacts.Side{}, fmt.Errorf("%w\nnor is %q one of these cells:%s", err, name, someOf(cells))
+	return artifacts.Side{}, fmt.Errorf("%w\nnor is %q one of these cells:%s", err, name, listSome(cells))
 }
 
 // cellsNamed finds the cells that have the name's parts among theirs, in order.
@@ -75,14 +75,14 @@ func findCell(ctx context.Context, all *artifacts.Union, name string) (string, e
 	case 1:
 		return found[0], nil
 	case 0:
-		return "", fmt.Errorf("%q is none of the store's cells:%s", name, someOf(cells))
+		return "", fmt.Errorf("%q is none of the store's cells:%s", name, listSome(cells))
 	default:
-		return "", fmt.Errorf("%q could be any of these cells:%s", name, someOf(found))
+		return "", fmt.Errorf("%q could be any of these cells:%s", name, listSome(found))
 	}
 }
 
-// someOf lists the first few names, a line each.
-func someOf(names []string) string {
+// listSome lists the first few names, a line each.
+func listSome(names []string) string {
 	const most = 12
 	list := "\n  " + strings.Join(names[:min(len(names), most)], "\n  ")
 	if len(names) > most {

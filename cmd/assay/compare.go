@@ -32,7 +32,7 @@ or SLO are refused.
 	cmd.ValidArgsFunction = completeEach(storeFlag.completeSides(ref), storeFlag.completeSides(ref))
 	completeFlag(cmd, "run", storeFlag.completeRuns)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		to, err := pageAt(*output, "")
+		to, err := newDestination(*output, "")
 		if err != nil {
 			return err
 		}

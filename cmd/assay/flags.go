@@ -84,8 +84,8 @@ func (s *storeFlag) withRun(args []string, use func(*artifacts.Store, *artifacts
 	return use(store, run)
 }
 
-// apart refuses a flag beside any of the others.
-func apart(cmd *cobra.Command, flag string, others ...string) error {
+// refuseTogether refuses a flag beside any of the others.
+func refuseTogether(cmd *cobra.Command, flag string, others ...string) error {
 	if i := slices.IndexFunc(others, cmd.Flags().Changed); i >= 0 && cmd.Flags().Changed(flag) {
 		return usageError(cmd, fmt.Errorf("--%s and --%s do not go together", flag, others[i]))
 	}

@@ -10,6 +10,9 @@ import (
 	"os/signal"
 	"syscall"
 
+	// An experiment may name a time zone on a machine that has no table of them.
+	_ "time/tzdata"
+
 	"github.com/spf13/cobra"
 
 	"assay/internal/batch"

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/spf13/cobra"
 
 	"assay/artifacts"
 	"assay/internal/lib/durable"
@@ -34,4 +37,32 @@ func realPath(path string) string {
 		return resolved
 	}
 	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
+
+// checkedWriter remembers the first write that failed.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (c *checkedWriter) Write(p []byte) (int, error) {
+	n, err := c.Writer.Write(p)
+	c.err = cmp.Or(c.err, err)
+	return n, err
+}
+
+// checkStdout fails a command whose output was cut short, so that half a table on a full disk does not pass for a whole one.
+func checkStdout(cmd *cobra.Command) *cobra.Command {
+	out := &checkedWriter{}
+	cmd.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		out.Writer = cmd.OutOrStdout()
+		cmd.SetOut(out)
+	}
+	cmd.PersistentPostRunE = func(*cobra.Command, []string) error {
+		if out.err != nil {
+			return exit{exitFailed, fmt.Errorf("the output is incomplete: %w", out.err)}
+		}
+		return nil
+	}
+	return cmd
 }

@@ -34,7 +34,7 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 			return err
 		}
 		flags.Progress = cmd.ErrOrStderr()
-		estimates, obstacles, err := pipeline.Plan(cmd.Context(), experiment, flags.Options)
+		estimates, preflightErrors, err := pipeline.Plan(cmd.Context(), experiment, flags.Options)
 		if err != nil {
 			return err
 		}
@@ -46,11 +46,11 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		default:
 			printPlan(format.printer(cmd), spec.Open(experiment), estimates)
 		}
-		if obstacles != nil {
+		if preflightErrors != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "\nwarning: here, `assay run` would refuse this experiment:")
 		}
-		for _, obstacle := range obstacles {
-			fmt.Fprintln(cmd.ErrOrStderr(), " ", words.Printable(obstacle.Error()))
+		for _, problem := range preflightErrors {
+			fmt.Fprintln(cmd.ErrOrStderr(), " ", words.Printable(problem.Error()))
 		}
 		return err
 	}
@@ -71,7 +71,7 @@ func printScripts(out io.Writer, estimates []pipeline.Estimate) error {
 	return err
 }
 
-func money(e pipeline.Estimate, d time.Duration) any {
+func estimatedMoney(e pipeline.Estimate, d time.Duration) any {
 	if e.PerHour == nil {
 		return nil
 	}
@@ -97,7 +97,7 @@ func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *arti
 			currency = c.Hardware.Price.Currency
 		}
 		t.Rows = append(t.Rows, []any{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name,
-			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), money(e, e.Least), money(e, e.Most), currency})
+			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency})
 	}
 	return t
 }

@@ -50,7 +50,7 @@ func queryCommand() *cobra.Command {
 	ref := cmd.Flags().String("run", "latest", "the `RUN` to query")
 	all := cmd.Flags().Bool("all", false, "query every finished run that is not retracted")
 	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`, in the format of its extension if it names one")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return apart(cmd, "run", "all") }
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return refuseTogether(cmd, "run", "all") }
 	cmd.ValidArgsFunction = completeEach(storeFlag.completeFrom(ref, tablesOf))
 	completeFlag(cmd, "run", storeFlag.completeRuns)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

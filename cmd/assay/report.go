@@ -29,7 +29,7 @@ extension of -o. Without -o the HTML goes beside the store's runs, and --format 
 	cell := cmd.Flags().String("history", "", "instead of one run, follow this `CELL`'s cost across the store's commits")
 	completeFlag(cmd, "history", storeFlag.completeFrom(new("latest"), cellsOf))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		to, err := pageAt(*output, format.name)
+		to, err := newDestination(*output, format.name)
 		if err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func leaveReport(cmd *cobra.Command, run *artifacts.Run) error {
 // destination is where a page goes and in what format. No path means standard output.
 type destination struct{ path, format string }
 
-func pageAt(path, format string) (destination, error) {
+func newDestination(path, format string) (destination, error) {
 	if path == "" || format != "" {
 		return destination{path, format}, nil
 	}

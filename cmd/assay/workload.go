@@ -3,10 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"assay/artifacts"
+	"assay/cmd/assay/internal/render"
 	"assay/internal/lib/tabular"
+	"assay/internal/lib/words"
 	"assay/internal/traffic/workload"
 )
 
@@ -31,7 +35,7 @@ func workloadCommand() *cobra.Command {
 	flags.DurationVar(&trace.From, "from", 0, "slice.from: start this `LONG` after the first row, such as 10m")
 	flags.DurationVar(&trace.To, "to", 0, "slice.to: end this `LONG` after the first row")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		return apart(cmd, "prompt", "input", "time", "time-unit", "block-tokens", "from", "to")
+		return refuseTogether(cmd, "prompt", "input", "time", "time-unit", "block-tokens", "from", "to")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if trace.From < 0 || flags.Changed("to") && trace.To <= trace.From || trace.BlockTokens < 0 {
@@ -63,4 +67,127 @@ func readWorkload(path string, trace workload.TraceOptions, promptColumn string)
 		return nil, fmt.Errorf("%w\nif it holds prompts instead, name their column with --prompt", err)
 	}
 	return w, nil
+}
+
+var shapePercentiles = []struct {
+	name string
+	rank int
+}{{"min", 0}, {"p50", 50}, {"p90", 90}, {"p95", 95}, {"p99", 99}, {"max", 100}}
+
+func printShape(format *format, cmd *cobra.Command, w *workload.Workload) error {
+	input, output := w.Lengths()
+	shape := shapeTable(w, input, output)
+	if format.forMachines() {
+		return render.Write(cmd.OutOrStdout(), format.name, shape)
+	}
+	page, names := format.printer(cmd), []string{"input", "output"}
+	for _, sentence := range shapeSentences(w, shape.Records()[0]) {
+		page.Say(sentence)
+	}
+	if w.Scripts != nil {
+		names[1] = "output cap"
+	}
+	spread := &artifacts.Table{Columns: []string{"tokens", "total", "mean"}}
+	for _, p := range shapePercentiles {
+		spread.Columns = append(spread.Columns, p.name)
+	}
+	for i, l := range []workload.Lengths{input, output} {
+		line := []any{names[i], float64(l.Sum()), float64(l.Sum()) / float64(len(l))}
+		for _, p := range shapePercentiles {
+			line = append(line, float64(l.Percentile(p.rank)))
+		}
+		spread.Rows = append(spread.Rows, line)
+	}
+	page.Break()
+	page.Table(spread)
+	page.Break()
+	page.Table(lengthHistogram(names, input, output))
+	return nil
+}
+
+// shapeTable has one row, with the same columns for every file. What a file does not show is null.
+func shapeTable(w *workload.Workload, input, output workload.Lengths) *artifacts.Table {
+	t := &artifacts.Table{Rows: make([][]any, 1)}
+	add := func(column string, value any, known bool) {
+		if !known {
+			value = nil
+		}
+		t.Columns, t.Rows[0] = append(t.Columns, column), append(t.Rows[0], value)
+	}
+	var arrivals workload.Arrivals
+	paced := w.Duration() > 0
+	if paced {
+		arrivals = w.Arrivals()
+	}
+	shared, sharingKnown := w.SharedPrefixes()
+	add("rows", int64(len(w.Rows)), true)
+	add("requests", int64(len(input)), true)
+	add("dropped_rows", int64(w.Dropped), true)
+	add("input_tokens", input.Sum(), true)
+	add("output_tokens", output.Sum(), true)
+	add("tokens_estimated", w.Scripts != nil, true)
+	add("duration_s", w.Duration().Seconds(), w.Timed)
+	add("requests_per_s", arrivals.PerSecond, paced)
+	add("busiest_second", int64(arrivals.BusiestSecond), paced)
+	add("gap_cv", arrivals.GapCV, paced)
+	add("block_tokens", int64(w.BlockTokens), w.BlockTokens > 0)
+	add("shared_prefix_share", shared, sharingKnown)
+	for _, p := range shapePercentiles {
+		add("input_"+p.name, input.Percentile(p.rank), true)
+	}
+	for _, p := range shapePercentiles {
+		add("output_"+p.name, output.Percentile(p.rank), true)
+	}
+	return t
+}
+
+func shapeSentences(w *workload.Workload, shape artifacts.Record) []string {
+	count := words.Plural(int(shape.Number("requests")), "request")
+	if w.MeanTurns() > 1 {
+		count += " in " + words.Plural(len(w.Rows), "conversation")
+	}
+	sentences := []string{count + "."}
+	if shape["requests_per_s"] != nil {
+		sentences = []string{
+			fmt.Sprintf("%s over %s: %s a second, and %s in the busiest.", count, words.Span(w.Duration()),
+				words.Figure(shape.Number("requests_per_s")), words.Count(int64(shape.Number("busiest_second")))),
+			fmt.Sprintf("Burstiness: gapCV is %.2f, where constant arrivals have 0 and Poisson arrivals 1.", shape.Number("gap_cv")),
+		}
+	}
+	if w.Dropped > 0 {
+		sentences = append(sentences, "Dropped, for no length, one of zero, or nothing to send: "+words.Plural(w.Dropped, "row")+".")
+	}
+	switch shared := words.Percent(shape.Number("shared_prefix_share")); {
+	case w.Scripts != nil:
+		return append(sentences, "Prefix sharing: "+shared+" of the first turns' text repeats the start of an earlier one.",
+			"Input is what each turn adds, estimated at four bytes a token.")
+	case w.BlockTokens > 0:
+		return append(sentences, fmt.Sprintf("Prefix sharing: a cache without limit would hold %s of the input, in blocks of %d tokens.", shared, w.BlockTokens))
+	case w.Blocks != nil:
+		return append(sentences, "Prefix sharing: the rows do not show the size of their blocks; give it with --block-tokens.")
+	}
+	return append(sentences, "Prefix sharing: the file does not show any.")
+}
+
+// lengthHistogram has a line for each doubling of length.
+func lengthHistogram(names []string, input, output workload.Lengths) *artifacts.Table {
+	const barWidth = 28
+	t := &artifacts.Table{Columns: []string{"tokens up to", names[0], "", names[1], ""}}
+	var limits []int64
+	tallest := 0
+	count := func(l workload.Lengths, limit int64) int { return l.AtMost(limit) - l.AtMost(limit/2) }
+	for limit := int64(1); limit/2 < max(input.Percentile(100), output.Percentile(100)); limit *= 2 {
+		if tallest = max(tallest, count(input, limit), count(output, limit)); tallest > 0 {
+			limits = append(limits, limit)
+		}
+	}
+	for _, limit := range limits {
+		line := []any{float64(limit)}
+		for _, l := range []workload.Lengths{input, output} {
+			n := count(l, limit)
+			line = append(line, float64(n), strings.Repeat("█", (n*barWidth+tallest-1)/tallest))
+		}
+		t.Rows = append(t.Rows, line)
+	}
+	return t
 }

@@ -1,4 +1,4 @@
-// Package render writes a table as aligned text, CSV, JSON or Markdown.
+// Package render writes to a terminal or a pipe: a table as aligned text, CSV, JSON or Markdown, and a page in brief.
 package render
 
 import (
@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mattn/go-runewidth"
 
 	"assay/artifacts"
 	"assay/internal/lib/tabular"
@@ -139,4 +141,61 @@ func readable(value any) (text string, numeric bool) {
 		return v.Format(time.DateTime), false
 	}
 	return words.Printable(exact(value)), false
+}
+
+// grid gives every value as text, the header first, and says which columns hold only numbers.
+func grid(t *artifacts.Table) (lines [][]string, numeric []bool) {
+	header := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		header[i], numeric = words.Printable(column), append(numeric, true)
+	}
+	lines = append(lines, header)
+	for _, row := range t.Rows {
+		line := make([]string, len(row))
+		for i, value := range row {
+			text, isNumber := readable(value)
+			line[i], numeric[i] = text, numeric[i] && isNumber
+		}
+		lines = append(lines, line)
+	}
+	return lines, numeric
+}
+
+func writeAligned(w io.Writer, t *artifacts.Table) {
+	lines, numeric := grid(t)
+	widths := make([]int, len(t.Columns))
+	for _, line := range lines {
+		for i, text := range line {
+			widths[i] = max(widths[i], runewidth.StringWidth(text))
+		}
+	}
+	for _, line := range lines {
+		for i, text := range line {
+			if numeric[i] {
+				line[i] = runewidth.FillLeft(text, widths[i])
+			} else {
+				line[i] = runewidth.FillRight(text, widths[i])
+			}
+		}
+		fmt.Fprintln(w, strings.TrimRight(strings.Join(line, "  "), " "))
+	}
+}
+
+func writeMarkdown(w io.Writer, t *artifacts.Table) {
+	lines, numeric := grid(t)
+	for n, line := range lines {
+		for i, text := range line {
+			if n == 0 || !numeric[i] {
+				line[i] = words.Markdown(text)
+			}
+		}
+		fmt.Fprintln(w, "|", strings.Join(line, " | "), "|")
+		if n > 0 {
+			continue
+		}
+		for _, right := range numeric {
+			fmt.Fprint(w, map[bool]string{true: "|--:", false: "|---"}[right])
+		}
+		fmt.Fprintln(w, "|")
+	}
 }

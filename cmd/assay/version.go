@@ -4,23 +4,10 @@ import (
 	"fmt"
 	"runtime"
 
-	// An experiment may name a time zone on a machine that has no table of them.
-	_ "time/tzdata"
-
 	"github.com/spf13/cobra"
 
-	"assay/cue"
 	"assay/internal/lib/version"
 )
-
-func schemaCommand() *cobra.Command {
-	return checkStdout(&cobra.Command{
-		Use:   "schema",
-		Short: "Print the CUE schema of an experiment, with the engine library",
-		Args:  arguments(0, 0),
-		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), cue.Schema()) },
-	})
-}
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
