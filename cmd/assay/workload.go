@@ -76,12 +76,11 @@ var shapePercentiles = []struct {
 
 func printShape(format *format, cmd *cobra.Command, w *workload.Workload) error {
 	input, output := w.Lengths()
-	shape := shapeTable(w, input, output)
 	if format.forMachines() {
-		return render.Write(cmd.OutOrStdout(), format.name, shape)
+		return render.Write(cmd.OutOrStdout(), format.name, shapeTable(w, input, output))
 	}
 	page, names := format.printer(cmd), []string{"input", "output"}
-	for _, sentence := range shapeSentences(w, shape.Records()[0]) {
+	for _, sentence := range shapeSentences(w, len(input)) {
 		page.Say(sentence)
 	}
 	if w.Scripts != nil {
@@ -141,23 +140,25 @@ func shapeTable(w *workload.Workload, input, output workload.Lengths) *artifacts
 	return t
 }
 
-func shapeSentences(w *workload.Workload, shape artifacts.Record) []string {
-	count := words.Plural(int(shape.Number("requests")), "request")
+func shapeSentences(w *workload.Workload, requests int) []string {
+	count := words.Plural(requests, "request")
 	if w.MeanTurns() > 1 {
 		count += " in " + words.Plural(len(w.Rows), "conversation")
 	}
 	sentences := []string{count + "."}
-	if shape["requests_per_s"] != nil {
+	if w.Duration() > 0 {
+		arrivals := w.Arrivals()
 		sentences = []string{
 			fmt.Sprintf("%s over %s: %s a second, and %s in the busiest.", count, words.Span(w.Duration()),
-				words.Figure(shape.Number("requests_per_s")), words.Count(int64(shape.Number("busiest_second")))),
-			fmt.Sprintf("Burstiness: gapCV is %.2f, where constant arrivals have 0 and Poisson arrivals 1.", shape.Number("gap_cv")),
+				words.Figure(arrivals.PerSecond), words.Count(int64(arrivals.BusiestSecond))),
+			fmt.Sprintf("Burstiness: gapCV is %.2f, where constant arrivals have 0 and Poisson arrivals 1.", arrivals.GapCV),
 		}
 	}
 	if w.Dropped > 0 {
 		sentences = append(sentences, "Dropped, for no length, one of zero, or nothing to send: "+words.Plural(w.Dropped, "row")+".")
 	}
-	switch shared := words.Percent(shape.Number("shared_prefix_share")); {
+	share, _ := w.SharedPrefixes()
+	switch shared := words.Percent(share); {
 	case w.Scripts != nil:
 		return append(sentences, "Prefix sharing: "+shared+" of the first turns' text repeats the start of an earlier one.",
 			"Input is what each turn adds, estimated at four bytes a token.")
