@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -71,11 +73,11 @@ func must(t *testing.T, err error) {
 }
 
 // everyRenderer wants, of each list of words, a line that has them all: in the terminal, in Markdown and in HTML.
-func everyRenderer(t *testing.T, subject []string, lines ...[]string) {
+func everyRenderer(t *testing.T, store string, lines ...[]string) {
 	t.Helper()
 	for _, command := range [][]string{{"show"}, {"report", "--format", "md"}, {"report", "--format", "html"}} {
 		var out strings.Builder
-		if status := run(t.Context(), slices.Concat(command, subject), &out, &out); status != 0 {
+		if status := run(t.Context(), append(command, "--store", store), &out, &out); status != 0 {
 			t.Fatalf("%v exits %d:\n%s", command, status, &out)
 		}
 		for _, wanted := range lines {
@@ -91,11 +93,36 @@ func everyRenderer(t *testing.T, subject []string, lines ...[]string) {
 func TestNoiseInTheTailIsThatOfTheSLOsPercentile(t *testing.T) {
 	store := cannedRun(t, row.Cell{SLO: "p90 e2e ≤ 1s", E2ELimitNS: 1e9})
 	// The standard error of the logarithms is ln 1.1 / √6 = 0.0389, t is 4.303, and sinh(4.303 × 0.0389) is 0.168.
-	everyRenderer(t, []string{"--store", store}, []string{"e2e p50", "e2e p90 (SLO)"}, []string{"fast", "±17 %"}, []string{"slow", "±17 %"})
+	everyRenderer(t, store, []string{"e2e p50", "e2e p90 (SLO)"}, []string{"fast", "±17 %"}, []string{"slow", "±17 %"})
 }
 
 func TestAStallOnlySLOShowsTheStallAtPeak(t *testing.T) {
 	store := cannedRun(t, row.Cell{SLO: "p90 stall ≤ 100ms", StallLimitNS: 1e8})
-	everyRenderer(t, []string{"--store", store}, []string{"stall", "at peak"},
+	everyRenderer(t, store, []string{"stall", "at peak"},
 		[]string{"fast", "400", "20.0 ms", "0.0250", "chosen"}, []string{"slow", "200", "40.0 ms", "0.0500", "baseline"})
+}
+
+func TestEveryRendererShowsTheSameFigures(t *testing.T) {
+	store := cannedRun(t, row.Cell{SLO: "p90 e2e ≤ 1s", E2ELimitNS: 1e9})
+	// 8 streams at 200 ms are 40 requests and 400 tokens a second, and a second costs 0.001. At 400 ms they are half that.
+	everyRenderer(t, store,
+		[]string{"Deploy fast at 8 streams", "0.0250 USD per 1,000 requests"},
+		[]string{"50 % less than the baseline, slow"},
+		[]string{"fast", "400", "200 ms", "0.0250", "chosen"},
+		[]string{"slow", "200", "400 ms", "0.0500", "baseline"},
+		[]string{"from declared prices at 100 % utilization"},
+		// Of the 120 requests at the everyday load, that at p90 takes twice the usual time, and its first token a tenth of that.
+		[]string{"120", "40.0 ms", "400 ms"},
+		[]string{"the best point measured, not confirmed by repeats"})
+}
+
+func TestWhatASealedRunIsOlderThanIsNotRecorded(t *testing.T) {
+	store, older := cannedRun(t, row.Cell{SLO: "p90 stall ≤ 100ms", StallLimitNS: 1e8}), filepath.Join(t.TempDir(), "decision.parquet")
+	if status := run(t.Context(), []string{"query", "--store", store, "select * exclude (stall_at_peak_ms) from decision", "-o", older}, os.Stdout, os.Stderr); status != 0 {
+		t.Fatalf("query exits %d", status)
+	}
+	tables, _ := filepath.Glob(filepath.Join(store, "*", "*", "data", "tables"))
+	must(t, os.Rename(older, filepath.Join(tables[0], "decision.parquet")))
+	must(t, os.Remove(filepath.Join(tables[0], "crossovers.parquet")))
+	everyRenderer(t, store, []string{"fast", "400", "not recorded", "0.0250"}, []string{"Not recorded", "older than these tables: crossovers."})
 }
