@@ -1,32 +1,50 @@
 package experiment
 
+// An entry of `matrix.hardware`.
 #Hardware: {
-	name:           #Name
-	accelerator?:   string      // each of its words must be in the detected card's name
-	count:          *1 | #Count // cards used, which may be fewer than the machine has
-	instance?:      string
+	name: #Name
+	// The kind of card. Each word must be in the card's name, whole and in any case: "A100 80GB" fits NVIDIA
+	// A100-SXM4-80GB, and "A10" does not.
+	accelerator?: string
+	// How many cards the server gets, which may be fewer than the machine has.
+	count: *1 | #Count
+	// The provider's name for the machine, for the record.
+	instance?: string
+	// The price is for a machine that can be taken away. Adds a caveat.
 	interruptible?: bool
-	availability?:  "available" | "preview" | "rdi"
-	price?:         #Price
-	power?:         #Power
+	// Hardware in "preview", or for research, development or internal use ("rdi"), is measured but never chosen.
+	availability?: "available" | "preview" | "rdi"
+	// Without a price a cell is measured, but not ranked.
+	price?: #Price
+	// A power meter. A rating such as `tdp` or `watts` is refused: it is not a measurement.
+	power?: #Power
 
-	// With it, even empty, each cell runs as a Slurm job. Its fields are sbatch's long options, as in {partition: "gpu", gpus: 1}.
+	// With this, even empty, each cell runs as a Slurm job. Its fields are sbatch's long options without their dashes,
+	// as in `{partition: "gpu", gpus: 1}`. A switch takes `true` or `false`.
 	slurm?: [string]: string | int | bool
 	#NoRating
 }
 
-// A meter on the whole system, for energy at the wall. Exactly one of command and log.
+// A meter on the whole system, for energy at the wall. Give exactly one of `command` and `log`. The other fields
+// describe the log.
 #Power: {
-	// A program that prints watts: once, and it is run again and again, or line after line. No shell reads it.
+	// A program that prints watts, either once or line after line. No shell reads it.
 	command?: [string, ...string]
 
 	// A CSV file that the meter keeps adding to, with a clock time and the power in each row.
 	log?: string & !=""
+	// The columns of the date and time (or a Unix time), and of real power. Default: those named like timestamp,
+	// datetime or time, and like power, active power or watts. Energy (kWh) and apparent power (VA) are refused.
 	columns?: {time?: string, power?: string}
-	timeUnit?: "s" | "ms" | "us" | "ns" // of Unix times; default: told from their size
-	timeZone?: string                   // of times without one, such as "Europe/Paris"; default: this machine's
-	unit?:     "W" | "kW" | "mW"        // default: the one in the column's name, else W
-	lag?:      #Duration                // how long to wait after a trial for its rows; default "10s"
+	// The unit of Unix times. Default: told from their size.
+	timeUnit?: "s" | "ms" | "us" | "ns"
+	// The zone of times that have none, such as "Europe/Paris". Default: UTC if the column's name says so, else this
+	// machine's.
+	timeZone?: string
+	// Default: the unit in the column's name, else watts. Bare numbers that stay under 20 need it.
+	unit?: "W" | "kW" | "mW"
+	// How long to wait after a trial for its rows. Default: "10s".
+	lag?: #Duration
 	#NoRating
 }
 
@@ -36,19 +54,31 @@ package experiment
 		error("a TDP or supply rating is a limit, not what the system drew; remove it, or name a meter with power.command or power.log")
 }
 
-// One basis: by the hour for the whole system under test, by ownership, or by the token.
+// The price of the whole system. Give one of three kinds: by the hour, by ownership, or by the token.
 #Price: {
+	// The rent for an hour.
 	perHour?: number & >=0
+	// Ownership. An hour costs (purchase / lifetimeYears + overheadPerYear) / 8,766 + powerKW × pue × perKWh.
 	owned?: {
-		purchase!:       number & >=0
-		lifetimeYears!:  number & >0
-		powerKW?:        number & >=0     // mean draw; goes with perKWh
-		perKWh?:         number & >=0
-		pue:             *1 | number & >=1 // the facility's power over the system's
-		overheadPerYear: *0 | number & >=0 // space, staff, support
+		// What the system cost.
+		purchase!: number & >=0
+		// The years over which that is written off.
+		lifetimeYears!: number & >0
+		// The mean draw that you assume. It goes with `perKWh`, and never becomes an energy figure.
+		powerKW?: number & >=0
+		// The price of electricity.
+		perKWh?: number & >=0
+		// The facility's power over the system's.
+		pue: *1 | number & >=1
+		// Space, staff and support.
+		overheadPerYear: *0 | number & >=0
 	}
-	perMillionInput?:  number & >=0
+	// The price of a million input tokens. A request costs what the mean valid request at capacity does.
+	perMillionInput?: number & >=0
+	// The price of a million output tokens.
 	perMillionOutput?: number & >=0
-	currency:          *"USD" | string
-	basis?:            "list" | "paid"
+	// All the prices of an experiment share one currency.
+	currency: *"USD" | string
+	// Whether this is a list price or the one that you pay.
+	basis?: "list" | "paid"
 }

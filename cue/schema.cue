@@ -5,25 +5,38 @@ package experiment
 
 import "time"
 
+// The top level of an experiment file. Paths are relative to the experiment.
 #Experiment: {
-	name!:        #Name
+	// The name that its runs are listed under.
+	name!: #Name
+	// What the experiment asks, in your words.
 	description?: string
-	seed:         *1 | int & >=-9223372036854775808 & <=9223372036854775807
-	margin:       *0.02 | number & >=0 & <1 // relative gaps below this never matter
-	notes: [...string] // your own caveats, printed with every result
+	// Decides the lengths and arrivals, which are the same for every cell.
+	seed: *1 | int & >=-9223372036854775808 & <=9223372036854775807
+	// A relative gap below this never counts as a difference.
+	margin: *0.02 | number & >=0 & <1
+	// Your own caveats, printed with every result.
+	notes: [...string]
 
+	// The latency budget. Every experiment needs one, though the "offline" scenario applies no latency limit.
 	slo!: #SLO & {percentile: *95 | _, maxFailureRate: *0.01 | _}
 
+	// The five axes. Each combination of their entries is a cell, and there may be 20,000.
 	matrix!: {
+		// The models and revisions.
 		model!: [N=#Name]: #Model & {name: N}
+		// The number formats of the weights.
 		precision!: [N=#Name]: #Precision & {name: N}
+		// The servers and their settings.
 		serving!: [N=#Name]: #Serving & {name: N, engine!: or([for n, _ in engines {n}])}
+		// The machines and their prices.
 		hardware!: [N=#Name]: #Hardware & {name: N}
+		// The kinds of traffic.
 		workload!: [N=#Name]: #Workload & {name: N}
 	}
 
-	// What runs today; the other cells are compared with it, workload by workload.
-	// Name every axis that has several entries.
+	// What runs today. The other cells are compared with it, workload by workload. Give `model`, `precision`,
+	// `serving` or `hardware` for each of those axes that has several entries.
 	baseline?: {
 		for axis in ["model", "precision", "serving", "hardware"] {
 			let names = [for n, _ in matrix[axis] {n}]
@@ -32,7 +45,7 @@ import "time"
 		}
 	}
 
-	// Every combination of the axes. Refine them with `cells: [_]: C={...}`.
+	// Every combination of the axes, each a #Cell. Refine them with `cells: [_]: C={...}`.
 	cells: {
 		for m in matrix.model for p in matrix.precision for s in matrix.serving
 		for h in matrix.hardware for w in matrix.workload {
@@ -42,117 +55,183 @@ import "time"
 		}
 	}
 
-	// The engine library, and any engine that you add to it.
+	// The built-in engines, and any that you add.
 	engines: [#Name]: #Engine
 	engines: {for name, engine in #Library {(name): engine}}
 
-	// One window of load, as warm, noise and sweep use it.
+	// One window of load, as the warm, noise and sweep stages use it. With conversations its `duration`, `requests`
+	// and `warmup` are minimums.
 	trial: {
-		duration:  *"60s" | #Duration
-		requests?: #Count // a trial is this many requests (with conversations, at least) instead of a duration
-		warmup:    *"10s" | #Duration
-		timeout:   *"120s" | #Duration // for each request
+		// The length of the measured window.
+		duration: *"60s" | #Duration
+		// Measure this many requests instead of a duration, and at least one for each stream.
+		requests?: #Count
+		// How long the load runs before the window opens.
+		warmup: *"10s" | #Duration
+		// A request that has not ended after this long has failed.
+		timeout: *"120s" | #Duration
 	}
 
 	stages: {
 		cold: {
-			starts: *3 | #Count // samples of each kind
-			idle:   *"30s" | #Duration
+			// How many first requests to time after a launch, and after idleness.
+			starts: *3 | #Count
+			// How long the server is left idle.
+			idle: *"30s" | #Duration
 		}
 		noise: {
+			// How many trials measure the noise, and how many confirm a capacity.
 			repeats: *5 | int & >=2 & <=1000
-			prompts: *200 | 0 | #Count // at most; 0 leaves out the output passes
+			// The most prompts that are sent again to see whether outputs change. With 0, none are.
+			prompts: *200 | 0 | #Count
 		}
 		sweep: {
+			// Bisect for the capacity, and confirm it by repeats.
 			search: *true | bool
-			// A cell that cannot win is not confirmed, and cells that differ only in workload share one launch.
+			// Do not confirm a cell that cannot win, and let cells that differ only in workload share one launch.
 			shortcuts: *true | bool
-			maxLoad?:  #Load // 1024 for a launched server; an attached one needs this or the workload's sweep
+			// The highest load that a sweep doubles to: 1024 by default for a launched server. An attached server
+			// needs this or the workload's `sweep`, and is never loaded past it.
+			maxLoad?: #Load
 		}
+		// Question sets that each cell answers.
 		quality: [#Name]: #Quality
 		cost: {
-			utilization:    *1 | number & >0 & <=1
-			demandPerHour?: number & >0 // requests, for replicas and monthly spend
+			// The share of its capacity that you expect a server to use.
+			utilization: *1 | number & >0 & <=1
+			// Requests an hour. Adds the replicas and monthly spend that they take.
+			demandPerHour?: number & >0
 		}
 		composite: {
-			edges: *[32, 128, 512, 2048] | [...#Count] // inclusive upper bounds; a last bucket takes the rest
-			// Output-length distributions to weigh by, beside the workload's own, which is named "workload".
-			// Each has either weights, one for each bucket, or a trace.
+			// The inclusive upper bounds of the buckets of output length. A last bucket takes the rest.
+			edges: *[32, 128, 512, 2048] | [...#Count]
+			// Other mixes of output lengths to predict latency for. The workload's own mix is named "workload". Give
+			// either `weights` or a `trace`.
 			mixes: [#Name]: {
+				// One weight for each bucket.
 				weights?: [...number & >=0]
-				trace?:   string
+				// A trace whose output lengths give the weights.
+				trace?: string
+				// The trace's columns, if their names are unusual.
 				columns?: {input?: string, output?: string}
 			}
 		}
 	}
 
-	// Hard constraints beside the SLO and the quality floors.
+	// What a cell must have to be chosen, beside the SLO and the quality floors.
 	require: {
-		contextLength?:  #Count
+		// The shortest acceptable context, in tokens.
+		contextLength?: #Count
+		// The share of memory that must stay free at capacity.
 		memoryHeadroom?: number & >0 & <1
 	}
 
-	// The run stops, resumable, when it has used either.
+	// The run stops when it has used either, and can be resumed.
 	budget: {
+		// Time, over the run and all its resumes, start-up included.
 		duration?: #Duration
-		money?:    number & >0
+		// Money, counted in the same way, in the prices' currency.
+		money?: number & >0
 	}
 }
 
-#Name:     =~"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
-#Duration: time.Duration
-#Count:    int & >0 & <=100_000_000
-#Load:     number & >0 & <=100_000 // streams; requests/s in "server"; samples per query in "multi-stream"
-#Revision: string & !="" & !~"(?i)^(latest|main|master|head|refs/heads/.*)$"
-#Flags: [string]: string | number | bool | [...string | number] // true: the bare flag; false: left out
+// The name of an entry, such as `batch64`.
+#Name: =~"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
 
+// A time with its unit, such as "500ms" or "1h30m".
+#Duration: time.Duration
+
+// A positive whole number.
+#Count: int & >0 & <=100_000_000
+
+// A number of streams. In "server" it is requests a second, and in "multi-stream" samples in a query.
+#Load: number & >0 & <=100_000
+
+// A commit or a tag. A name that moves, such as "main", is refused.
+#Revision: string & !="" & !~"(?i)^(latest|main|master|head|refs/heads/.*)$"
+
+// A server's command-line flags. `true` gives the bare flag, and `false` leaves it out.
+#Flags: [string]: string | number | bool | [...string | number]
+
+// The latency budget. Give at least one of the four limits.
 #SLO: {
-	percentile?:     number & >0 & <100
+	// The percentage of requests that must be inside each limit. Default: 95.
+	percentile?: number & >0 & <100
+	// The share of requests that may fail. Default: 0.01.
 	maxFailureRate?: number & >=0 & <1
 
-	// At least one limit.
-	e2e?:   #Duration
-	ttft?:  #Duration
-	tpot?:  #Duration
+	// The limit on the time to the end of the reply.
+	e2e?: #Duration
+	// The limit on the time to the first token.
+	ttft?: #Duration
+	// The limit on the mean time for each later token.
+	tpot?: #Duration
+	// The limit on the longest gap within a reply.
 	stall?: #Duration
 }
 
+// One combination of the axes.
 #Cell: {
-	model:     #Model
+	// Filled in from the matrix.
+	model: #Model
+	// Filled in from the matrix.
 	precision: #Precision
-	serving:   #Serving
-	hardware:  #Hardware
-	workload:  #Workload
-	skip:      *false | bool
-	flags:     #Flags // after the precision's and the serving entry's
+	// Filled in from the matrix.
+	serving: #Serving
+	// Filled in from the matrix.
+	hardware: #Hardware
+	// Filled in from the matrix. A cell may differ from its rivals only in `load` and `sweep`.
+	workload: #Workload
+	// Leave the cell out.
+	skip: *false | bool
+	// Passed after the precision's and the serving entry's. A later value replaces an earlier one.
+	flags: #Flags
 
-	// What is loaded, when it is not the model's own repo: either a repo and a revision,
-	// or the path of a local file, which is recorded by hash.
+	// What is loaded, when it is not the model's own repo: either a repo and a revision, or the path of a local file,
+	// which is recorded by hash.
 	checkpoint?: {repo?: string, revision?: #Revision, path?: string}
 }
 
+// An entry of `matrix.model`.
 #Model: {
-	name:      #Name
-	repo!:     string
+	name: #Name
+	// Where the model comes from, such as "meta-llama/Llama-3.1-8B-Instruct".
+	repo!: string
+	// The pinned revision.
 	revision!: #Revision
-	servedAs?: string // the name sent in requests; default: what the server lists
+	// The name that requests carry. Default: the one that the server lists.
+	servedAs?: string
 }
 
+// An entry of `matrix.precision`.
 #Precision: {
-	name:    #Name  // a label
-	format?: string // held against what the server loaded; default: the name, if that is a known format
-	flags:   #Flags
+	name: #Name
+	// Checked against what the server loaded. Default: the name, if that is a known format.
+	format?: string
+	// The server's flags that select this precision.
+	flags: #Flags
 }
 
+// A question set, in `stages.quality`. With both kinds of floor, the higher applies.
 #Quality: {
+	// The file of questions and expected answers.
 	dataset!: string
-	columns?: {prompt?: string, expected?: string} // when they do not have the usual names
-	scorer:   *"exact" | "contains" | "number" | "choice" | "regex" | "rougeL" | "json" | "command" | "file"
-	pattern?: string // for "regex"
-	command?: [string, ...string] // for "command": the program that scores
-	workloads?: [#Name, ...#Name] // default: all
-	items?:         #Count // the first so many; default: all
-	maxOutput:      *256 | #Count
-	floor?:         number & >=0 & <=1 // lowest acceptable score
-	relativeFloor?: number & >0        // the same, as a share of the baseline's score
+	// The file's columns, if their names are unusual.
+	columns?: {prompt?: string, expected?: string}
+	// How an answer is scored.
+	scorer: *"exact" | "contains" | "number" | "choice" | "regex" | "rougeL" | "json" | "command" | "file"
+	// For the "regex" scorer: the pattern, in RE2's syntax.
+	pattern?: string
+	// For the "command" scorer: the program and its arguments.
+	command?: [string, ...string]
+	// The workloads whose cells answer it. Default: all.
+	workloads?: [#Name, ...#Name]
+	// Use only the first so many questions. Default: all.
+	items?: #Count
+	// The cap on an answer's tokens. Reasoning counts against it.
+	maxOutput: *256 | #Count
+	// The lowest acceptable score.
+	floor?: number & >=0 & <=1
+	// The lowest acceptable share of the baseline's score.
+	relativeFloor?: number & >0
 }

@@ -1,44 +1,83 @@
 package experiment
 
+// An entry of `matrix.workload`. Give exactly one of `trace`, `prompts` and `synthetic`. A field that cannot apply is
+// refused.
 #Workload: {
 	name: #Name
 
-	// Exactly one of these three. Paths are relative to the experiment file.
-	trace?:   string // lengths and arrival times
-	prompts?: string // real prompts or conversations
+	// A log of lengths, with or without arrival times.
+	trace?: string
+	// A file of real prompts or conversations.
+	prompts?: string
+	// Lengths that you describe, in tokens. Each turn draws its own.
 	synthetic?: {
-		input!:  #Lengths // of what each turn adds
+		// The tokens that a turn adds to the prompt.
+		input!: #Lengths
+		// The tokens of a reply.
 		output!: #Lengths
-		system?: {tokens!: #Count, count: *1 | #Count} // shared openings, put before the input
+		// Each conversation opens with one of `count` shared texts of this length, on top of `input`. The text starts
+		// the first user message, so it works with any chat template.
+		system?: {tokens!: #Count, count: *1 | #Count}
+		// The requests in each conversation.
 		turns: *1 | int & >=1 & <=1000
 	}
 
-	columns?:   #TraceColumns
-	timeUnit?:  "s" | "ms" | "us" | "ns" // of a trace's times, when they are numbers
-	slice?: {from?: #Duration, to?: #Duration} // the part of a trace to use, from its first row
-	blockTokens?: #Count // the size of a trace's prefix blocks, when its rows do not show it
-	think?: #Duration // between the turns of a conversation
-	maxInput?:  #Count // longer rows are clipped, and a caveat says how many
-	maxOutput?: #Count // for prompts also the cap where the file gives none; default 512
-	prefix:     *"keep" | "unique" // keep the workload's own prefix sharing within a trial, or share nothing
-	scenario:   *"concurrent" | "server" | "offline" | "single-stream" | "multi-stream"
-	arrivals:   *"poisson" | "constant" | "gamma" | "trace" // in "server"
-	gapCV?: number & >=0.01 & <=10 // of gamma arrivals: the gaps' standard deviation over their mean; default 2
-	load?: #Load // the everyday load; default 8, but 1 in "server" and "single-stream", and 256 in "offline"
-	sweep?: [#Load, ...#Load] // default: found by doubling; in "offline", the everyday load alone
-	slo?: #SLO // its limits replace the experiment's; percentile and maxFailureRate are inherited
+	// The file's columns, if their names are unusual: `input`, `output` and `time` of a trace, or `prompt` and
+	// `output` (the cap) of prompts. `time: "none"` leaves times unread.
+	columns?: #TraceColumns
+	// The unit of a trace's times, when they are numbers.
+	timeUnit?: "s" | "ms" | "us" | "ns"
+	// The part of a trace to use, counted from its first row: from `from` up to, but not at, `to`.
+	slice?: {from?: #Duration, to?: #Duration}
+	// The size of a trace's prefix blocks, when its rows do not show it.
+	blockTokens?: #Count
+	// The pause between the turns of a conversation. It is refused in "offline" and "multi-stream", and left out of
+	// the speed trial.
+	think?: #Duration
+	// Longer prompts are clipped, and a caveat says how many.
+	maxInput?: #Count
+	// Longer outputs are clipped too. For real prompts it is also the cap where the file gives none, which is
+	// otherwise 512.
+	maxOutput?: #Count
+	// Keep the workload's own shared prefixes within a trial, or share nothing.
+	prefix: *"keep" | "unique"
+	// The pattern of load.
+	scenario: *"concurrent" | "server" | "offline" | "single-stream" | "multi-stream"
+	// The gaps between arrivals in "server": exponential, equal, as bursty as `gapCV` says, or in proportion to those
+	// of the rows that the window replays.
+	arrivals: *"poisson" | "constant" | "gamma" | "trace"
+	// For "gamma" arrivals: the gaps' standard deviation over their mean. Above 1 is burstier than Poisson. Default:
+	// 2.
+	gapCV?: number & >=0.01 & <=10
+	// The everyday load, at which the warm and noise stages measure. Default: 8, but 1 in "server" and
+	// "single-stream", and 256 in "offline".
+	load?: #Load
+	// The loads that the sweep tries. Default: it doubles from 1, but in "offline" it tries the everyday load alone.
+	sweep?: [#Load, ...#Load]
+	// Its limits replace the experiment's. `percentile` and `maxFailureRate` are inherited.
+	slo?: #SLO
 }
 
-// For a file whose columns do not have the usual names.
+// The names of a file's columns.
 #TraceColumns: {input?: string, output?: string, time?: string, prompt?: string}
 
-// A fixed length, lengths with their shares, or a distribution.
+// A fixed length, a list of lengths with their weights, or a distribution.
 #Lengths: #Count | [#Share, ...#Share] | #Distribution
+
+// A distribution of lengths. It is held as 250 equally likely lengths, so nothing beyond its 99.8th percentile is
+// drawn.
 #Distribution: {
+	// Its shape.
 	distribution: *"normal" | "lognormal"
-	mean!:        number & >=1 & <=100_000_000 // mean and stddev are in tokens, before min and max cut the tails
-	stddev!:      number & >0 & <=100_000_000
-	min?:         #Count
-	max?:         #Count
+	// In tokens for both shapes, before `min` and `max` cut the tails.
+	mean!: number & >=1 & <=100_000_000
+	// The standard deviation, also in tokens.
+	stddev!: number & >0 & <=100_000_000
+	// The shortest length. Default: 1.
+	min?: #Count
+	// The longest length.
+	max?: #Count
 }
+
+// A length and how often it is drawn, as in `{tokens: 32, weight: 3}`.
 #Share: {tokens!: #Count, weight: *1 | number & >0}
