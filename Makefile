@@ -7,7 +7,7 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build dist test lint demo demo-llamacpp bench bench-client bench-search bench-analysis clean
+.PHONY: build dist test generate lint demo demo-llamacpp bench bench-client bench-search bench-analysis clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -17,6 +17,12 @@ dist:
 
 test:
 	go test -timeout 20m ./...
+
+# The SQL is built into the tests, so its hash is taken only once its needs are written.
+generate:
+	go test ./artifacts -run TheyNeed -update
+	go test ./artifacts -run 'Released|Dictionary' -update
+	go test ./cmd/assay -run Reference -update
 
 lint:
 	go vet ./...

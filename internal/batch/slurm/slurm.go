@@ -144,6 +144,3 @@ func call(ctx context.Context, input string, env []string, program string, args 
 	}
 	return stdout.String(), nil
 }
-
-// Here is Cluster.Here.
-func Here() batch.Place { return Cluster{}.Here() }
