@@ -61,16 +61,21 @@ type LengthBin struct {
 }
 
 func (r *Run) readShapes(ctx context.Context, q row.Query) error {
-	declared, err := readTexts(ctx, q, "select distinct workload as text from workload_rows")
-	if err != nil {
+	if err := r.readBins(ctx, q, "workload_rows", false); err != nil {
 		return err
 	}
-	if err := r.readBins(ctx, q, "workload_rows", false); err != nil || len(declared) == len(r.Workloads) {
-		return err
+	var undeclared []string
+	for _, w := range r.Workloads {
+		if w.Shape.Input == nil && w.Shape.Output == nil {
+			undeclared = append(undeclared, w.Name)
+		}
+	}
+	if undeclared == nil {
+		return nil
 	}
 	return r.readBins(ctx, q, `(
 		select workload, input_tokens, output_tokens, 1 as weight from requests join cells using (cell)
-		where phase = 'measured' and outcome = 'ok' and not list_contains(`+sqlTexts(declared)+`, workload))`, true)
+		where phase = 'measured' and outcome = 'ok' and list_contains(`+sqlTexts(undeclared)+`, workload))`, true)
 }
 
 func (r *Run) readBins(ctx context.Context, q row.Query, source string, measured bool) error {

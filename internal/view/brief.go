@@ -25,7 +25,7 @@ type briefColumn struct {
 
 // inBrief marks a block that has something to show. With no heading it runs on from the block before.
 func (b Block) inBrief(heading string, notes ...string) Block {
-	if b.Table == nil && b.Lead == "" && b.Text == "" && b.Items == nil && heading != "" {
+	if b.Table == nil && b.Lead == "" && b.Text == "" && b.Items == nil {
 		return b
 	}
 	b.brief = &briefBlock{heading: heading, table: b.Table, notes: notes}

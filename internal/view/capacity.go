@@ -119,7 +119,7 @@ func curves(w *workload, cells []*result.Cell, labelled bool, x, y coordinate) [
 		s := w.series(c)
 		s.Line, s.Bare = true, !w.isFeatured(c.Name)
 		for _, p := range swept(c) {
-			mark := Mark{X: plotted(x(p)), Y: plotted(y(p)), Hollow: p.Verdict != "pass"}
+			mark := Mark{X: orNaN(x(p)), Y: orNaN(y(p)), Hollow: p.Verdict != "pass"}
 			if !s.Bare {
 				mark.Tip, mark.Label = pointTip(w, c, p), when(labelled && i == 0, landmarksAt(c, p.Load))
 			}
@@ -162,7 +162,7 @@ func throughputByLoad(w *workload) Chart {
 	return Chart{
 		Kind: "throughput", Title: "Throughput by load",
 		Note: joined(" ", "A load that failed has no throughput.", whoseLandmarks(w), w.onlyFeatured()),
-		X:    loadAxis(w), Y: axis, Rules: []Rule{{At: plotted(w.featured[0].CollapseLoad), Vertical: true, Label: "collapse"}},
+		X:    loadAxis(w), Y: axis, Rules: []Rule{{At: orNaN(w.featured[0].CollapseLoad), Vertical: true, Label: "collapse"}},
 		Series: curves(w, w.featured, true, byLoad, throughput),
 	}
 }

@@ -128,8 +128,8 @@ func nonEmpty(charts ...Chart) []Chart { return slices.DeleteFunc(charts, Chart.
 
 func timeAxis(label string) Axis { return Axis{Label: label, Unit: Milliseconds, Log: true} }
 
-// plotted is NaN for a null, which no chart draws.
-func plotted(x *float64) float64 {
+// orNaN gives NaN for a null, which no chart draws.
+func orNaN(x *float64) float64 {
 	if x == nil {
 		return math.NaN()
 	}

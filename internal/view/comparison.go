@@ -236,7 +236,7 @@ func ratioChart(gaps []result.Gap) Chart {
 		style, decided := map[string]Style{"better": 2, "worse": 1, "equivalent": 0}[g.Verdict]
 		chart.Rows = append(chart.Rows, name)
 		chart.Series = append(chart.Series, Series{Name: spaced(g.Verdict), Style: pick(decided, style, Muted), Marks: []Mark{{
-			X: *g.Ratio, Y: float64(i), Range: []float64{plotted(g.Low), plotted(g.High)},
+			X: *g.Ratio, Y: float64(i), Range: []float64{orNaN(g.Low), orNaN(g.High)},
 			Tip: lines(name+": "+spaced(g.Verdict), "A "+unit.say(g.BaselineValue)+", B "+unit.say(g.Value), "ratio "+Plain.withRange(g.Ratio, g.Low, g.High)),
 		}}})
 	}

@@ -19,7 +19,7 @@ func sayCost(c result.Cost) string {
 
 // plottedCost is that of 1,000 requests.
 func plottedCost(c result.Cost) (cost float64, ends []float64) {
-	return 1000 * plotted(c.PerRequest), []float64{1000 * plotted(c.PerRequestLow), 1000 * plotted(c.PerRequestHigh)}
+	return 1000 * orNaN(c.PerRequest), []float64{1000 * orNaN(c.PerRequestLow), 1000 * orNaN(c.PerRequestHigh)}
 }
 
 func costEvidence(w *workload) Block {
@@ -88,7 +88,7 @@ func frontier(w *workload, priced []*result.Cell) Chart {
 			latency = p.Latency(metric).AtSLO
 		}
 		mark := costMark(w, c)
-		mark.X, mark.Tip = plotted(latency), lines(mark.Tip, around(w.terms.atSLO(metric)+" ", Milliseconds.say(latency), ""))
+		mark.X, mark.Tip = orNaN(latency), lines(mark.Tip, around(w.terms.atSLO(metric)+" ", Milliseconds.say(latency), ""))
 		if !w.isFeatured(c.Name) {
 			mark.Range = nil
 		}

@@ -48,7 +48,7 @@ func headlines(w *workload) Block {
 }
 
 func energyAtHeadline(w *workload) Block {
-	const title = "Energy, at the headline's load"
+	title := "Energy of workload " + w.Name + ", at the headline's load"
 	t := &Table{Kind: "headline-energy"}
 	for _, c := range w.Cells {
 		if h := headlineOf(c); h.Wall != (result.Economy{}) || h.Cards != (result.Economy{}) {

@@ -78,7 +78,7 @@ func latencyByLength(w *workload, crossovers []result.Crossover) Chart {
 			if b.ToTokens != nil {
 				lengths = words.Count(b.FromTokens) + " to " + words.Count(*b.ToTokens)
 			}
-			s.Marks = append(s.Marks, Mark{X: plotted(b.MeanTokens), Y: plotted(b.E2EMeanMS), Tip: lines(w.names[c.Name], lengths+" output tokens",
+			s.Marks = append(s.Marks, Mark{X: orNaN(b.MeanTokens), Y: orNaN(b.E2EMeanMS), Tip: lines(w.names[c.Name], lengths+" output tokens",
 				"e2e mean "+Milliseconds.say(b.E2EMeanMS)+", p95 "+Milliseconds.say(b.E2EP95MS), validOf(b.ValidRequests, b.Requests))})
 		}
 		chart.Series = append(chart.Series, s)

@@ -39,13 +39,13 @@ func qualityByLatency(w *workload, set string, floor *float64) Chart {
 		Kind: "quality", Title: "Quality against latency: " + set,
 		Note: "Bars are 95 % intervals. " + pick(floor != nil, "A hollow mark misses the floor.", "No floor was set."),
 		X:    timeAxis("e2e p95 while answering"), Y: Axis{Label: "score", Tight: true},
-		Rules: []Rule{{At: plotted(floor), Label: "floor " + Plain.say(floor), Good: 1}},
+		Rules: []Rule{{At: orNaN(floor), Label: "floor " + Plain.say(floor), Good: 1}},
 	}
 	for _, c := range w.featuredFirst() {
 		series := w.series(c)
 		for _, s := range where(c.Scores, func(s result.Score) bool { return s.Set == set && s.Score != nil }) {
 			series.Marks = append(series.Marks, Mark{
-				X: plotted(s.E2EP95MS), Y: *s.Score, Range: pick(w.isFeatured(c.Name), []float64{plotted(s.Low), plotted(s.High)}, nil), Hollow: missesFloor(s),
+				X: orNaN(s.E2EP95MS), Y: *s.Score, Range: pick(w.isFeatured(c.Name), []float64{orNaN(s.Low), orNaN(s.High)}, nil), Hollow: missesFloor(s),
 				Tip: lines(w.names[c.Name]+" at "+w.terms.sayLoad(s.Load), "score "+Plain.withRange(s.Score, s.Low, s.High),
 					"e2e p95 "+Milliseconds.say(s.E2EP95MS), words.Count(s.Items)+" items"),
 			})

@@ -95,7 +95,7 @@ func (d decisionRows) deploy(chosen *result.Cell) string {
 		}
 	}
 	return fmt.Sprintf("Deploy %s at %s: it %s for %s, and is %s.", d.names[chosen.Name],
-		terms{chosen.Terms}.sayLoad(chosen.CapacityLoad), does, perThousand(chosen.PerRequest, chosen.Currency), why)
+		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(chosen.PerRequest, chosen.Currency), why)
 }
 
 func (d decisionRows) details(chosen *result.Cell) []string {
@@ -137,7 +137,7 @@ func (d decisionRows) peakWinner(chosen *result.Cell) string {
 	if peak == nil || chosen.HighestPeak {
 		return ""
 	}
-	but, cost := "costs more at the SLO", plotted(chosen.PerRequest)
+	but, cost := "costs more at the SLO", orNaN(chosen.PerRequest)
 	switch {
 	case !peak.Eligible:
 		but = "is not eligible (" + peak.Reason + ")"

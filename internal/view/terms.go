@@ -59,5 +59,5 @@ func (t terms) markedAtSLO(m result.Metric) string { return t.atSLO(m) + " (SLO)
 
 func (t terms) limitRule(m result.Metric) Rule {
 	limit := t.LimitMS(m)
-	return Rule{At: plotted(limit), Label: "SLO " + Milliseconds.say(limit), Good: -1}
+	return Rule{At: orNaN(limit), Label: "SLO " + Milliseconds.say(limit), Good: -1}
 }

@@ -47,7 +47,7 @@ func (v Value) blank() bool { return v.Text == "" && v.Number == nil && !v.NotRe
 // Unit says what a number is, and so how it is written.
 type Unit string
 
-// The units. The last four are the loads of the scenarios.
+// The units. The last four are loads, and are named for their scenarios.
 const (
 	Plain        Unit = "plain"   // to three digits; its head or its sentence has the unit
 	Setting      Unit = "setting" // with every digit
@@ -81,8 +81,12 @@ func (u Unit) Format(x float64) string {
 		return pick(x < 0, "−", "+") + words.Percent(math.Abs(x))
 	case RequestCost:
 		return words.PerThousand(x)
-	case Streams, ArrivalRate, InFlight, PerQuery:
+	case Streams, ArrivalRate:
 		return words.Load(x, string(u))
+	case InFlight:
+		return words.Exact(x) + " requests in flight"
+	case PerQuery:
+		return words.Exact(x) + " samples per query"
 	}
 	return words.Figure(x)
 }

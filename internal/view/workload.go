@@ -120,6 +120,6 @@ func cheapestFirst(cells []*result.Cell) []*result.Cell {
 		if (a.PerRequest == nil) != (b.PerRequest == nil) {
 			return pick(a.PerRequest == nil, 1, -1)
 		}
-		return cmp.Or(cmp.Compare(plotted(a.PerRequest), plotted(b.PerRequest)), cmp.Compare(a.Position, b.Position))
+		return cmp.Or(cmp.Compare(orNaN(a.PerRequest), orNaN(b.PerRequest)), cmp.Compare(a.Position, b.Position))
 	})
 }
