@@ -126,3 +126,13 @@ func TestWhatASealedRunIsOlderThanIsNotRecorded(t *testing.T) {
 	must(t, os.Remove(filepath.Join(tables[0], "crossovers.parquet")))
 	everyRenderer(t, store, []string{"fast", "400", "not recorded", "0.0250"}, []string{"Not recorded", "older than these tables: crossovers."})
 }
+
+func TestWithNoRowsOfTheWorkloadItsShapeIsThatOfTheRequests(t *testing.T) {
+	var page strings.Builder
+	run(t.Context(), []string{"report", "--format", "html", "--store", cannedRun(t, row.Cell{SLO: "p90 e2e ≤ 1s", E2ELimitNS: 1e9})}, &page, &page)
+	for _, want := range []string{"share of valid requests", "100 %: 100 input tokens", "100 %: 10 output tokens"} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("%q is missing from:\n%.3000s", want, &page)
+		}
+	}
+}
