@@ -183,16 +183,13 @@ func (r *runner) benches() []*rig.Bench {
 	for _, name := range short {
 		width = max(width, len(name))
 	}
-	here := currentJob()
 	var benches []*rig.Bench
 	for _, c := range r.cells {
-		b := &rig.Bench{
+		benches = append(benches, &rig.Bench{
 			Experiment: r.experiment, Cell: c, Label: runewidth.FillRight(short[c.Name], width),
 			Workload: r.inputs.Workloads[c.Workload.Name], Sets: r.inputs.SetsOf(c.Workload.Name), Settings: r.inputs.Settings,
-			Checkpoint: r.inputs.Checkpoints[c.Checkpoint.Path], Program: r.options.Program, Secrets: r.secrets,
-		}
-		b.Job.ID, b.Job.Node = here.ID, here.Node
-		benches = append(benches, b)
+			Checkpoint: r.inputs.Checkpoints[c.Checkpoint.Path], Program: r.options.Program, Secrets: r.secrets, JobFacts: jobFacts,
+		})
 	}
 	return benches
 }

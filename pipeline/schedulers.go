@@ -2,9 +2,11 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 
 	"assay/internal/batch"
 	"assay/internal/batch/slurm"
+	"assay/internal/row"
 )
 
 // schedulers are the kinds of cluster that can measure a cell. Its hardware says which one does.
@@ -16,4 +18,11 @@ func currentJob() (place batch.Place) {
 		place = cmp.Or(place, s.Here())
 	}
 	return place
+}
+
+func jobFacts(ctx context.Context) (facts []row.Fact) {
+	for _, s := range schedulers {
+		facts = append(facts, s.Facts(ctx)...)
+	}
+	return facts
 }

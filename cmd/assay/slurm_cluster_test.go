@@ -53,6 +53,7 @@ NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port={port2} CPUs=2 Features=
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 PartitionName=all Nodes=n1,n2 Default=YES
+PartitionName=crowded Nodes=n1 OverSubscribe=FORCE:2
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 `
 

@@ -60,6 +60,7 @@ func TestSlurmGivesTheTablesOfALocalRun(t *testing.T) {
 	}
 	remote.want("select hardware, observed, count(*) from facts join cells using (cell) where fact = 'slurm_node' group by all order by all", "large,n2,2; small,n1,2")
 	remote.want("select observed from facts where fact = 'slurm_job' order by all", strings.Join(c.queue("%i"), "; "))
+	remote.want("select distinct observed from facts where fact in ('slurm_oversubscribe', 'slurm_other_jobs', 'caveat_shared_node') order by all", "0; NO")
 	if shown := c.slurm("scontrol", "show", "job", "1"); !strings.Contains(shown, "OverSubscribe=NO") || !strings.Contains(shown, "Comment=it's $(touch pwned) %j;") {
 		t.Errorf("the job is not exclusive, or lost its comment:\n%s", shown)
 	}
@@ -72,6 +73,13 @@ func TestSlurmGivesTheTablesOfALocalRun(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(remote.home, "pwned")); err == nil || logs != 8 {
 		t.Errorf("a shell read our text, or the four jobs and their servers left %d logs", logs)
 	}
+}
+
+func TestSlurmPartitionThatForcesSharingGetsACaveat(t *testing.T) {
+	l, server := startCluster(t).heldExperiment(`{partition: "crowded"}`)
+	server.open()
+	l.start("--only", "warm").exits(0, "OverSubscribe=FORCE:2")
+	l.want("select count(*) from caveats where kind = 'shared_node'", "1")
 }
 
 const countedTrials = "select repeat, count(*) from trials t join cells using (cell, machine) where t.status = 'complete' group by all order by all"

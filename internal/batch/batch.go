@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"assay/internal/row"
 	"assay/internal/spec"
 )
 
@@ -15,6 +16,8 @@ type Scheduler interface {
 	Options(*spec.Hardware) map[string]any
 	// Here is the job that this process runs in, if any.
 	Here() Place
+	// Facts are what a run records of that job: where it is, and whether it has its node to itself.
+	Facts(context.Context) []row.Fact
 	// Submit fails with a *Refusal, or else leaves it open whether the job exists.
 	Submit(context.Context, Job) (id string, err error)
 	// List has every job with the prefix that has not ended, and may have some that have.

@@ -36,8 +36,8 @@ type Bench struct {
 	Checkpoint string
 	// Program is what "{assay}" stands for in an engine's command.
 	Program string
-	// Job is the batch job that this process runs in, if any.
-	Job      struct{ ID, Node string }
+	// JobFacts, if set, describes the batch job that this process runs in.
+	JobFacts func(context.Context) []row.Fact
 	Record   record.CellRecord
 	Secrets  *secret.Set
 	Progress *progress.Reporter

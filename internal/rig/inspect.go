@@ -25,8 +25,11 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	subject := facts.Subject{Cell: b.Cell, Site: b.site(), Deployment: b.server.deployment}
 	err := b.inspectModel(ctx, subject, &f)
 	subject.Host(&f, b.server.cell)
-	f.Note("slurm_job", b.Job.ID)
-	f.Note("slurm_node", b.Job.Node)
+	if b.JobFacts != nil {
+		for _, fact := range b.JobFacts(ctx) {
+			f.Note(fact.Fact, fact.Observed)
+		}
+	}
 	b.server.cards = subject.Cards(&f, b.server.cardsBefore)
 	b.Machine, b.Startup = f.Fingerprint(subject.Deployment.Local()), subject.Deployment.Startup()
 

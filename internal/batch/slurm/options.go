@@ -102,6 +102,6 @@ func overruled(variable string) bool {
 func environment(environ []string) []string {
 	return slices.DeleteFunc(environ, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return overruled(name) || strings.HasPrefix(name, "SQUEUE_") || strings.HasPrefix(name, "SCANCEL_") || name == restartCount
+		return overruled(name) || strings.HasPrefix(name, "SQUEUE_") || strings.HasPrefix(name, "SINFO_") || strings.HasPrefix(name, "SCANCEL_") || name == restartCount
 	})
 }

@@ -128,3 +128,45 @@ func FuzzQueue(f *testing.F) {
 		}
 	})
 }
+
+func TestAJobThatCanNeverStartIsUnfit(t *testing.T) {
+	for want, reasons := range map[batch.State]string{
+		batch.Unfit: "InvalidAccount InvalidQOS AccountNotAllowed QOSNotAllowed PartitionConfig MaxMemPerLimit QOSMinGRES " +
+			"QOSMinCpuNotSatisfied QOSMaxMemoryPerNode AssocMaxGRESPerNode QOSMaxWallDurationPerJobLimit",
+		batch.Queued: "Priority QOSMaxJobsPerUserLimit QOSMaxNodePerUserLimit AssocGrpGRES PartitionDown PartitionInactive JobHeldAdmin JobHeldUser",
+	} {
+		for reason := range strings.FieldsSeq(reasons) {
+			job := parseQueue("1|PENDING||ours|"+reason, "ours")[0]
+			held := strings.HasPrefix(reason, "JobHeld") || reason == "PartitionDown" || reason == "PartitionInactive"
+			if job.State != want || strings.Contains(job.Text, "a person") != held {
+				t.Errorf("%s: got %+v", reason, job)
+			}
+		}
+	}
+	if job := parseQueue("1|RESV_DEL_HOLD||ours|Reservation r1 was deleted", "ours")[0]; job.State != batch.Unfit || !strings.Contains(job.Text, "r1 was deleted") {
+		t.Errorf("got %+v", job)
+	}
+}
+
+func TestANodeThatMayBeSharedGetsACaveat(t *testing.T) {
+	t.Setenv("SLURM_JOB_ID", "7")
+	t.Setenv("SLURMD_NODENAME", "n1")
+	t.Setenv("SLURM_JOB_PARTITION", "p")
+	for _, c := range []struct{ sinfo, squeue, want string }{
+		{"echo NO", "echo 7", ""},
+		{"echo YES:4", "echo 7", ""},
+		{"echo FORCE:4", "echo 7", "OverSubscribe=FORCE:4"},
+		{"echo NO", "echo 7; echo 8; echo 17", "2 other jobs"},
+		{"echo denied >&2; exit 1", "echo 7", "did not say whether other jobs share the node: denied"},
+	} {
+		stub(t, "sinfo", c.sinfo)
+		path := os.Getenv("PATH")
+		stub(t, "squeue", c.squeue)
+		t.Setenv("PATH", strings.Split(path, ":")[0]+":"+os.Getenv("PATH"))
+		facts := Cluster{}.Facts(t.Context())
+		last := facts[len(facts)-1]
+		if (last.Fact == "caveat_shared_node") != (c.want != "") || !strings.Contains(last.Observed, c.want) {
+			t.Errorf("%s, %s: got %v", c.sinfo, c.squeue, facts)
+		}
+	}
+}

@@ -35,26 +35,39 @@ type Repo struct {
 
 // Find returns the repository that dir is in, or nil if there is none.
 func Find(dir string) (*Repo, error) {
+	root, err := Top(dir)
+	if root == "" {
+		return nil, err
+	}
+	r, dot := &Repo{Root: root}, filepath.Join(root, ".git")
+	info, err := os.Stat(dot)
+	if err == nil {
+		err = r.open(dot, info.IsDir())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the git repository at %s: %w", root, err)
+	}
+	return r, nil
+}
+
+// Top is the top of the working tree that dir is in, or "" if there is none. It is found even where the repository cannot be read.
+func Top(dir string) (string, error) {
 	root, err := filepath.Abs(dir)
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	for ; ; root = filepath.Dir(root) {
 		dot := filepath.Join(root, ".git")
 		// Like git, pass over a .git folder that has no HEAD.
 		_, noHead := os.Lstat(filepath.Join(dot, "HEAD"))
 		if info, err := os.Stat(dot); err == nil && (!info.IsDir() || !errors.Is(noHead, fs.ErrNotExist)) {
-			r := &Repo{Root: root}
-			if err := r.open(dot, info.IsDir()); err != nil {
-				return nil, fmt.Errorf("read the git repository at %s: %w", root, err)
-			}
-			return r, nil
+			return root, nil
 		}
 		if root == filepath.Dir(root) {
-			return nil, nil
+			return "", nil
 		}
 	}
 }

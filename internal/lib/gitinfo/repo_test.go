@@ -105,6 +105,11 @@ func TestUnreadableRepositoryIsAnError(t *testing.T) {
 		if r, err := Find(dir); err == nil {
 			t.Errorf("%s: got %+v", name, r)
 		}
+		sh(t, dir, "mkdir below")
+		want, _ := filepath.EvalSymlinks(dir)
+		if top, err := Top(filepath.Join(dir, "below")); top != want {
+			t.Errorf("%s: the top is %q, %v", name, top, err)
+		}
 	}
 }
 
