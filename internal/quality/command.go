@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 )
 
@@ -55,7 +56,7 @@ func RunCommand(ctx context.Context, argv []string, dir string, answers []Answer
 		_ = cmd.Cancel() // the group may be gone by now
 		fallthrough
 	case err == nil:
-		scores, err = parseScores(string(stdout.text), answers)
+		scores, err = parseScores(stdout.text, answers)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("scorer %s: %w%s", argv[0], err, stderr.note())
@@ -82,14 +83,18 @@ func encodeAnswers(answers []Answer) (*bytes.Buffer, error) {
 	return &input, nil
 }
 
-func parseScores(text string, answers []Answer) ([]float64, error) {
+func parseScores(printed []byte, answers []Answer) ([]float64, error) {
 	waiting := map[string][]int{} // by id, the positions that have no score yet
 	for i, a := range answers {
 		id := strconv.Itoa(a.Index)
 		waiting[id] = append(waiting[id], i)
 	}
+	text, err := charset.Decode(printed)
+	if err != nil {
+		return nil, err
+	}
 	scores, n, number := make([]float64, len(answers)), 0, 0
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(string(text)) {
 		number++
 		if line = strings.TrimSpace(line); line == "" {
 			continue

@@ -204,6 +204,6 @@ func FuzzScorers(f *testing.F) {
 			}
 			_ = Check(name, "", []Item{{Expected: []string{expected}}})
 		}
-		_, _ = parseScores(output, make([]Answer, 2))
+		_, _ = parseScores([]byte(output), make([]Answer, 2))
 	})
 }

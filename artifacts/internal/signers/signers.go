@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"assay/internal/lib/charset"
 )
 
 // List is the lines of one file.
@@ -30,7 +30,7 @@ type entry struct {
 // Read refuses a file with a line that it does not understand, since that line may have been a restriction.
 func Read(r io.Reader) (List, error) {
 	var list List
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(charset.NewReader(r))
 	for n := 1; lines.Scan(); n++ {
 		line := strings.TrimSpace(lines.Text())
 		if line == "" || line[0] == '#' {
