@@ -101,6 +101,9 @@ func (c *cellRecord) filesOf(trial int64) layout.Files {
 func (c *cellRecord) Outputs(trial int64) (outputs []row.Output, scores []row.Score, err error) {
 	files := c.filesOf(trial)
 	err = cmp.Or(readRows(c.w.Run, files, &outputs), readRows(c.w.Run, files, &scores))
+	for i := range scores {
+		scores[i].ScorerVersion = cmp.Or(scores[i].ScorerVersion, firstScorerVersion)
+	}
 	return outputs, scores, err
 }
 

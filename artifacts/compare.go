@@ -66,13 +66,8 @@ func Compare(a, b Side) (*Comparison, error) {
 		return nil, errors.New("these cannot be compared, since they differ in:\n  " + strings.Join(slices.Compact(differences), "\n  "))
 	}
 	attach := func(ctx context.Context, db *duck.DB) error {
-		paths, err := bothTables(ctx, a.Run, b.Run)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(db.CreateViews(ctx, paths),
-			db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)),
-			db.Run(ctx, script.Making("positive", "comparisons", "quality_comparisons", "crossovers")))
+		steps, needs := comparisonSteps()
+		return cmp.Or(attachBoth(ctx, db, a.Run, b.Run, needs), db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)), db.Run(ctx, steps))
 	}
 	return &Comparison{database: database{attach: attach}, a: a.Run, b: b.Run, Unmatched: unmatched}, nil
 }
@@ -146,6 +141,10 @@ func unlike(before, after *row.Declaration, p pair) []string {
 			if x.Workload == a.Workload && y.Workload == b.Workload && x.Eval == y.Eval {
 				differ("quality set "+x.Eval, fmt.Sprintf("items %.12s", x.Content), fmt.Sprintf("items %.12s", y.Content))
 				differ("scorer of "+x.Eval, strings.TrimSpace(x.Scorer+" "+x.Setting), strings.TrimSpace(y.Scorer+" "+y.Setting))
+				if x.Scorer == y.Scorer && x.ScorerVersion != y.ScorerVersion {
+					differences = append(differences, fmt.Sprintf("version of the %s scorer of %s: %d against %d; `assay derive` scores a run again with the latest",
+						x.Scorer, x.Eval, x.ScorerVersion, y.ScorerVersion))
+				}
 				differ("maxOutput of "+x.Eval, x.MaxOutput, y.MaxOutput)
 			}
 		}
@@ -153,20 +152,28 @@ func unlike(before, after *row.Declaration, p pair) []string {
 	return differences
 }
 
-func bothTables(ctx context.Context, a, b *Run) (map[string][]string, error) {
-	files := map[string][]string{}
+// comparisonSteps gives the SQL of a comparison, and what each side must have for it.
+func comparisonSteps() (duck.Script, []duck.Need) {
+	steps, needs := graph.Making("comparisons", "quality_comparisons", "crossovers")
+	// These can be queried in a comparison, with the rows of both sides.
+	for _, table := range []string{"declared_cells", "cells", "points", "repeats", "noise", "capacity", "decision", "quality", "answers", "buckets"} {
+		needs = append(needs, duck.Need{Table: table})
+	}
+	return steps, slices.DeleteFunc(needs, func(need duck.Need) bool { return need.Table == "pairs" || need.Table == "rivals" })
+}
+
+func attachBoth(ctx context.Context, db *duck.DB, a, b *Run, needs []duck.Need) error {
+	both := map[string][]string{}
 	for _, run := range slices.CompactFunc([]*Run{a, b}, func(x, y *Run) bool { return x.Info.RunID == y.Info.RunID }) {
-		tables, err := run.tablePaths(ctx)
-		raw, rawErr := run.rawPaths(ctx)
-		if err := cmp.Or(err, rawErr); err != nil {
-			return nil, err
+		paths, err := run.pathsMeeting(ctx, db, needs)
+		if err != nil {
+			return fmt.Errorf("run %s: %w", run.Info.RunID, err)
 		}
-		tables["declared_cells"] = raw["declared_cells"]
-		for _, name := range []string{"declared_cells", "cells", "points", "repeats", "noise", "capacity", "decision", "quality", "answers", "buckets"} {
-			files[name] = append(files[name], tables[name]...)
+		for table := range paths {
+			both[table] = append(both[table], paths[table]...)
 		}
 	}
-	return files, nil
+	return db.CreateViews(ctx, both)
 }
 
 // pairsSQL stands in for the run's own pairs. Repeats are paired when they were dealt the same work.

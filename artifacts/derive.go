@@ -1,46 +1,66 @@
 package artifacts
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"embed"
-	"io"
-	"path/filepath"
-	"sync"
+	"fmt"
 
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
-	"assay/internal/lib/durable"
 	"assay/internal/row"
 )
 
 //go:embed sql/*.sql
 var sqlFiles embed.FS
 
-var script = func() duck.Script {
-	s, err := duck.ReadScript(sqlFiles, "sql")
+// graph is the files of sql/.
+var graph = func() duck.Graph {
+	files, err := duck.ReadScript(sqlFiles, "sql")
 	if err != nil {
 		panic(err)
 	}
-	return s
+	return files.Graph()
 }()
 
-var scriptIndex = sync.OnceValue(script.Index)
+// script is what a run is sealed with: every file of sql/, over every raw table.
+var script = withViews(graph.Script(), layout.RawTables)
+
+// withViews ends the first file, which says where raw files are found, with a view of each table.
+func withViews(files duck.Script, tables []layout.RawTable) duck.Script {
+	files[0].Text += "\n"
+	for _, table := range tables {
+		files[0].Text += fmt.Sprintf("create view %s as from raw(%s);\n", table.Name, duck.Literal(table.Name))
+	}
+	return files
+}
 
 // queryRaw derives, from some of a run's raw files, only what a query reads.
 func queryRaw(ctx context.Context, run storage.Backend, files layout.Files, query string) (*row.Table, error) {
-	paths, err := storage.LocalTables(ctx, run, files)
-	if err != nil {
-		return nil, err
-	}
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	if err := db.Derive(ctx, paths, scriptIndex().For(query)); err != nil {
+	named, err := db.TablesIn(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	steps, inputs := graph.For(named...)
+	var raw []layout.RawTable
+	paths := map[string][]string{}
+	for _, name := range inputs {
+		if table, ok := layout.RawTableNamed(name); ok {
+			raw = append(raw, table)
+			if paths[name], err = storage.LocalPaths(ctx, run, files[name]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := db.Derive(ctx, paths, withViews(steps, raw)); err != nil {
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, query)
@@ -54,11 +74,16 @@ func HourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, e
 		return nil, err
 	}
 	defer db.Close()
-	path := filepath.Join(db.Scratch, "cells.parquet")
-	if err := durable.Write(path, storage.ReadOnly, func(w io.Writer) error { return columnar.Write(w, columnar.Key{}, cells) }); err != nil {
+	var declared bytes.Buffer
+	if err := columnar.Write(&declared, columnar.Key{}, cells); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(db.CreateViews(ctx, map[string][]string{"declared_cells": {path}}), db.Run(ctx, script.Making("prices"))); err != nil {
+	path, err := db.ScratchFile("cells.parquet", declared.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	steps, _ := graph.Making("prices")
+	if err := cmp.Or(db.CreateViews(ctx, map[string][]string{"declared_cells": {path}}), db.Run(ctx, steps)); err != nil {
 		return nil, err
 	}
 	_, rows, err := db.Query(ctx, "select cell, per_hour from prices where per_hour is not null")

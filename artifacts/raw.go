@@ -38,6 +38,9 @@ func (r *Run) rawPaths(ctx context.Context) (map[string][]string, error) {
 	return storage.LocalTables(ctx, r.files, counted)
 }
 
+// firstScorerVersion is what a null scorer_version means.
+const firstScorerVersion = 1
+
 // declaration leaves the copies of the workloads and the quality sets, which can be large, unread unless they are asked for.
 func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
 	files, _, err := r.rawFiles()
@@ -50,6 +53,9 @@ func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
 		readRows(r, files, &d.Mixes), readRows(r, files, &d.Workloads))
 	if len(experiments) > 0 {
 		d.Experiment = experiments[0]
+	}
+	for i := range d.Evals {
+		d.Evals[i].ScorerVersion = cmp.Or(d.Evals[i].ScorerVersion, firstScorerVersion)
 	}
 	if withCopies {
 		paths, pathsErr := pathsOf[row.WorkloadRow](r, files)

@@ -137,7 +137,7 @@ func (r *Run) tablePaths(ctx context.Context) (map[string][]string, error) {
 // program's SQL, from what has been measured so far. Neither runs any SQL that the run holds.
 func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
 	sealed := r.Sealed()
-	paths, err := r.rawPaths(ctx)
+	paths, err := r.currentRawPaths(ctx, db)
 	if err != nil {
 		return err
 	}

@@ -93,8 +93,12 @@ func unionViews(members []member) (duck.Views, error) {
 		}
 	}
 	for _, table := range layout.RawTables {
-		views[table.Name] = func(ctx context.Context, _ *duck.DB) ([]string, error) {
-			return pathsIn(ctx, members, func(m member) ([]string, error) { return m.filesOf(table) })
+		views[table.Name] = func(ctx context.Context, db *duck.DB) ([]string, error) {
+			paths, err := pathsIn(ctx, members, func(m member) ([]string, error) { return m.filesOf(table) })
+			if err != nil {
+				return nil, err
+			}
+			return withCurrentColumns(db, table, paths)
 		}
 	}
 	return views, nil

@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -168,6 +169,9 @@ func (s *Store) reopen(run *Run, claim *record.Claim) (*writer, error) {
 	default:
 		err = w.removeOrphansOf(claim.Cells)
 	}
+	if err == nil {
+		err = w.addNewColumns()
+	}
 	if err != nil {
 		w.Close()
 		return nil, err
@@ -256,7 +260,8 @@ func (w *writer) storeTables(ctx context.Context) error {
 		}
 	}
 	for _, table := range script.Tables() {
-		saved, err := db.Save(ctx, table)
+		saved := filepath.Join(db.Scratch, table+".parquet")
+		err := db.Save(ctx, table, saved)
 		if err == nil {
 			err = storage.PutCopy(w.files, layout.Table(table), saved)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"assay/internal/quality"
 	"assay/internal/request"
+	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
 )
@@ -28,7 +29,12 @@ func Rescore(ctx context.Context, b *rig.Bench) error {
 func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 	outputs, earlier, err := b.Record.Outputs(t.Trial)
 	// Only the two identical passes bear on the noise floor, and a judge may be dear.
-	if err != nil || t.Variant == "other_load" && t.Stage == "disagreement" {
+	if err != nil || len(outputs) == 0 || len(b.Sets) == 0 || t.Variant == "other_load" && t.Stage == "disagreement" {
+		return err
+	}
+	// A run that is resumed goes on with the versions that it began with, whatever is the latest now.
+	versions, err := result.ReadScorerVersions(ctx, b.Record.Only(func(row.Trial) bool { return false }))
+	if err != nil {
 		return err
 	}
 	var scores []row.Score
@@ -36,17 +42,17 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 		q := b.Experiment.Stages.Quality[name]
 		scored := map[int64]bool{}
 		for _, s := range earlier {
-			scored[s.Request] = scored[s.Request] || s.Scorer == q.Scorer && s.Setting == b.Settings[name]
+			scored[s.Request] = scored[s.Request] || s.Scorer == q.Scorer && s.ScorerVersion == versions[name] && s.Setting == b.Settings[name]
 		}
 		var answers []quality.Answer
 		first := len(scores)
 		for _, o := range outputs {
 			if o.Eval == name && o.Outcome == string(request.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
 				answers = append(answers, quality.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
-				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, Setting: b.Settings[name]})
+				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, ScorerVersion: versions[name], Setting: b.Settings[name]})
 			}
 		}
-		values, err := judge(ctx, b, name, answers)
+		values, err := judge(ctx, b, name, versions[name], answers)
 		if err != nil {
 			return fmt.Errorf("scoring %s: %w", name, err)
 		}
@@ -60,7 +66,7 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 	return b.Record.Score(t.Trial, scores)
 }
 
-func judge(ctx context.Context, b *rig.Bench, set string, answers []quality.Answer) ([]float64, error) {
+func judge(ctx context.Context, b *rig.Bench, set string, version int64, answers []quality.Answer) ([]float64, error) {
 	q := b.Experiment.Stages.Quality[set]
 	if answers == nil {
 		return nil, nil
@@ -69,7 +75,7 @@ func judge(ctx context.Context, b *rig.Bench, set string, answers []quality.Answ
 		b.Doing("scoring " + set)
 		return quality.RunCommand(ctx, q.Command, b.Experiment.Dir, answers)
 	}
-	scorer, err := quality.NewScorer(q.Scorer, 1, q.Pattern)
+	scorer, err := quality.NewScorer(q.Scorer, version, q.Pattern)
 	if err != nil {
 		return nil, err
 	}

@@ -1,3 +1,4 @@
+-- needs: nothing
 -- Each statistic that the tables use, defined once.
 
 -- A parallel sum of doubles depends on thread timing; a sorted one does not.
@@ -51,6 +52,9 @@ create temp macro judged(ratio, low, high, margin, direction) as case
     when low >= 1 - margin and high <= 1 + margin then 'equivalent'
     else 'within_noise'
 end;
+
+-- The bucket, from 1, that an output length falls in.
+create temp macro bucket_of(tokens, edges) as 1 + len([edge for edge in edges if edge < tokens]);
 
 -- Numbers inside sentences.
 create temp macro said(x) as coalesce(printf('%g', x::double), 'unknown');

@@ -1,6 +1,8 @@
+-- needs: declared_cells(git_commit, run_id, cell, position, model, precision, serving, hardware, workload, baseline, simulated)
+-- needs: declared_cells(scenario, slo)
+-- needs: events(cell, event, kind, text, machine)
+-- needs: facts(cell, event, fact, observed)
 -- A row is a cell: what was declared, and how its measurement ended.
-create temp view this as select git_commit, run_id from experiment;
-
 create table cells as
 with latest as (
     select cell,

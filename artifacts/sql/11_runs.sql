@@ -1,3 +1,5 @@
+-- needs: cells(status, simulated)
+-- needs: experiment(git_commit, run_id, experiment, dirty, started_at, parent_run_id)
 -- The one row is the run.
 create table runs as
 select git_commit, run_id, experiment, dirty,

@@ -1,3 +1,7 @@
+-- needs: declared_cells(cell, percentile, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
+-- needs: events(cell, event, kind, machine)
+-- needs: requests(*)
+-- needs: trials(*)
 -- A row of `timed` is a request of a trial that counts, with its latencies.
 -- A trial counts when it is complete and ran on the machine that its cell was last provisioned on.
 create temp table counted as

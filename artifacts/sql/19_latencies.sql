@@ -1,3 +1,7 @@
+-- needs: counted(cell, trial, stage, load, repeat, scenario, window_start_ns, window_end_ns, in_points)
+-- needs: declared_cells(git_commit, run_id, cell, slo, percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns)
+-- needs: declared_cells(stall_limit_ns)
+-- needs: timed(*)
 -- A row of `latencies` is a request of a point. Percentiles take several passes over the requests, so this is the one
 -- table that is as long as they are. It is kept narrow, and nothing else reads the chunk gaps.
 

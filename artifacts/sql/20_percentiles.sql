@@ -1,3 +1,5 @@
+-- needs: latencies(point, trial, measured, valid, ttft_ns, tpot_ns, e2e_ns, stall_ns, credit_inside)
+-- needs: windows(point, trial, repeated, percentile, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
 -- A row of `percentiles` is a point (its trial is null) or one trial of it, with a summary of each latency.
 -- A point that was not repeated has only its own row, which serves for its trial too.
 

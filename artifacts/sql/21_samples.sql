@@ -1,3 +1,10 @@
+-- needs: credited(trial, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns, outcome, scheduled_ns, first_token_ns)
+-- needs: credited(last_token_ns, end_ns, input_tokens, output_tokens, requested_tokens, cached_tokens, asked_input_tokens)
+-- needs: credited(unstreamed_tokens, token_source, client_ttft_delay_ns, client_delay_ns, valid, measured, ttft_ns, tpot_ns)
+-- needs: credited(e2e_ns, stall_ns, point, lag_ns, good, credit, credit_from_sent)
+-- needs: percentiles(point, trial, credited_inside, ttft_inside, tpot_inside, e2e_inside, stall_inside, ttft, tpot, e2e, stall)
+-- needs: windows(point, cell, stage, load, trial, trials, repeat, scenario, window_s, repeated, git_commit, run_id, slo)
+-- needs: windows(percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
 -- A row of `samples` is a point (its trial is null) or one trial of it, with every figure and the verdict.
 
 -- A limit holds when enough requests, of those where it is defined and of the failures, are inside it.

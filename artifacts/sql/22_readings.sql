@@ -1,3 +1,6 @@
+-- needs: counted(cell, trial, stage, load, window_start_ns, window_end_ns, in_points)
+-- needs: telemetry(cell, trial, at_ns, metric, device, value)
+-- needs: this(git_commit, run_id)
 -- A row is one telemetry metric of one device over the measured windows of a point.
 -- Between two samples a value is taken to move in a straight line.
 create table readings as

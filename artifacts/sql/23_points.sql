@@ -1,3 +1,6 @@
+-- needs: facts(cell, fact)
+-- needs: readings(cell, stage, load, metric, device, mean, min, max, rise, covered_s)
+-- needs: samples(*)
 -- A row is a point: the trials of one cell, stage and load, pooled, with what the server and the hardware said meanwhile.
 create table points as
 with devices as (

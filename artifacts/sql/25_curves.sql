@@ -1,3 +1,5 @@
+-- needs: points(cell, stage, load, verdict, output_tokens_per_s)
+-- needs: this(*)
 -- A row is a cell's throughput curve, read from its sweep or from imported benchmarks.
 create table curves as
 with sweep as (

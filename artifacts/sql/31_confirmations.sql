@@ -1,3 +1,7 @@
+-- needs: declared_cells(cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
+-- needs: experiment(repeats)
+-- needs: noise(cell, stage, load, metric, upper_bound)
+-- needs: points(git_commit, run_id, cell, stage, load, trials, verdict)
 -- A row is a load that was repeated to confirm it. It held if the pooled point passes
 -- and so does the one-sided 95 % upper bound of each limited metric, there or at a higher load.
 create table confirmations as

@@ -1,3 +1,11 @@
+-- needs: cells(cell, scenario, slo, machine)
+-- needs: confirmations(cell, load, held)
+-- needs: counted(cell, stage, slo)
+-- needs: events(cell, kind, machine)
+-- needs: experiment(margin, search)
+-- needs: noise(cell, stage, load, metric, low, high)
+-- needs: points(cell, stage, load, valid_requests, verdict, requests_per_s)
+-- needs: this(*)
 -- A row is a swept cell's capacity: the load at which its cost is taken, and the range of its throughput.
 create table capacity as
 -- A search confirms the SLO that it ran under, and no other. One that skipped its confirmation counts as a plain sweep.

@@ -1,3 +1,5 @@
+-- needs: this(*)
+-- needs: timed(cell, stage, variant, ready_ns, valid, measured, ttft_ns, e2e_ns)
 -- A row is a cell's first requests of one kind: after a start, or after idleness.
 create table cold as
 select this.*, cell, variant as kind, count(*) as samples, count(*) filter (valid) as valid_samples,

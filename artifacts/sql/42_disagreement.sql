@@ -1,3 +1,5 @@
+-- needs: scored(cell, stage, variant, load, request, valid, text)
+-- needs: this(*)
 -- A row is a cell: how often the same prompt got another text, at the same load and at four times that.
 -- Only prompts that were answered in all three passes count.
 create temp macro first_difference(a, b) as

@@ -1,3 +1,7 @@
+-- needs: cells(cell, workload, baseline)
+-- needs: declared_evals(workload, eval, scorer, graded, floor, relative_floor)
+-- needs: scored(cell, stage, variant, load, eval, item, valid, score, output_tokens, e2e_ns)
+-- needs: this(*)
 -- A row is a cell's score on one quality set, held against its floor.
 create table quality as
 with means as (

@@ -1,6 +1,7 @@
+-- needs: experiment(git_commit, run_id, edges)
+-- needs: latencies(*)
+-- needs: windows(point, cell, stage, load, trial)
 -- A row is the measured requests of one point whose output length falls in one bucket.
-create temp macro bucket_of(tokens, edges) as 1 + len([edge for edge in edges if edge < tokens]);
-
 create temp macro bucket_spread(ns) as {n: count(ns), mean: avg(ns), marks: quantile_disc(ns, [0.50, 0.95])};
 
 -- Lengths are few and requests many.

@@ -1,3 +1,11 @@
+-- needs: cells(cell, workload)
+-- needs: experiment(edges)
+-- needs: latencies(point, measured, valid, tokens)
+-- needs: mixes(mix, bucket, output_tokens, weight)
+-- needs: point_numbers(point, cell)
+-- needs: this(*)
+-- needs: workload_rows(workload, output_tokens, weight, messages)
+-- needs: workloads(workload)
 -- A row is the share of requests that one mix puts in one bucket. The mix "workload" is the workload's own.
 create table weights as
 with given as (

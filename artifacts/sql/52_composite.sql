@@ -1,3 +1,10 @@
+-- needs: bucket_figures(point, bucket, requests, valid_requests, ttft, tpot, e2e)
+-- needs: bucketed(point, ttft_ns, tpot_ns, e2e_ns, bucket)
+-- needs: cells(cell, workload)
+-- needs: point_numbers(point, cell, stage, load)
+-- needs: point_spreads(point, ttft, tpot, e2e)
+-- needs: this(*)
+-- needs: weights(workload, mix, bucket, share)
 -- A row is one metric of one point under one mix: the mixture in which a request of bucket b weighs w_b / n_b.
 -- A failure is infinitely slow, so a mean that includes one, or a percentile that lands on one, is null.
 

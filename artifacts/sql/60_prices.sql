@@ -1,3 +1,5 @@
+-- needs: declared_cells(cell, cards, interruptible, currency, price_basis, per_hour, per_million_input, per_million_output)
+-- needs: declared_cells(purchase, lifetime_years, power_kw, per_kwh, pue, overhead_per_year)
 -- A row of `prices` is what a cell's system costs: by the hour, from ownership or as quoted, or else by the token.
 create temp table prices as
 select cell, currency, per_million_input, per_million_output, cards, interruptible, price_basis,

@@ -1,3 +1,8 @@
+-- needs: events(cell, held_ns)
+-- needs: prices(cell, currency, per_million_input, per_million_output, per_hour)
+-- needs: requests(cell, input_tokens, output_tokens)
+-- needs: this(*)
+-- needs: trials(cell, held_ns)
 -- A row is what measuring one cell took, interrupted trials included. A derived run counts its parent's too.
 create table spend as
 with held as (

@@ -1,3 +1,14 @@
+-- needs: capacity(cell, stage, load, requests_per_s, requests_per_s_low, requests_per_s_high)
+-- needs: cells(cell, machine)
+-- needs: cold(cell, kind, ready_p50_ms)
+-- needs: counted(cell, stage, load, length_ns)
+-- needs: events(cell, kind, machine, ready_ns)
+-- needs: experiment(utilization, demand_per_hour)
+-- needs: latencies(point, valid, tokens)
+-- needs: points(cell, stage, load, requests_per_s, output_tokens_per_s, input_tokens_per_s)
+-- needs: prices(cell, currency, per_million_input, per_million_output, cards, interruptible, price_basis, per_hour, pricing)
+-- needs: this(*)
+-- needs: windows(point, cell, stage, load, trial)
 -- A row is what a cell costs at its capacity. Price and throughput come from the same cell.
 create table costs as
 with whole_trials as (

@@ -1,3 +1,5 @@
+-- needs: points(git_commit, run_id, cell, stage, load, scenario, window_s, requests_per_s, output_tokens_per_s)
+-- needs: readings(cell, stage, load, metric, mean, rise, covered_s, coverage)
 -- A row is a point whose power was measured throughout its windows: at the wall, by the cards' own counters, or both.
 -- The two are never added or swapped: the cards' leaves out the rest of the system.
 create table energy as

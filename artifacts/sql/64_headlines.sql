@@ -1,3 +1,11 @@
+-- needs: capacity(cell, stage, load)
+-- needs: cells(git_commit, run_id, cell, workload, scenario, position)
+-- needs: costs(cell, load, cost_per_request, cost_per_million_output_tokens)
+-- needs: declared_cells(cell, scenario, everyday_load)
+-- needs: energy(cell, stage, load, wall_tokens_per_joule, wall_joules_per_stream, device_tokens_per_joule)
+-- needs: energy(device_joules_per_stream)
+-- needs: points(cell, stage, load, verdict, output_tokens_per_s, e2e_p90_ms)
+-- needs: timed(cell, trial, stage, load, scenario, scheduled_ns, end_ns, query, valid, measured)
 -- A row is a cell's headline: the one figure that its scenario is read by, and the point that it comes from.
 create table headlines as
 with chosen as (

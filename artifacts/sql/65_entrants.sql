@@ -1,3 +1,14 @@
+-- needs: capacity(cell, stage, load, confirmed, best_swept_load, best_possible_per_s, skipped)
+-- needs: cells(cell, workload, status, error, division, simulated, baseline, slo, context_length, position)
+-- needs: costs(*)
+-- needs: curves(cell, peak_load, peak_output_tokens_per_s)
+-- needs: declared_cells(cell, availability, currency)
+-- needs: declared_evals(workload, eval, floor, relative_floor)
+-- needs: experiment(margin, utilization, required_context_length, required_memory_headroom)
+-- needs: points(cell, stage, load, verdict, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, headroom, batch_mean)
+-- needs: points(memory_headroom)
+-- needs: prices(cell, per_hour)
+-- needs: quality(cell, eval, score, passed, floor)
 -- A row of `entrants` is a cell with its cost and what it missed, on what has been measured so far.
 -- It is beaten when its best possible cost is over the whole range of a confirmed cell that missed nothing, by more than the margin.
 -- A baseline never is, since the others are held against its range.

@@ -1,3 +1,8 @@
+-- needs: entrants(cell, workload, position, baseline, division, simulated, confirmed, skipped, status, quality_score, headroom)
+-- needs: entrants(batch_mean, peak_output_tokens_per_s, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, load)
+-- needs: entrants(requests_per_hour, cost_per_request, cost_per_request_low, cost_per_request_high)
+-- needs: entrants(cost_per_million_output_tokens, currency, margin, missed, beaten)
+-- needs: this(*)
 -- A row is a cell in the contest for its workload: what it costs, whether it may compete, and whether it won.
 create table decision as
 with standing as (

@@ -1,3 +1,5 @@
+-- needs: cells(git_commit, run_id, cell, workload, baseline, position)
+-- needs: experiment(margin)
 -- A row of `pairs` is a cell and what it is held against. `assay compare` makes its own, from one run or two,
 -- and then runs the same comparisons.
 create temp view pairs as

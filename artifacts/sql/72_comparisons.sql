@@ -1,3 +1,12 @@
+-- needs: capacity(run_id, cell, load)
+-- needs: decision(run_id, cell, feasible_load, cost_per_request, cost_per_request_low, cost_per_request_high, skipped)
+-- needs: declared_cells(run_id, cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
+-- needs: pairs(git_commit, run_id, cell, baseline_run_id, baseline, paired, margin)
+-- needs: points(run_id, cell, stage, load, verdict)
+-- needs: repeats(run_id, cell, stage, load, repeat, requests, valid_requests, requests_per_s, output_tokens_per_s, ttft_mean_ms)
+-- needs: repeats(ttft_p50_ms, ttft_p90_ms, ttft_p95_ms, ttft_p99_ms, ttft_at_slo_ms, tpot_mean_ms, tpot_p50_ms, tpot_p90_ms)
+-- needs: repeats(tpot_p95_ms, tpot_p99_ms, tpot_at_slo_ms, e2e_mean_ms, e2e_p50_ms, e2e_p90_ms, e2e_p95_ms, e2e_p99_ms)
+-- needs: repeats(e2e_at_slo_ms, stall_mean_ms, stall_p50_ms, stall_p90_ms, stall_p95_ms, stall_p99_ms, stall_at_slo_ms)
 -- A row is one metric of a cell against its baseline: the ratio cell / baseline, its interval, and the verdict.
 create table comparisons as
 -- The two are compared at one everyday load: on their noise repeats, or else on their single warm trials.

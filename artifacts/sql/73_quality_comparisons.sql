@@ -1,3 +1,6 @@
+-- needs: answers(run_id, cell, eval, item, score)
+-- needs: pairs(git_commit, run_id, cell, baseline_run_id, baseline, margin)
+-- needs: quality(run_id, cell, eval, score, noise_floor, graded)
 -- A row is a cell against its baseline on one quality set, item by item: exact McNemar, or a paired t for graded scores.
 create table quality_comparisons as
 with differences as (

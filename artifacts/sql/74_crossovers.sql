@@ -1,3 +1,6 @@
+-- needs: buckets(run_id, cell, stage, load, bucket, from_tokens, to_tokens, requests, valid_requests, output_tokens_mean)
+-- needs: buckets(e2e_mean_ms)
+-- needs: rivals(git_commit, run_id, cell, baseline_run_id, baseline, margin)
 -- A row is an output length at which two cells, at the same load, trade places on mean end-to-end latency.
 -- It is interpolated between the two nearest buckets in which they differ by more than the margin.
 create table crossovers as

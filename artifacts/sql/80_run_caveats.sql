@@ -1,3 +1,11 @@
+-- needs: cells(cell, status, error, division, simulated, scenario, slo, machine)
+-- needs: counted(cell, stage, slo)
+-- needs: declared_cells(precision, workload, checkpoint, request_body)
+-- needs: declared_evals(workload, floor, relative_floor)
+-- needs: experiment(uncommitted, no_commit, imported, notes)
+-- needs: facts(cell, event, fact, declared, observed, status)
+-- needs: trials(cell, machine)
+-- needs: workloads(workload, rows, clipped_rows, dropped_rows)
 -- Caveats on the run as a whole, on its inputs, and on what was found under each cell.
 -- The first number orders them: the lower, the sooner a reader must know.
 create temp view run_caveats(rank, cell, kind, qualifies, text) as

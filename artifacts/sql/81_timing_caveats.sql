@@ -1,3 +1,18 @@
+-- needs: capacity(cell, stage, load, confirmed, best_swept_load, skipped)
+-- needs: cells(cell, scenario, slo)
+-- needs: cold(cell, kind, samples, valid_samples)
+-- needs: costs(cell, cards)
+-- needs: decision(cell, overlaps_chosen, skipped, beaten)
+-- needs: declared_cells(cell, percentile)
+-- needs: facts(cell, fact)
+-- needs: headlines(cell, stage, load, metric)
+-- needs: point_numbers(point, cell)
+-- needs: points(cell, stage, load, scenario, trials, window_s, requests, valid_requests, verdict, late_requests, proven)
+-- needs: points(client_delayed_requests)
+-- needs: prices(cell, interruptible, pricing)
+-- needs: readings(cell, stage, load, metric, device, mean, max, rise, coverage)
+-- needs: tallies(point, trial, valid_requests, by_chunks, over_cap, long, at_once, input_got, input_asked, output_got)
+-- needs: tallies(output_asked)
 -- Caveats on points, capacity and cost.
 create temp view timing_caveats(rank, cell, kind, qualifies, text) as
 with by_verdict as (

@@ -1,3 +1,9 @@
+-- needs: cells(cell, scenario)
+-- needs: composite(cell, stage, load, mix, metric, empty_share)
+-- needs: disagreement(cell, same_load_rate, other_load_rate, load, other_load, batch_affects_output)
+-- needs: mixes()
+-- needs: quality(cell, eval, items, score, low, high, passed, floor, noise_floor, load, scored_items, failed_items, length_ratio)
+-- needs: scored(cell, stage, text)
 -- Caveats on quality and on the composite.
 create temp view output_caveats(rank, cell, kind, qualifies, text) as
 with gaps as (

@@ -1,3 +1,8 @@
+-- needs: cells(cell, position)
+-- needs: output_caveats(rank, cell, kind, qualifies, text)
+-- needs: run_caveats(rank, cell, kind, qualifies, text)
+-- needs: this(*)
+-- needs: timing_caveats(rank, cell, kind, qualifies, text)
 -- A row is something that a reader must know beside a figure. A null cell means the whole run.
 create table caveats as
 select this.*, cell, kind, text, qualifies

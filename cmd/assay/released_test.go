@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,17 +23,23 @@ func releases(t *testing.T) []string {
 	return archives
 }
 
-// TestReleasedRuns runs each script of testdata/released in each release's recorded folder, where a variable names each run.
 func TestReleasedRuns(t *testing.T) {
+	scripts, _ := filepath.Glob("testdata/released/*.txtar")
+	runOnReleases(t, scripts)
+}
+
+// runOnReleases runs each script in each release's recorded folder, where a variable names each run.
+// Programs are looked for in bins first.
+func runOnReleases(t *testing.T, scripts []string, bins ...string) {
 	fakeSlurm, _ := filepath.Abs("testdata/slurm")
 	for _, release := range releases(t) {
 		t.Run(filepath.Base(release), func(t *testing.T) {
 			testscript.Run(t, testscript.Params{
-				Dir: "testdata/released",
+				Files: scripts,
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("RELEASE", release)
 					env.Setenv("QUEUE", filepath.Join(env.WorkDir, "queue"))
-					env.Setenv("PATH", fakeSlurm+":"+env.Getenv("PATH"))
+					env.Setenv("PATH", strings.Join(slices.Concat(bins, []string{fakeSlurm, env.Getenv("PATH")}), ":"))
 					return nil
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "unpack": unpackRelease, "decides": decidesAsReleased},

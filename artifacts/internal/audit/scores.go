@@ -10,17 +10,25 @@ import (
 	"assay/internal/quality"
 )
 
-// Scores under a scorer that the run no longer declares enter no table.
+// Scores under a scorer or a version that the run no longer declares enter no table.
+// A run that was sealed before scorers had versions has no such column.
 const countedScores = `
-	select s.cell, s.trial, s.request, o.eval, o.item, s.scorer, s.setting, s.score, o.output, i.expected
-	from scores s
+	with no_version as (select null::bigint as scorer_version where false)
+	select s.cell, s.trial, s.request, o.eval, o.item, s.scorer, coalesce(s.scorer_version, 1) as version, s.setting, s.score, o.output, i.expected
+	from (from scores union all by name from no_version) s
 	join outputs o using (cell, trial, request)
 	join declared_cells c using (cell)
-	join declared_evals e on (e.workload, e.eval, e.scorer, e.setting) = (c.workload, o.eval, s.scorer, s.setting)
+	join (from declared_evals union all by name from no_version) e
+		on (e.workload, e.eval, e.scorer, coalesce(e.scorer_version, 1), e.setting) = (c.workload, o.eval, s.scorer, coalesce(s.scorer_version, 1), s.setting)
 	left join items i on (i.eval, i.item) = (o.eval, o.item)
 	order by s.cell, s.trial, s.request`
 
-// scores gives each stored output to its built-in scorer again.
+type scorerKey struct {
+	name, setting string
+	version       int64
+}
+
+// scores gives each stored output to its built-in scorer again, in the version that scored it.
 func (c *checker) scores(ctx context.Context, db *duck.DB) {
 	_, rows, err := query(ctx, db, countedScores)
 	if err != nil {
@@ -28,15 +36,16 @@ func (c *checker) scores(ctx context.Context, db *duck.DB) {
 		return
 	}
 	var problems []string
-	scorers, taken := map[[2]string]quality.Scorer{}, 0
+	scorers, taken := map[scorerKey]quality.Scorer{}, 0
 	for _, r := range rows {
-		by := [2]string{r.text("scorer"), r.text("setting")}
-		if by[0] == "command" || by[0] == "file" || strings.Contains(by[1], "[redacted:") {
+		version, _ := r["version"].(int64)
+		by := scorerKey{r.text("scorer"), r.text("setting"), version}
+		if quality.External(by.name) || strings.Contains(by.setting, "[redacted:") {
 			taken++
 			continue
 		}
 		if scorers[by] == nil {
-			if scorers[by], err = quality.NewScorer(by[0], 1, by[1]); err != nil {
+			if scorers[by], err = quality.NewScorer(by.name, by.version, by.setting); err != nil {
 				problems = append(problems, fmt.Sprintf("the scorer of %s cannot be made: %v", r.text("eval"), err))
 				break
 			}
@@ -48,7 +57,7 @@ func (c *checker) scores(ctx context.Context, db *duck.DB) {
 		}
 		if again := scorers[by](r.text("output"), expected); !sameValue(again, r["score"]) {
 			problems = append(problems, fmt.Sprintf("table scores, row %s, column score: stored %s, but %s gives the stored output %s",
-				keyOf(r, []string{"cell", "trial", "request", "eval", "item"}), shown(r["score"]), by[0], shown(again)))
+				keyOf(r, []string{"cell", "trial", "request", "eval", "item"}), shown(r["score"]), by.name, shown(again)))
 		}
 	}
 	if len(rows) > taken {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -53,8 +54,8 @@ func (c *checker) tables(ctx context.Context, db *duck.DB, names []string, store
 // compareTable words each difference so that it can follow the table's name, and counts the values.
 func compareTable(ctx context.Context, db *duck.DB, name, path string) (differences []string, values int64, err error) {
 	// Parquet lacks some of DuckDB's types, so both sides go through it.
-	again, err := db.Save(ctx, name)
-	if err != nil {
+	again := filepath.Join(db.Scratch, name+".parquet")
+	if err := db.Save(ctx, name, again); err != nil {
 		return nil, 0, err
 	}
 	if differences, err = compareSchemas(ctx, db, again, path); differences != nil || err != nil {

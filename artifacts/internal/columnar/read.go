@@ -83,6 +83,19 @@ func OnlyText(path, column string) (text string, err error) {
 	return string(values[0]), err
 }
 
+// NamesIn are the columns that any of the files has.
+func NamesIn(paths ...string) (names []string, err error) {
+	for i := 0; err == nil && i < len(paths); i++ {
+		err = withBatches(paths[i], func(batches pqarrow.RecordReader) error {
+			for _, field := range batches.Schema().Fields() {
+				names = append(names, field.Name)
+			}
+			return nil
+		})
+	}
+	return names, err
+}
+
 // ToArrow copies a Parquet file to w as an Arrow IPC file.
 func ToArrow(w io.Writer, path string) error {
 	return withBatches(path, func(batches pqarrow.RecordReader) error {

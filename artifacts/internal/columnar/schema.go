@@ -23,6 +23,14 @@ func columns(t reflect.Type) []column {
 	return cols
 }
 
+// Names are the columns that a file of rows of type t has.
+func Names(t reflect.Type) (names []string) {
+	for _, field := range schema(t).Fields() {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
 // schema leads with the two columns that let one glob read many runs.
 func schema(t reflect.Type) *arrow.Schema {
 	fields := []arrow.Field{{Name: "git_commit", Type: arrow.BinaryTypes.String}, {Name: "run_id", Type: arrow.BinaryTypes.String}}

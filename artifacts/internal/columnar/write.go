@@ -94,6 +94,15 @@ func Write[T any](to io.Writer, key Key, rows []T) error {
 	return w.Close()
 }
 
+// WriteEmpty makes a file that has the columns of rows of type t, and no row.
+func WriteEmpty(to io.Writer, t reflect.Type) error {
+	w, err := NewWriter(to, Key{}, t)
+	if err != nil {
+		return err
+	}
+	return w.Close()
+}
+
 // put appends v and returns its size, in values of eight bytes.
 func put(b array.Builder, v reflect.Value) int {
 	if v.Kind() == reflect.Pointer {

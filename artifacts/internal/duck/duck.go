@@ -109,10 +109,15 @@ func (db *DB) Confine(ctx context.Context, paths []string) error {
 		"]; set enable_external_access = false")
 }
 
-// Save writes a table as a Parquet file under Scratch, and returns its path.
-func (db *DB) Save(ctx context.Context, table string) (string, error) {
-	path := filepath.Join(db.Scratch, table+".parquet")
-	return path, db.Exec(ctx, "copy "+Identifier(table)+" to "+Literal(path))
+// ScratchFile makes a file that lasts until Close, and returns its path.
+func (db *DB) ScratchFile(name string, content []byte) (string, error) {
+	path := filepath.Join(db.Scratch, name)
+	return path, os.WriteFile(path, content, 0o600)
+}
+
+// Save writes a table as a Parquet file.
+func (db *DB) Save(ctx context.Context, table, path string) error {
+	return db.Exec(ctx, "copy "+Identifier(table)+" to "+Literal(path))
 }
 
 // Literal quotes text as a SQL string.

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,16 +20,26 @@ func opened(t *testing.T) *DB {
 }
 
 func TestForKeepsOnlyWhatAQueryNeeds(t *testing.T) {
-	index := Script{
-		{"1.sql", "create table a as select 1;\ncreate table b as select 2;\ncreate temp macro twice(x) as 2 * x;\n"},
-		{"2.sql", "-- Unlike b.\ncreate view c as select twice(1) as b, 'b' from a;\n"},
-	}.Index()
-	var got []string
-	for _, statement := range index.For("FROM C") {
-		got = append(got, created.FindStringSubmatch(statement.Text)[1])
+	graph := Script{
+		{"macros", "-- needs: nothing\ncreate temp macro twice(x) as 2 * x;\n"},
+		{"a", "-- needs: raw_a(x)\ncreate table a as select x from raw_a;\n"},
+		{"b", "-- needs: raw_b(*)\ncreate table b as from raw_b;\n"},
+		{"c", "-- needs: a(x)\n-- Unlike b.\ncreate view c as select twice(x) as b, 'b' from a;\n"},
+	}.Graph()
+	tables, err := opened(t).TablesIn(t.Context(), "select b, 'from b' FROM C where b in (from raw_c)")
+	if err != nil {
+		t.Fatal(err)
 	}
-	if want := []string{"a", "twice", "c"}; !slices.Equal(got, want) {
-		t.Errorf("kept %v, want %v", got, want)
+	script, inputs := graph.For(tables...)
+	var got []string
+	for _, file := range script {
+		got = append(got, file.Name)
+	}
+	if !slices.Equal(got, []string{"macros", "a", "c"}) || !slices.Equal(inputs, []string{"raw_a", "raw_c"}) {
+		t.Errorf("kept %v, which read %v", got, inputs)
+	}
+	if script, needs := graph.Making("c"); len(script) != 2 || fmt.Sprint(needs) != "[{a [x]}]" {
+		t.Errorf("c alone takes %v, and needs %v", script, needs)
 	}
 }
 

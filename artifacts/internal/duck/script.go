@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -42,13 +41,7 @@ func (s Script) Hash() string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-var (
-	published = regexp.MustCompile(`(?m)^create table (\w+)`)
-	created   = regexp.MustCompile(`(?m)^create (?:temp )?(?:table|view|macro) (\w+)`)
-	word      = regexp.MustCompile(`\w+`)
-	// notNames are comments, strings and the aliases of columns.
-	notNames = regexp.MustCompile(`--.*|'[^']*'|\bas \w+,`)
-)
+var published = regexp.MustCompile(`(?m)^create table (\w+)`)
 
 // Tables names the tables that the script publishes: those that are not temporary.
 func (s Script) Tables() []string {
@@ -72,57 +65,6 @@ func (s Script) statements() Script {
 		}
 	}
 	return all
-}
-
-// Index knows what each statement of a script makes and what it mentions.
-type Index []indexed
-
-type indexed struct {
-	File
-	makes    string
-	mentions []string
-}
-
-// Index reads the script once, for many queries.
-func (s Script) Index() Index {
-	var index Index
-	for _, statement := range s.statements() {
-		if match := created.FindStringSubmatch(statement.Text); match != nil {
-			index = append(index, indexed{statement, match[1], mentions(statement.Text)})
-		}
-	}
-	return index
-}
-
-func mentions(sql string) []string {
-	return word.FindAllString(strings.ToLower(notNames.ReplaceAllString(sql, " ")), -1)
-}
-
-// For keeps the statements that a query needs, directly or through one another.
-func (index Index) For(query string) Script {
-	needed := map[string]bool{}
-	need := func(names []string) {
-		for _, name := range names {
-			needed[name] = true
-		}
-	}
-	need(mentions(query))
-	var kept Script
-	for _, statement := range slices.Backward(index) {
-		if needed[statement.makes] {
-			kept = append(kept, statement.File)
-			need(statement.mentions)
-		}
-	}
-	slices.Reverse(kept)
-	return kept
-}
-
-// Making keeps the files that create the given names, for a database that already has what they read.
-func (s Script) Making(names ...string) Script {
-	return slices.DeleteFunc(slices.Clone(s), func(file File) bool {
-		return !slices.ContainsFunc(created.FindAllStringSubmatch(file.Text, -1), func(match []string) bool { return slices.Contains(names, match[1]) })
-	})
 }
 
 // Run runs a script.

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"strings"
@@ -26,6 +27,13 @@ func (t RawTable) FirstFile() string {
 		return t.file(declaredStem)
 	}
 	return t.file(emptyStem)
+}
+
+// SchemaFile has no rows, and gives a run the columns that the table has gained since the run began.
+// Each set of columns has its own name, so that no file is ever replaced.
+func (t RawTable) SchemaFile(columns []string) string {
+	sum := sha256.Sum256([]byte(strings.Join(columns, ",")))
+	return t.file(fmt.Sprintf("%s.%x", emptyStem, sum[:4]))
 }
 
 // File has the rows of one trial or event of a cell.

@@ -2,25 +2,18 @@ package artifacts
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"io/fs"
 	"math"
 	"os"
 	"strings"
 	"testing"
-
-	"assay/internal/lib/durable"
 )
 
 var updateFiles = flag.Bool("update", false, "record the current SQL as released, and write the files that are generated")
 
-const (
-	format1Archive = "testdata/format1/run.tar.gz"
-	howToRelease   = "run: go test ./artifacts -run Format1 -update"
-)
+const format1Archive = "testdata/format1/run.tar.gz"
 
-func TestFormat1SQLIsOnTheReleasedList(t *testing.T) {
+func TestTheSQLIsOnTheReleasedList(t *testing.T) {
 	list, err := os.ReadFile("released_sql.txt")
 	succeed(t, err)
 	switch line := script.Hash() + "\n"; {
@@ -28,20 +21,14 @@ func TestFormat1SQLIsOnTheReleasedList(t *testing.T) {
 	case *updateFiles:
 		succeed(t, os.WriteFile("released_sql.txt", append(list, line...), 0o644))
 	default:
-		t.Fatal("the SQL has changed, and no run made with it would pass an audit; " + howToRelease)
+		t.Fatal("the SQL has changed, and no run made with it would pass an audit; run: go test ./artifacts -run Released -update")
 	}
 }
 
 // The archive is never made again: it stands for those that people already hold.
 func TestFormat1ArchiveStillOpensAndPasses(t *testing.T) {
 	archive, err := os.ReadFile(format1Archive)
-	if errors.Is(err, fs.ErrNotExist) && *updateFiles {
-		archive = specimenArchive(t)
-		err = durable.WriteBytes(format1Archive, 0o644, archive)
-	}
-	if err != nil {
-		t.Fatalf("%v; restore it, or before the first release %s", err, howToRelease)
-	}
+	succeed(t, err)
 	if len(archive) > 200_000 {
 		t.Errorf("the archive has %d bytes", len(archive))
 	}
