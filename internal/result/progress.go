@@ -45,10 +45,8 @@ func ReadLastNode(ctx context.Context, q row.Query) (string, error) {
 }
 
 func readText(ctx context.Context, q row.Query, sql string) (string, error) {
-	first, err := readOne[struct {
-		Text string `col:"text"`
-	}](ctx, q, sql)
-	return first.Text, err
+	texts, err := readTexts(ctx, q, sql)
+	return append(texts, "")[0], err
 }
 
 // Checkpoint is a local checkpoint that has been measured.

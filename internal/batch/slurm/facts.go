@@ -29,7 +29,7 @@ func (c Cluster) Facts(ctx context.Context) (facts []row.Fact) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, factsPatience)
 	defer cancel()
-	settings, settingErr := call(ctx, "", nil, "sinfo", "--noheader", "--all", "--partition="+partition, "--format=%h")
+	settings, settingErr := call(ctx, "", nil, "sinfo", "--noheader", "--partition="+partition, "--format=%h")
 	jobs, jobsErr := call(ctx, "", nil, "squeue", "--noheader", "--all", "--states=running", "--nodelist="+here.Node, "--format=%A")
 	setting, _, _ := strings.Cut(strings.TrimSpace(settings), "\n")
 	others := slices.DeleteFunc(strings.Fields(jobs), func(id string) bool { return id == here.ID })
