@@ -72,7 +72,7 @@ func keyAndList(t *testing.T, key any) (ssh.Signer, string) {
 	return signer, list
 }
 
-func seededKey(seed byte) any { return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, 32)) }
+func seededKey() any { return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, 32)) }
 
 const retractionID = "01900000-0000-7000-8000-000000000000"
 
@@ -84,7 +84,7 @@ func retractedSpecimen(t *testing.T) *Run {
 
 func TestExportGivesTheSameBytes(t *testing.T) {
 	first, digest := exported(t, retractedSpecimen(t), nil)
-	signer, _ := keyAndList(t, seededKey(1))
+	signer, _ := keyAndList(t, seededKey())
 	signed, _ := exported(t, opened(t, first), signer)
 	run := opened(t, signed)
 	succeed(t, os.Chtimes(filepath.Join(run.Dir(), "bagit.txt"), time.Unix(1, 0), time.Unix(1, 0)))
@@ -113,7 +113,7 @@ func TestStockToolsFollowTheReadme(t *testing.T) {
 	rsaKey, err := rsa.GenerateKey(rand.Reader, 2048)
 	succeed(t, err)
 	runs := []*Run{retractedSpecimen(t), opened(t, specimenArchive(t))}
-	for i, key := range []any{seededKey(1), ecdsaKey, rsaKey} {
+	for i, key := range []any{seededKey(), ecdsaKey, rsaKey} {
 		signer, list := keyAndList(t, key)
 		archive, digest := exported(t, runs[i%2], signer)
 		dir := untarred(t, archive)
@@ -129,7 +129,7 @@ func TestStockToolsFollowTheReadme(t *testing.T) {
 
 func TestStockDuckDBAndBagitAcceptTheArchive(t *testing.T) {
 	python := testenv.Need(t, "ASSAY_PYTHON", "Python with duckdb and bagit")
-	signer, _ := keyAndList(t, seededKey(1))
+	signer, _ := keyAndList(t, seededKey())
 	archive, _ := exported(t, retractedSpecimen(t), signer)
 	dir, path := untarred(t, archive), "PATH="+filepath.Dir(python)+":"+os.Getenv("PATH")
 	shell(t, dir, "python3 -m bagit --validate .", path)
@@ -142,7 +142,7 @@ func TestStockDuckDBAndBagitAcceptTheArchive(t *testing.T) {
 }
 
 func TestSignatures(t *testing.T) {
-	signer, list := keyAndList(t, seededKey(1))
+	signer, list := keyAndList(t, seededKey())
 	archive, _ := exported(t, retractedSpecimen(t), signer)
 	auditSays(t, savedArchive(t, archive), AuditOptions{Signers: list}, true,
 		"ok vouched by: the signature of author@example.com", "warning retraction: retracted on 2026-02-03: the card was shared")

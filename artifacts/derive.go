@@ -60,7 +60,7 @@ func queryRaw(ctx context.Context, run storage.Backend, files layout.Files, quer
 			}
 		}
 	}
-	if err := db.Derive(ctx, paths, withViews(steps, raw)); err != nil {
+	if err := db.Derive(ctx, paths, withViews(steps, raw).WithoutUnusedMacros(query)); err != nil {
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, query)

@@ -18,7 +18,7 @@ import (
 	"assay/artifacts/internal/storage"
 )
 
-// currentRawPaths is rawPaths for today's SQL and today's queries, which find every table and column that there is today.
+// currentRawPaths is rawPaths with every table and column that there is today.
 func (r *Run) currentRawPaths(ctx context.Context, db *duck.DB) (map[string][]string, error) {
 	paths, err := r.rawPaths(ctx)
 	if err != nil {

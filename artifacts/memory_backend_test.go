@@ -33,12 +33,10 @@ type bucket struct {
 	cache string
 }
 
-var buckets sync.Map
-
 // openMemory takes memory://FOLDER, where FOLDER is for Local's copies.
 func openMemory(location string) (storage.Backend, error) {
-	b, _ := buckets.LoadOrStore(location, &bucket{files: fstest.MapFS{}, locks: map[string]bool{}, cache: strings.TrimPrefix(location, "memory://")})
-	return memory{b.(*bucket), "."}, nil
+	cache, err := filepath.Abs(strings.TrimPrefix(location, "memory://"))
+	return memory{&bucket{files: fstest.MapFS{}, locks: map[string]bool{}, cache: cache}, "."}, err
 }
 
 func (m memory) whole(key string) string { return path.Join(m.prefix, key) }

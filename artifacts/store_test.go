@@ -19,7 +19,7 @@ import (
 	"assay/internal/row"
 )
 
-// onEachBackend gives a test a location in each kind of store.
+// onEachBackend runs a test on an empty store of each kind.
 func onEachBackend(t *testing.T, test func(t *testing.T, store *Store)) {
 	for name, scheme := range map[string]string{"folder": "", "memory": "memory://"} {
 		t.Run(name, func(t *testing.T) {

@@ -43,6 +43,17 @@ func TestForKeepsOnlyWhatAQueryNeeds(t *testing.T) {
 	}
 }
 
+func TestOnlyMacrosThatAreCalledAreKept(t *testing.T) {
+	const used = "create temp macro a() as 1;\ncreate temp macro b() as a();\n"
+	var got string
+	for _, statement := range (Script{{"1.sql", used + "create temp macro c() as b();\n"}}).WithoutUnusedMacros("select B()") {
+		got += statement.Text
+	}
+	if got != used {
+		t.Errorf("kept %q", got)
+	}
+}
+
 func TestAStepThatCannotSpillIsGivenMoreMemory(t *testing.T) {
 	db := opened(t)
 	// A list of a million values takes 8 MB.
@@ -63,7 +74,7 @@ func TestViewsAreOpenedAsQueriesNeedThem(t *testing.T) {
 	}
 	var listed string
 	for _, name := range []string{"a", "b", "c", "d"} {
-		views[name] = func(context.Context, *DB) ([]string, error) { listed += name; return []string{path}, nil }
+		views[name] = func(ctx context.Context, _ *DB) ([]string, error) { listed += name; return []string{path}, ctx.Err() }
 	}
 	for _, step := range []struct {
 		sql, listed string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -65,6 +66,20 @@ func (s Script) statements() Script {
 		}
 	}
 	return all
+}
+
+var macro = regexp.MustCompile(`(?m)^create temp macro (\w+\()`)
+
+// WithoutUnusedMacros leaves out those that neither the script nor a query calls. On a few rows they take a good part of the time.
+func (s Script) WithoutUnusedMacros(query string) (kept Script) {
+	callers := strings.ToLower(query)
+	for _, statement := range slices.Backward(s.statements()) {
+		if call := macro.FindStringSubmatch(statement.Text); call == nil || strings.Contains(callers, call[1]) {
+			kept, callers = append(kept, statement), callers+statement.Text
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // Run runs a script.
