@@ -46,7 +46,7 @@ func (c *checker) price(cell *spec.Cell) {
 	if p == nil {
 		return
 	}
-	path, perToken := cell.Path("hardware", "price"), p.PerMillionInput != nil || p.PerMillionOutput != nil
+	path, perToken := cell.Path("hardware", "price"), p.PerMillionInput != nil || p.PerMillionOutput != nil || p.PerMillionCachedInput != nil
 	switch bases := slices.DeleteFunc([]bool{p.PerHour != nil, p.Owned != nil, perToken}, func(set bool) bool { return !set }); {
 	case len(bases) != 1:
 		c.refuse(path, "needs exactly one basis: perHour, owned, or perMillionInput with perMillionOutput")

@@ -75,6 +75,8 @@ package experiment
 	}
 	// The price of a million input tokens. A request costs what the mean valid request at capacity does.
 	perMillionInput?: number & >=0
+	// The price of a million input tokens that the server read from its cache. Default: that of other input.
+	perMillionCachedInput?: number & >=0
 	// The price of a million output tokens.
 	perMillionOutput?: number & >=0
 	// All the prices of an experiment share one currency.

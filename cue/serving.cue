@@ -41,6 +41,8 @@ package experiment
 	// Make replies run to the cap. Default: the engine's, which is off for "openai". It is refused for an engine that
 	// cannot.
 	forceLength?: bool
+	// Finish reasons that mean a complete reply on this server, beside the usual ones. A reply with any other fails.
+	normalFinish?: [...string & !=""]
 	// Extra request fields.
 	body: {...}
 }

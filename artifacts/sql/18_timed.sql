@@ -18,7 +18,7 @@ select t.*, r.* exclude (git_commit, run_id, cell, trial, stage, load),
     phase = 'measured' and outcome != 'cancelled' as measured,
     if(valid, first_token_ns - scheduled_ns, null) as ttft_ns,
     if(valid and output_tokens - unstreamed_tokens >= 2,
-       round((last_token_ns - first_token_ns) / (output_tokens - unstreamed_tokens - 1))::bigint, null) as tpot_ns,
+       round((last_token_ns - coalesce(timed_from_ns, first_token_ns)) / (output_tokens - unstreamed_tokens - 1))::bigint, null) as tpot_ns,
     if(valid, end_ns - scheduled_ns, null) as e2e_ns,
     if(valid, list_max(chunk_gaps_us)::bigint * 1000, null) as stall_ns
 from requests r

@@ -39,15 +39,18 @@ select point, trial, how_many(measured) as requests, how_many(good) as valid_req
     how_many(good and (bends(our_ttft_ns, ttft_ns) or bends(our_e2e_ns, e2e_ns))) as delayed,
     avg(if(good, input_tokens, null)) as input_tokens_mean,
     avg(if(good, output_tokens, null)) as output_tokens_mean,
-    sum(if(good, cached_tokens, null)) / nullif(sum(if(good and cached_tokens is not null, input_tokens, null)), 0) as cached_share,
+    count(cached_tokens) > 0 as names_hits,
+    sum(if(good and input_tokens is not null, coalesce(cached_tokens, 0), null)) / nullif(sum(if(good, input_tokens, null)), 0) as hit_share,
     sum(if(good, ttft_ns, null)) / nullif(sum(if(good, e2e_ns, null)), 0) as waiting_share,
     avg(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_mean_ms,
     max(if(measured, lag_ns, null)) / 1e6 as dispatch_lag_max_ms,
     -- The rest is for the caveats, which would otherwise read every request again.
     how_many(good and token_source = 'chunks') as by_chunks,
     how_many(good and output_tokens - unstreamed_tokens > requested_tokens + 1) as over_cap,
-    how_many(good and output_tokens >= 8) as long,
-    how_many(good and output_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
+    sum(if(good, unstreamed_tokens, null)) as unstreamed,
+    sum(if(good, output_tokens, null)) as output_total,
+    how_many(good and output_tokens - unstreamed_tokens >= 8) as long,
+    how_many(good and output_tokens - unstreamed_tokens >= 8 and (last_token_ns - first_token_ns) * 100 < ttft_ns) as at_once,
     sum(if(good and asked_input_tokens is not null, input_tokens, null)) as input_got,
     sum(if(good and input_tokens is not null, asked_input_tokens, null)) as input_asked,
     sum(if(good and asked_input_tokens is not null, output_tokens, null)) as output_got,
@@ -60,6 +63,8 @@ with figures as (
     select w.*, t.* exclude (point, trial, requests, valid_requests), p.* exclude (point, trial),
         coalesce(t.requests, 0) as n, coalesce(t.valid_requests, 0) as valid,
         n - valid as failures, coalesce(outcomes['client'], 0)::bigint + coalesce(our_timeouts, 0) as ours,
+        -- Some servers name cached tokens only on a hit, so once a cell's has named any, its silence is a miss.
+        if(bool_or(names_hits) over (partition by cell), hit_share, null) as cached_share,
         tpot.n as tpots, stall.n as stalls, stall_inside + coalesce(stalls_excused, 0) as stall_inside_at_best
     from windows w
     left join tallies t on t.point = w.point and t.trial is not distinct from w.trial

@@ -1,6 +1,6 @@
 -- needs: events(cell, held_ns)
--- needs: prices(cell, currency, per_million_input, per_million_output, per_hour)
--- needs: requests(cell, input_tokens, output_tokens)
+-- needs: prices(cell, currency, per_million_input, per_million_output, cache_discount, per_hour)
+-- needs: requests(cell, input_tokens, output_tokens, cached_tokens)
 -- needs: this(*)
 -- needs: trials(cell, held_ns)
 -- A row is what measuring one cell took, interrupted trials included. A derived run counts its parent's too.
@@ -11,12 +11,15 @@ with held as (
     group by cell
 ),
 used as (
-    select cell, sum(input_tokens)::bigint as input_tokens, sum(output_tokens)::bigint as output_tokens from requests group by cell
+    select cell, sum(input_tokens)::bigint as input_tokens, sum(output_tokens)::bigint as output_tokens,
+        coalesce(sum(cached_tokens) filter (input_tokens is not null), 0) as cached_tokens
+    from requests group by cell
 )
 select this.*, cell, coalesce(held.held_s, 0) as held_s,
     coalesce(used.input_tokens, 0) as input_tokens, coalesce(used.output_tokens, 0) as output_tokens,
     coalesce(per_hour * coalesce(held.held_s, 0) / 3600,
-        (per_million_input * coalesce(used.input_tokens, 0) + per_million_output * coalesce(used.output_tokens, 0)) / 1e6) as money,
+        (per_million_input * coalesce(used.input_tokens, 0) - cache_discount * coalesce(used.cached_tokens, 0)
+            + per_million_output * coalesce(used.output_tokens, 0)) / 1e6) as money,
     currency, per_hour
 from prices left join held using (cell) left join used using (cell), this
 order by cell;

@@ -5,8 +5,9 @@
 -- needs: events(cell, kind, machine, ready_ns)
 -- needs: experiment(utilization, demand_per_hour)
 -- needs: latencies(point, valid, tokens)
--- needs: points(cell, stage, load, requests_per_s, output_tokens_per_s, input_tokens_per_s)
--- needs: prices(cell, currency, per_million_input, per_million_output, cards, interruptible, price_basis, per_hour, pricing)
+-- needs: points(cell, stage, load, requests_per_s, output_tokens_per_s, input_tokens_per_s, cached_share)
+-- needs: prices(cell, currency, per_million_input, per_million_output, cards, interruptible, price_basis, cache_discount)
+-- needs: prices(per_hour, pricing)
 -- needs: this(*)
 -- needs: windows(point, cell, stage, load, trial)
 -- A row is what a cell costs at its capacity. Price and throughput come from the same cell.
@@ -30,7 +31,7 @@ rates as (
         3600 * positive(k.requests_per_s_low) as slowest_per_hour,
         3600 * positive(k.requests_per_s_high) as fastest_per_hour,
         3600 * positive(p.output_tokens_per_s) as tokens_per_hour,
-        (per_million_input * p.input_tokens_per_s + per_million_output * p.output_tokens_per_s)
+        ((per_million_input - cache_discount * coalesce(p.cached_share, 0)) * p.input_tokens_per_s + per_million_output * p.output_tokens_per_s)
             / positive(p.requests_per_s) / 1e6 as by_token
     from capacity k
     join points p using (cell, stage, load)

@@ -1,6 +1,6 @@
--- needs: cells(cell, status, error, division, simulated, scenario, slo, machine)
+-- needs: cells(cell, precision, workload, status, error, division, simulated, scenario, slo, machine)
 -- needs: counted(cell, stage, slo)
--- needs: declared_cells(precision, workload, checkpoint, request_body)
+-- needs: declared_cells(cell, precision, workload, checkpoint, request_body)
 -- needs: declared_evals(workload, floor, relative_floor)
 -- needs: experiment(uncommitted, no_commit, imported, notes)
 -- needs: facts(cell, event, fact, declared, observed, status)
@@ -15,9 +15,10 @@ with latest_facts as (
 select distinct 0, null::varchar, 'quality_unchecked', 'decision',
     'the cells differ in precision, checkpoint or request body and no quality floor was set, so speed may have been bought with quality'
 from declared_cells
+left join (select cell, observed as kv_cache from latest_facts where fact = 'kv_cache_dtype') using (cell)
 where workload not in (select workload from declared_evals where coalesce(floor, relative_floor) is not null)
 group by workload
-having count(distinct (precision, checkpoint, request_body)) > 1
+having count(distinct (precision, checkpoint, request_body, coalesce(kv_cache, 'auto'))) > 1
 union all
 select distinct 1, if((select bool_and(simulated) from cells), null, cell), 'simulated', 'all',
     'simulated: the figures describe the simulator, not real hardware'
@@ -52,6 +53,14 @@ from cells c join trials t using (cell) where t.machine != c.machine
 union all
 select 6, cell, 'open', 'decision', 'open division: its model is not the baseline''s, so it competes only under a quality floor'
 from cells where division = 'open'
+union all
+select 5, cell, 'sampling_differs', 'decision', 'the cells are not sampled alike: this server''s defaults for unset sampling fields are '
+    || observed || '; set those fields in `body`, or turn the checkpoint''s defaults off'
+from latest_facts join cells using (cell) where fact = 'sampling_defaults'
+qualify count(distinct observed) over (partition by workload) > 1
+union all
+select 6, cell, 'kv_cache', 'all', printf('its precision is %s, with a KV cache of %s', precision, observed)
+from latest_facts join cells using (cell) where fact = 'kv_cache_dtype' and observed != 'auto'
 union all
 select 7, cell, 'proxy', 'latency', 'requests went through the proxy ' || observed || ', which may buffer a stream'
 from latest_facts where fact = 'proxy' and observed is not null

@@ -3,16 +3,16 @@
 -- needs: cold(cell, kind, samples, valid_samples)
 -- needs: costs(cell, cards)
 -- needs: decision(cell, overlaps_chosen, skipped, beaten)
--- needs: declared_cells(cell, percentile)
+-- needs: declared_cells(cell, percentile, per_million_input, per_million_cached_input)
 -- needs: facts(cell, fact)
 -- needs: headlines(cell, stage, load, metric)
 -- needs: point_numbers(point, cell)
--- needs: points(cell, stage, load, scenario, trials, window_s, requests, valid_requests, verdict, late_requests, proven)
--- needs: points(client_delayed_requests)
+-- needs: points(cell, stage, load, scenario, trials, window_s, requests, valid_requests, verdict, requests_per_s, e2e_mean_ms)
+-- needs: points(late_requests, proven, cached_share, client_delayed_requests, queue_mean, batch_mean)
 -- needs: prices(cell, interruptible, pricing)
 -- needs: readings(cell, stage, load, metric, device, mean, max, rise, coverage)
--- needs: tallies(point, trial, valid_requests, by_chunks, over_cap, long, at_once, input_got, input_asked, output_got)
--- needs: tallies(output_asked)
+-- needs: tallies(point, trial, valid_requests, by_chunks, over_cap, unstreamed, output_total, long, at_once, input_got)
+-- needs: tallies(input_asked, output_got, output_asked)
 -- Caveats on points, capacity and cost.
 create temp view timing_caveats(rank, cell, kind, qualifies, text) as
 with by_verdict as (
@@ -20,7 +20,7 @@ with by_verdict as (
 ),
 streams as (
     select cell, sum(valid_requests)::bigint as n, sum(by_chunks)::bigint as by_chunks, sum(over_cap)::bigint as over_cap,
-        sum(long) as long, sum(at_once) as at_once,
+        sum(long) as long, sum(at_once) as at_once, sum(unstreamed) / nullif(sum(output_total), 0) as unstreamed_share,
         sum(input_got) / nullif(sum(input_asked), 0) as input_ratio, sum(output_got) / nullif(sum(output_asked), 0) as output_ratio
     from tallies join point_numbers using (point) where trial is null group by cell
 ),
@@ -69,6 +69,26 @@ union all
 select 5, cell, 'over_cap', 'throughput',
     printf('the server reports more output tokens than the cap for %d of %d requests; check capField, and trust no figure by the token', over_cap, n)
 from streams where over_cap > 0
+union all
+select 6, cell, 'unstreamed', 'latency', percent(unstreamed_share) ||
+    ' of the output tokens were not streamed as they were made, as with hidden or summarised reasoning; they count in throughput and cost, but not in TPOT'
+from streams where unstreamed_share > 0.1
+union all
+select 6, cell, 'cache_price', 'cost',
+    percent(cached_share) || ' of the input was cached, and is priced as fresh; if it costs less, set price.perMillionCachedInput'
+from capacity join points using (cell, stage, load) join declared_cells using (cell)
+where per_million_input > 0 and per_million_cached_input is null and cached_share >= 0.05
+union all
+select 6, cell, 'cache_unreported', 'cost', 'the server reports no cached tokens, so price.perMillionCachedInput applies to none of the input'
+from capacity join points using (cell, stage, load) join declared_cells using (cell)
+where per_million_cached_input is not null and cached_share is null
+union all
+select 7, cell, 'batch_understated', 'telemetry',
+    printf('the server''s gauges show %.2f requests running or waiting where %.2f were in flight, so its batch, queue and KV figures read low: '
+        || 'it refreshes them only between steps, and may leave out a request whose prompt it is reading', shown, in_flight)
+from (select *, batch_mean + coalesce(queue_mean, 0) as shown, requests_per_s * e2e_mean_ms / 1000 as in_flight from points)
+where shown < 0.8 * in_flight and in_flight - shown >= 0.25
+qualify row_number() over (partition by cell order by shown / in_flight, stage, load) = 1
 union all
 select 6, cell, 'buffered', 'latency', 'most replies arrived all at once; unless the model decodes in parallel, a proxy is buffering them and TTFT and TPOT are not the server''s'
 from streams where at_once * 2 > long

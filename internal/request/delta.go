@@ -6,6 +6,12 @@ type Delta struct {
 	Reasoning []byte
 	Other     []byte // tool calls and refusals
 
+	// Step means that the event has a place for output, so that with no text it may still be a token.
+	// Role means that it names the speaker, as the event that opens a reply does.
+	Step, Role bool
+	// Model is the name that the event gives, unless that is the very name that was asked for.
+	Model []byte
+
 	// FinishReason is the server's own word for why it stopped, and Finish what that word means.
 	FinishReason []byte
 	Finish       Finish
@@ -19,7 +25,7 @@ type Delta struct {
 
 // Reset empties the delta and keeps its buffers.
 func (d *Delta) Reset() {
-	*d = Delta{Answer: d.Answer[:0], Reasoning: d.Reasoning[:0], Other: d.Other[:0], FinishReason: d.FinishReason[:0]}
+	*d = Delta{Answer: d.Answer[:0], Reasoning: d.Reasoning[:0], Other: d.Other[:0], Model: d.Model[:0], FinishReason: d.FinishReason[:0]}
 }
 
 // Finish is why a server stopped generating.
@@ -30,6 +36,8 @@ const (
 	Complete Finish = iota // the model ended its answer
 	AtCap                  // the answer reached MaxTokens
 	Aborted                // the server gave up
+	Cut                    // a filter or a guard ended the answer
+	Unknown                // the word is not one that we know
 )
 
 // Count is a number of tokens that a server may not have reported.

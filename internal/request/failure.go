@@ -52,6 +52,9 @@ func StatusFailure(status int, body []byte) *Failure {
 		f.Outcome = ContextOverflow
 	case status < 500:
 		f.Outcome = BadRequest
+		if e.field != "" {
+			f.Reason += " (" + e.field + ")"
+		}
 	}
 	return f
 }
@@ -77,6 +80,7 @@ var (
 // serverError is a server's error, whichever shape it came in.
 type serverError struct {
 	message string
+	field   string
 	codes   []string
 }
 
@@ -99,6 +103,12 @@ func parseServerError(body []byte) serverError {
 		}
 	}
 	e.message = cmp.Or(e.message, text)
+	// Validators name the refused field beside a message that does not.
+	for _, path := range []string{"error.param", "param", "detail.0.loc.1"} {
+		if field := root.Get(path).Str; !strings.Contains(e.message, field) {
+			e.field = field
+		}
+	}
 	return e
 }
 

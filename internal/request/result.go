@@ -8,9 +8,10 @@ type Result struct {
 	Error        string // one short line of valid UTF-8, free of credentials; empty when OK
 	Status       int    // 0 when no response came
 	FinishReason string
+	Model        string // what the reply called its model, unless that is the very name that was asked for
 
 	Sent        time.Time // before any dial
-	FirstToken  time.Time // first text of any kind: content, reasoning or tool call
+	FirstToken  time.Time // first text of any kind: content, reasoning or tool call; with no text, the first sign of a token
 	FirstAnswer time.Time // first content
 	LastToken   time.Time
 	End         time.Time // the finish reason or the failure; never before LastToken
@@ -19,8 +20,10 @@ type Result struct {
 	OutputTokens    Count
 	CachedTokens    Count
 	ReasoningTokens Count
-	// UnstreamedTokens is the part of OutputTokens that was reasoning and was never streamed.
+	// UnstreamedTokens is the part of OutputTokens whose making the stream did not show, as with hidden reasoning.
 	UnstreamedTokens int
+	// TimedFromAnswer means that the other tokens span FirstAnswer to LastToken, and not FirstToken to LastToken.
+	TimedFromAnswer bool
 	// TokenSource says where OutputTokens came from. It is empty when that is unknown.
 	TokenSource string
 
@@ -46,15 +49,15 @@ type Outcome string
 
 // Every request has exactly one of these outcomes.
 const (
-	OK              Outcome = "ok"               // some text, a normal finish reason, no error
+	OK              Outcome = "ok"               // some text or a spent cap, a normal finish reason, no error
 	Timeout         Outcome = "timeout"          // no finish reason by the deadline
 	Rejected        Outcome = "rejected"         // 429, 503, or an in-stream error that says overloaded
 	ContextOverflow Outcome = "context_overflow" // the server says that the request does not fit
 	BadRequest      Outcome = "bad_request"      // any other 4xx
 	ServerError     Outcome = "server_error"     // any other 5xx or in-stream error, or an aborted generation
-	Truncated       Outcome = "truncated"        // the stream began, and ended before a finish reason
+	Truncated       Outcome = "truncated"        // the stream began, and ended with no finish reason, a filter's, or an unknown one
 	Malformed       Outcome = "malformed"        // not the protocol
-	Short           Outcome = "short"            // fewer tokens than the forced length
+	Short           Outcome = "short"            // fewer tokens than the forced length, or no text and an unspent cap
 	Connection      Outcome = "connection"       // no response
 	ClientFault     Outcome = "client"           // our own fault, such as no file descriptor
 	Cancelled       Outcome = "cancelled"        // we stopped it; says nothing about the server

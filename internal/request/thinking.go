@@ -3,7 +3,6 @@ package request
 import "strings"
 
 // thinkingTags open and close reasoning that a server leaves in the content.
-// Scorers rest on this list, so a change to it needs a new version of each.
 var thinkingTags = [][2]string{
 	{"<think>", "</think>"},
 	{"<thinking>", "</thinking>"},
@@ -21,15 +20,19 @@ var thinkingTags = [][2]string{
 }
 
 // SplitThinking parts content at the first tag that closes reasoning. The opening tag may
-// have been in the prompt. Reasoning that opens the content and never closes leaves no answer.
+// have been in the prompt, but tags that follow other text are part of the answer.
+// Reasoning that never closes leaves no answer.
 func SplitThinking(content string) (thinking, answer string) {
 	end, opened, trimmed := 0, false, strings.TrimSpace(content)
 	for _, tags := range thinkingTags {
 		opening, closing := tags[0], tags[1]
-		if i := strings.Index(content, closing); i >= 0 && (end == 0 || i+len(closing) < end) {
-			end = i + len(closing)
+		leads := opening != "" && strings.HasPrefix(trimmed, opening)
+		before, _, closed := strings.Cut(content, closing)
+		followsText := opening != "" && !leads && strings.Contains(before, opening)
+		if at := len(before) + len(closing); closed && !followsText && (end == 0 || at < end) {
+			end = at
 		}
-		opened = opened || opening != "" && strings.HasPrefix(trimmed, opening)
+		opened = opened || leads
 	}
 	if end == 0 && opened {
 		return content, ""

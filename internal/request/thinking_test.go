@@ -14,6 +14,7 @@ func TestSplitThinking(t *testing.T) {
 		"a</think>b</reasoning>c":        "b</reasoning>c",
 		"\n<reasoning>never closed":      "",
 		"the tag <think> opens thinking": "the tag <think> opens thinking",
+		"b<reasoning>a</reasoning>":      "b<reasoning>a</reasoning>",
 		"analysisaassistantfinalb":       "b",
 		"<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b": "b",
 	} {

@@ -146,8 +146,7 @@ func ReadChecklist(ctx context.Context, q row.Query) (Checklist, error) {
 		readInto(ctx, q, &c.Outcomes, "select outcome, count(*) as requests from requests where phase = 'measured' and outcome != 'cancelled' group by outcome"),
 		readInto(ctx, q, &c.Facts, `
 			select status as label, string_agg(distinct fact, ', ' order by fact) as names
-			from (from facts qualify event = max(event) over (partition by cell))
-			where not starts_with(fact, 'caveat_') and (status != 'declared' or declared is not null) group by status`))
+			from `+latestFacts+` where status != 'declared' or declared is not null group by status`))
 	if err == nil {
 		c.WarmUps, err = readOne[WarmUps](ctx, q, `
 			select count(*) as trials, count(*) filter (warm) as warmed

@@ -34,6 +34,12 @@ type Fact struct {
 	Status   string `col:"status"`
 }
 
+// latestFacts are those of each cell's last launch. Another model may begin to answer only after that, under load.
+const latestFacts = `(
+	select * replace (if(fact = 'model' and cell in (select cell from caveats where kind = 'other_model'), 'declared', status) as status)
+	from (from facts qualify event = max(event) over (partition by cell))
+	where not starts_with(fact, 'caveat_'))`
+
 // ReadConfiguration has the cells in the experiment's order.
 func ReadConfiguration(ctx context.Context, q row.Query) (Configuration, error) {
 	cells, err := read[ConfiguredCell](ctx, q, `
@@ -42,8 +48,6 @@ func ReadConfiguration(ctx context.Context, q row.Query) (Configuration, error) 
 	if err != nil {
 		return Configuration{}, err
 	}
-	facts, err := read[Fact](ctx, q, `
-		select f.* from facts f join cells c using (cell) where not starts_with(fact, 'caveat_')
-		qualify event = max(event) over (partition by cell) order by c.position, fact`)
+	facts, err := read[Fact](ctx, q, "select f.* from "+latestFacts+" f join cells c using (cell) order by c.position, fact")
 	return Configuration{cells, facts}, err
 }

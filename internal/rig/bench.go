@@ -59,6 +59,7 @@ type Bench struct {
 	Held HeldTime
 
 	server server
+	probed traffic.Probed
 	warned []string
 }
 
@@ -121,7 +122,7 @@ func (b *Bench) Doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
 func (b *Bench) client() traffic.Client {
 	d := b.server.deployment
 	return traffic.Client{
-		Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Model: b.server.model, Calibration: b.Calibration,
+		Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Model: b.server.model, Calibration: b.Calibration, Probed: &b.probed,
 		Server: traffic.Server{URL: d.URL(b.Cell.Engine.Routes[b.Cell.Serving.API]), Header: d.Header, TLS: d.TLS},
 	}
 }

@@ -40,6 +40,9 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 		}
 		err = b.calibrate(ctx, &f)
 	}
+	if err == nil {
+		err = b.inspectReplies(ctx, &f)
+	}
 	if ctx.Err() != nil {
 		// Facts that an interrupt left unread would pass for another machine.
 		return nil, context.Cause(ctx)

@@ -12,6 +12,7 @@ import (
 	"assay/internal/record"
 	"assay/internal/request"
 	"assay/internal/row"
+	"assay/internal/traffic"
 	"assay/internal/traffic/load"
 )
 
@@ -37,6 +38,7 @@ type recorder struct {
 	forced bool // an answer under its cap is a failure
 	// tokenize is nil if the server has no route for it.
 	tokenize func(ctx context.Context, text string) (int, error)
+	models   modelNames
 	secrets  *secret.Set
 	progress *progress.Reporter
 	abort    context.CancelCauseFunc
@@ -48,10 +50,14 @@ type recorder struct {
 	uncounted         []attempt
 	outputs           []row.Output
 	brokenConnections bool
-	serverFailed      bool // it broke a connection, timed out or reported an error of its own
+	otherModels       map[string]bool // whether each name seen so far is another model's
+	// warnings are what a user should hear at once: the first failure that more load does not explain, and another model.
+	warnings     struct{ failure, model string }
+	serverFailed bool // it broke a connection, timed out or reported an error of its own
 }
 
 func (r *recorder) start() {
+	r.otherModels = map[string]bool{}
 	r.queue, r.drained = make(chan load.Row, recorderQueue), make(chan struct{})
 	monitor, err := telemetry.StartClientLagMonitor(r.trial.Plan.Timeout + recorderSlack)
 	if err != nil {
@@ -82,7 +88,7 @@ func (r *recorder) take(a *attempt) {
 		r.progress.Request(a.End-a.Scheduled, a.Outcome == request.OK)
 	}
 	finished := a.Outcome == request.OK || a.Outcome == request.Short
-	if finished && a.TokenSource == request.FromChunks && r.tokenize != nil {
+	if finished && a.TokenSource == request.FromChunks && a.Text != "" && r.tokenize != nil {
 		r.uncounted = append(r.uncounted, *a)
 	} else {
 		r.write(a)
@@ -111,7 +117,7 @@ func (r *recorder) finish(ctx context.Context) {
 }
 
 func (r *recorder) write(a *attempt) {
-	r.brokenConnections = r.brokenConnections || a.Outcome == request.Connection || a.Outcome == request.Truncated
+	r.brokenConnections = r.brokenConnections || a.Outcome == request.Connection || a.Outcome == request.Truncated && a.FinishReason == ""
 	r.serverFailed = r.serverFailed || r.brokenConnections || a.Outcome == request.Timeout || a.Outcome == request.ServerError
 	stored := row.Request{
 		Phase: string(a.Phase), Request: int64(a.Index), Outcome: string(a.Outcome), ScheduledNS: int64(a.Scheduled),
@@ -124,8 +130,15 @@ func (r *recorder) write(a *attempt) {
 		ClientTTFTDelayNS: int64(a.ttftDelay), ClientDelayNS: int64(a.delay),
 	}
 	if a.Error != "" {
-		stored.Error = r.secrets.Redact(a.Error)
+		stored.Error = r.secrets.Redact(a.Error) + traffic.Remedy(a.Result)
 	}
+	if a.TimedFromAnswer {
+		stored.TimedFromNS = stored.FirstAnswerNS
+	}
+	if r.isOtherModel(a.Model) {
+		stored.OtherModel = r.secrets.Known(a.Model)
+	}
+	r.noteWarnings(&stored)
 	if a.ServerTokens.Known {
 		stored.ServerPromptMS, stored.ServerDecodeMS = &a.ServerPromptMS, &a.ServerDecodeMS
 	}
@@ -134,11 +147,33 @@ func (r *recorder) write(a *attempt) {
 	}
 	if r.trial.Prompts != nil && a.Outcome != request.Cancelled {
 		p := r.trial.Prompts[a.Index]
-		output := row.Output{Request: int64(a.Index), Eval: p.Eval, Item: int64(p.Item), Outcome: string(a.Outcome), Output: r.secrets.Echoes(a.Answer)}
-		if a.Text != a.Answer {
+		// One model must score the same whether its server streams reasoning apart or leaves it in the content.
+		_, answer := request.SplitThinking(a.Answer)
+		output := row.Output{Request: int64(a.Index), Eval: p.Eval, Item: int64(p.Item), Outcome: string(a.Outcome), Output: r.secrets.Echoes(answer)}
+		if a.Text != answer {
 			output.FullText = r.secrets.Echoes(a.Text)
 		}
 		r.outputs = append(r.outputs, output)
+	}
+}
+
+func (r *recorder) isOtherModel(name string) bool {
+	other, seen := r.otherModels[name]
+	if !seen {
+		other = r.models.isOther(name)
+		r.otherModels[name] = other
+	}
+	return other
+}
+
+func (r *recorder) noteWarnings(stored *row.Request) {
+	outcome := request.Outcome(stored.Outcome)
+	endedBadly := stored.FinishReason != "" && (outcome == request.Truncated || outcome == request.ServerError)
+	if r.warnings.failure == "" && (outcome == request.BadRequest || endedBadly) {
+		r.warnings.failure = "a request failed: " + stored.Error
+	}
+	if r.warnings.model == "" && stored.OtherModel != "" {
+		r.warnings.model = "a reply came from another model, " + stored.OtherModel
 	}
 }
 

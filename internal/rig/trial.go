@@ -85,7 +85,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial) (done row
 	ctx, abort := s.watch(ctx)
 	defer abort(nil)
 	offer := b.client().Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
-	rec := &recorder{writer: writer, trial: t, forced: offer.Target.Forced, secrets: b.Secrets, progress: b.Progress, abort: abort}
+	rec := &recorder{writer: writer, trial: t, forced: offer.Target.Forced, models: b.modelNames(), secrets: b.Secrets, progress: b.Progress, abort: abort}
 	if b.Cell.Engine.Tokenize != nil {
 		rec.tokenize = s.tokenize
 	}
@@ -99,6 +99,11 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial) (done row
 	}
 	samples := sampling.stop(ctx, window, b.Lines())
 	rec.finish(ctx)
+	for _, warning := range []string{rec.warnings.failure, rec.warnings.model} {
+		if warning != "" {
+			b.Lines().Warn(ctx, t.Stage, warning)
+		}
+	}
 
 	status, cause := row.Complete, context.Cause(ctx)
 	if cause == nil && rec.brokenConnections {

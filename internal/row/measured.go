@@ -64,6 +64,8 @@ type Request struct {
 	ServerTokens      *int64   `col:"server_tokens"`
 	ClientTTFTDelayNS int64    `col:"client_ttft_delay_ns,omitzero"`
 	ClientDelayNS     int64    `col:"client_delay_ns,omitzero"`
+	TimedFromNS       *int64   `col:"timed_from_ns"`
+	OtherModel        string   `col:"other_model,omitzero"`
 }
 
 // Sample is one reading of the hardware or the server during a trial.

@@ -18,10 +18,11 @@ type Hardware struct {
 			PUE             float64  `json:"pue"`
 			OverheadPerYear float64  `json:"overheadPerYear"`
 		} `json:"owned"`
-		PerMillionInput  *float64 `json:"perMillionInput"`
-		PerMillionOutput *float64 `json:"perMillionOutput"`
-		Currency         string   `json:"currency"`
-		Basis            string   `json:"basis"`
+		PerMillionInput       *float64 `json:"perMillionInput"`
+		PerMillionCachedInput *float64 `json:"perMillionCachedInput,omitempty"`
+		PerMillionOutput      *float64 `json:"perMillionOutput"`
+		Currency              string   `json:"currency"`
+		Basis                 string   `json:"basis"`
 	} `json:"price"`
 	Power *struct {
 		Command  []string          `json:"command"`

@@ -21,6 +21,7 @@ type Serving struct {
 	TLS          *TLS              `json:"tls"`
 	CapField     string            `json:"capField"`
 	ForceLength  *bool             `json:"forceLength"`
+	NormalFinish []string          `json:"normalFinish,omitempty"`
 	Body         map[string]any    `json:"body"`
 }
 

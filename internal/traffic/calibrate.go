@@ -2,44 +2,12 @@ package traffic
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
-	"assay/internal/lib/sleep"
 	"assay/internal/request"
 	"assay/internal/traffic/workload"
 )
-
-// Probe asks for one token, outside any trial.
-func (c Client) Probe(ctx context.Context, prompt string) (request.Result, error) {
-	client, err := c.target(false).newWireClient()
-	if err != nil {
-		return request.Result{}, err
-	}
-	defer client.Close()
-	// A first request may load the model, which trial.timeout is not meant to cover.
-	patience := max(c.Experiment.Trial.Timeout.Duration, 30*time.Second)
-	if c.Cell.Engine.Lazy {
-		patience = max(patience, c.Cell.Serving.StartTimeout.Duration)
-	}
-	for attempt := 1; ; attempt++ {
-		result := client.Send(ctx, request.Request{Prompt: prompt, MaxTokens: 1}, time.Now().Add(patience))
-		switch {
-		case ctx.Err() != nil:
-			return result, context.Cause(ctx)
-		// One token may well be an end mark, or hidden reasoning, with no text.
-		case result.Outcome == request.OK || result.Outcome == request.Malformed && result.FinishReason != "":
-			return result, nil
-		case attempt == 3 || !slices.Contains([]request.Outcome{request.Rejected, request.ServerError, request.Truncated, request.Connection}, result.Outcome):
-			return result, fmt.Errorf("a one-token probe ended as %s: %s", result.Outcome, result.Error)
-		}
-		if err := sleep.For(ctx, time.Duration(attempt)*500*time.Millisecond); err != nil {
-			return result, err
-		}
-	}
-}
 
 // UncalibratedError says why a server's counts are of no use. It answers all the same, and can be measured at a token a word.
 type UncalibratedError struct{ error }

@@ -23,6 +23,8 @@ type Client struct {
 	// Model is the name that requests carry.
 	Model       string
 	Calibration workload.Calibration
+	// Probed is what probes have found out. Probing needs one, and adds to it.
+	Probed *Probed
 }
 
 // Offer is one trial of the workload, or of the prompts if there are any. Those are sent verbatim, and their text is kept.
@@ -57,14 +59,19 @@ func (c Client) target(verbatim bool) Target {
 		maps.Copy(body, engine.Cache.Off)
 	}
 	maps.Copy(body, serving.Body)
-	return Target{
+	t := Target{
 		Server: c.Server, API: serving.API, Forced: forced,
 		// A conversation's later turns are built from the server's replies.
 		KeepText: verbatim || c.Workload.MeanTurns() > 1,
 		Options: protocol.Options{
 			Model: c.Model, CapField: cmp.Or(serving.CapField, engine.CapField), SaltField: engine.Cache.SaltField, Greedy: verbatim, Body: body,
+			NormalFinish: serving.NormalFinish,
 		},
 	}
+	if c.Probed != nil {
+		c.Probed.apply(&t.Options)
+	}
+	return t
 }
 
 // sharesPrefixes reports whether the workload has sharing of its own that a trial must keep.

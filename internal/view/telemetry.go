@@ -38,7 +38,7 @@ func telemetryEvidence(w *workload) Block {
 				number("Tokens/J, cards only", Plain, e.Cards.TokensPerJoule))
 		}
 	}
-	return Block{Charts: charts, Inner: []Block{folded("Energy at each load", t)}, Caveats: caveatsOn(w, "energy")}
+	return Block{Charts: charts, Inner: []Block{folded("Energy at each load", t)}, Caveats: caveatsOn(w, "energy", "telemetry")}
 }
 
 func timeline(w *workload, g gauge) Chart {

@@ -92,6 +92,7 @@ func FuzzChunk(f *testing.F) {
 	f.Add([]byte(typicalChunk))
 	f.Add([]byte(`{"choices":[{"delta":{"content":[{"thinking":"a"}],"tool_calls":[{"function":{"arguments":{}}}]}}]}`))
 	f.Add([]byte(`{"usage":{"prompt_tokens_details":{"cached_tokens":1}},"timings":{"prompt_ms":1},"error":{"code":429}}`))
+	f.Add([]byte(`{"model":"a\/b","x_groq":{"usage":{"total_tokens":9}},"choices":[{"usage":7,"delta":{"reasoning_details":[{"summary":[1]}]}}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var d chunkDecoder
 		var delta request.Delta

@@ -16,6 +16,7 @@ func FuzzFrame(f *testing.F) {
 	f.Add(`{"choices":[{"delta":{"reasoning":"a"}}],"usage":{"prompt_tokens":1}}`, `{"choices":[{"delta":{"reasoning":"b"}}],"usage":{"prompt_tokens":1}}`)
 	f.Add(`{"choices":[{"delta":{"content":"a"},"text":"b"}]}`, `{"choices":[{"delta":{"content":"a"},"text":"c"}]}`)
 	f.Add(`{"choices":[{"text":"a","finish_reason":"stop"}]}`, `{"choices":[{"text":"a","finish_reason":"length"}]}`)
+	f.Add(`{"choices":[{"delta":{"content":[{"text":"a","type":"reasoning"}]}}]}`, `{"choices":[{"delta":{"content":[{"text":"b","type":"reasoning"}]}}]}`)
 	f.Add(typicalChunk, "[DONE]")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		read := func(d *chunkDecoder, delta *request.Delta, text string) string {

@@ -41,6 +41,10 @@ type Options struct {
 	SaltField string
 	// Greedy asks for the likeliest token every time, unless Body says how to sample.
 	Greedy bool
+	// NoUsageOption leaves out the field that asks for usage.
+	NoUsageOption bool
+	// NormalFinish has further finish reasons that mean a complete answer.
+	NormalFinish []string
 	// Body holds extra fields, deep-merged over the API's own. A nil value removes one of those.
 	Body map[string]any
 }

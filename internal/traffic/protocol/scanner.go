@@ -75,6 +75,15 @@ func (s *scanner) open(bracket byte) bool {
 	return true
 }
 
+// openIfObject is open for a member that need not be an object. It consumes any other value.
+func (s *scanner) openIfObject() bool {
+	if s.peek() != '{' {
+		s.skip()
+		return false
+	}
+	return s.open('{')
+}
+
 // next reports whether another element follows.
 func (s *scanner) next(closing byte) bool {
 	switch s.peek() {
@@ -303,16 +312,4 @@ func (s *scanner) count() request.Count {
 		return request.Count{}
 	}
 	return request.Count{N: int(x), Known: true}
-}
-
-// countIn consumes an object and returns the count that it holds under name.
-func (s *scanner) countIn(name string) (n request.Count) {
-	for more := s.open('{'); more; more = s.next('}') {
-		if string(s.key()) == name {
-			n = s.count()
-		} else {
-			s.skip()
-		}
-	}
-	return n
 }

@@ -218,7 +218,7 @@ func (c *Client) connection(ctx context.Context, fresh bool, deadline time.Time)
 }
 
 func (c *Client) newStream(maxTokens int, r *request.Result) *stream {
-	s := &stream{result: r, decoder: c.protocol.NewDecoder(), whole: !c.protocol.Streams(), keepText: c.keepText, expected: min(maxTokens, maxExpected)}
+	s := &stream{result: r, decoder: c.protocol.NewDecoder(), whole: !c.protocol.Streams(), keepText: c.keepText, limit: maxTokens, expected: min(maxTokens, maxExpected)}
 	if c.forced {
 		s.forced = maxTokens
 	}

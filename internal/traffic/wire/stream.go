@@ -17,6 +17,7 @@ const (
 	maxText       = 64 << 20 // so that a server that never stops cannot exhaust our memory
 	maxOpening    = 2 << 10
 	maxReason     = 64
+	maxModel      = 200
 	maxExpected   = 512 // a cap can be far above the answer's length
 	bytesPerToken = 5
 )
@@ -31,6 +32,7 @@ type stream struct {
 	whole    bool // the body is one event, and has no tokens to time
 	forced   int  // the forced length, or 0
 	keepText bool
+	limit    int // the cap, or 0
 	expected int // chunks to make room for
 
 	events eventParser
@@ -38,15 +40,16 @@ type stream struct {
 	delta  request.Delta
 	now    time.Time
 
-	opening  []byte // the body's start, to quote if it never yields an event
-	text     []byte
-	answer   []byte
-	usage    request.Usage
-	finish   request.Finish
-	begun    bool // an event has come
-	reasoned bool // reasoning text has come
-	counted  bool // usage has come with or after the finish reason
-	done     bool // the last event has come, and what follows it is ignored
+	opening   []byte // the body's start, to quote if it never yields an event
+	text      []byte
+	answer    []byte
+	usage     request.Usage
+	finish    request.Finish
+	blanks    blanks
+	reasoning struct{ chunks, bytes int } // that came apart from the content
+	begun     bool                        // an event has come
+	counted   bool                        // usage has come with or after the finish reason
+	done      bool                        // the last event has come, and what follows it is ignored
 }
 
 func (s *stream) failed() bool   { return s.result.Outcome != "" }
@@ -110,21 +113,43 @@ func (s *stream) take(d *request.Delta) {
 	s.begun, s.done = true, d.Last
 	if len(d.Answer)+len(d.Reasoning)+len(d.Other) > 0 {
 		s.takeText(d)
+	} else if d.Step && len(d.FinishReason) == 0 && !s.finished() {
+		s.blanks.add(d.Role, r.Chunks, s.now)
 	}
-	// A finish reason may be repeated beside the usage. The first one is the end.
-	if reason := d.FinishReason; len(reason) > 0 && (!s.finished() || d.Finish == request.Aborted) {
-		r.FinishReason = strings.ToValidUTF8(string(reason[:min(len(reason), maxReason)]), "\uFFFD")
+	if len(d.Model) > 0 && r.Model == "" {
+		r.Model = shortText(d.Model, maxModel)
+	}
+	// A finish reason may be repeated beside the usage. The first one is the end, unless a failure follows it.
+	if len(d.FinishReason) > 0 && (!s.finished() || d.Finish == request.Aborted || d.Finish == request.Cut) {
+		r.FinishReason = shortText(d.FinishReason, maxReason)
 		r.End, s.finish = s.now, d.Finish
 	}
 	// Some servers put a usage of all zeros on early chunks.
-	if d.Usage.Input.N > 0 || d.Usage.Output.N > 0 {
-		s.usage, s.counted = d.Usage, s.finished()
+	if d.Usage.Input.N > 0 || d.Usage.Output.N > 0 || d.Usage.Cached.Known {
+		s.takeUsage(d.Usage)
 	}
 	if t := &d.Timings; t.Tokens.Known {
 		r.ServerPromptMS, r.ServerDecodeMS, r.ServerTokens = t.PromptMS, t.DecodeMS, t.Tokens
 	}
 	if len(s.text) > maxText {
 		fail(r, errLongAnswer, s.now)
+	}
+}
+
+func shortText(text []byte, most int) string {
+	return strings.ToValidUTF8(string(text[:min(len(text), most)]), "\uFFFD")
+}
+
+// takeUsage keeps what an earlier event said and this one leaves out.
+func (s *stream) takeUsage(u request.Usage) {
+	if u.Input.N > 0 {
+		s.usage.Input = u.Input
+	}
+	if u.Cached.Known {
+		s.usage.Cached = u.Cached
+	}
+	if u.Output.Known && u.Input.N+u.Output.N > 0 {
+		s.usage.Output, s.usage.Reasoning, s.counted = u.Output, u.Reasoning, s.finished()
 	}
 }
 
@@ -146,7 +171,10 @@ func (s *stream) takeText(d *request.Delta) {
 	if len(d.Answer) > 0 && r.FirstAnswer.IsZero() {
 		r.FirstAnswer = s.now
 	}
-	s.reasoned = s.reasoned || len(d.Reasoning) > 0
+	if len(d.Reasoning) > 0 {
+		s.reasoning.chunks++
+		s.reasoning.bytes += len(d.Reasoning)
+	}
 	// Whether usage will come is not known until the end, so the text is always gathered.
 	s.text = append(append(append(s.text, d.Reasoning...), d.Answer...), d.Other...)
 	if s.keepText {
@@ -171,19 +199,27 @@ func (s *stream) conclude(cut *request.Failure, at time.Time) {
 		fail(r, s.unfinished(cut), at)
 	case s.finish == request.Aborted:
 		fail(r, request.Fail(request.ServerError, "the server ended the generation with finish reason "+r.FinishReason), r.End)
+	case s.finish == request.Cut:
+		fail(r, request.Fail(request.Truncated, "the server cut the reply short with finish reason "+r.FinishReason), r.End)
+	case s.finish == request.Unknown:
+		reason := fmt.Sprintf("finish reason %q is not a known one; if it means a complete reply, add it to the serving entry's normalFinish", r.FinishReason)
+		fail(r, request.Fail(request.Truncated, reason), r.End)
 	case cut != nil && cut.Outcome == request.Cancelled && !s.done && !s.counted:
 		// Usage may have been on its way, and a count of chunks would pass for the server's fault.
 		fail(r, cut, at)
 	case s.whole:
 		r.Outcome = request.OK
-	case r.Chunks == 0:
+	case r.Chunks == 0 && r.OutputTokens.N == 0:
 		fail(r, request.Fail(request.Malformed, "finish reason "+r.FinishReason+" came with no text"), r.End)
+	case r.Chunks == 0 && !s.spentCap():
+		fail(r, request.Fail(request.Short, "finish reason "+r.FinishReason+" came with no text, before the cap"), r.End)
 	case s.short():
 		reason := fmt.Sprintf("%d of %d forced tokens came back (counted from %s; finish reason %s)",
 			r.OutputTokens.N, s.forced, r.TokenSource, r.FinishReason)
 		fail(r, request.Fail(request.Short, reason), r.End)
 	default:
 		r.Outcome = request.OK
+		s.placeTokens()
 	}
 }
 
@@ -210,22 +246,6 @@ func (s *stream) short() bool {
 	return r.OutputTokens.N < s.forced && (r.TokenSource == request.FromUsage || s.finish != request.AtCap)
 }
 
-func (s *stream) countTokens() {
-	r, u := s.result, s.usage
-	r.InputTokens, r.CachedTokens, r.ReasoningTokens = u.Input, u.Cached, u.Reasoning
-	switch {
-	case u.Output.N > 0, u.Output.Known && r.Chunks == 0:
-		r.OutputTokens, r.TokenSource = u.Output, request.FromUsage
-		// A chunk holds a token at least. More chunks than the other tokens could
-		// fill mean that the reasoning came as content, or is not part of the count.
-		if !s.reasoned && r.Chunks <= u.Output.N-u.Reasoning.N {
-			r.UnstreamedTokens = u.Reasoning.N
-		}
-	case r.Chunks > 0:
-		r.OutputTokens, r.TokenSource = request.Count{N: r.Chunks, Known: true}, request.FromChunks
-	}
-	if s.keepText || r.TokenSource == request.FromChunks {
-		r.Text = strings.ToValidUTF8(string(s.text), "\uFFFD")
-		r.Answer = strings.ToValidUTF8(string(s.answer), "\uFFFD")
-	}
+func (s *stream) spentCap() bool {
+	return s.finish == request.AtCap || s.limit > 0 && s.result.OutputTokens.N >= s.limit
 }

@@ -129,11 +129,11 @@ func TestTokenCounts(t *testing.T) {
 			counts{Out: known(30), Reasoning: known(28), Unstreamed: 28, Source: request.FromUsage},
 		},
 		"streamed reasoning": {
-			streamOf(delta(`"reasoning":"r"`), a, stop, thought),
+			streamOf(strings.Repeat(delta(`"reasoning":"r"`), 28), a, stop, thought),
 			counts{Out: known(30), Reasoning: known(28), Source: request.FromUsage},
 		},
 		"reasoning streamed as content": {
-			streamOf(a, a, a, stop, thought),
+			streamOf(strings.Repeat(a, 30), stop, thought),
 			counts{Out: known(30), Reasoning: known(28), Source: request.FromUsage},
 		},
 		"nothing came": {response(500, ""), counts{}},

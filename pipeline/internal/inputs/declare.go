@@ -79,6 +79,7 @@ func DeclareCell(e *spec.Experiment, secrets *secret.Set, c *spec.Cell) row.Cell
 	}
 	if p := h.Price; p != nil {
 		d.Currency, d.PriceBasis, d.PerHour, d.PerMillionInput, d.PerMillionOutput = p.Currency, p.Basis, p.PerHour, p.PerMillionInput, p.PerMillionOutput
+		d.PerMillionCachedInput = p.PerMillionCachedInput
 		if o := p.Owned; o != nil {
 			d.Purchase, d.LifetimeYears, d.PowerKW, d.PerKWh, d.PUE, d.OverheadPerYear = &o.Purchase, &o.LifetimeYears, o.PowerKW, o.PerKWh, &o.PUE, &o.OverheadPerYear
 		}
