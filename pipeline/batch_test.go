@@ -329,13 +329,18 @@ func TestAJobSeesTheTimeThatOthersUseMeanwhile(t *testing.T) {
 	f.wantJobs(2)
 }
 
-// firstTwo is another planner: it takes the second cell, then the first, and no other.
-type firstTwo struct{}
+// byStage is another planner: it takes every cell through one stage, from last to first, before any begins the next.
+type byStage struct{}
 
-func (firstTwo) Next(s planner.State) (steps []planner.Step) {
-	for _, c := range slices.Backward(s.Cells[:2]) {
-		if c.Status == planner.Open {
-			steps = append(steps, planner.Step{Cell: c.Name, Stages: s.Stages})
+func (byStage) Next(s planner.State) (steps []planner.Step) {
+	for _, stage := range s.Stages {
+		for _, c := range slices.Backward(s.Cells) {
+			if c.Status == planner.Open && !slices.Contains(c.StagesDone, stage) {
+				steps = append(steps, planner.Step{Cell: c.Name, Stages: []string{stage}})
+			}
+		}
+		if steps != nil {
+			break
 		}
 	}
 	return steps
@@ -344,10 +349,10 @@ func (firstTwo) Next(s planner.State) (steps []planner.Step) {
 func TestAnotherPlannerOrdersLocalAndBatchCellsAlike(t *testing.T) {
 	for _, where := range []string{"", onCluster} {
 		f := &fakeCluster{lab: newLab(t)}
-		r := f.runner(f.experiment(where+f.servers("a", "b", "c")), only("warm"))
-		r.planner = firstTwo{}
+		r := f.runner(f.experiment(where+f.servers("a", "b")+"matrix: workload: w: sweep: [1]"), only("warm", "sweep"))
+		r.planner = byStage{}
 		run := f.opened(r.run(t.Context(), f.store))
-		f.want(run, "select string_agg(serving, ' ' order by started_at) from trials join cells using (cell)", "b a")
-		f.wantJobs(2 * strings.Count(where, "slurm"))
+		f.want(run, "select string_agg(serving || ':' || stage, ' ' order by started_at) from trials join cells using (cell)", "b:warm a:warm b:sweep a:sweep")
+		f.wantJobs(4 * strings.Count(where, "slurm"))
 	}
 }

@@ -17,8 +17,8 @@ func collapsing() *fakeServer {
 	}}
 }
 
-// contest has two cells whose prices are so far apart that no noise in the timing matters.
-func (l lab) contest() (experiment func(first, second string) string) {
+// twoCells has two cells whose prices are so far apart that no noise in the timing matters.
+func (l lab) twoCells() (experiment func(first, second string) string) {
 	servers := attachedTo("a", collapsing().start(l.T)) + attachedTo("b", collapsing().start(l.T))
 	return func(first, second string) string {
 		return servers + strings.NewReplacer("FIRST", first, "SECOND", second).Replace(`
@@ -36,7 +36,7 @@ const confirmedCells = "select list(distinct split_part(cell, '/', 3) order by s
 func TestABeatenCellIsConfirmedOnlyOncePricesLetItWin(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	priced := l.contest()
+	priced := l.twoCells()
 	first := l.run(priced("1", "1e15"), only("sweep"))
 	l.want(first, confirmedCells, "[a]")
 	l.want(first, "select beaten, reason from decision where not chosen", "true not confirmed: its best possible cost is already beaten")
@@ -51,7 +51,7 @@ func TestABeatenCellIsConfirmedOnlyOncePricesLetItWin(t *testing.T) {
 func TestEveryCellIsConfirmedWithoutShortcuts(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	l.want(l.run(l.contest()("1", "1e15")+"stages: sweep: shortcuts: false", only("sweep")), confirmedCells, "[a b]")
+	l.want(l.run(l.twoCells()("1", "1e15")+"stages: sweep: shortcuts: false", only("sweep")), confirmedCells, "[a b]")
 }
 
 func TestWorkloadsShareALaunch(t *testing.T) {

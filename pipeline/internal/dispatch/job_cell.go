@@ -200,14 +200,11 @@ func (j *jobCell) settle(ctx context.Context) error {
 	if err := errors.Join(j.ticket.Spec(&s), j.close()); err != nil {
 		return err
 	}
-	// A job of an earlier process may have run out of a budget that has been raised since,
+	// A job of an earlier process may have run out of a budget that has been raised since.
 	if r.Budget != "" && s.Experiment == j.x.experiment {
 		return fmt.Errorf("%w%s", ErrBudget, strings.TrimPrefix(r.Budget, ErrBudget.Error()))
 	}
-	// or have been given fewer stages than this resume asks for.
-	if r.Budget == "" && planner.Covers(s.Stages, j.x.Stages) {
-		j.x.readProgress(j.cell, true)
-	}
+	j.x.readProgress(j.cell, r.Budget == "")
 	return nil
 }
 

@@ -93,7 +93,11 @@ func (x *localExecutor) throughStages(ctx context.Context, w work) error {
 		x.heir = x.steps[1].cell
 		b.HandOver(x.heir.Bench)
 	}
-	return b.Finish(w.Stages)
+	var done []string
+	for _, stage := range stagesNamed(slices.Concat(w.cell.progress.StagesDone, w.Stages)) {
+		done = append(done, stage.Name())
+	}
+	return b.Finish(done)
 }
 
 func (x *localExecutor) repeat(ctx context.Context, w work) error {

@@ -34,6 +34,8 @@ type Cell struct {
 // Progress is how far one cell has come.
 type Progress struct {
 	Status Status
+	// StagesDone are those that the cell had been through when it last finished a step.
+	StagesDone []string
 	// RepeatsDone counts the noise repeats of a cell that is Waiting.
 	RepeatsDone int
 }
@@ -54,9 +56,9 @@ const (
 // Step is some work on one cell. Trials that are recorded already are not run again.
 type Step struct {
 	Cell string
-	// Stages follow provision.
+	// Stages follow provision. If the run has others, the cell is Open again afterwards.
 	Stages []string
-	// DeferRepeats lets the step leave out the noise repeats, and the cell Waiting, if its server restarts cheaply.
+	// DeferRepeats lets a step of all the stages leave out the noise repeats, and the cell Waiting, if its server restarts cheaply.
 	DeferRepeats bool
 	// Repeat, counted from 1, makes the step only that noise repeat of a Waiting cell. The last one finishes the cell.
 	Repeat int
@@ -65,26 +67,30 @@ type Step struct {
 // ReadProgress tells from a cell's rows how far it has come through the stages. Unless a step
 // has just ended on it, an error or a pause is an earlier attempt's, and the cell is Open again.
 func ReadProgress(events []row.Event, trials []row.Trial, stages []string, stepEnded bool) Progress {
-	var last row.Event
-	var machine string
+	var p Progress
+	var last, machine string
 	for _, event := range events {
-		if event.Kind != row.Released {
-			last = event
-		}
-		if event.Kind == row.Provisioned {
+		switch event.Kind {
+		case row.Released:
+			continue
+		case row.Provisioned:
 			machine = event.Machine
+		case row.Finished:
+			p.StagesDone = strings.FieldsFunc(event.Text, func(r rune) bool { return r == ',' })
 		}
+		last = event.Kind
 	}
 	switch {
-	case last.Kind == row.Finished && Covers(strings.Split(last.Text, ","), stages):
-		return Progress{Status: Finished}
-	case !stepEnded || last.Kind == row.Finished:
-		return Progress{Status: Open}
-	case last.Kind == row.Error:
-		return Progress{Status: Failed}
+	case last == row.Finished && Covers(p.StagesDone, stages):
+		p.Status = Finished
+	case !stepEnded || last == row.Finished:
+		p.Status = Open
+	case last == row.Error:
+		p.Status = Failed
+	default:
+		p.Status = Waiting
 	}
-	p := Progress{Status: Waiting}
-	for slices.ContainsFunc(trials, func(t row.Trial) bool {
+	for p.Status == Waiting && slices.ContainsFunc(trials, func(t row.Trial) bool {
 		return t.Stage == "noise" && t.Status == row.Complete && t.Machine == machine && t.Repeat == int64(p.RepeatsDone+1)
 	}) {
 		p.RepeatsDone++

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func play(s State, slow ...string) (taken []string) {
 			continue
 		}
 		if taken = append(taken, fmt.Sprint(c.Name, step.Repeat)); step.Repeat < s.Repeats {
-			c.Progress = Progress{Waiting, step.Repeat}
+			c.Progress = Progress{Status: Waiting, RepeatsDone: step.Repeat}
 		}
 	}
 }
@@ -37,7 +38,7 @@ func play(s State, slow ...string) (taken []string) {
 func TestTheOrderOfSteps(t *testing.T) {
 	noise := []string{"noise", "sweep"}
 	at := func(name string, status Status, repeats int) Cell {
-		return Cell{Name: name, Progress: Progress{status, repeats}}
+		return Cell{Name: name, Progress: Progress{Status: status, RepeatsDone: repeats}}
 	}
 	a, b, c := at("a", Open, 0), at("b", Open, 0), at("c", Open, 0)
 	for name, test := range map[string]struct {
@@ -94,15 +95,15 @@ func TestProgressIsReadFromTheRows(t *testing.T) {
 		want      Progress
 	}{
 		"new":                     {nil, false, Progress{Status: Open}},
-		"finished":                {[]row.Event{up, finished("warm,noise"), paused}, false, Progress{Status: Finished}},
-		"finished with less":      {[]row.Event{up, finished("warm")}, true, Progress{Status: Open}},
-		"failed now":              {[]row.Event{up, finished("noise"), up, failed}, true, Progress{Status: Failed}},
+		"finished":                {[]row.Event{up, finished("warm,noise"), paused}, false, Progress{Status: Finished, StagesDone: []string{"warm", "noise"}}},
+		"finished with less":      {[]row.Event{up, finished("warm")}, true, Progress{Status: Open, StagesDone: []string{"warm"}}},
+		"failed now":              {[]row.Event{up, finished("noise"), up, failed}, true, Progress{Status: Failed, StagesDone: []string{"noise"}}},
 		"failed before a resume":  {[]row.Event{up, failed}, false, Progress{Status: Open}},
-		"paused now":              {[]row.Event{up, paused}, true, Progress{Waiting, 1}},
+		"paused now":              {[]row.Event{up, paused}, true, Progress{Status: Waiting, RepeatsDone: 1}},
 		"paused before a resume":  {[]row.Event{up, paused}, false, Progress{Status: Open}},
-		"paused on a new machine": {[]row.Event{up, {Kind: row.Provisioned, Machine: "new"}, paused}, true, Progress{Waiting, 0}},
+		"paused on a new machine": {[]row.Event{up, {Kind: row.Provisioned, Machine: "new"}, paused}, true, Progress{Status: Waiting}},
 	} {
-		if got := ReadProgress(test.events, trials, []string{"noise"}, test.stepEnded); got != test.want {
+		if got := ReadProgress(test.events, trials, []string{"noise"}, test.stepEnded); !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}
