@@ -207,6 +207,13 @@ func TestAuditRecomputesScores(t *testing.T) {
 		"table scores, row (cell=m/bf16/slow/gpu/chat, trial=14, request=9, eval=sums, item=9), column score: stored 1, but exact gives the stored output 0")
 }
 
+func TestAScoreCannotHideBehindAnotherVersion(t *testing.T) {
+	f := newForger(t)
+	f.rewrite(specimenFile("scores", 14, ".001"), "select * replace (if(request = 9, 99, scorer_version) as scorer_version) from t")
+	f.sealAgain()
+	auditSays(t, f.dir, AuditOptions{}, false, "failed scores", "not version 99")
+}
+
 func TestAuditOfAStoreWhoseRunCannotBeOpened(t *testing.T) {
 	run, store := opened(t, specimenArchive(t)), emptyStore(t)
 	f := forger{t, filepath.Join(store.location(), specimenCommit, run.Info.RunID)}

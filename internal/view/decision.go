@@ -19,8 +19,8 @@ func answer(w *workload) Block {
 	return Block{Lead: s.Sentence, Tiles: tiles(w), Items: s.Details}
 }
 
-// contest is the decision's table. In brief it reads from the peak to the cost at the SLO, and ends with the standing.
-func contest(w *workload, briefHeading string) Block {
+// decisionTable is the decision's table. In brief it reads from the peak to the cost at the SLO, and ends with the standing.
+func decisionTable(w *workload, briefHeading string) Block {
 	caveats, metric, load := decisionCaveats(w), w.terms.limited()[0], w.terms.load()
 	t := &Table{Kind: "decision"}
 	for _, c := range w.Cells {

@@ -28,7 +28,7 @@ func OfRun(r Run) Page {
 	for _, w := range workloads {
 		opening := answer(w).inBrief(decisionHeading(w))
 		opening.Heading = when(several, "Workload "+w.Name)
-		decision.Blocks = append(decision.Blocks, opening, contest(w, ""), headlines(w), energyAtHeadline(w))
+		decision.Blocks = append(decision.Blocks, opening, decisionTable(w, ""), headlines(w), energyAtHeadline(w))
 		s := Section{Title: "Evidence" + when(several, " for workload "+w.Name), Blocks: evidenceFor(w)}
 		if several {
 			s.Blocks = slices.Insert(s.Blocks, 0, Block{brief: &briefBlock{heading: s.Title}})
@@ -46,7 +46,7 @@ func OfRun(r Run) Page {
 func Conclusion(r *result.Run) Page {
 	blocks := []Block{everyCaveat(r)}
 	for _, w := range workloadsOf(r) {
-		blocks = append(blocks, headlines(w), energyAtHeadline(w), contest(w, decisionHeading(w)), answer(w).inBrief(""))
+		blocks = append(blocks, headlines(w), energyAtHeadline(w), decisionTable(w, decisionHeading(w)), answer(w).inBrief(""))
 	}
 	return Page{Sections: []Section{{Blocks: blocks}}}
 }

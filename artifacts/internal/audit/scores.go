@@ -10,7 +10,8 @@ import (
 	"assay/internal/quality"
 )
 
-// Scores under a scorer or a version that the run no longer declares enter no table.
+// Scores under a scorer that the run no longer declares enter no table. Those of every version
+// are checked, since SQL from before scorers had versions counts them all.
 // A run that was sealed before scorers had versions has no such column.
 const countedScores = `
 	with no_version as (select null::bigint as scorer_version where false)
@@ -18,8 +19,7 @@ const countedScores = `
 	from (from scores union all by name from no_version) s
 	join outputs o using (cell, trial, request)
 	join declared_cells c using (cell)
-	join (from declared_evals union all by name from no_version) e
-		on (e.workload, e.eval, e.scorer, coalesce(e.scorer_version, 1), e.setting) = (c.workload, o.eval, s.scorer, coalesce(s.scorer_version, 1), s.setting)
+	join declared_evals e on (e.workload, e.eval, e.scorer, e.setting) = (c.workload, o.eval, s.scorer, s.setting)
 	left join items i on (i.eval, i.item) = (o.eval, o.item)
 	order by s.cell, s.trial, s.request`
 

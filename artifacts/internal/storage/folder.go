@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -126,8 +127,11 @@ func (f Folder) Lock(ctx context.Context, key string) (unlock func(), err error)
 	if err == nil && !held {
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		err = durable.Wrap(path, err)
+	}
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), durable.Wrap(path, err))
+		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil
 }
