@@ -14,9 +14,11 @@ with chosen as (
     join declared_cells d using (cell)
     left join capacity k using (cell)
     where p.stage != 'speed' and case
-        when d.scenario in ('single-stream', 'multi-stream') or d.scenario = 'offline' and k.load is null then p.load = d.everyday_load
+        when d.scenario in ('single-stream', 'multi-stream') or d.scenario = 'offline' and k.load is null
+            -- An import has no everyday load, so its highest stands for one.
+            then p.load = d.everyday_load or p.stage = 'import'
         else p.stage = k.stage and p.load = k.load end
-    qualify 1 = row_number() over (partition by cell order by list_position(['noise', 'confirm', 'warm', 'sweep', 'import'], p.stage))
+    qualify 1 = row_number() over (partition by cell order by list_position(['noise', 'confirm', 'warm', 'sweep', 'import'], p.stage), p.load desc)
 ),
 -- A query lasts until its last sample has ended, and for ever if one of them failed.
 queries as (

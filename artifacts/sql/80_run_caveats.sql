@@ -1,11 +1,12 @@
 -- needs: cells(cell, precision, workload, status, error, division, simulated, scenario, slo, machine)
 -- needs: counted(cell, stage, slo)
 -- needs: declared_cells(cell, precision, workload, checkpoint, request_body)
--- needs: declared_evals(workload, floor, relative_floor)
+-- needs: declared_evals(workload, eval, floor, relative_floor, notes)
 -- needs: experiment(uncommitted, no_commit, imported, notes)
 -- needs: facts(cell, event, fact, declared, observed, status)
+-- needs: mixes(mix, notes)
 -- needs: trials(cell, machine)
--- needs: workloads(workload, rows, clipped_rows, dropped_rows)
+-- needs: workloads(workload, rows, clipped_rows, dropped_rows, notes)
 -- Caveats on the run as a whole, on its inputs, and on what was found under each cell.
 -- The first number orders them: the lower, the sooner a reader must know.
 create temp view run_caveats(rank, cell, kind, qualifies, text) as
@@ -45,8 +46,17 @@ union all
 select 5, null, 'clipped', 'workload', printf('workload %s: %d of %d rows were clipped to maxInput or maxOutput', workload, clipped_rows, rows)
 from workloads where clipped_rows > 0
 union all
-select 5, null, 'dropped', 'workload', printf('workload %s: %d rows with no length, or one of zero, were dropped', workload, dropped_rows)
+select 5, null, 'dropped', 'all', printf('workload %s: %d %s dropped, for no length, one of zero, or nothing to send',
+    workload, dropped_rows, if(dropped_rows = 1, 'row was', 'rows were'))
 from workloads where dropped_rows > 0
+union all
+select 2, c.cell, 'workload_file', 'all', 'workload ' || workload || ': ' || unnest(w.notes)
+from workloads w join cells c using (workload)
+union all
+select 2, c.cell, 'quality_file', 'all', 'quality set ' || eval || ': ' || unnest(e.notes)
+from declared_evals e join cells c using (workload)
+union all
+select 5, null, 'mix_file', 'composite', 'mix ' || mix || ': ' || unnest(notes) from mixes
 union all
 select distinct 5, c.cell, 'restarted', 'all', 'the machine or server under this cell changed, so its earlier trials are kept but not counted'
 from cells c join trials t using (cell) where t.machine != c.machine

@@ -97,14 +97,16 @@ type Eval struct {
 	Floor         *float64 `col:"floor"`
 	RelativeFloor *float64 `col:"relative_floor"`
 	ScorerVersion int64    `col:"scorer_version,omitzero"`
+	Notes         []string `col:"notes"`
 }
 
 // Mix is the weight that a named mix gives to one bucket, or to one output length.
 type Mix struct {
-	Mix          string  `col:"mix"`
-	Bucket       int64   `col:"bucket,omitzero"`
-	OutputTokens int64   `col:"output_tokens,omitzero"`
-	Weight       float64 `col:"weight"`
+	Mix          string   `col:"mix"`
+	Bucket       int64    `col:"bucket,omitzero"`
+	OutputTokens int64    `col:"output_tokens,omitzero"`
+	Weight       float64  `col:"weight"`
+	Notes        []string `col:"notes"`
 }
 
 // Item is one question of a quality set.
@@ -118,14 +120,15 @@ type Item struct {
 
 // Workload sums up one workload.
 type Workload struct {
-	Workload    string `col:"workload"`
-	Content     string `col:"content"`
-	Rows        int64  `col:"rows"`
-	ClippedRows int64  `col:"clipped_rows"`
-	DroppedRows int64  `col:"dropped_rows"`
-	Timed       bool   `col:"timed"`
-	UnitAssumed bool   `col:"unit_assumed"`
-	BlockTokens int64  `col:"block_tokens,omitzero"`
+	Workload    string   `col:"workload"`
+	Content     string   `col:"content"`
+	Rows        int64    `col:"rows"`
+	ClippedRows int64    `col:"clipped_rows"`
+	DroppedRows int64    `col:"dropped_rows"`
+	Timed       bool     `col:"timed"`
+	UnitAssumed bool     `col:"unit_assumed"`
+	BlockTokens int64    `col:"block_tokens,omitzero"`
+	Notes       []string `col:"notes"`
 }
 
 // WorkloadRow is one row of a workload, as it was used. Of real prompts it is one turn: Messages

@@ -98,7 +98,10 @@ func (in *Inputs) changedData(earlier *Earlier, exempt func([]string) bool) []er
 			changed("stages", "quality", was.Eval, "command")
 		}
 	}
-	if !slices.Equal(before.Mixes, after.Mixes) {
+	sameShare := func(a, b row.Mix) bool {
+		return a.Mix == b.Mix && a.Bucket == b.Bucket && a.OutputTokens == b.OutputTokens && a.Weight == b.Weight
+	}
+	if !slices.EqualFunc(before.Mixes, after.Mixes, sameShare) {
 		changed("stages", "composite", "mixes")
 	}
 	return changes
