@@ -45,13 +45,16 @@ func workloadCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if w.UnitAssumed {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning: the times have no stated unit, and were read as seconds; give it with --time-unit")
+		for _, warning := range w.Warnings() {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", fieldsAsFlags.Replace(warning))
 		}
 		return printShape(format, cmd, w)
 	}
 	return cmd
 }
+
+// fieldsAsFlags words a warning's advice for this command.
+var fieldsAsFlags = strings.NewReplacer("with columns.", "with --", "with timeUnit", "with --time-unit", "give the file under prompts", "name its column with --prompt")
 
 // readWorkload tells a trace from prompts by the flags, or else by the file.
 func readWorkload(path string, trace workload.TraceOptions, promptColumn string) (*workload.Workload, error) {

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"assay/internal/lib/tabular"
+	"assay/internal/lib/unread"
 	"assay/internal/request"
 	"assay/internal/row"
 )
@@ -116,8 +117,13 @@ func readCSV(path string, o Options) ([]*Benchmark, error) {
 	}
 	defer r.Close()
 	f := &csvFile{Reader: r, path: path}
+	survey, err := unread.New(r, unreadColumns...)
+	if err != nil {
+		return nil, err
+	}
 	var rows []csvRow
 	for r.Next() {
+		survey.Add()
 		each, err := f.readRow()
 		if err != nil {
 			return nil, err
@@ -150,6 +156,12 @@ func readCSV(path string, o Options) ([]*Benchmark, error) {
 	for _, b := range benchmarks {
 		if !f.has(colDecode) {
 			b.endAsLastToken()
+		}
+		if notes := survey.Notes(); notes != nil {
+			b.Note("unread_columns", "%s", strings.Join(notes, ". Also, "))
+		}
+		if tabular.Fold(f.Name(colSent)) == "timestamp" && !f.has(colEnd) && o.Columns["sent"] == "" {
+			b.Note("timestamp_as_start", "%q was taken for the start of each request, though some logs write it at the end; confirm it with --column sent=NAME", f.Name(colSent))
 		}
 		if !f.has(colStatus) && !f.has(colError) {
 			b.Note("no_outcomes", "the file has no column for failures, so any that the tool left out are not counted")

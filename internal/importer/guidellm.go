@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"assay/internal/lib/words"
 	"assay/internal/request"
 	"assay/internal/row"
 )
@@ -102,10 +103,13 @@ func (g *guideLLMBenchmark) benchmark() (*Benchmark, error) {
 		rate, _ := strconv.ParseFloat(strconv.FormatFloat(s.Rate, 'g', 4, 64), 64)
 		b.Scenario, b.Load, b.Arrivals = "server", rate, s.Type
 	}
+	unsent := 0
 	for i, each := range slices.Concat(lists.Successful, lists.Errored, lists.Incomplete) {
 		t, incomplete := each.Info.Timings, i >= len(lists.Successful)+len(lists.Errored)
 		start := cmp.Or(t.Start, t.ResolveStart)
 		if start == nil && incomplete {
+			unsent++
+			b.Note("never_sent", "the tool stopped with %s still in its queue, and no figure counts that wait", words.Plural(unsent, "request"))
 			continue
 		} else if start == nil {
 			return nil, fmt.Errorf("request %d has no info.timings.request_start; give %s", i+1, guideLLMFile)

@@ -11,7 +11,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/prompt"
 	"assay/internal/lib/tabular"
+	"assay/internal/lib/unread"
 )
 
 // Item is one question of a set.
@@ -44,7 +46,7 @@ const (
 // letterColumns is how many choices may each have a column of their own, from A on.
 const letterColumns = 10
 
-const parts = tabular.PromptParts(firstLetterColumn + letterColumns)
+const parts = prompt.Parts(firstLetterColumn + letterColumns)
 
 func (c Columns) wanted() []tabular.Column {
 	columns := []tabular.Column{
@@ -70,16 +72,27 @@ func (c Columns) wanted() []tabular.Column {
 			What: "choice " + l, Usual: []string{"choice_" + l, "option_" + l}, Fallback: []string{l}, Optional: true,
 		})
 	}
-	return append(columns, tabular.PromptPartColumns()...)
+	return append(columns, prompt.PartColumns()...)
 }
 
-// Read returns a set's items, of which there is at least one.
-func Read(path string, o Options) ([]Item, error) {
+// Set is the items of a file, of which there is at least one.
+type Set struct {
+	Items []Item
+	// Notes say what the file holds that is not sent, and what had to be guessed.
+	Notes []string
+}
+
+// Read reads a set from a file of records.
+func Read(path string, o Options) (Set, error) {
 	r, err := tabular.Open(path, o.Columns.wanted()...)
 	if err != nil {
-		return nil, err
+		return Set{}, err
 	}
 	defer r.Close()
+	unsent, err := prompt.NewUnsent(r, o.Columns.Prompt != "", rivalAnswers(r, o.Columns)...)
+	if err != nil {
+		return Set{}, err
+	}
 	set := setReader{Reader: r, Options: o}
 	var items []Item
 	// Answers that count from 1 show it only by running past their choices, which the first few
@@ -87,21 +100,43 @@ func Read(path string, o Options) ([]Item, error) {
 	for (o.Items <= 0 || len(items) < o.Items || set.indexed && !set.fromZero) && r.Next() {
 		item, err := set.item()
 		if err != nil {
-			return nil, err
+			return Set{}, err
 		}
-		item.Index = len(items)
+		if item.Index = len(items); o.Items <= 0 || item.Index < o.Items {
+			unsent.Add(item.Prompt, promptColumn, expectedColumn, choicesColumn)
+		}
 		items = append(items, item)
 	}
 	if err := r.Err(); err != nil {
-		return nil, err
+		return Set{}, err
 	}
 	if len(items) == 0 {
-		return nil, fmt.Errorf("%s has a header but no items", path)
+		return Set{}, fmt.Errorf("%s has a header but no items", path)
 	}
 	if o.Items > 0 {
 		items = items[:min(len(items), o.Items)]
 	}
-	return items, nil
+	notes := unsent.Notes()
+	if set.indexed && !set.fromZero {
+		notes = append(notes, "the answers were read as indexes that count from 0, though none is 0; if they count from 1, write them as letters")
+	}
+	return Set{items, notes}, nil
+}
+
+// rivalAnswers is the rule, unless the user chose, for a second column of right answers. A worked solution is not one.
+func rivalAnswers(r *tabular.Reader, named Columns) []*unread.Rule {
+	if named.Expected != "" || r.Name(expectedColumn) == "" {
+		return nil
+	}
+	return []*unread.Rule{{
+		Names: unread.Named(`label references? (final|short|gold|correct|reference)(answer|label|option|choice)s?`),
+		Count: func(_ string, v tabular.Value) int {
+			used, _ := r.Value(expectedColumn)
+			return unread.One(v.Text != used.Text)
+		},
+		Say: fmt.Sprintf("it differs from %s, against which answers are scored; name the right column with columns.expected",
+			tabular.Excerpt(strings.TrimSpace(r.Name(expectedColumn)))),
+	}}
 }
 
 type setReader struct {
@@ -112,7 +147,7 @@ type setReader struct {
 }
 
 func (s *setReader) item() (Item, error) {
-	prompt, err := s.Value(promptColumn)
+	question, err := s.Value(promptColumn)
 	if err != nil {
 		return Item{}, err
 	}
@@ -120,9 +155,9 @@ func (s *setReader) item() (Item, error) {
 	if err != nil {
 		return Item{}, err
 	}
-	item := Item{Prompt: prompt.Text, Expected: s.answers(expected)}
-	if isConversation(prompt) {
-		if err := item.setConversation(prompt.Text); err != nil {
+	item := Item{Prompt: question.Text, Expected: s.answers(expected)}
+	if isConversation(question) {
+		if err := item.setConversation(question.Text); err != nil {
 			return Item{}, s.Errorf(promptColumn, "%w", err)
 		}
 	}
@@ -245,6 +280,9 @@ func (item *Item) setConversation(text string) error {
 }
 
 func readMessage(turn gjson.Result) (Message, error) {
+	if turn.IsArray() {
+		return Message{}, errors.New("is itself a list of messages; write one flat list")
+	}
 	name := cmp.Or(turn.Get("role").Str, turn.Get("from").Str)
 	role, known := roles[strings.ToLower(name)]
 	if !known {

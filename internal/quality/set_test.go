@@ -50,7 +50,7 @@ func TestRead(t *testing.T) {
 		{`{"conversations":[{"from":"system","value":"S"},{"from":"human","value":"Q"},{"from":"gpt","value":"x"}]}`, Options{NeedExpected: true}, chat},
 	} {
 		got, err := Read(write(t, c.content), c.options)
-		if diff := cmp.Diff([]Item{c.want}, got); err != nil || diff != "" {
+		if diff := cmp.Diff([]Item{c.want}, got.Items); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", c.content, err, diff)
 		}
 	}
@@ -86,9 +86,10 @@ func TestPublicSets(t *testing.T) {
 		file, scorer string
 		items        int
 	}{{"gsm8k/test.jsonl", "number", 1319}, {"bbh/date_understanding.json", "choice", 250}} {
-		items, err := Read(filepath.Join(dir, c.file), Options{NeedExpected: true})
-		if err != nil || len(items) != c.items {
-			t.Fatalf("%s: %d items, %v", c.file, len(items), err)
+		set, err := Read(filepath.Join(dir, c.file), Options{NeedExpected: true})
+		items := set.Items
+		if err != nil || len(items) != c.items || set.Notes != nil {
+			t.Fatalf("%s: %d items, notes %q, %v", c.file, len(items), set.Notes, err)
 		}
 		if err := Check(c.scorer, "", items); err != nil {
 			t.Error(err)
@@ -100,6 +101,25 @@ func TestPublicSets(t *testing.T) {
 			if score("So the answer is "+answer+".", item.Expected) != 1 || score("(Z) 0.123", item.Expected) != 0 {
 				t.Errorf("%s: item %d is scored wrongly", c.file, item.Index)
 			}
+		}
+	}
+}
+
+func TestWhatASetLeavesOutIsNoted(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"problem":"Q","solution":"long","answer":0,"level":3}`:  "",
+		`{"question":"Q","choices":["x","y"],"answer":0}`:         "",
+		"system,question,A,B,answer\nS,Q,x,y,B\n":                 "",
+		`{"question":"Q","choices":["x","y"],"answer":1}`:         "count from 0, though none is 0",
+		"question,A,B,answer\nQ,x,y,1\n":                          `"A" in 1 of 1 row, and "B"`,
+		`{"question":"Q","option1":"x","option2":"y","answer":1}`: `"option1"`,
+		`{"question":"Q","image":"q.png","answer":1}`:             "only text is sent",
+		`{"question":"Q","text_input":"Q, whole","answer":1}`:     `taken from "question"`,
+		`{"question":"Q","answer":"x","label":"y"}`:               "columns.expected",
+	} {
+		set, err := Read(write(t, content), Options{})
+		if got := strings.Join(set.Notes, "\n"); err != nil || !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, %v; want %q", content, got, err, want)
 		}
 	}
 }

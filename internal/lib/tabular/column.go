@@ -28,7 +28,12 @@ type binding struct {
 	inner string // paths inside the column's JSON, one a line; a record's first that has a value counts
 }
 
-func fold(name string) string {
+func isBound(bound []binding, index int) bool {
+	return slices.ContainsFunc(bound, func(b binding) bool { return b.name != "" && b.index == index })
+}
+
+// Fold is a name as it is matched: its letters and digits, in lower case.
+func Fold(name string) string {
 	return strings.Map(func(c rune) rune {
 		if unicode.IsLetter(c) || unicode.IsDigit(c) {
 			return unicode.ToLower(c)
@@ -62,13 +67,13 @@ func (c Column) candidates(names []string) []binding {
 }
 
 func match(name string, wanted []string) (binding, bool) {
-	folded := fold(name)
+	folded := Fold(name)
 	if folded == "" {
 		return binding{}, false
 	}
 	var b binding
 	for _, w := range wanted {
-		if fold(w) == folded {
+		if Fold(w) == folded {
 			return binding{name: name}, true
 		}
 		if outer, inner, ok := strings.Cut(w, "."); ok && outer == name {
@@ -100,7 +105,7 @@ func (r *Reader) bind() error {
 		found := c.candidates(names)
 		// A column that the user gave one role is no candidate for another.
 		found = slices.DeleteFunc(found, func(b binding) bool {
-			return c.Named == "" && slices.ContainsFunc(r.columns, func(o Column) bool { return fold(o.Named) == fold(b.name) })
+			return c.Named == "" && slices.ContainsFunc(r.columns, func(o Column) bool { return Fold(o.Named) == Fold(b.name) })
 		})
 		if len(found) == 1 && r.bound != nil && r.bound[i].name != "" && r.bound[i] != found[0] {
 			found = append(found, r.bound[i])
@@ -121,7 +126,7 @@ func (r *Reader) bind() error {
 	}
 	r.bound, r.named = bound, len(names)
 	if p, ok := r.src.(*parquetSource); ok {
-		return p.project(bound)
+		return p.project(bound, false)
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (d *csvSource) next() ([]Value, error) {
 	for err == nil && d.width > 1 && slices.Equal(row, d.header) {
 		row, err = d.read()
 	}
-	if errors.Is(err, io.EOF) && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(d.label)) {
+	if errors.Is(err, io.EOF) && slices.Contains([]string{"total", "totals", "grandtotal"}, Fold(d.label)) {
 		return nil, fmt.Errorf("%s:%d: the last row is a total, not a record; delete it", d.path, d.line)
 	} else if err != nil {
 		return nil, err

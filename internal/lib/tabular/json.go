@@ -18,8 +18,9 @@ type jsonSource struct {
 	lines   lineCounter
 	dec     *json.Decoder
 	inArray bool
-	wrapped bool   // the array is a field of an object, which findRecords has read to its end
-	bare    string // the key under which a text or a list of messages makes a record; "" to refuse them
+	wrapped bool     // the array is a field of an object, which findRecords has read to its end
+	outer   []string // that object's keys
+	bare    string   // the key under which a text or a list of messages makes a record; "" to refuse them
 	line    int
 	raw     json.RawMessage
 	keys    []string
@@ -55,8 +56,9 @@ func openJSON(path string, file input, text io.Reader, columns []Column) (*jsonS
 	if err != nil {
 		return nil, err
 	}
+	outer := j.outer
 	j = newJSONSource(path, decode(content), columns)
-	j.inArray, j.wrapped = listAt > 0, listAt > 0
+	j.inArray, j.wrapped, j.outer = listAt > 0, listAt > 0, outer
 	for j.dec.InputOffset() < listAt {
 		if _, err := j.dec.Token(); err != nil {
 			return nil, j.syntax(err)
@@ -191,14 +193,13 @@ func (j *jsonSource) atMessage(columns []Column) bool {
 // findRecords reads the rest of the file's first object, and returns the offset at which its list
 // of records begins, or 0 if the object is itself a record.
 func (j *jsonSource) findRecords(columns []Column) (int64, error) {
-	var keys []string
 	var lists, fitting []field
 	for j.dec.More() {
 		f, err := j.skipField()
 		if err != nil {
 			return 0, j.syntax(err)
 		}
-		if keys = append(keys, f.key); f.itemKeys != nil {
+		if j.outer = append(j.outer, f.key); f.itemKeys != nil {
 			lists = append(lists, f)
 		}
 		if _, enough := fit(columns, f.itemKeys); enough {
@@ -209,7 +210,7 @@ func (j *jsonSource) findRecords(columns []Column) (int64, error) {
 		return 0, j.syntax(err)
 	}
 	_, err := j.dec.Token()
-	switch _, isRecord := fit(columns, keys); {
+	switch _, isRecord := fit(columns, j.outer); {
 	case !errors.Is(err, io.EOF): // another record follows
 	case len(fitting) > 1:
 		return 0, fmt.Errorf("%s has records under both %q and %q; put the list to be read in a file of its own",

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +21,7 @@ type parquetSource struct {
 	path    string
 	file    *pqarrow.FileReader
 	header  []string
+	bound   []binding
 	wanted  []int // the position in header of each column of a batch
 	batches pqarrow.RecordReader
 	batch   arrow.RecordBatch
@@ -59,10 +59,11 @@ func (p *parquetSource) explain(err *error) {
 	}
 }
 
-func (p *parquetSource) project(bound []binding) (err error) {
+func (p *parquetSource) project(bound []binding, all bool) (err error) {
 	var leaves []int
+	p.bound, p.wanted = bound, nil
 	for i, f := range p.file.Manifest.Fields {
-		if !slices.ContainsFunc(bound, func(b binding) bool { return b.name != "" && b.index == i }) {
+		if !isBound(bound, i) && (!all || f.Field.Type.ID() == arrow.DURATION) {
 			continue
 		}
 		if f.Field.Type.ID() == arrow.DURATION {
@@ -107,7 +108,7 @@ func (p *parquetSource) advance() (err error) {
 		p.offset = 0
 	}
 	for i, column := range p.batch.Columns() {
-		if p.record[p.wanted[i]], err = arrowValue(column, p.offset); err != nil {
+		if p.record[p.wanted[i]], err = arrowValue(column, p.offset); err != nil && isBound(p.bound, p.wanted[i]) {
 			return err
 		}
 	}

@@ -40,6 +40,13 @@ type Value struct {
 // Blank reports whether the value holds nothing but white space.
 func (v Value) Blank() bool { return blank(v.Text) }
 
+// Empty reports whether the value is blank, or a list or an object with nothing in it.
+func (v Value) Empty() bool {
+	text := strings.TrimSpace(v.Text)
+	last := len(text) - 1
+	return text == "" || text == "null" || last > 0 && slices.Contains([]string{"[]", "{}"}, text[:1]+text[last:]) && blank(text[1:last])
+}
+
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // source is one file format.
@@ -140,7 +147,32 @@ func (r *Reader) inside(b binding) (path string, v Value) {
 
 // Has reports whether the file has a column of this name, asked for or not.
 func (r *Reader) Has(name string) bool {
-	return slices.ContainsFunc(r.src.names(), func(n string) bool { return fold(n) == fold(name) })
+	return slices.ContainsFunc(r.src.names(), func(n string) bool { return Fold(n) == Fold(name) })
+}
+
+// Names lists the file's columns, asked for or not. In JSON it may grow with any record.
+func (r *Reader) Names() []string { return r.src.names() }
+
+// Asked reports whether the i-th of Names is one of the columns in the call to Open.
+func (r *Reader) Asked(i int) bool { return isBound(r.bound, i) }
+
+// Field is the current record's value under the i-th of Names. In Parquet it needs ReadEveryColumn.
+func (r *Reader) Field(i int) Value { return r.record[i] }
+
+// ReadEveryColumn, before the first record, has even a format that can skip columns read them all.
+func (r *Reader) ReadEveryColumn() error {
+	if p, ok := r.src.(*parquetSource); ok {
+		return p.project(r.bound, true)
+	}
+	return nil
+}
+
+// OuterKeys are those of the object that holds the list of records, if there is one.
+func (r *Reader) OuterKeys() []string {
+	if j, ok := r.src.(*jsonSource); ok && j.wrapped {
+		return j.outer
+	}
+	return nil
 }
 
 // Value is the current record's value, as the file has it.

@@ -10,7 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/prompt"
 	"assay/internal/lib/tabular"
+	"assay/internal/lib/unread"
 	"assay/internal/request"
 )
 
@@ -42,7 +44,7 @@ const (
 	partColumns
 )
 
-const parts = tabular.PromptParts(partColumns)
+const parts = prompt.Parts(partColumns)
 
 var capNames = []string{"max_completion_tokens", "max_tokens", "max_output_tokens", "max_new_tokens"}
 
@@ -63,7 +65,7 @@ func (o PromptOptions) wanted() []tabular.Column {
 	if o.PromptColumn != "" {
 		columns[messagesColumn].Usual, columns[bodyColumn].Usual = nil, nil
 	}
-	return append(columns, tabular.PromptPartColumns()...)
+	return append(columns, prompt.PartColumns()...)
 }
 
 // ReadPrompts reads lines of text, or records of prompts, conversations or batched requests.
@@ -74,9 +76,14 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 		return nil, err
 	}
 	defer r.Close()
+	rules := []*unread.Rule{unread.Pauses, unread.Models, unread.Weights, promptTimes}
+	unsent, err := prompt.NewUnsent(r, o.PromptColumn != "", rules...)
+	if err != nil {
+		return nil, err
+	}
 	w, size := &Workload{}, 0
 	for r.Next() {
-		script, err := read(r)
+		script, err := read(r, unsent)
 		if err != nil {
 			return nil, err
 		}
@@ -96,13 +103,14 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 	if r.Err() == nil && w.Rows == nil {
 		return nil, fmt.Errorf("%s has no prompt to send", path)
 	}
+	w.Notes = unsent.Notes()
 	return w, r.Err()
 }
 
-func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader) (Script, error), error) {
+func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader, *prompt.Unsent) (Script, error), error) {
 	if o.PromptColumn+o.CapColumn == "" && tabular.HoldsLines(path, o.wanted()...) {
 		r, err := tabular.OpenLines(path)
-		return r, func(r *tabular.Reader) (Script, error) {
+		return r, func(r *tabular.Reader, _ *prompt.Unsent) (Script, error) {
 			line, err := r.Value(0)
 			return Script{{Messages: userMessage(line.Text)}}, err
 		}, err
@@ -110,14 +118,20 @@ func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader)
 	r, err := tabular.Open(path, o.wanted()...)
 	if err == nil && r.Name(textColumn)+r.Name(messagesColumn)+r.Name(bodyColumn) == "" {
 		defer r.Close()
+		if r.Has("span_id") && r.Has("attributes") || r.Has("scopeSpans") {
+			return nil, nil, fmt.Errorf("%s holds OpenTelemetry spans, which cannot be replayed; write a row for each request, with its messages or its lengths", path)
+		}
 		return nil, nil, noPrompts{fmt.Errorf("%w, or save a prompt a line in a .txt file, with no tabs or JSON", r.Missing(textColumn))}
 	}
-	return r, readScript, err
+	return r, readRecord, err
 }
 
-// readScript returns no script for a record with nothing to send.
-func readScript(r *tabular.Reader) (script Script, err error) {
-	var values [capColumn + 1]tabular.Value
+// recordValues are a record's values in the columns that a script is made of.
+type recordValues [capColumn + 1]tabular.Value
+
+// readRecord returns no script for a record with nothing to send.
+func readRecord(r *tabular.Reader, unsent *prompt.Unsent) (script Script, err error) {
+	var values recordValues
 	for column := range values {
 		if values[column], err = r.Value(column); err != nil {
 			return nil, err
@@ -126,12 +140,24 @@ func readScript(r *tabular.Reader) (script Script, err error) {
 	given := []int{messagesColumn, bodyColumn, textColumn}
 	given = slices.DeleteFunc(given, func(column int) bool { return values[column].Blank() })
 	if len(given) == 0 {
+		unsent.Add("", textColumn)
 		return nil, nil
 	}
+	if script, err = readScript(r, given[0], values); err != nil {
+		return nil, err
+	}
+	unsent.Add(script.text(), given[0])
+	if body := gjson.Parse(values[bodyColumn].Text); given[0] == bodyColumn && body.IsObject() {
+		unsent.AddBody(body, capNames)
+	}
+	return script, nil
+}
+
+func readScript(r *tabular.Reader, column int, values recordValues) (script Script, err error) {
 	if err := parts.RefuseTools(r); err != nil {
 		return nil, err
 	}
-	column, v, joined := given[0], values[given[0]], false
+	v, joined := values[column], false
 	switch text := strings.TrimSpace(v.Text); {
 	case column == bodyColumn && text[0] == '{':
 		script, err = readBody(text)
@@ -188,11 +214,11 @@ func readBody(text string) (Script, error) {
 		}
 	}
 	var err error
-	switch messages, prompt := body.Get("messages"), body.Get("prompt"); {
+	switch messages, text := body.Get("messages"), body.Get("prompt"); {
 	case messages.IsArray():
 		turn.Messages, err = readMessages(messages)
-	case prompt.Type == gjson.String:
-		turn.Messages = userMessage(prompt.Str)
+	case text.Type == gjson.String:
+		turn.Messages = userMessage(text.Str)
 	default:
 		err = errors.New("has neither messages nor a prompt as text; only chat and completion requests can be replayed")
 	}
@@ -267,6 +293,9 @@ func readMessages(list gjson.Result) ([]request.Message, error) {
 func readMessage(item gjson.Result) (request.Message, error) {
 	if item.Type == gjson.String {
 		return userMessage(item.Str)[0], nil
+	}
+	if item.IsArray() {
+		return request.Message{}, errors.New("is itself a list of messages; write one flat list")
 	}
 	name := cmp.Or(item.Get("role").Str, item.Get("from").Str)
 	role, known := roles[strings.ToLower(strings.TrimSpace(name))]

@@ -46,6 +46,33 @@ type clock struct {
 	timesOfDay       bool // the dates are in a column of their own
 	earliest, latest float64
 	unit, precision  time.Duration
+	fractions        bool // some time is not a whole number
+	// like is the published format from which the unit was taken, if it was.
+	like *publishedFormat
+}
+
+// publishedFormat is a public trace whose columns tell its unit.
+type publishedFormat struct {
+	name, unit  string
+	blockTokens int
+}
+
+var (
+	bailian  = &publishedFormat{"Bailian", "s", 16}
+	burstGPT = &publishedFormat{"BurstGPT", "s", 0}
+	mooncake = &publishedFormat{"Mooncake", "ms", 512}
+)
+
+func formatOf(r *tabular.Reader) *publishedFormat {
+	switch {
+	case r.Has("hash_ids") && r.Has("chat_id"):
+		return bailian
+	case r.Has("Request tokens") && r.Has("Log Type"):
+		return burstGPT
+	case r.Has("hash_ids") && r.Has("input_length"):
+		return mooncake
+	}
+	return nil
 }
 
 func (c *clock) read(r *tabular.Reader) (at float64, err error) {
@@ -64,6 +91,7 @@ func (c *clock) read(r *tabular.Reader) (at float64, err error) {
 		at = float64(elapsed)
 	default:
 		at, err = r.Float(timeColumn)
+		c.fractions = c.fractions || at != math.Trunc(at)
 	}
 	if err != nil && first {
 		return 0, fmt.Errorf("%w%s", err, orNoTimes)
@@ -84,10 +112,9 @@ func (c *clock) settle(r *tabular.Reader, stated string) (assumed bool, err erro
 		c.unit = unitInName(name)
 	case c.epochUnit() != 0:
 		c.unit = c.epochUnit()
-	case r.Has("hash_ids") && r.Has("chat_id"), r.Has("Request tokens") && r.Has("Log Type"): // Bailian, BurstGPT
-		c.unit = time.Second
-	case r.Has("hash_ids") && r.Has("input_length"): // Mooncake
-		c.unit = time.Millisecond
+	case formatOf(r) != nil:
+		c.like = formatOf(r)
+		c.unit = units[c.like.unit]
 	case disguisedDates(c.earliest, c.latest) != "":
 		return false, fmt.Errorf("%s looks like %s; write them as 2024-01-31 18:05:00.250, or give timeUnit if they are not dates%s",
 			name, disguisedDates(c.earliest, c.latest), orNoTimes)
@@ -104,6 +131,28 @@ func (c *clock) settle(r *tabular.Reader, stated string) (assumed bool, err erro
 		c.precision = time.Microsecond
 	}
 	return assumed, nil
+}
+
+// doubts has a note if a trace has a published format's columns, but rows unlike its own. Other tools
+// borrow those columns, and not always their unit.
+func (c *clock) doubts(w *Workload) []string {
+	const mostPerSecond = 100 // Mooncake's traces have under 10, and seconds read as milliseconds give 1,000 times the rate
+	var unlike string
+	switch {
+	case c.like == nil || w.Duration() == 0:
+		return nil
+	case c.like == mooncake && c.fractions:
+		unlike = "these have fractions"
+	case c.like == mooncake && float64(len(w.Rows)-1) > mostPerSecond*w.Duration().Seconds():
+		unlike = "these come far faster"
+	case w.BlockTokens != 0 && c.like.blockTokens != 0 && w.BlockTokens != c.like.blockTokens:
+		unlike = "its blocks are of another size"
+	default:
+		return nil
+	}
+	unit := map[time.Duration]string{time.Second: "seconds", time.Millisecond: "milliseconds"}[c.unit]
+	return []string{fmt.Sprintf("the times have no stated unit, and were read as %s like %s's, though %s: the file then lasts %s; give the unit with timeUnit",
+		unit, c.like.name, unlike, w.Duration())}
 }
 
 // epochUnit is the unit, if any, in which every time is a Unix time from 2014 to 2049.

@@ -21,6 +21,8 @@ type TraceOptions struct {
 	BlockTokens int    // the size of a prefix block; 0 to tell from the file
 	// From and To keep the rows in [From, To) after the first. A To of 0 is the end.
 	From, To time.Duration
+	// OnlyLengths means that the rows will not be sent, so nothing is noted of how they would be.
+	OnlyLengths bool
 }
 
 const (
@@ -105,12 +107,17 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 		return nil, err
 	}
 	defer r.Close()
+	survey, err := surveyTrace(r, o)
+	if err != nil {
+		return nil, err
+	}
 
 	w := &Workload{Timed: r.Name(timeColumn) != ""}
 	times := clock{earliest: math.Inf(1), latest: math.Inf(-1)}
 	var chunks [][]entry
 	n := 0
 	for r.Next() {
+		survey.Add()
 		e, err := readLengths(r)
 		if err != nil {
 			return nil, err
@@ -161,8 +168,13 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 		}
 	}
 	w.sortByTime()
-	if err := cmp.Or(w.settleBlocks(o.BlockTokens), w.slice(o.From, o.To)); err != nil {
+	unsized := w.settleBlocks(o.BlockTokens)
+	w.Notes = append(survey.Notes(), times.doubts(w)...)
+	if err := cmp.Or(unsized, w.slice(o.From, o.To)); err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	if !o.OnlyLengths {
+		w.Notes = append(w.Notes, sessionFile(r, len(w.Rows))...)
 	}
 	return w, nil
 }

@@ -26,6 +26,8 @@ type Workload struct {
 	Dropped     int  // rows left out because a length was zero, or there was nothing to send
 	Timed       bool // the trace has a time column
 	UnitAssumed bool // its times are numbers of no stated unit, and were read as seconds
+	// Notes say what else the file holds that is not sent, and what else had to be guessed.
+	Notes []string
 
 	// Blocks, if not nil, names the prefix blocks of each row. BlockTokens is their size, or 0 if the file does not show it.
 	Blocks      [][]int32

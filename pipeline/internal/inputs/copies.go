@@ -19,7 +19,7 @@ import (
 func CopyWorkload(d *row.Declaration, name string, w *workload.Workload) {
 	summary := row.Workload{
 		Workload: name, Content: w.Content(), Rows: int64(len(w.Rows)), DroppedRows: int64(w.Dropped),
-		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens),
+		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens), Notes: w.Notes,
 	}
 	for _, r := range w.Rows {
 		if r.Clipped {
@@ -68,7 +68,7 @@ func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error
 	for _, summary := range d.Workloads {
 		if summary.Workload == name {
 			w.Dropped, w.Timed, w.UnitAssumed = int(summary.DroppedRows), summary.Timed, summary.UnitAssumed
-			w.BlockTokens = int(max(0, summary.BlockTokens))
+			w.BlockTokens, w.Notes = int(max(0, summary.BlockTokens)), summary.Notes
 			w.Reserve(int(min(max(0, summary.Rows), mostReserved)))
 		}
 	}
@@ -112,6 +112,16 @@ func copyItems(d *row.Declaration, name string, items []quality.Item) (content s
 		fmt.Fprintf(sum, "%q %q %q\n", copied.Prompt, copied.Messages, copied.Expected)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+func restoreSet(d *row.Declaration, name string) quality.Set {
+	set := quality.Set{Items: restoreItems(d, name)}
+	for _, e := range d.Evals {
+		if e.Eval == name {
+			set.Notes = e.Notes
+		}
+	}
+	return set
 }
 
 func restoreItems(d *row.Declaration, name string) []quality.Item {

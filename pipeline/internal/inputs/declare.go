@@ -34,7 +34,7 @@ func (in *Inputs) Declare() *row.Declaration {
 				Workload: workload, Eval: name, Content: contents[name], MaxOutput: int64(q.MaxOutput),
 				Scorer: q.Scorer, ScorerVersion: in.scorerVersions[name], Setting: in.Settings[name],
 				Graded: !quality.External(q.Scorer) && quality.Graded(q.Scorer),
-				Floor:  q.Floor, RelativeFloor: q.RelativeFloor,
+				Floor:  q.Floor, RelativeFloor: q.RelativeFloor, Notes: in.setNotes[name],
 			})
 		}
 	}

@@ -31,7 +31,8 @@ type Inputs struct {
 	cells   []*spec.Cell
 	secrets *secret.Set
 	sets    map[string][]quality.Item
-	// scorerVersions are by set.
+	// setNotes and scorerVersions are by set.
+	setNotes       map[string][]string
 	scorerVersions map[string]int64
 	mixes          []row.Mix
 	// files are the paths, as written, that were read.
@@ -98,9 +99,13 @@ func (r Reader) ReadForImport(files []string) (*Inputs, error) {
 
 func (r *Reader) begin(cells []*spec.Cell) {
 	r.Earlier = cmp.Or(r.Earlier, &Earlier{Declaration: &row.Declaration{}})
+	if r.Warnf == nil {
+		r.Warnf = func(string, ...any) {}
+	}
 	r.in = &Inputs{
 		Workloads: map[string]*workload.Workload{}, Settings: map[string]string{}, Checkpoints: map[string]string{},
-		e: r.Experiment, cells: cells, secrets: r.Secrets, sets: map[string][]quality.Item{}, scorerVersions: map[string]int64{},
+		e: r.Experiment, cells: cells, secrets: r.Secrets, sets: map[string][]quality.Item{},
+		setNotes: map[string][]string{}, scorerVersions: map[string]int64{},
 	}
 }
 
@@ -125,23 +130,33 @@ func (r Reader) file(field []string, name string, read func(path string) error, 
 	return nil
 }
 
+// warn says a file's notes aloud. They name columns and never quote a value, so they hold no secret.
+func (r Reader) warn(file string, notes []string) {
+	for _, note := range notes {
+		r.Warnf("warning: %s: %s", file, note)
+	}
+}
+
 func (r Reader) set(name string) error {
 	q := r.Experiment.Stages.Quality[name]
 	field := []string{"stages", "quality", name, "dataset"}
+	var set quality.Set
 	err := r.file(field, q.Dataset, func(path string) (err error) {
 		optional := quality.External(q.Scorer) || q.Scorer == "json" || q.Pattern != ""
-		r.in.sets[name], err = quality.Read(path, quality.Options{
+		set, err = quality.Read(path, quality.Options{
 			Columns: quality.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
 			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer,
 		})
 		return err
 	}, func() bool {
-		r.in.sets[name] = restoreItems(r.Earlier.Declaration, name)
-		return r.in.sets[name] != nil
+		set = restoreSet(r.Earlier.Declaration, name)
+		return set.Items != nil
 	})
 	if err != nil {
 		return err
 	}
+	r.in.sets[name], r.in.setNotes[name] = set.Items, set.Notes
+	r.warn(q.Dataset, set.Notes)
 	if err := quality.Check(q.Scorer, q.Pattern, r.in.sets[name]); err != nil {
 		return r.Experiment.Errorf(field[:3], "%s: %w", q.Dataset, err)
 	}
@@ -185,7 +200,8 @@ func (r Reader) mix(name string) error {
 	}
 	return r.file([]string{"stages", "composite", "mixes", name, "trace"}, mix.Trace, func(path string) error {
 		trace, err := workload.ReadTrace(path, workload.TraceOptions{
-			Columns: workload.Columns{Input: mix.Columns["input"], Output: mix.Columns["output"], Time: "none"},
+			Columns:     workload.Columns{Input: mix.Columns["input"], Output: mix.Columns["output"], Time: "none"},
+			OnlyLengths: true,
 		})
 		if err != nil {
 			return err
@@ -194,8 +210,11 @@ func (r Reader) mix(name string) error {
 		for _, each := range trace.Rows {
 			counts[each.Output]++
 		}
+		notes := warningsOf(trace)
+		r.warn(mix.Trace, notes)
 		for _, tokens := range slices.Sorted(maps.Keys(counts)) {
-			r.in.mixes = append(r.in.mixes, row.Mix{Mix: name, OutputTokens: int64(tokens), Weight: counts[tokens]})
+			r.in.mixes = append(r.in.mixes, row.Mix{Mix: name, OutputTokens: int64(tokens), Weight: counts[tokens], Notes: notes})
+			notes = nil
 		}
 		return nil
 	}, func() bool {

@@ -3,6 +3,7 @@ package inputs
 import (
 	"cmp"
 
+	"assay/internal/lib/words"
 	"assay/internal/spec"
 	"assay/internal/traffic/workload"
 )
@@ -13,6 +14,7 @@ func (r Reader) workload(cell *spec.Cell) error {
 	if rows == nil || err != nil {
 		return err
 	}
+	r.warn(w.Trace+w.Prompts, warningsOf(rows))
 	rows.Think = w.Think.Duration
 	rows.Clip(w.MaxInput, w.MaxOutput)
 	switch {
@@ -25,6 +27,13 @@ func (r Reader) workload(cell *spec.Cell) error {
 	}
 	r.in.Workloads[w.Name] = rows
 	return nil
+}
+
+func warningsOf(w *workload.Workload) []string {
+	if w.Dropped == 0 {
+		return w.Warnings()
+	}
+	return append([]string{words.Plural(w.Dropped, "row") + " dropped, for no length, one of zero, or nothing to send"}, w.Warnings()...)
 }
 
 // workloadRows returns nil for a file that is missing.

@@ -1,10 +1,13 @@
-package tabular
+// Package prompt puts a prompt together from the columns of a record, and says which of them it left out.
+package prompt
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"assay/internal/lib/tabular"
 )
 
 const (
@@ -14,12 +17,12 @@ const (
 	functionsPart
 )
 
-// PromptParts is the position, in the call to Open, from which PromptPartColumns were asked for.
-type PromptParts int
+// Parts is the position, in the call to tabular.Open, from which PartColumns were asked for.
+type Parts int
 
-// PromptPartColumns are the columns that belong to a prompt without being it.
-func PromptPartColumns() []Column {
-	return []Column{
+// PartColumns are the columns that belong to a prompt without being it.
+func PartColumns() []tabular.Column {
+	return []tabular.Column{
 		passagePart:   {What: "passage", Optional: true, Usual: []string{"context", "contexts", "passage", "passages"}},
 		inputPart:     {What: "input", Optional: true, Usual: []string{"input"}},
 		toolsPart:     {What: "tools", Optional: true, Usual: []string{"tools"}},
@@ -28,23 +31,22 @@ func PromptPartColumns() []Column {
 }
 
 // RefuseTools is an error if the current record offers the model tools.
-func (p PromptParts) RefuseTools(r *Reader) error {
+func (p Parts) RefuseTools(r *tabular.Reader) error {
 	for _, column := range []int{int(p) + toolsPart, int(p) + functionsPart} {
-		if !empty(r.value(column).Text) {
+		if v, err := r.Value(column); err != nil || !v.Empty() {
 			return r.Errorf(column, "would not be sent; move it to the serving entry's body, or delete it")
 		}
 	}
 	return nil
 }
 
-func empty(text string) bool {
-	return slices.Contains([]string{"", "[]", "{}", "null"}, strings.Join(strings.Fields(text), ""))
-}
-
 // Join is the text of a prompt's column with the current record's passage and input. An instruction
 // goes before both. Any other prompt goes between them, and may be a filled template that has them already.
-func (p PromptParts) Join(r *Reader, column int) (string, error) {
-	prompt := r.value(column).Text
+func (p Parts) Join(r *tabular.Reader, column int) (string, error) {
+	own, err := r.Value(column)
+	if err != nil {
+		return "", err
+	}
 	passage, err := p.passage(r)
 	if err != nil {
 		return "", err
@@ -53,9 +55,9 @@ func (p PromptParts) Join(r *Reader, column int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	input := v.Text
+	prompt, input := own.Text, v.Text
 	parts := []string{prompt, input, passage}
-	if fold(r.Name(column)) != "instruction" {
+	if tabular.Fold(r.Name(column)) != "instruction" {
 		if strings.Contains(prompt, strings.TrimSpace(passage)) {
 			passage = ""
 		}
@@ -64,11 +66,11 @@ func (p PromptParts) Join(r *Reader, column int) (string, error) {
 		}
 		parts = []string{passage, prompt, input}
 	}
-	return strings.Join(slices.DeleteFunc(parts, blank), "\n\n"), nil
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }), "\n\n"), nil
 }
 
 // RefuseLoosePassage is an error if the current record has a passage that the text of its messages lacks.
-func (p PromptParts) RefuseLoosePassage(r *Reader, messages string) error {
+func (p Parts) RefuseLoosePassage(r *tabular.Reader, messages string) error {
 	passage, err := p.passage(r)
 	if err == nil && !strings.Contains(messages, strings.TrimSpace(passage)) {
 		return r.Errorf(int(p)+passagePart, "would not be sent; put it into a message, or rename the column if it is no part of the prompt")
@@ -77,13 +79,13 @@ func (p PromptParts) RefuseLoosePassage(r *Reader, messages string) error {
 }
 
 // passage takes a list of texts as paragraphs. A number is no passage, but a length or an id.
-func (p PromptParts) passage(r *Reader) (string, error) {
+func (p Parts) passage(r *tabular.Reader) (string, error) {
 	column := int(p) + passagePart
 	v, err := r.Value(column)
 	switch {
-	case err != nil || empty(v.Text) || r.IsNumber(column):
+	case err != nil || v.Empty() || r.IsNumber(column):
 		return "", err
-	case v.Kind != Nested:
+	case v.Kind != tabular.Nested:
 		return v.Text, nil
 	}
 	var texts []string
