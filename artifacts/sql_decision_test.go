@@ -149,7 +149,7 @@ func TestSQLDecision(t *testing.T) {
 func TestSQLRunCaveats(t *testing.T) {
 	run := newCannedRun()
 	run.Experiment.Notes, run.Experiment.Uncommitted = []string{"it's 100 %s"}, []string{"a.cue"}
-	run.Workloads = []row.Workload{{Workload: "w", Rows: 10, ClippedRows: 2, DroppedRows: 1}}
+	run.Workloads = []row.Workload{{Workload: "w", Rows: 10, ClippedRows: 2, DroppedRows: 1, Notes: []string{"it has sessions"}}}
 	run.cell("w/a").set(func(c *row.Cell) { c.Precision, c.Simulated = "fp8", true }).trial("warm", 8, replies(20, 100).with(func(r *row.Request) {
 		r.TokenSource, r.AskedInputTokens, r.RequestedTokens = "chunks", 103, 11
 	}))
@@ -160,6 +160,7 @@ func TestSQLRunCaveats(t *testing.T) {
 	tables.want("(from caveats limit 1)", "", figures{"kind": "quality_unchecked"})
 	tables.want("caveats where kind = 'note'", "", figures{"text": "it's 100 %s"})
 	tables.caveats("", "uncommitted", "clipped", "dropped", "-simulated", "-imported")
+	tables.caveats("w/b", "workload_file", "-quality_file")
 	tables.caveats("w/a", "simulated", "token_count", "prompt_length", "output_length")
 	tables.caveats("w/b", "declared", "odd", "-simulated", "-token_count", "-prompt_length", "-output_length")
 }
