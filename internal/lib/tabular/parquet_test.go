@@ -57,6 +57,20 @@ func TestParquet(t *testing.T) {
 	}
 }
 
+func TestParquetGivesColumnsThatWereNotAskedFor(t *testing.T) {
+	r, err := Open(write(t, "a.parquet", parquetFile(t, 2)), Column{Named: "size"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if err := r.ReadEveryColumn(); err != nil || !r.Next() || !r.Next() {
+		t.Fatal(err, r.Err())
+	}
+	if size, _ := r.Value(0); size.Text != "1" || !r.Asked(1) || r.Asked(2) || r.Field(2).Text != `[{"role":"user"}]` {
+		t.Errorf("size %v, turns %v", size, r.Field(2))
+	}
+}
+
 func TestDamagedParquetDoesNotCrash(t *testing.T) {
 	content := parquetFile(t, 3)
 	for i := 0; i < len(content); i += 7 {

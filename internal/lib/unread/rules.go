@@ -46,7 +46,7 @@ func Varies(t Tally) bool { return t.Count > 1 }
 
 // NotZero is the Count of a rule under which 0 and false mean that there is none.
 func NotZero(_ string, v tabular.Value) int {
-	return One(number(v) != 0 && !slices.Contains([]string{"false", "no", "none", "nan"}, tabular.Fold(v.Text)))
+	return One(number(v) != 0 && !slices.Contains([]string{"false", "no", "none", "nan", "na"}, tabular.Fold(v.Text)))
 }
 
 // One counts a value once if it holds the thing.

@@ -34,11 +34,11 @@ func TestWhatATraceLeavesOutIsNoted(t *testing.T) {
 		return `{"timestamp":` + at + `,"input_length":` + input + `,"output_length":1,"hash_ids":[1,2]}`
 	}
 	for content, want := range map[string][]string{
-		"id,user_id,model,in,out,latency,delay\n1,u,m,5,2,0.3,0\n2,u,m,5,2,0.4,0": nil,
-		"session_id,in,out\na,5,2\nb,5,2":                                         nil,
-		"input_tokens,isl,out\n5,5,2":                                             nil,
-		`{"in":5,"out":2,"detail":{"in":5,"out":2},"tools":[]}`:                   nil,
-		blocks("0", "600") + blocks("3000", "600"):                                nil,
+		"id,user_id,model,in,out,latency,delay\n1,u,m,5,2,0.3,0\n2,u,m,5,2,0.4,N/A": nil,
+		"session_id,in,out\na,5,2\nb,5,2":                                           nil,
+		"input_tokens,isl,out\n5,5,2":                                               nil,
+		`{"in":5,"out":2,"detail":{"in":5,"out":2},"tools":[]}`:                     nil,
+		blocks("0", "600") + blocks("3000", "600"):                                  nil,
 
 		call + `{"helper":[` + call + `,{"steps":[` + call + `,` + call + `]}]}`:  {`3 nested requests under "helper" in 1 of 2 rows`},
 		call + `{"in":1,"out":1,"tries":[{"in":5,"out":2,"usage":` + call + `}]}`: {`1 nested request under "tries"`},
