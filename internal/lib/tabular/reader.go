@@ -159,7 +159,7 @@ func (r *Reader) Asked(i int) bool { return isBound(r.bound, i) }
 // Field is the current record's value under the i-th of Names. In Parquet it needs ReadEveryColumn.
 func (r *Reader) Field(i int) Value { return r.record[i] }
 
-// ReadEveryColumn, before the first record, has even a format that can skip columns read them all.
+// ReadEveryColumn has even a format that can skip columns read them all. It comes before the first record.
 func (r *Reader) ReadEveryColumn() error {
 	if p, ok := r.src.(*parquetSource); ok {
 		return p.project(r.bound, true)
