@@ -43,7 +43,7 @@ func (c *Comparison) Verdicts(ctx context.Context) (*Table, error) {
 }
 
 // Report is a page for people to read and forward.
-type Report struct{ page view.Page }
+type Report struct{ page *view.Page }
 
 var renderers = map[string]view.Renderer{"html": report.HTML{}, "md": report.Markdown{}}
 
@@ -53,7 +53,7 @@ func (p *Report) Write(w io.Writer, format string) error {
 	if !ok {
 		return fmt.Errorf("a report is html or md, not %q", format)
 	}
-	return renderer.Render(w, p.page)
+	return renderer.Render(w, *p.page)
 }
 
 // Report is the run's decision, the evidence for it, and how to check it.
@@ -65,7 +65,7 @@ func (r *Run) Report(ctx context.Context) (*Report, error) {
 	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run.Run)); err != nil {
 		return nil, err
 	}
-	return &Report{view.OfRun(run)}, nil
+	return &Report{new(view.OfRun(run))}, nil
 }
 
 // LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns the path.
@@ -90,7 +90,7 @@ func (c *Comparison) Report(ctx context.Context, sentence string) (*Report, erro
 	if both.B, err = c.b.reported(ctx); err != nil {
 		return nil, err
 	}
-	return &Report{view.OfComparison(both, sentence)}, nil
+	return &Report{new(view.OfComparison(both, sentence))}, nil
 }
 
 // History follows the cost of one cell, named in full, through the runs.
@@ -99,7 +99,7 @@ func (u *Union) History(ctx context.Context, cell string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Report{view.OfHistory(history)}, nil
+	return &Report{new(view.OfHistory(history))}, nil
 }
 
 func (r *Run) reported(ctx context.Context) (view.Run, error) {
