@@ -6,18 +6,21 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
 
-// watchdogScript stops its own process group when its standard input ends, which
-// the kernel guarantees when we die. All it ever reads is the server's pid.
+// watchdogScript stops its own process group when its standard input ends, which the
+// kernel guarantees when we die. Each line that it reads lists the other groups to stop.
 const watchdogScript = `trap '' HUP INT QUIT TERM PIPE USR1 USR2 ALRM TSTP TTIN TTOU
 echo
-read -r server && read -r _
-kill -s TERM -- ${server:+"-$server"} 0
+others=
+while read -r line; do others=$line; done
+kill -s TERM -- $others 0
 sleep 2
-kill -s KILL -- ${server:+"-$server"} 0`
+kill -s KILL -- $others 0`
 
 // killTimeout bounds the wait after SIGKILL: releasing a large model takes
 // seconds, but a process stuck in a driver may never go.
@@ -32,7 +35,8 @@ const killTimeout = 30 * time.Second
 type group struct {
 	watchdog *exec.Cmd
 	lifeline io.WriteCloser
-	ids      []int
+	ids      []int // its own, the server's pid, and the groups that descendants have started
+	tree     *Tree // the server's
 }
 
 func newGroup() (*group, error) {
@@ -61,13 +65,41 @@ func newGroup() (*group, error) {
 	return g, nil
 }
 
-func (g *group) id() int { return g.ids[0] }
+func (g *group) id() int { return g.watchdog.Process.Pid }
 
 // follow extends the guard to a group that the server may start for itself, as
 // wrappers such as timeout and setsid do. Its id would be the server's pid.
 func (g *group) follow(server int) {
-	g.ids = append(g.ids, server)
-	fmt.Fprintln(g.lifeline, server)
+	g.ids, g.tree = append(g.ids, server), NewTree(server)
+	g.tellWatchdog()
+}
+
+// followDescendants extends the guard to the groups that descendants lead, as TGI's shards do.
+// It forgets one that has emptied, whose id could be given to a stranger.
+func (g *group) followDescendants() {
+	ids := slices.Clone(g.ids[:2])
+	for _, id := range g.ids[2:] {
+		if syscall.Kill(-id, 0) == nil {
+			ids = append(ids, id)
+		}
+	}
+	for _, pid := range g.tree.PIDs() {
+		if id, err := syscall.Getpgid(int(pid)); err == nil && id == int(pid) && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	if !slices.Equal(ids, g.ids) {
+		g.ids = ids
+		g.tellWatchdog()
+	}
+}
+
+func (g *group) tellWatchdog() {
+	var others []string
+	for _, id := range g.ids[1:] {
+		others = append(others, strconv.Itoa(-id))
+	}
+	fmt.Fprintln(g.lifeline, strings.Join(others, " "))
 }
 
 // terminate asks the members to exit, and waits up to grace for them.

@@ -125,3 +125,27 @@ func TestParentKilledDuringLaunch(t *testing.T) {
 		p.awaitDescendants(t)
 	}
 }
+
+// The test stands in for the ticker, so that it knows when the shard has been seen.
+func TestShardIsEndedAfterItsLauncherAndWeHaveDied(t *testing.T) {
+	needSetsid(t, shard)
+	g, err := newGroup()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer g.kill()
+	log := new(testLog)
+	launcher := exec.Command("sh", "-c", shard)
+	launcher.Stdout, launcher.SysProcAttr = log, &syscall.SysProcAttr{Setpgid: true, Pgid: g.id()}
+	if err := launcher.Start(); err != nil {
+		t.Fatal(err)
+	}
+	g.follow(launcher.Process.Pid)
+	pids := log.pids(t)
+	g.followDescendants()
+	_ = launcher.Process.Kill()
+	_, _ = launcher.Process.Wait()
+	g.followDescendants()
+	g.lifeline.Close()
+	eventually(t, "the watchdog to end the shard", func() bool { return !running(pids[1]) })
+}

@@ -1,8 +1,8 @@
 // Package process launches a server and sees to it that the server and its
 // descendants stop, however this program ends. It runs on Linux and macOS.
 //
-// Out of its reach is a descendant that starts a process group of its own. What a
-// daemon does on the server's behalf, such as a container, is undone by Spec.Cleanup.
+// Out of its reach is a descendant that leaves both its group and its parent within a second.
+// What a daemon does on the server's behalf, such as a container, is undone by Spec.Cleanup.
 package process
 
 import (
@@ -25,6 +25,10 @@ import (
 // stopGrace is how long a server has between SIGTERM and SIGKILL.
 const stopGrace = 5 * time.Second
 
+// followInterval is how often the server's descendants are listed. Listing them only at the
+// end would miss those whose parent has crashed, and all of them if we are killed.
+const followInterval = time.Second
+
 // ErrCleanExit is Err's answer for a program that ended with status 0, which for a server is still a failure.
 var ErrCleanExit = errors.New("exited with status 0")
 
@@ -41,15 +45,16 @@ type Spec struct {
 // A Process is a launched server. When the server exits, whatever it left
 // running is stopped too.
 type Process struct {
-	pid     int
-	started time.Time
-	group   *group
-	cleaner *cleaner
-	log     *logPipe
-	grace   time.Duration
-	stop    sync.Once
-	done    chan struct{}
-	err     error // set before done is closed
+	pid      int
+	started  time.Time
+	group    *group
+	cleaner  *cleaner
+	log      *logPipe
+	grace    time.Duration
+	stop     sync.Once
+	stopping chan struct{} // unbuffered, so that a send ends the following
+	done     chan struct{}
+	err      error // set before done is closed
 }
 
 // Start launches a server in a new process group. The caller must call Stop.
@@ -59,7 +64,7 @@ func start(spec Spec, grace time.Duration) (*Process, error) {
 	if len(spec.Args) == 0 {
 		return nil, errors.New("cannot start the server: its command is empty")
 	}
-	p := &Process{grace: grace, done: make(chan struct{})}
+	p := &Process{grace: grace, stopping: make(chan struct{}), done: make(chan struct{})}
 	if err := p.launch(spec); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Args[0], err)
 	}
@@ -102,6 +107,7 @@ func (p *Process) launch(spec Spec) error {
 	}
 	p.pid = cmd.Process.Pid
 	p.group.follow(p.pid)
+	go p.followDescendants()
 	go func() {
 		p.err = describeExit(cmd.Wait())
 		close(p.done)
@@ -110,6 +116,17 @@ func (p *Process) launch(spec Spec) error {
 		p.Stop()
 	}()
 	return nil
+}
+
+func (p *Process) followDescendants() {
+	for {
+		select {
+		case <-time.After(followInterval):
+			p.group.followDescendants()
+		case <-p.stopping:
+			return
+		}
+	}
 }
 
 func describeExit(err error) error {
@@ -146,11 +163,13 @@ func (p *Process) Err() error {
 	}
 }
 
-// Stop sends the group SIGTERM and, if it outlasts the grace period, SIGKILL.
-// It returns once the group is gone and the log is written. It may be called
+// Stop sends the server and its descendants SIGTERM and, if they outlast the grace period, SIGKILL.
+// It returns once they are gone and the log is written. It may be called
 // any number of times, from any goroutine.
 func (p *Process) Stop() {
 	p.stop.Do(func() {
+		p.stopping <- struct{}{}
+		p.group.followDescendants()
 		p.group.terminate(p.grace)
 		if p.group.kill() {
 			select {

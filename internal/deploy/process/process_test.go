@@ -21,6 +21,7 @@ import (
 const (
 	polite   = `sleep 300 & echo $$ $!; wait`
 	stubborn = `trap '' TERM; ` + polite
+	shard    = `setsid sh -c 'trap "" TERM; echo $PPID $$; exec sleep 300' & wait`
 )
 
 // A testLog may be read while it is written.
@@ -102,6 +103,7 @@ func TestStopEndsTheWholeGroup(t *testing.T) {
 		{"stubborn", stubborn, 50 * time.Millisecond, "was ended by signal 9 (SIGKILL)"},
 		{"stubborn grandchild", `trap '' TERM; sleep 300 & trap - TERM; echo $$ $!; wait`, 50 * time.Millisecond, "was ended by signal"},
 		{"suspended", `sleep 300 & (kill -STOP $$; echo $$ $!); wait`, forever, "was ended by signal 15"},
+		{"stubborn grandchild in a group of its own", shard, 50 * time.Millisecond, "was ended by signal"},
 		{"in a group of its own", `exec setsid sh -c '` + polite + `'`, forever, "was ended by signal 15"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -157,7 +159,7 @@ func TestSlowLogLosesNothing(t *testing.T) {
 }
 
 func TestEscapedDaemonDoesNotBlockStop(t *testing.T) {
-	const script = `setsid sh -c 'echo $$; exec sleep 300' & wait`
+	const script = `daemon=$(setsid sh -c 'echo $$; exec sleep 300 >&2' &); echo $daemon; exec sleep 300`
 	needSetsid(t, script)
 	log := new(testLog)
 	p := shell(t, script, forever, log)
