@@ -4,8 +4,8 @@ package experiment
 // "data.0.id" does. In a path, `{model}` is the name that requests carry.
 #Engine: {
 	// How it is launched. Without a command it can only be attached to. The placeholders are `{port}` (a free port on
-	// loopback), `{repo}` and `{revision}` (the checkpoint's, else the model's), `{path}` (a local checkpoint),
-	// `{format}` (the precision's format, else its name) and `{assay}` (this program).
+	// loopback), `{port2}` (another), `{repo}` and `{revision}` (the checkpoint's, else the model's), `{path}` (a
+	// local checkpoint), `{format}` (the precision's format, else its name) and `{assay}` (this program).
 	command?: [string, ...string]
 	// Variables of a launched server, with the same placeholders.
 	env: [string]: string
@@ -26,8 +26,9 @@ package experiment
 	setup?: {model!: string, steps!: [...{route!: string, body?: {...}}]}
 	// It loads the model on the first request, so its facts are read after one.
 	lazy: *false | bool
-	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell.
-	cutsPrompts?: {log?: string}
+	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell. If
+	// that is a setting, `when` says where the server shows it to be on.
+	cutsPrompts?: {log?: string, when?: {route!: string, path!: string}}
 	// The request field that caps the output.
 	capField: *"max_tokens" | string
 	// Request fields that make it generate up to the cap, and whether to send them unasked.
@@ -60,11 +61,22 @@ package experiment
 		kv?: string
 		// A counter of requests sent back to the queue.
 		preemptions?: string
+		// The label that tells replicas apart. Series that agree in it repeat one figure, as the ranks of a sharded model
+		// do, so only the greatest counts. Default: all series add up.
+		replicaLabel?: string
+		// For gauges that fall behind. `refreshed` says when they catch up, for a caveat, and `idle` is the longest that
+		// takes on an idle server, which the drain waits for.
+		lag?: {refreshed!: string, idle: *"0s" | #Duration}
+		// Gauges that do not lag, and are read instead on a server that has their route.
+		live?: {route!: string, queue!: string, batch!: string, kv!: string}
 	}
 	// Marks its results as simulated.
 	simulated: *false | bool
 }
 
 // "precision" is the weights' format. A server that has it in two parts gives "dtype" and
-// "quantization", which is a method's name or "none".
-#Fact: "version" | "model" | "revision" | "precision" | "dtype" | "quantization" | "context_length"
+// "quantization", which is a method's name or "none". "kv_cache_dtype" is "auto" for the model's own type.
+// "request_limit" is the most tokens that a request may have, where that can be under "context_length".
+// "sampling_defaults" is a text with what unset sampling fields become, such as "top_k=20, top_p=0.95".
+#Fact: "version" | "model" | "revision" | "precision" | "dtype" | "quantization" | "kv_cache_dtype" |
+	"context_length" | "request_limit" | "sampling_defaults"

@@ -21,6 +21,8 @@ package experiment
 	openai: {
 		forceLength: {body: ignore_eos: true, default: false}
 		facts: context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
+		// Hosted APIs have other names for it, and some send the list bare.
+		facts: request_limit: {route: "/v1/models", path: #"[data,@this].0.#(id=="{model}").[max_model_len,context_length,context_window].#(>0)"#}
 	}
 
 	llamacpp: {
@@ -52,6 +54,8 @@ package experiment
 			revision: log:     config + #"revision=(?:None|([\w./-]+)),"#
 			dtype: log:        config + #"dtype=torch\.(\w+),"#
 			quantization: log: config + #"quantization=([\w-]+),"#
+			kv_cache_dtype: log: config + #"kv_cache_dtype=(\w+),"#
+			sampling_defaults: log: #"(?:sampling parameters have been overridden by|Using default chat sampling params from) [^{]*(\{.*\})"#
 		}
 		metrics: {
 			queue:       "vllm:num_requests_waiting"
@@ -69,21 +73,50 @@ package experiment
 		forceLength: body: ignore_eos: true
 		tokenize: {route: "/v1/tokenize", field: "prompt", path: "count"}
 		cache: {saltField: "cache_salt", reset: "/flush_cache"}
+		cutsPrompts: {when: {route: "/server_info", path: "allow_auto_truncate"}, log: #"(?:length|pool size).*\. Truncat(?:ing|ed)\b"#}
 		facts: {
 			version: {route: "/server_info", path: "version"}
 			model: {route: "/server_info", path: "model_path"}
 			revision: {route: "/server_info", path: "revision"}
 			context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
+			// A small KV cache holds a request below the context. A release that lacks the first has the second, a few tokens lower.
+			request_limit: {route: "/server_info", path: "[max_req_len,max_req_input_len].#(>0)"}
 			// The route has the flags, so a checkpoint's own types are only in the log, and not in every release's.
 			// Each pattern takes the first model's line even if it lacks the value: a draft model's comes next.
 			dtype: {route: "/server_info", path: #"[dtype].#(!="auto")"#, log: #"Load weight end\.(?:.* dtype=torch\.(\w+),)?"#}
 			quantization: {route: "/server_info", path: "quantization", log: #"Load weight end\.(?:.* quant=([\w-]+),)?"#}
+			kv_cache_dtype: {route: "/server_info", path: "[internal_states.0.kv_cache_dtype,kv_cache_dtype].0", log: #"Using KV cache dtype: torch\.(\w+)"#}
+			sampling_defaults: log: #"Using default chat sampling params from [^{]*(\{.*\})"#
 		}
 		metrics: {
-			queue:       "sglang:num_queue_reqs"
-			batch:       "sglang:num_running_reqs"
-			kv:          "sglang:token_usage"
-			preemptions: "sglang:num_retracted_requests_total"
+			queue:        "sglang:num_queue_reqs"
+			batch:        "sglang:num_running_reqs"
+			kv:           "sglang:token_usage"
+			preemptions:  "sglang:num_retracted_requests_total"
+			replicaLabel: "dp_rank"
+			lag: {refreshed: "after a prefill, every 40 decode steps, and every 30 s when idle", idle: "30s"}
+			live: {
+				route: "/v1/loads?include=core&format=prometheus"
+				queue: "sglang_num_waiting_reqs"
+				batch: "sglang_num_running_reqs"
+				kv:    "sglang_token_usage"
+			}
+		}
+	}
+
+	// TensorRT-LLM. Only its chat route takes a cache_salt, and it refuses a field that it does not know, so none is sent.
+	trtllm: {
+		command: ["trtllm-serve", "{repo}", "--revision", "{revision}", "--host", "127.0.0.1", "--port", "{port}"]
+		routes: ready: "/health"
+		forceLength: body: ignore_eos: true
+		facts: version: {route: "/version", path: "version"}
+		metrics: {
+			// Its /metrics is JSON, and each reading uses up the statistics.
+			route: "/prometheus/metrics"
+			queue: "trtllm_num_requests_waiting"
+			batch: "trtllm_num_requests_running"
+			kv:    "trtllm_kv_cache_utilization"
+			lag: refreshed: "when a request ends"
 		}
 	}
 
@@ -91,6 +124,8 @@ package experiment
 		command: ["ollama", "serve"]
 		// Pruning at start-up could delete what another server on the same store is downloading.
 		env: {OLLAMA_HOST: "127.0.0.1:{port}", OLLAMA_NOPRUNE: "1", OLLAMA_NO_CLOUD: "1"}
+		// Vulkan ignores CUDA_VISIBLE_DEVICES, and could use a card that the cell was not given.
+		env: OLLAMA_VULKAN: "0"
 		routes: ready: "/api/version"
 		setup: {
 			model: "assay-{sha256}:latest"
@@ -111,6 +146,8 @@ package experiment
 
 	tgi: {
 		command: ["text-generation-launcher", "--model-id", "{repo}", "--revision", "{revision}", "--hostname", "127.0.0.1", "--port", "{port}", "--shard-uds-path", "/tmp/assay-tgi-{port}"]
+		// Where its shards meet. As a variable, it gives way to a --master-port among the flags, which may not be given twice.
+		env: MASTER_PORT: "{port2}"
 		// The router listens only once the model is warm, and its /health may generate.
 		routes: ready: "/info"
 		// Any other name is taken for an adapter's.

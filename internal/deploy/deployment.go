@@ -145,7 +145,7 @@ type Model struct {
 
 // ChooseModel finds the name under which the deployment serves the cell's model.
 func (d *Deployment) ChooseModel(ctx context.Context, c *spec.Cell, site *Site) (Model, error) {
-	m := Model{Name: cmp.Or(c.Model.ServedAs, site.importedAs(c), c.Engine.Model), Listed: listModels(ctx, d.Endpoint, c.Engine)}
+	m := Model{Name: cmp.Or(c.Model.ServedAs, site.importedAs(c), c.Engine.Model), Listed: d.Models(ctx, c.Engine.Routes.Models())}
 	switch repo := c.Repo(); {
 	case m.Name != "":
 	case len(m.Listed) == 0 || slices.Contains(m.Listed, repo):
@@ -159,13 +159,10 @@ func (d *Deployment) ChooseModel(ctx context.Context, c *spec.Cell, site *Site) 
 	return m, nil
 }
 
-func listModels(ctx context.Context, at *endpoint.Endpoint, e *spec.Engine) (names []string) {
-	if e.Routes.Models() == "" {
-		return nil
+// Doubt adds to a failed request's error that the name was our guess, if it was. A router may list any name, even "unknown".
+func (m Model) Doubt(c *spec.Cell, failure error) error {
+	if failure == nil || !c.Attached() || cmp.Or(c.Model.ServedAs, c.Engine.Model) != "" || slices.Contains(m.Listed, c.Repo()) {
+		return failure
 	}
-	reply, _ := at.Get(ctx, e.Routes.Models())
-	for _, id := range gjson.GetBytes(reply, "data.#.id").Array() {
-		names = append(names, id.String())
-	}
-	return names
+	return fmt.Errorf("%w (requests named the model %q; if the server knows it by another name, give that in servedAs)", failure, m.Name)
 }

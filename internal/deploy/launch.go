@@ -37,12 +37,16 @@ func (s *Site) StartServer(ctx context.Context, c *spec.Cell, name string, logs 
 	if err != nil {
 		return nil, err
 	}
+	port2, err := process.FreePort(port)
+	if err != nil {
+		return nil, err
+	}
 	m, err := s.newServer(c, name, "http://127.0.0.1:"+strconv.Itoa(port))
 	if err != nil {
 		return nil, err
 	}
 	var command, env []string
-	m.Wrap, command, env = s.commandLine(c, port)
+	m.Wrap, command, env = s.commandLine(c, port, port2)
 	if m.Cards, err = s.grant(ctx, c, name, slices.Concat(m.Wrap.Args, command), env); err != nil {
 		return nil, err
 	}
@@ -65,7 +69,7 @@ func (s *Site) StartServer(ctx context.Context, c *spec.Cell, name string, logs 
 }
 
 // commandLine fills in the placeholders.
-func (s *Site) commandLine(c *spec.Cell, port int) (wrap process.Wrap, command, env []string) {
+func (s *Site) commandLine(c *spec.Cell, port, port2 int) (wrap process.Wrap, command, env []string) {
 	command, env = c.Launch()
 	wrap = process.Wrap{Args: slices.Clone(c.Serving.Wrap), Whole: c.Serving.Command == nil}
 	files := map[string]string{"{assay}": s.Program, "{path}": c.Checkpoint.Path}
@@ -76,8 +80,8 @@ func (s *Site) commandLine(c *spec.Cell, port int) (wrap process.Wrap, command, 
 			wrap.Files = append(wrap.Files, files[placeholder])
 		}
 	}
-	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{assay}", files["{assay}"], "{path}", files["{path}"],
-		"{repo}", c.Repo(), "{revision}", c.Revision(), "{format}", cmp.Or(c.Precision.Format, c.Precision.Name))
+	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{port2}", strconv.Itoa(port2),
+		"{assay}", files["{assay}"], "{path}", files["{path}"], "{repo}", c.Repo(), "{revision}", c.Revision(), "{format}", cmp.Or(c.Precision.Format, c.Precision.Name))
 	for _, words := range [][]string{wrap.Args, command, env} {
 		for i := range words {
 			words[i] = fill.Replace(words[i])
@@ -98,7 +102,7 @@ func (s *Site) importedAs(c *spec.Cell) string {
 // importCheckpoint hands the checkpoint to a server that keeps a store of its own. It is no part of the time to become ready.
 func (s *Site) importCheckpoint(ctx context.Context, c *spec.Cell, m *Member) error {
 	name := s.importedAs(c)
-	if name == "" || slices.Contains(listModels(ctx, m.Endpoint, c.Engine), name) {
+	if name == "" || slices.Contains(m.Models(ctx, c.Engine.Routes.Models()), name) {
 		return nil
 	}
 	s.Doing("importing the checkpoint")

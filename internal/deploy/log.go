@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"assay/internal/lib/secret"
@@ -67,13 +68,16 @@ type Log struct {
 
 func (l *Log) Write(p []byte) (int, error) { return l.lines.Write(p) }
 
-// Fact is what the log says of one of the engine's facts, or "". A nil log says nothing.
-func (l *Log) Fact(ctx context.Context, name string) string {
+// Fact is what the log says of one of the engine's facts, and the words that said it, or "". A nil log says nothing.
+func (l *Log) Fact(ctx context.Context, name string) (value, quote string) {
 	if l == nil {
-		return ""
+		return "", ""
 	}
 	return l.scanner.fact(ctx, name)
 }
+
+// HasFacts reports whether the log has stated any fact so far, which shows that it is not turned down.
+func (l *Log) HasFacts() bool { return l != nil && l.scanner.matched.Load() }
 
 // The log comes through a pipe, so a line can reach us after the answer that followed it.
 const logLag = time.Second
@@ -81,6 +85,7 @@ const logLag = time.Second
 // logScanner picks what an engine names out of a launched server's log.
 type logScanner struct {
 	facts   map[string]*logFact
+	matched atomic.Bool
 	cutLine *regexp.Regexp
 	noteCut func()
 	// patience ends logLag after the first question.
@@ -88,9 +93,9 @@ type logScanner struct {
 }
 
 type logFact struct {
-	pattern *regexp.Regexp
-	value   string // set before found is closed
-	found   chan struct{}
+	pattern      *regexp.Regexp
+	value, quote string // set before found is closed
+	found        chan struct{}
 }
 
 // newLogScanner takes an engine whose patterns the loader has checked.
@@ -115,7 +120,8 @@ func (l *logScanner) Write(line []byte) (int, error) {
 			continue
 		}
 		if match := f.pattern.FindSubmatch(line); match != nil {
-			f.pattern, f.value = nil, string(match[1])
+			f.pattern, f.value, f.quote = nil, string(match[1]), shorten(string(match[0]))
+			l.matched.Store(true)
 			close(f.found)
 		}
 	}
@@ -126,9 +132,19 @@ func (l *logScanner) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (l *logScanner) fact(ctx context.Context, name string) string {
+// shorten keeps both ends of a match, which name the line and hold the value. Between them vLLM has all its settings.
+func shorten(match string) string {
+	const keep = 40
+	text := []rune(strings.TrimSpace(match))
+	if len(text) <= 3*keep {
+		return string(text)
+	}
+	return string(text[:keep]) + " ... " + string(text[len(text)-keep:])
+}
+
+func (l *logScanner) fact(ctx context.Context, name string) (value, quote string) {
 	if l.facts[name] == nil {
-		return ""
+		return "", ""
 	}
 	ctx, cancel := context.WithDeadline(ctx, l.patience())
 	defer cancel()
@@ -139,8 +155,8 @@ func (l *logScanner) fact(ctx context.Context, name string) string {
 	}
 	select {
 	case <-f.found:
-		return f.value
+		return f.value, f.quote
 	default:
-		return ""
+		return "", ""
 	}
 }

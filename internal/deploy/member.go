@@ -43,6 +43,7 @@ type Member struct {
 	Log     *Log
 
 	readyAt time.Time
+	live    bool // it has the route of Metrics.Live
 }
 
 func (s *Site) newServer(c *spec.Cell, name, address string) (*Member, error) {
@@ -98,7 +99,10 @@ func (m *Member) awaitReady(ctx context.Context, c *spec.Cell) error {
 		return err
 	})
 	m.readyAt = at
-	return cmp.Or(context.Cause(ctx), hopeless, err)
+	if err = cmp.Or(context.Cause(ctx), hopeless, err); err == nil {
+		m.live = m.hasLiveGauges(ctx)
+	}
+	return err
 }
 
 // InContainer reports whether what we launched is only a client, whose processes and environment are not the server's.
@@ -107,29 +111,4 @@ func (m *Member) InContainer() bool {
 		return slices.Contains([]string{"docker", "podman", "nerdctl"}, filepath.Base(arg))
 	})
 	return i >= 0 && slices.Contains(m.Command[i:], "run")
-}
-
-// DrainWithoutMetrics is how long a server that does not show its queue is left to empty it.
-const DrainWithoutMetrics = time.Second
-
-func (m *Member) drain(ctx context.Context, patience time.Duration) (busy bool, err error) {
-	if m.Metrics == nil {
-		return false, sleep.For(ctx, DrainWithoutMetrics)
-	}
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		// A page that cannot be read has no gauges.
-		page, _ := m.Endpoint.Metrics(ctx, m.Metrics.Route, m.Metrics.Queue, m.Metrics.Batch)
-		queue, batch := page[m.Metrics.Queue], page[m.Metrics.Batch]
-		if !slices.ContainsFunc(slices.Concat(queue, batch), func(x float64) bool { return x > 0 }) {
-			if queue == nil || batch == nil {
-				// One gauge at zero does not show that the server is idle.
-				return false, sleep.For(ctx, DrainWithoutMetrics)
-			}
-			return false, nil
-		}
-		if err := sleep.For(ctx, 20*time.Millisecond); err != nil {
-			return false, err
-		}
-	}
-	return true, nil
 }

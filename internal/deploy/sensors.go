@@ -15,8 +15,11 @@ import (
 func (d *Deployment) Sources(cards gpu.Use) []telemetry.Source {
 	var sources []telemetry.Source
 	for _, m := range d.Members {
-		if m.Metrics != nil {
-			sources = append(sources, m.naming(telemetry.Server(m.Endpoint, telemetry.ServerMetrics(*m.Metrics))))
+		if m.Metrics == nil {
+			continue
+		}
+		for _, page := range m.metricsPages() {
+			sources = append(sources, m.naming(telemetry.Server(m.Endpoint, page)))
 		}
 	}
 	if len(d.Launched()) == 0 {

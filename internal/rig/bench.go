@@ -6,6 +6,7 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"strings"
 	"time"
@@ -81,10 +82,14 @@ func (b *Bench) Finish(stages []string) error {
 	return b.end(row.Finished, strings.Join(stages, ","))
 }
 
-// Fail stops the server and records why the cell cannot be measured, with the end of the server's log.
+// unfitError is about a server that works, but is not what the cell needs. Its log ends with nothing but our stopping it.
+type unfitError struct{ error }
+
+// Fail stops the server and records why the cell cannot be measured, with the end of the server's log if that may tell.
 func (b *Bench) Fail(cause error) error {
 	text := b.Secrets.Redact(cause.Error())
-	if tail := b.server.stop(); tail != "" {
+	_, unfit := errors.AsType[unfitError](cause)
+	if tail := b.server.stop(); tail != "" && !unfit {
 		text += "\nthe server's log ends:\n" + tail
 	}
 	b.Lines().Say("error", "%s", strings.ReplaceAll(text, "\n", "\n    "))

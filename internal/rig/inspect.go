@@ -23,7 +23,7 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	b.Doing("provision")
 	var f facts.List
 	subject := facts.Subject{Cell: b.Cell, Site: b.site(), Deployment: b.server.deployment}
-	err := b.inspectModel(ctx, subject, &f)
+	model, evidence, err := b.inspectModel(ctx, subject, &f)
 	subject.Host(&f, b.server.cell)
 	if b.JobFacts != nil {
 		for _, fact := range b.JobFacts(ctx) {
@@ -33,12 +33,14 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	b.server.cards = subject.Cards(&f, b.server.cardsBefore)
 	b.Machine, b.Startup = f.Fingerprint(subject.Deployment.Local()), subject.Deployment.Startup()
 
-	err = cmp.Or(err, f.Mismatch(), b.client().CheckContext(f.Observed("context_length")), subject.OpenFiles(&f))
+	if unfit := cmp.Or(f.Mismatch(evidence), b.client().CheckContext(f.Observed("context_length")), subject.OpenFiles(&f)); err == nil && unfit != nil {
+		err = unfitError{unfit}
+	}
 	if err == nil {
 		if err := subject.Meter(ctx, &f); err != nil {
 			b.Lines().Warn(ctx, "power", err.Error())
 		}
-		err = b.calibrate(ctx, &f)
+		err = model.Doubt(b.Cell, b.calibrate(ctx, &f))
 	}
 	if err == nil {
 		err = b.inspectReplies(ctx, &f)
@@ -53,18 +55,18 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	return f, err
 }
 
-func (b *Bench) inspectModel(ctx context.Context, subject facts.Subject, f *facts.List) error {
-	model, err := subject.Deployment.ChooseModel(ctx, b.Cell, subject.Site)
-	if err != nil {
-		return err
+func (b *Bench) inspectModel(ctx context.Context, subject facts.Subject, f *facts.List) (model deploy.Model, evidence []string, err error) {
+	if model, err = subject.Deployment.ChooseModel(ctx, b.Cell, subject.Site); err != nil {
+		return model, nil, unfitError{err}
 	}
 	b.server.model = model.Name
 	if b.Cell.Engine.Lazy {
 		if _, err := b.client().Probe(ctx, "hello"); err != nil {
-			return err
+			return model, nil, model.Doubt(b.Cell, err)
 		}
 	}
-	return subject.Servers(ctx, f, model)
+	evidence, err = subject.Servers(ctx, f, model)
+	return model, evidence, err
 }
 
 func (b *Bench) calibrate(ctx context.Context, f *facts.List) error {

@@ -130,7 +130,7 @@ func (l *launch) stop() (tail string) {
 	return tail
 }
 
-var errCutPrompt = errors.New("the server cut a prompt that exceeds its context, and answered as if it had not; give it more context, or shorten the prompts")
+var errCutPrompt error = unfitError{errors.New("the server cut a prompt that exceeds its context, and answered as if it had not; give it more context, or shorten the prompts")}
 
 // watch returns a context that ends when a launched member does, or says that it has cut a prompt.
 func (l *launch) watch(ctx context.Context) (context.Context, context.CancelCauseFunc) {

@@ -15,7 +15,8 @@ type Engine struct {
 	} `json:"setup"`
 	Lazy        bool `json:"lazy"`
 	CutsPrompts *struct {
-		Log string `json:"log"`
+		Log  string  `json:"log"`
+		When *lookup `json:"when"`
 	} `json:"cutsPrompts"`
 	CapField    string `json:"capField"`
 	ForceLength *struct {
@@ -49,11 +50,25 @@ func (r Routes) Ready() string { return r["ready"] }
 
 // Metrics are an engine's Prometheus route and names. A name is empty if the engine has no such metric.
 type Metrics struct {
-	Route       string `json:"route"`
-	Queue       string `json:"queue"`
-	Batch       string `json:"batch"`
-	KV          string `json:"kv"`
-	Preemptions string `json:"preemptions"`
+	Route        string    `json:"route"`
+	Queue        string    `json:"queue"`
+	Batch        string    `json:"batch"`
+	KV           string    `json:"kv"`
+	Preemptions  string    `json:"preemptions"`
+	ReplicaLabel string    `json:"replicaLabel"`
+	Lag          *GaugeLag `json:"lag"`
+	Live         *struct {
+		Route string `json:"route"`
+		Queue string `json:"queue"`
+		Batch string `json:"batch"`
+		KV    string `json:"kv"`
+	} `json:"live"`
+}
+
+// GaugeLag says how far an engine's gauges can be behind.
+type GaugeLag struct {
+	Refreshed string   `json:"refreshed"`
+	Idle      Duration `json:"idle"`
 }
 
 type lookup struct {

@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"assay/internal/spec"
@@ -25,15 +24,17 @@ const (
 
 // Endpoint is one server's address and the headers that every request to it carries.
 type Endpoint struct {
-	Header http.Header
-	TLS    *spec.TLSConfig
-	base   url.URL
-	client *http.Client
+	Header  http.Header
+	TLS     *spec.TLSConfig
+	address url.URL // as it was given
+	layout  layout
+	client  *http.Client
 }
 
 // New takes an address as people copy it: with or without "/v1", or a whole generating route.
+// Until FindAPI learns better, it takes the API to be under "/v1".
 func New(address string, header http.Header, security *spec.TLSConfig) (*Endpoint, error) {
-	base, err := url.Parse(address)
+	given, err := url.Parse(address)
 	if err != nil {
 		return nil, errors.New("the server's URL cannot be parsed")
 	}
@@ -41,8 +42,7 @@ func New(address string, header http.Header, security *spec.TLSConfig) (*Endpoin
 	if err != nil {
 		return nil, err
 	}
-	base.Path, base.RawPath = BasePath(base.Path), ""
-	return &Endpoint{Header: header, TLS: security, base: *base, client: &http.Client{
+	return &Endpoint{Header: header, TLS: security, address: *given, layout: underV1, client: &http.Client{
 		// An idle connection of ours would outlive its server, or hold one of its threads.
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: tlsConfig, ExpectContinueTimeout: replyTimeout,
@@ -51,27 +51,9 @@ func New(address string, header http.Header, security *spec.TLSConfig) (*Endpoin
 	}}, nil
 }
 
-// BasePath is what an engine's routes are added to.
-func BasePath(path string) string {
-	path = strings.TrimRight(path, "/")
-	for _, suffix := range []string{"/chat/completions", "/completions", "/v1"} {
-		path = strings.TrimSuffix(path, suffix)
-	}
-	return path
-}
-
-// URL is the address of a route, with the credentials and the query that the base had.
-func (e *Endpoint) URL(route string) string {
-	u := e.base
-	path, query, _ := strings.Cut(route, "?")
-	u.Path += path
-	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
-	return u.String()
-}
-
 // Local reports whether the server is on this machine's loopback.
 func (e *Endpoint) Local() bool {
-	return e.base.Hostname() == "localhost" || net.ParseIP(e.base.Hostname()).IsLoopback()
+	return e.address.Hostname() == "localhost" || net.ParseIP(e.address.Hostname()).IsLoopback()
 }
 
 // StatusError is a reply other than 2xx. It leaves out the body, which may hold the server's secrets.

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
 
-// Metrics reads the named gauges and counters from a Prometheus route. A name has one value for each set of labels.
-func (e *Endpoint) Metrics(ctx context.Context, route string, names ...string) (map[string][]float64, error) {
+// Metrics reads the named gauges and counters from a Prometheus route. A name has one value for each replica, which
+// is the greatest of the series that agree in replicaLabel. Without that label, each series is a replica.
+func (e *Endpoint) Metrics(ctx context.Context, route, replicaLabel string, names ...string) (map[string][]float64, error) {
 	page, err := e.Get(ctx, route)
 	if err != nil {
 		return nil, err
@@ -32,9 +35,22 @@ func (e *Endpoint) Metrics(ctx context.Context, route string, names ...string) (
 	}
 	values := map[string][]float64{}
 	for name, family := range families {
-		for _, m := range family.GetMetric() {
-			values[name] = append(values[name], m.GetUntyped().GetValue())
+		replicas := map[string]float64{}
+		for i, series := range family.GetMetric() {
+			replica, value := strconv.Itoa(i), series.GetUntyped().GetValue()
+			if replicaLabel != "" {
+				replica = ""
+			}
+			for _, label := range series.GetLabel() {
+				if label.GetName() == replicaLabel {
+					replica = label.GetValue()
+				}
+			}
+			if greatest, seen := replicas[replica]; !seen || value > greatest {
+				replicas[replica] = value
+			}
 		}
+		values[name] = slices.Sorted(maps.Values(replicas))
 	}
 	return values, nil
 }

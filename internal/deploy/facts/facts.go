@@ -2,6 +2,7 @@
 package facts
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -54,8 +55,8 @@ func (f *List) Observed(name string) string {
 	return ""
 }
 
-// Mismatch says what is not as declared, or is nil.
-func (f *List) Mismatch() error {
+// Mismatch says what is not as declared, with the evidence below it, or is nil.
+func (f *List) Mismatch(evidence []string) error {
 	var wrong []string
 	for _, fact := range *f {
 		if fact.Status == row.Mismatch {
@@ -65,7 +66,7 @@ func (f *List) Mismatch() error {
 	if wrong == nil {
 		return nil
 	}
-	return errors.New("mismatch: " + strings.Join(wrong, "; "))
+	return errors.New(strings.Join(append([]string{"mismatch: " + strings.Join(wrong, "; ")}, evidence...), "\n"))
 }
 
 // Fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
@@ -76,8 +77,14 @@ func (f *List) Fingerprint(local bool) string {
 	if local {
 		fmt.Fprint(sum, f.Observed("slurm_node"))
 	}
-	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "card_uuids", "driver", "version", "model", "revision", "precision", "context_length"} {
+	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "card_uuids", "driver", "version", "model", "revision", "precision"} {
 		fmt.Fprintf(sum, "%q\n", f.Observed(name))
+	}
+	// What the KV cache leaves of the context follows the memory that was free at the launch.
+	fmt.Fprintf(sum, "%q\n", cmp.Or(f.Observed("nominal_context_length"), f.Observed("context_length")))
+	// The default adds nothing, so that stored trials with no such fact still count.
+	if cache := f.Observed("kv_cache_dtype"); cache != ownType {
+		fmt.Fprint(sum, cache)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
 }

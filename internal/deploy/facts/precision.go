@@ -55,7 +55,8 @@ func (w weights) format() (name string, sure bool) {
 
 var formatAliases = map[string]string{
 	"fp32": "f32", "float32": "f32", "float": "f32", "fp16": "f16", "float16": "f16", "half": "f16", "bfloat16": "bf16",
-	"awq_marlin": "awq", "gptq_marlin": "gptq", "fbgemm_fp8": "fp8", "w8a8_fp8": "fp8", "w8a8_int8": "int8",
+	"awq_marlin": "awq", "auto_awq": "awq", "gptq_marlin": "gptq", "auto_gptq": "gptq",
+	"fbgemm_fp8": "fp8", "w8a8_fp8": "fp8", "w8a8_int8": "int8",
 	"modelopt_fp4": "nvfp4", "modelopt_fp8": "fp8", "unquant": "none",
 }
 

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,20 +17,25 @@ import (
 )
 
 // Servers asks each server about itself. The first one's facts stand for all, so of the others only a mismatch is added.
-func (s Subject) Servers(ctx context.Context, f *List, model deploy.Model) error {
+// The evidence says where each mismatch was read.
+func (s Subject) Servers(ctx context.Context, f *List, model deploy.Model) (evidence []string, err error) {
 	for i, m := range s.Deployment.Servers() {
 		var own List
-		err := (&server{Subject: s, member: m, model: model, replies: map[string][]byte{}}).facts(ctx, &own)
+		asked := &server{Subject: s, member: m, model: model, replies: map[string][]byte{}, sources: map[string]string{}}
+		err := asked.facts(ctx, &own)
 		for _, fact := range own {
 			if i == 0 || fact.Status == row.Mismatch {
 				*f = append(*f, fact)
 			}
+			if fact.Status == row.Mismatch {
+				evidence = append(evidence, asked.evidence(fact.Fact)...)
+			}
 		}
 		if err != nil {
-			return err
+			return evidence, err
 		}
 	}
-	return nil
+	return evidence, nil
 }
 
 // server is one member that is being asked. Only the values that its engine names are kept,
@@ -39,6 +45,7 @@ type server struct {
 	member  *deploy.Member
 	model   deploy.Model
 	replies map[string][]byte // by route
+	sources map[string]string // where each fact was read
 }
 
 func (s *server) read(ctx context.Context, route, path string) gjson.Result {
@@ -53,9 +60,27 @@ func (s *server) says(ctx context.Context, name string) string {
 	source := s.Cell.Engine.Facts[name]
 	// A path that lands on an object or an array would copy all that it holds.
 	if value := s.read(ctx, source.Route, source.Path); value.Type != gjson.JSON && value.String() != "" {
+		s.sources[name] = fmt.Sprintf("%s gives the %s as %s", source.Route, name, value)
 		return value.String()
 	}
-	return s.member.Log.Fact(ctx, name)
+	value, quote := s.member.Log.Fact(ctx, name)
+	if value != "" {
+		s.sources[name] = "the server's log has: " + quote
+	}
+	return value
+}
+
+func (s *server) evidence(fact string) (lines []string) {
+	names := []string{fact}
+	if fact == "precision" {
+		names = append(names, "dtype", "quantization")
+	}
+	for _, name := range names {
+		if source := s.sources[name]; source != "" {
+			lines = append(lines, source)
+		}
+	}
+	return lines
 }
 
 func (s *server) facts(ctx context.Context, f *List) error {
@@ -63,13 +88,23 @@ func (s *server) facts(ctx context.Context, f *List) error {
 	if err := s.weightFacts(ctx, f); err != nil {
 		return err
 	}
-	s.caveats(f)
+	s.caveats(ctx, f)
 	f.Note("version", s.says(ctx, "version"))
-	f.Note("context_length", s.says(ctx, "context_length"))
+	s.contextFacts(ctx, f)
+	f.Note("sampling_defaults", s.samplingDefaults(ctx))
 	if e := s.Cell.Engine; e.Simulated || s.read(ctx, e.Routes.Models(), "data.0.owned_by").String() == "assay-sim" {
 		f.Note("simulated", "true")
 	}
 	return nil
+}
+
+// contextFacts has as the context what a request can really use, which a small KV cache may hold below what the server was started with.
+func (s *server) contextFacts(ctx context.Context, f *List) {
+	nominal, limit := s.says(ctx, "context_length"), s.says(ctx, "request_limit")
+	f.Note("context_length", cmp.Or(limit, nominal))
+	if limit != "" && limit != nominal {
+		f.Note("nominal_context_length", nominal)
+	}
 }
 
 func (s *server) weightFacts(ctx context.Context, f *List) error {
@@ -90,16 +125,49 @@ func (s *server) weightFacts(ctx context.Context, f *List) error {
 	*f = append(*f, found.against(c.Precision.Name, c.Precision.Format))
 	f.Note("dtype", found.dtype)
 	f.Note("quantization", found.quantization)
+	f.Note("kv_cache_dtype", s.cacheType(ctx, found.dtype))
 	return nil
 }
 
-func (s *server) caveats(f *List) {
+// ownType is the type of a KV cache that has the model's dtype.
+const ownType = "auto"
+
+func (s *server) cacheType(ctx context.Context, dtype string) string {
+	name := s.says(ctx, "kv_cache_dtype")
+	if name == ownType {
+		// A route has the flag, and the log what the checkpoint made of it.
+		logged, _ := s.member.Log.Fact(ctx, "kv_cache_dtype")
+		if name = cmp.Or(logged, name); dtype == "" && plain(format(name)) {
+			return ownType
+		}
+	}
+	if name != "" && format(name) == format(dtype) {
+		return ownType
+	}
+	return format(name)
+}
+
+func (s *server) caveats(ctx context.Context, f *List) {
 	c := s.Cell
 	if c.Serving.TLS != nil && c.Serving.TLS.SkipVerify {
 		f.Note("caveat_tls_unverified", "the server's certificate was not checked, so nothing shows which server was measured")
 	}
-	if cuts := c.Engine.CutsPrompts; cuts != nil && (c.Attached() || cuts.Log == "") {
+	if s.mayCutUnseen(ctx) {
 		f.Note("caveat_cuts_prompts", "this server cuts a prompt that exceeds its context, with no error; only the workload's stated lengths were held against that")
+	}
+	if when := s.member.GaugesRefreshed(); when != "" {
+		f.Note("caveat_gauges_lag", "this server refreshes its gauges only "+when+", so the queue, batch and KV figures lag, and miss short peaks")
+	}
+}
+
+func (s *server) mayCutUnseen(ctx context.Context) bool {
+	switch cuts := s.Cell.Engine.CutsPrompts; {
+	case cuts == nil:
+		return false
+	case cuts.When != nil:
+		return s.read(ctx, cuts.When.Route, cuts.When.Path).Bool()
+	default:
+		return s.Cell.Attached() || cuts.Log == ""
 	}
 }
 

@@ -75,6 +75,23 @@ e:preemptions_total 12`
 	}
 }
 
+func TestRanksOfOneReplicaAreCountedOnce(t *testing.T) {
+	const page = `retracted{dp_rank="0",tp_rank="0"} 3
+retracted{dp_rank="0",tp_rank="1"} 3
+retracted{dp_rank="1",tp_rank="0"} 4
+retracted{dp_rank="1",tp_rank="1"} 5
+running{tp_rank="0"} 6
+running{tp_rank="1"} 6`
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
+	defer server.Close()
+	e, _ := endpoint.New(server.URL, nil, nil)
+
+	got, err := Server(e, ServerMetrics{Batch: "running", Preemptions: "retracted", ReplicaLabel: "dp_rank"}).Read(t.Context())
+	if diff := cmp.Diff([]Reading{{Metric: "batch", Value: 6}, {Metric: "preemptions", Value: 3 + 5}}, got); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+}
+
 func TestTreeHoldsDescendantsOnly(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", "sh -c 'echo $$; read _; :'; :")
 	in, _ := cmd.StdinPipe()

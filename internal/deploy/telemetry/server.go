@@ -11,9 +11,11 @@ import (
 // ServerMetrics are an engine's Prometheus route and names. A name is empty if the engine has no such metric.
 type ServerMetrics struct {
 	Route, Queue, Batch, KV, Preemptions string
+	// ReplicaLabel tells replicas apart, where the ranks of one repeat its figures.
+	ReplicaLabel string
 }
 
-// Server polls the server's own metrics. Each set of labels is one scheduler, so counts
+// Server polls the server's own metrics. The counts of replicas
 // add up, while the fullest KV cache is the one that will preempt.
 func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
 	metrics := []struct {
@@ -22,7 +24,7 @@ func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
 	}{{"queue", m.Queue, sum}, {"batch", m.Batch, sum}, {"kv_usage", m.KV, slices.Max[[]float64]}, {"preemptions", m.Preemptions, sum}}
 
 	return Source{Name: "the server's metrics", Read: func(ctx context.Context) (readings []Reading, err error) {
-		page, err := e.Metrics(ctx, m.Route, m.Queue, m.Batch, m.KV, m.Preemptions)
+		page, err := e.Metrics(ctx, m.Route, m.ReplicaLabel, m.Queue, m.Batch, m.KV, m.Preemptions)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,67 @@
+package endpoint
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+)
+
+func TestFindAPI(t *testing.T) {
+	const chat, query = "/chat/completions", "?api-version=7&key=a%2Fb"
+	for _, c := range []struct{ given, models, generates string }{
+		{"", "/v1/models", "/v1" + chat},
+		{"/", "", "/v1" + chat},
+		{"/v1/", "/v1/models", "/v1" + chat},
+		{"/v1" + chat, "", "/v1" + chat},
+		{"/v1/completions", "", "/v1" + chat},
+		{chat, "/v1/models", "/v1" + chat},
+		{"/team", "", "/team/v1" + chat},
+		{"/v2/abc/openai", "/v2/abc/openai/v1/models", "/v2/abc/openai/v1" + chat},
+		{"/v1/account/groq", "", "/v1/account/groq/v1" + chat},
+		{"", "/models", chat},
+		{chat, "/v1/models", chat},
+		{"/v1beta/openai/", "/v1beta/openai/models", "/v1beta/openai" + chat},
+		{"/v1/openai", "/v1/openai/models", "/v1/openai" + chat},
+		{"/api/paas/v4", "", "/api/paas/v4" + chat},
+		{"/openai/deployments/blue", "", "/openai/deployments/blue" + chat},
+		{"/openai/deployments/blue" + chat + "/", "", "/openai/deployments/blue" + chat},
+		{"/serving-endpoints/blue/invocations", "", "/serving-endpoints/blue/invocations"},
+	} {
+		for _, unknown := range []int{http.StatusNotFound, http.StatusForbidden, http.StatusUnauthorized} {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				switch r.Method + " " + r.RequestURI {
+				case "GET " + c.models + query:
+					fmt.Fprint(w, `{"data": [{"id": "m"}]}`)
+				case "POST " + c.generates + query:
+					http.Error(w, "messages is empty", http.StatusBadRequest)
+				default:
+					w.WriteHeader(unknown)
+				}
+			}))
+			e, err := New(server.URL+c.given+query, nil, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			e.FindAPI(t.Context(), "/v1/models", "/v1"+chat)
+			if got := e.URL("/v1" + chat); got != server.URL+c.generates+query {
+				t.Errorf("%+v, where unknown routes answer %d: requests go to %s", c, unknown, got)
+			}
+			server.Close()
+		}
+	}
+}
+
+func TestModelNames(t *testing.T) {
+	for reply, want := range map[string][]string{
+		`{"object": "list", "data": [{"id": "a"}, {"id": "b"}]}`: {"a", "b"},
+		`[{"id": "a"}, {"id": "b"}]`:                             {"a", "b"},
+		`{"error": {"id": "a"}}`:                                 nil,
+		`<html>[{"id": "a"}]</html>`:                             nil,
+	} {
+		if got := ModelNames([]byte(reply)); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", reply, got, want)
+		}
+	}
+}

@@ -1,0 +1,23 @@
+package facts
+
+import "testing"
+
+func TestFingerprint(t *testing.T) {
+	of := func(namesAndValues ...string) string {
+		var f List
+		for i := 0; i < len(namesAndValues); i += 2 {
+			f.Note(namesAndValues[i], namesAndValues[i+1])
+		}
+		return f.Fingerprint(true)
+	}
+	plain := of("context_length", "2048")
+	if of("context_length", "2048", "kv_cache_dtype", "auto") != plain {
+		t.Error("knowing that the cache has the default type made it another server")
+	}
+	if of("context_length", "506", "nominal_context_length", "2048") != plain {
+		t.Error("the size of the KV cache made it another server")
+	}
+	if of("context_length", "2048", "kv_cache_dtype", "fp8") == plain {
+		t.Error("a quantized cache passes for the same server")
+	}
+}
