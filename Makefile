@@ -7,7 +7,7 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build dist test generate lint demo demo-llamacpp bench bench-client bench-search bench-analysis clean
+.PHONY: build dist test test-vllm test-sglang generate lint demo demo-llamacpp demo-vllm bench bench-client bench-search bench-analysis clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -17,6 +17,13 @@ dist:
 
 test:
 	go test -timeout 20m ./...
+
+# Each takes minutes and most of a small machine, so `test` leaves them out.
+test-vllm:
+	ASSAY_VLLM="$$(experiments/vllm/prepare.sh)" && export ASSAY_VLLM && go test -v -count 1 -timeout 1h ./pipeline/enginetest -run RealVLLM
+
+test-sglang:
+	ASSAY_SGLANG="$$(experiments/sglang/prepare.sh)" && export ASSAY_SGLANG && go test -v -count 1 -timeout 1h ./pipeline/enginetest -run RealSGLang
 
 # The SQL is built into the tests, so its hash is taken only once its needs are written.
 generate:
@@ -34,6 +41,10 @@ demo: build
 # ARGS='-t length=short' makes it quick.
 demo-llamacpp: build
 	llama="$$(experiments/llamacpp/prepare.sh)" && PATH="$$llama:$$PATH" bin/assay run experiments/llamacpp/llamacpp.cue $(ARGS)
+
+# The cold stage would launch each cell a second time, which takes a minute.
+demo-vllm: build
+	vllm="$$(experiments/vllm/prepare.sh)" && PATH="$$vllm:$$PATH" bin/assay run experiments/vllm/vllm.cue --only warm,noise,sweep,quality $(ARGS)
 
 # cmd/selfbench/README.md has the figures and their method. The parts take turns, since each needs an idle machine.
 bench:

@@ -4,8 +4,10 @@ package experiment
 
 _length: *"full" | "short" @tag(length)
 // Your own files, relative to this one: -t trace=conv.csv -t eval=gsm8k.jsonl
-_trace: *"" | string                      @tag(trace)
-_eval:  *"../data/arithmetic.csv" | string @tag(eval)
+_trace: *"" | string         @tag(trace)
+_eval:  *_questions | string @tag(eval)
+
+_questions: "../data/general-knowledge.csv"
 
 name: "llamacpp"
 slo: e2e: "2s"
@@ -33,7 +35,11 @@ cells: [_]: C={
 
 baseline: {precision: "f16", serving: "slots1"}
 
-stages: quality: answers: {dataset: _eval, scorer: "number", maxOutput: 24}
+stages: quality: answers: {
+	dataset: _eval
+	if _eval == _questions {scorer: "contains", maxOutput: 16}
+	if _eval != _questions {scorer: "number", maxOutput: 24}
+}
 
 if _length == "full" {
 	slo: percentile: 90
@@ -42,7 +48,7 @@ if _length == "full" {
 	stages: {
 		cold: {starts: 2, idle: "1s"}
 		noise: {repeats: 3, prompts: 12}
-		quality: answers: items: 20
+		quality: answers: {items: 40, relativeFloor: 0.9}
 	}
 }
 

@@ -22,7 +22,9 @@ class Submodules:
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         # SGLang has its own scalar types for when that import fails.
-        wanted = name.partition(".")[0] == __name__ and name != f"{__name__}.scalar_type"
+        wanted = (
+            name.partition(".")[0] == __name__ and name != f"{__name__}.scalar_type"
+        )
         return ModuleSpec(name, self, is_package=True) if wanted else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

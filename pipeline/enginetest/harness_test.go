@@ -4,6 +4,7 @@ package enginetest
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -65,8 +66,13 @@ type result struct {
 
 func load(t *testing.T, source string) (*cue.Experiment, error) {
 	t.Helper()
+	return loadWhole(t, source+common)
+}
+
+func loadWhole(t *testing.T, source string) (*cue.Experiment, error) {
+	t.Helper()
 	file := filepath.Join(t.TempDir(), "test.cue")
-	if err := os.WriteFile(file, []byte(source+common), 0o644); err != nil {
+	if err := os.WriteFile(file, []byte(source), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	return cue.Load(file)
@@ -83,12 +89,18 @@ func try(t *testing.T, source string, only ...string) (*result, error) {
 
 func tryExperiment(t *testing.T, e *cue.Experiment, only ...string) (*result, error) {
 	t.Helper()
+	return tryWatched(t, e, io.Discard, only...)
+}
+
+// tryWatched also writes the progress to watcher.
+func tryWatched(t *testing.T, e *cue.Experiment, watcher io.Writer, only ...string) (*result, error) {
+	t.Helper()
 	store, err := artifacts.NewStore(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := &result{T: t, store: store}
-	if r.run, err = pipeline.Run(t.Context(), store, e, pipeline.Options{Only: only, Progress: &r.progress}); r.run != nil {
+	if r.run, err = pipeline.Run(t.Context(), store, e, pipeline.Options{Only: only, Progress: io.MultiWriter(&r.progress, watcher)}); r.run != nil {
 		t.Cleanup(r.run.Close)
 	}
 	return r, err
@@ -117,6 +129,22 @@ func (r *result) want(query string, lines ...string) {
 	if got, want := strings.Join(got, "\n"), strings.Join(lines, "\n"); got != want {
 		r.Errorf("%s\ngot:\n%s\nwant:\n%s\nprogress:\n%s", query, got, want, &r.progress)
 	}
+}
+
+// number is the one value that a query gives.
+func (r *result) number(query string) float64 {
+	r.Helper()
+	table, err := r.run.Query(r.Context(), query)
+	if err != nil {
+		r.Fatal(err)
+	}
+	if len(table.Rows) == 1 {
+		if value, ok := table.Rows[0][0].(float64); ok {
+			return value
+		}
+	}
+	r.Fatalf("%s\ngot %v, want one number\nprogress:\n%s", query, table.Rows, &r.progress)
+	return 0
 }
 
 // wantFacts takes lines of fact, observed value and status, in the order of the facts' names.

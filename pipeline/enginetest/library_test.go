@@ -3,9 +3,11 @@ package enginetest
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
+	"assay/internal/spec"
 	"assay/pipeline"
 )
 
@@ -28,6 +30,81 @@ cells: "m/fp8/packed/h/w": skip: true`, "warm")
 		"m/awq/packed/h/w awq verified", "m/awq/plain/h/w bfloat16 mismatch", "m/bf16/packed/h/w awq mismatch", "m/fp8/plain/h/w fp8 verified")
 	r.want(outcomes, "ok 4")
 	r.hides(serverKey)
+}
+
+func TestMismatchQuotesWhatShowedIt(t *testing.T) {
+	useMocks(t)
+	r := measure(t, `
+matrix: precision: f16: flags: "--dtype": "bfloat16"
+matrix: serving: {logged: engine: "vllm", served: engine: "sglang"}`, "provision")
+	r.want(`select serving, regexp_extract(error, '\n.*(log has: Init.*, dtype=torch\.bfloat16|/server_info gives the dtype as bfloat16)', 1) != '',
+		contains(error, 'log ends') from cells order by 1`, "logged true false", "served true false")
+}
+
+func TestVLLMCacheTypeAndSamplingDefaults(t *testing.T) {
+	useMocks(t)
+	r := measure(t, `
+matrix: precision: bf16: {}
+matrix: serving: {
+	plain: engine: "vllm"
+	other: {engine: "vllm", flags: {"--kv-cache-dtype": "fp8", "--override-generation-config": "{'top_k': 20, 'temperature': 0.6}"}}
+}`, "provision")
+	r.wantFacts("bf16/plain", "kv_cache_dtype auto verified", "sampling_defaults none verified")
+	r.wantFacts("bf16/other", "kv_cache_dtype fp8 verified", "sampling_defaults temperature=0.6 top_k=20 verified")
+}
+
+func TestSGLangSettings(t *testing.T) {
+	useMocks(t)
+	r := measure(t, `
+matrix: precision: bf16: {}
+matrix: serving: [_]: engine: "sglang"
+matrix: serving: {
+	old: env: SERVER_INFO: #"{"max_req_input_len": 506}"#
+	new: env: {SERVER_INFO: #"{"max_req_len": 511, "max_req_input_len": 505}"#, CHECKPOINT_KV: "fp8"}
+	tiny: env: SERVER_INFO: #"{"max_req_len": 32}"#
+	cuts: env: SERVER_INFO: #"{"allow_auto_truncate": true}"#
+}`, "warm")
+	r.wantFacts("bf16/old", "context_length 506 verified", "kv_cache_dtype auto verified", "nominal_context_length 2048 verified")
+	r.wantFacts("bf16/new", "context_length 511 verified", "kv_cache_dtype fp8 verified")
+	r.want("select serving, contains(error, 'context of 32 tokens') from cells where status = 'error'", "tiny true")
+	r.want("select cell from caveats where kind = 'cuts_prompts'", "m/bf16/cuts/h/w")
+	r.want("select kind from caveats where kind = 'gauges_lag' and cell = 'm/bf16/old/h/w'", "gauges_lag")
+	r.want("select distinct value from telemetry where metric = 'preemptions'", "7")
+}
+
+func TestSGLangCutEndsTheCell(t *testing.T) {
+	useMocks(t)
+	t.Setenv("LOG_EACH_REQUEST", "The input (3000 tokens) is longer than the model's context length (2048 tokens). Truncating the input.")
+	r := measure(t, `
+matrix: precision: bf16: {}
+matrix: serving: s: engine: "sglang"`, "warm")
+	r.want("select contains(error, 'cut a prompt') from cells", "true")
+}
+
+func TestTensorRTLLM(t *testing.T) {
+	useMocks(t)
+	r := measure(t, `
+matrix: precision: bf16: {}
+matrix: serving: s: engine: "trtllm"`, "warm")
+	r.wantFacts("bf16/s", "model "+repo+" verified", "precision - declared", "revision - declared", "version 1.2.0 verified")
+	r.want(outcomes, "ok 4")
+	r.want("select distinct metric, value from telemetry where metric in ('queue', 'batch', 'kv_usage') order by 1", "batch 0", "kv_usage 0.25", "queue 0")
+	r.want("select kind from caveats where kind = 'gauges_lag'", "gauges_lag")
+}
+
+func TestOllamaUsesVulkanOnlyIfAsked(t *testing.T) {
+	e, err := load(t, `
+matrix: precision: bf16: {}
+matrix: serving: {plain: engine: "ollama", asked: {engine: "ollama", env: OLLAMA_VULKAN: "1"}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range spec.Open(e).Cells {
+		want := map[string]string{"plain": "OLLAMA_VULKAN=0", "asked": "OLLAMA_VULKAN=1"}[c.Serving.Name]
+		if _, env := c.Launch(); !slices.Contains(env, want) {
+			t.Errorf("%s is launched with %q", c.Name, env)
+		}
+	}
 }
 
 func TestSGLang(t *testing.T) {
