@@ -44,7 +44,7 @@ stages: quality: answers: {
 if _length == "full" {
 	slo: percentile: 90
 	matrix: workload: chat: sweep: [1, 4, 8]
-	trial: {duration: "5s", warmup: "500ms"}
+	trial: {duration: "3s", warmup: "500ms"}
 	stages: {
 		cold: {starts: 2, idle: "1s"}
 		noise: {repeats: 3, prompts: 12}

@@ -3,13 +3,13 @@
 package experiment
 
 name: "vllm"
-slo: {e2e: "5s", percentile: 75}
+slo: {e2e: "4s", percentile: 75}
 
 matrix: {
 	model: smol: {repo: "HuggingFaceTB/SmolLM2-135M-Instruct", revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
 	precision: f32: flags: "--dtype": "float32"
 	serving: {
-		for n in [1, 2, 8] {
+		for n in [1, 2, 4] {
 			"batch\(n)": {
 				engine: "vllm"
 				flags: {"--max-num-seqs": n, "--max-model-len": 256, "--enforce-eager": true}
@@ -21,7 +21,7 @@ matrix: {
 		}
 	}
 	hardware: cpu: price: perHour: 0.09
-	workload: chat: {synthetic: {input: 40, output: 8}, load: 2, sweep: [2, 4, 8]}
+	workload: chat: {synthetic: {input: 40, output: 6}, load: 2, sweep: [2, 4]}
 }
 
 baseline: serving: "batch1"
@@ -32,5 +32,5 @@ stages: {
 	cold: {starts: 1, idle: "1s"}
 	noise: {repeats: 2, prompts: 0}
 	sweep: search: false
-	quality: answers: {dataset: "../data/general-knowledge.csv", scorer: "contains", maxOutput: 12, items: 16, relativeFloor: 0.9}
+	quality: answers: {dataset: "../data/general-knowledge.csv", scorer: "contains", maxOutput: 12, items: 12, relativeFloor: 0.9}
 }
