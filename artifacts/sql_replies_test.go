@@ -65,3 +65,19 @@ func TestSQLServersThatDifferUnasked(t *testing.T) {
 	tables.caveats("alike/c", "kv_cache")
 	tables.caveats("", "quality_unchecked")
 }
+
+func TestSQLAServersOwnOutputLimit(t *testing.T) {
+	run := newCannedRun()
+	ended := func(cell, reason string, tokens int64) {
+		run.cell(cell).trial("warm", 8, replies(20, 100).with(func(r *row.Request) {
+			r.FinishReason, r.OutputTokens, r.RequestedTokens, r.TokenSource = reason, &tokens, 200, "usage"
+		}))
+	}
+	ended("limited", "LENGTH", 50)
+	ended("capped", "length", 199)
+	ended("brief", "stop", 50)
+	tables := run.derive(t)
+	tables.caveats("limited", "under_cap")
+	tables.caveats("capped", "-under_cap")
+	tables.caveats("brief", "-under_cap")
+}

@@ -1,7 +1,11 @@
 -- needs: quality(cell, eval, items)
 -- needs: scored(cell, stage, eval, valid, score, finish_reason, requested_tokens, unanswered)
--- needs: timed(cell, stage, outcome, error, finish_reason, other_model)
+-- needs: timed(cell, stage, outcome, error, finish_reason, other_model, valid, token_source, output_tokens, requested_tokens)
 -- Caveats on what a server said in its replies, in trials of any stage.
+
+-- The reasons are those that the protocol reads as the cap.
+create temp macro ended_at_limit(reason) as lower(reason) in ('length', 'max_tokens', 'max_output_tokens', 'model_length', 'token_limit');
+
 create temp view reply_caveats(rank, cell, kind, qualifies, text) as
 with others as (
     select cell, other_model, count(*) as n from timed where other_model is not null group by all
@@ -14,12 +18,18 @@ failures as (
         and (outcome = 'bad_request' or outcome in ('truncated', 'server_error') and finish_reason is not null)
     group by all
 ),
--- The reasons are those that the protocol reads as the cap. A reply with no content ran out while it was thinking.
+-- A server may leave a few tokens out of its count, such as the marks around reasoning.
+under_cap as (
+    select cell, count(*) as n, avg(output_tokens) as got, avg(requested_tokens) as cap
+    from timed
+    where valid and token_source = 'usage' and ended_at_limit(finish_reason) and output_tokens < least(0.9 * requested_tokens, requested_tokens - 4)
+    group by cell
+),
+-- A reply with no content ran out while it was thinking.
 cut_off as (
     select cell, eval, count(*) as n, count(*) filter (unanswered) as thinking, max(requested_tokens) as cap
     from scored
-    where stage = 'quality' and valid and score < 1
-        and lower(finish_reason) in ('length', 'max_tokens', 'max_output_tokens', 'model_length', 'token_limit')
+    where stage = 'quality' and valid and score < 1 and ended_at_limit(finish_reason)
     group by cell, eval
 )
 select 1, cell, 'other_model', 'all',
@@ -30,6 +40,11 @@ union all
 select 4, cell, kind, 'all',
     printf('%d requests %s: %s', sum(n)::bigint, if(kind = 'bad_request', 'were refused', 'did not end normally'), first(error order by n desc, error))
 from failures group by cell, kind
+union all
+select 2, cell, 'under_cap', 'all',
+    printf('%d replies were ended for their length at a mean of %.0f tokens, under a cap of %.0f, so the cell looks faster and cheaper than it is; '
+        || 'raise the server''s own output limit or its context', n, got, cap)
+from under_cap
 union all
 select 4, cell, 'cut_off', 'quality',
     printf('%s: %d of %d answers were cut off at %d tokens%s and lost marks, so the score may measure the cap; raise maxOutput',

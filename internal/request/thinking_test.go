@@ -23,3 +23,15 @@ func TestSplitThinking(t *testing.T) {
 		}
 	}
 }
+
+func TestATagThatIsSpokenOfClosesNothing(t *testing.T) {
+	for _, answer := range []string{
+		"End it with `</think>` and go on", `The tag "</reasoning>" is XML`, "Write </think> last", "It is [/THINK].", "It ends with </thought>",
+	} {
+		for _, thinking := range []string{"", "so\n</think>", "<think>is `</think>` or a</thought> meant? </think>"} {
+			if _, got := SplitThinking(thinking + answer); got != answer {
+				t.Errorf("%q has the answer %q", thinking+answer, got)
+			}
+		}
+	}
+}

@@ -44,23 +44,31 @@ func (names modelNames) isOther(name string) bool {
 	return name != "" && !slices.ContainsFunc(names, parseModelName(name).fits)
 }
 
-// modelName is a name without its owner, its punctuation and the tags of an alias, and with its date or serial number apart.
-type modelName struct{ stem, date string }
+// modelName is a name without its owner, its punctuation and the tags of an alias, and with its date or serial number and its GGUF type apart.
+type modelName struct{ stem, date, ggufType string }
 
 var (
-	modelSuffixes   = regexp.MustCompile(`([-_@:.](latest|free|preview|gguf|v\d+:\d+|\d{4}-\d\d-\d\d|\d\d-\d\d(\d\d)?|\d{3,8}))+$`)
+	modelSuffixes   = regexp.MustCompile(`([-_@:.](latest|free|nitro|floor|preview|gguf|v\d+:\d+|\d{4}-\d\d-\d\d|\d\d-\d\d(\d\d)?|\d{3,8}))+$`)
+	ggufSuffixes    = regexp.MustCompile(`[-_:.](?:ud-)?(i?q\d(?:_[a-z\d]{1,3})+|b?f16|f32)(?:-\d+-of-\d+)?(?:\.gguf)?$`)
+	hubSnapshot     = regexp.MustCompile(`models--[^/]+--([^/]+)/snapshots/[^/]+$`)
 	notAlphanumeric = regexp.MustCompile(`[^\pL\d]`)
 	notDigit        = regexp.MustCompile(`\D`)
 )
 
 func parseModelName(name string) modelName {
 	name = strings.TrimRight(strings.ToLower(name), "/")
+	name = hubSnapshot.ReplaceAllString(name, "$1")
 	name = name[strings.LastIndex(name, "/")+1:]
+	var ggufType string
+	if found := ggufSuffixes.FindStringSubmatch(name); found != nil {
+		name, ggufType = strings.TrimSuffix(name, found[0]), found[1]
+	}
 	suffixes := modelSuffixes.FindString(name)
-	return modelName{notAlphanumeric.ReplaceAllString(strings.TrimSuffix(name, suffixes), ""), notDigit.ReplaceAllString(suffixes, "")}
+	return modelName{notAlphanumeric.ReplaceAllString(strings.TrimSuffix(name, suffixes), ""), notDigit.ReplaceAllString(suffixes, ""), ggufType}
 }
 
-// fits lets a name with no date stand for any date.
+// fits lets a name with no date, or no GGUF type, stand for any.
 func (n modelName) fits(other modelName) bool {
-	return n.stem == other.stem && (n.date == other.date || n.date == "" || other.date == "")
+	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
+	return n.stem == other.stem && agree(n.date, other.date) && agree(n.ggufType, other.ggufType)
 }

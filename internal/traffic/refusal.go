@@ -17,8 +17,9 @@ var (
 	// unsendable fields are refused whatever the cap.
 	unsendable = slices.Concat(usageFields, forceFields, cacheFields, []string{"temperature"})
 
-	// noSuchField tells the refusal of a field from that of its value.
+	// These tell the refusal of a field from that of its value.
 	noSuchField = regexp.MustCompile(`(?i)unsupported|unknown|unrecogni[sz]ed|unexpected|deprecated|instead|\buse\b|extra |not (supported|permitted|allowed|accepted)|not support\b`)
+	outOfRange  = regexp.MustCompile(`(?i)minimum|maximum|at (least|most)|[<>]=|(greater|less|more) than|or (more|higher|greater)|too (low|small|large)|between \d`)
 )
 
 // namedField is the first of the fields that a message names, or "".
@@ -33,7 +34,7 @@ func namedField(message string, fields []string) string {
 }
 
 func refusesCapField(message string) bool {
-	return namedField(message, capFields) != "" && noSuchField.MatchString(message)
+	return namedField(message, capFields) != "" && noSuchField.MatchString(message) && !outOfRange.MatchString(message)
 }
 
 // Remedy is a postscript to the error of a refused request, which names the setting that mends it. It is "" if none is known.

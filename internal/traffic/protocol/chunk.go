@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"errors"
 
 	"assay/internal/request"
@@ -18,6 +19,8 @@ type chunkDecoder struct {
 	usage  usage
 	out    *request.Delta
 	failed bool // the event reports an error
+	// nativeFinish is the finish reason of the server behind a gateway.
+	nativeFinish []byte
 }
 
 func (d *chunkDecoder) Decode(event []byte, into *request.Delta) error {
@@ -33,7 +36,7 @@ func (d *chunkDecoder) Decode(event []byte, into *request.Delta) error {
 	if s.peek() != '{' {
 		return errNotChunk
 	}
-	d.out, d.failed, d.usage = into, false, usage{}
+	d.out, d.failed, d.usage, d.nativeFinish = into, false, usage{}, nil
 	d.chunk(s)
 	switch {
 	case !s.complete():
@@ -43,10 +46,19 @@ func (d *chunkDecoder) Decode(event []byte, into *request.Delta) error {
 	}
 	into.Usage = d.usage.settle()
 	if len(into.FinishReason) > 0 {
-		into.Finish = finishOf(into.FinishReason, d.normalFinish)
+		d.settleFinish()
 	}
 	d.frame.remember(s, into)
 	return nil
+}
+
+// settleFinish believes the server behind a gateway when that tells of a failure, which the gateway may call a stop.
+func (d *chunkDecoder) settleFinish() {
+	out := d.out
+	out.Finish = finishOf(out.FinishReason, d.normalFinish)
+	if native := finishOf(d.nativeFinish, d.normalFinish); native == request.Aborted || native == request.Cut {
+		out.FinishReason, out.Finish = append(out.FinishReason[:0], d.nativeFinish...), native
+	}
 }
 
 func (d *chunkDecoder) chunk(s *scanner) {
@@ -124,6 +136,8 @@ func (d *chunkDecoder) choice(s *scanner) {
 			d.out.Answer = appendOnce(s, d.out.Answer, content)
 		case "finish_reason":
 			d.out.FinishReason = appendOnce(s, d.out.FinishReason, 0)
+		case "native_finish_reason":
+			d.nativeFinish = bytes.Trim(s.skip(), `"`)
 		case "error":
 			d.errorMember(s)
 		default:

@@ -75,3 +75,25 @@ func TestOnlyAnotherNameIsReported(t *testing.T) {
 		}
 	}
 }
+
+func TestCachedTokensAndReasoningAreNotTakenForEachOther(t *testing.T) {
+	for _, members := range []string{
+		`"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":20}`,
+		`"prompt_tokens":80,"cache_read_input_tokens":20,"reasoning_tokens":20`,
+	} {
+		u := decode(t, Options{}, `{"usage":{"completion_tokens":10,"total_tokens":130,`+members+`}}`).Usage
+		if u.Input.N != 100 || u.Cached.N != 20 || u.Output.N != 30 || u.Reasoning.N != 20 {
+			t.Errorf("%s: %+v", members, u)
+		}
+	}
+}
+
+func TestAFailureBehindAGateway(t *testing.T) {
+	for native, want := range map[string]request.Finish{
+		`"network_error"`: request.Aborted, `"SAFETY"`: request.Cut, `"end_turn"`: request.Complete, `"all_said"`: request.Complete, `null`: request.Complete,
+	} {
+		if d := decode(t, Options{}, `{"choices":[{"finish_reason":"stop","native_finish_reason":`+native+`}]}`); d.Finish != want {
+			t.Errorf("a stop that was %s means %d, want %d", native, d.Finish, want)
+		}
+	}
+}

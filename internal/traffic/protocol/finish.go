@@ -15,11 +15,11 @@ var finishReasons = [...][]string{
 	request.AtCap: {"length", "max_tokens", "max_output_tokens", "model_length", "token_limit"},
 	request.Aborted: {
 		"abort", "aborted", "error", "server_interrupted", "server_error", "network_error", "insufficient_system_resource",
-		"cancelled", "canceled", "timeout", "time_limit", "failed", "malformed_function_call",
+		"cancelled", "canceled", "user_cancel", "timeout", "time_limit", "failed", "malformed_function_call",
 	},
 	request.Cut: {
 		"content_filter", "content_filtered", "guardrail_intervened", "safety", "sensitive", "refusal", "recitation",
-		"blocklist", "prohibited_content", "spii", "error_toxic", "repetition", "model_context_window_exceeded",
+		"blocklist", "prohibited_content", "spii", "error_toxic", "error_limit", "repetition", "model_context_window_exceeded",
 	},
 }
 

@@ -9,6 +9,8 @@ type usage struct {
 	cacheWritten         request.Count
 	// Anthropic's input_tokens leaves out what its cache_*_input_tokens count.
 	hasPromptTokens, hasCacheInput bool
+	// The details of a count are part of it.
+	cachedInDetails bool
 }
 
 func (u *usage) read(s *scanner) {
@@ -45,6 +47,7 @@ func (u *usage) readDetails(s *scanner) {
 	for more := s.openIfObject(); more; more = s.next('}') {
 		switch string(s.key()) {
 		case "cached_tokens":
+			u.cachedInDetails = true
 			raise(&u.cached, s.count())
 		case "reasoning_tokens", "thinking_tokens":
 			raise(&u.reasoning, s.count())
@@ -104,6 +107,13 @@ func (u *usage) settle() request.Usage {
 
 func (u *usage) cacheIsApart() bool {
 	inCache, inTotalOnly := u.cached.N+u.cacheWritten.N, u.total.N-u.input.N-u.output.N
-	return u.input.Known && inCache > 0 &&
-		(u.cached.N > u.input.N || u.hasCacheInput && !u.hasPromptTokens || inTotalOnly == inCache && inTotalOnly != u.reasoning.N)
+	switch {
+	case !u.input.Known || inCache == 0:
+		return false
+	case u.cached.N > u.input.N, u.hasCacheInput && !u.hasPromptTokens:
+		return true
+	case u.cachedInDetails && !u.hasCacheInput:
+		return false
+	}
+	return inTotalOnly == inCache+u.reasoning.N || inTotalOnly == inCache && inTotalOnly != u.reasoning.N
 }

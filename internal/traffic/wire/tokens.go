@@ -85,10 +85,11 @@ func (s *stream) placeTokens() {
 	}
 }
 
-// placeTextless times a reply by its blanks. Without them, its end is the first sign of any token.
+// placeTextless times a reply by its blanks, if they are about one to a token. Otherwise they may be
+// keep-alives, and its end is the first sign of any token.
 func (s *stream) placeTextless() {
 	r, b := s.result, &s.blanks
-	if b.n > 0 && b.n <= r.OutputTokens.N {
+	if b.n <= r.OutputTokens.N && 2*b.n >= r.OutputTokens.N {
 		r.FirstToken, r.LastToken, r.UnstreamedTokens = b.first, b.last, r.OutputTokens.N-b.n
 	} else {
 		r.FirstToken, r.LastToken, r.UnstreamedTokens = r.End, r.End, r.OutputTokens.N
@@ -140,7 +141,8 @@ func (s *stream) placeBlanks() {
 }
 
 // placeSilent is for tokens with no text for which a server sends nothing at all, as SGLang and llama.cpp do.
-// A pause before the finish reason shows that they came last. Otherwise they were reasoning, unless the length was forced.
+// A pause before the finish reason shows that they came last. Otherwise they were reasoning, unless the length was forced:
+// then they may be anywhere, and only blanks that all came before the text show that they came first.
 func (s *stream) placeSilent() {
 	r := s.result
 	later := s.blanks.n - s.blanks.leading
@@ -155,7 +157,7 @@ func (s *stream) placeSilent() {
 	switch {
 	case paused && (certain || s.finish == request.AtCap && r.Chunks > 1):
 		r.LastToken = r.End
-	case certain && s.forced == 0 && r.Chunks > 1:
+	case certain && r.Chunks > 1 && (s.forced == 0 || s.blanks.leading > 1 && later == 0):
 		r.UnstreamedTokens += silent
 	}
 }

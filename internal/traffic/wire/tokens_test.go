@@ -26,10 +26,13 @@ func TestTimePerToken(t *testing.T) {
 		parts []script
 		ttft  time.Duration
 	}{
-		"blanks before":            {[]script{{role}, steps(9, blank), steps(3, word), end("stop", 12, 0)}, 10 * step},
-		"blanks among":             {[]script{steps(1, word), steps(9, blank), steps(2, word), end("stop", 12, 0)}, step},
-		"blanks after":             {[]script{steps(1, word), steps(11, blank), end("stop", 12, 0)}, step},
-		"blanks that name a role":  {[]script{{role}, steps(4, role), steps(3, word), steps(5, role), end("stop", 12, 0)}, 5 * step},
+		"blanks before":           {[]script{{role}, steps(9, blank), steps(3, word), end("stop", 12, 0)}, 10 * step},
+		"blanks among":            {[]script{steps(1, word), steps(9, blank), steps(2, word), end("stop", 12, 0)}, step},
+		"blanks after":            {[]script{steps(1, word), steps(11, blank), end("stop", 12, 0)}, step},
+		"blanks that name a role": {[]script{{role}, steps(4, role), steps(3, word), steps(5, role), end("stop", 12, 0)}, 5 * step},
+		"blanks of other forms": {
+			[]script{steps(1, word), steps(4, delta(`"content":null`)), steps(4, delta("")), steps(3, data(`{"choices":[{"text":"","token_ids":[7]}]}`)), end("stop", 12, 0)}, step,
+		},
 		"only blanks":              {[]script{{role}, steps(12, blank), end("length", 12, 0)}, step},
 		"keep-alives":              {[]script{steps(9, blank), steps(3, word), steps(9, blank), end("stop", 3, 0)}, 10 * step},
 		"keep-alives of a thinker": {[]script{steps(5, blank), steps(3, word), end("stop", 103, 100)}, 6 * step},
@@ -68,6 +71,24 @@ func TestAReplyThatShowsNothingHasNoEarlyToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := play(t, Config{}, streamOf(delta(`"role":"assistant"`), 80*ms, finish("length"), used(8)))
 		if r.Outcome != request.OK || r.FirstToken.Sub(r.Sent) != 80*ms || r.UnstreamedTokens != 8 {
+			t.Errorf("%+v", r)
+		}
+	})
+}
+
+func TestKeepAlivesDoNotTimeAReplyWithNoText(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := play(t, Config{}, streamOf(delta(""), 40*ms, delta(""), 40*ms, finish("length"), used(8)))
+		if r.Outcome != request.OK || r.FirstToken.Sub(r.Sent) != 80*ms || r.UnstreamedTokens != 8 {
+			t.Errorf("%+v", r)
+		}
+	})
+}
+
+func TestBlanksOfManyTokensBeforeForcedText(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := play(t, Config{Forced: true}, streamOf(say(""), 90*ms, say(""), 10*ms, say("a"), 10*ms, say("b"), finish("length"), used(20)))
+		if r.Outcome != request.OK || r.UnstreamedTokens != 18 || r.LastToken.Sub(r.FirstToken) != 10*ms {
 			t.Errorf("%+v", r)
 		}
 	})
