@@ -51,6 +51,7 @@ matrix: serving: {
 }`, "provision")
 	r.wantFacts("bf16/plain", "kv_cache_dtype auto verified", "sampling_defaults none verified")
 	r.wantFacts("bf16/other", "kv_cache_dtype fp8 verified", "sampling_defaults temperature=0.6 top_k=20 verified")
+	r.want("select kind, count(*) from caveats where kind in ('kv_cache', 'sampling_differs') group by 1 order by 1", "kv_cache 1", "sampling_differs 2")
 }
 
 func TestSGLangSettings(t *testing.T) {
