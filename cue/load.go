@@ -85,7 +85,11 @@ func Parse(name string, data []byte) (*Experiment, error) {
 	for _, name := range labels(library) {
 		stored, _ := json.Marshal(engines[name])
 		engine := schema.LookupPath(cue.ParsePath("#Engine")).Unify(ctx.CompileBytes(stored))
-		current, _ := library.LookupPath(toPath(name)).Unify(schema.LookupPath(cue.ParsePath("#Engine"))).MarshalJSON()
+		// As JSON the library's entry is open, so that what an experiment added to it is no conflict.
+		current, err := library.LookupPath(toPath(name)).MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
 		if engine.Unify(ctx.CompileBytes(current)).Validate() != nil {
 			delete(engines, name)
 		}

@@ -181,6 +181,20 @@ func TestResolvedFormReadsBack(t *testing.T) {
 	}
 }
 
+func TestOnlyTheStoredEngineThatConflictsGivesWay(t *testing.T) {
+	inFolder(t, "e.cue", small+`engines: sim: env: MINE: "kept"`)
+	today := string(mustLoad(t, "e.cue").JSON)
+	for _, value := range []string{`max_model_len`, `vllm:num_requests_waiting`, `llama-server`, `/flush_cache`, `/api/version`} {
+		parsed, err := Parse("resolved.json", []byte(strings.ReplaceAll(today, value, value+"_before")))
+		if err != nil || !strings.Contains(today, value) {
+			t.Fatalf("%s: %v", value, err)
+		}
+		if got := string(spec.Open(parsed).JSON); strings.Contains(got, "_before") || !strings.Contains(got, `"kept"`) {
+			t.Errorf("%s: the stored value stands, or another engine lost what was added to it", value)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	attached := `engine: "openai", url: "http://127.0.0.1:8000"`
 	for _, c := range []struct{ old, new, want string }{
