@@ -15,7 +15,6 @@ import (
 
 	"cuelang.org/go/cue/literal"
 	"github.com/spf13/cobra"
-	"github.com/tidwall/gjson"
 
 	"assay/internal/deploy/endpoint"
 )
@@ -99,16 +98,14 @@ func (s liveServer) starter(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	server.FindAPI(ctx, "/v1/models", "/v1/chat/completions")
 	reply, err := server.Get(ctx, "/v1/models")
 	if status := endpoint.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return nil, fmt.Errorf("%w; name the variable that holds the key with --api-key-env", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot ask the server for its models: %w; is it running at that URL?", err)
 	}
-	for _, id := range gjson.GetBytes(reply, "data.#.id").Array() {
-		s.Others = append(s.Others, id.String())
-	}
-	if len(s.Others) == 0 {
+	if s.Others = endpoint.ModelNames(reply); len(s.Others) == 0 {
 		return nil, errors.New("the server lists no model at /v1/models; does it speak OpenAI's protocol?")
 	}
 	s.Model, s.Others = s.Others[0], s.Others[1:min(len(s.Others), 10)]
