@@ -14,7 +14,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"assay/internal/lib/testenv"
 	"assay/internal/spec"
 )
 
@@ -60,18 +59,28 @@ func names(e *spec.Experiment) []string {
 	return list
 }
 
-func TestDesignExamplesExpand(t *testing.T) {
-	dir := filepath.Join(testenv.Need(t, "ASSAY_TESTDATA", "the public data"), "..", "design", "examples")
-	// The fleet has 3 × 3 × 2 × 2 combinations, less the 3 × 2 of fp8 on an A100.
-	for file, want := range map[string]int{"endpoint.cue": 1, "laptop.cue": 4, "fleet.cue": 30} {
-		e := mustLoad(t, filepath.Join(dir, file))
-		if len(e.Cells) != want {
-			t.Errorf("%s: %d cells, want %d", file, len(e.Cells), want)
-		}
-		for _, c := range e.Cells {
-			if (c.Precision.Name == "awq") != (c.Checkpoint.Repo != "") || c.Precision.Name == "fp8" && c.Hardware.Name == "a100" {
-				t.Errorf("%s: cell %s is refined wrongly", file, c.Name)
-			}
+func TestRulesSkipAndRefineCells(t *testing.T) {
+	inFolder(t, "e.cue", `name: "fleet"
+slo: e2e: "2s"
+matrix: {
+	model: m: {repo: "example/m", revision: "v1"}
+	precision: {bf16: {}, fp8: {}, awq: {}}
+	serving: {for n in [16, 64, 256] {"batch\(n)": {engine: "vllm", flags: "--max-num-seqs": n}}}
+	hardware: {a100: {}, h100: {}}
+	workload: {short: synthetic: {input: 8, output: 8}, long: synthetic: {input: 800, output: 80}}
+}
+cells: [_]: C={
+	skip: C.precision.name == "fp8" && C.hardware.name == "a100"
+	if C.precision.name == "awq" {checkpoint: {repo: "example/m-awq", revision: "v2"}}
+}`)
+	e := mustLoad(t, "e.cue")
+	// There are 3 × 3 × 2 × 2 combinations, less the 3 × 2 of fp8 on an A100.
+	if len(e.Cells) != 30 {
+		t.Errorf("%d cells, want 30", len(e.Cells))
+	}
+	for _, c := range e.Cells {
+		if (c.Precision.Name == "awq") != (c.Checkpoint.Repo != "") || c.Precision.Name == "fp8" && c.Hardware.Name == "a100" {
+			t.Errorf("cell %s is refined wrongly", c.Name)
 		}
 	}
 }
