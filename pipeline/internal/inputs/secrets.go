@@ -83,7 +83,7 @@ func Secrets(e *spec.Experiment) *secret.Set {
 	return set
 }
 
-var placeholder = regexp.MustCompile(`\{(port|assay|repo|revision|path|format)\}`)
+var placeholder = regexp.MustCompile(`\{(port2?|assay|repo|revision|path|format)\}`)
 
 // addEnv takes a value with a placeholder for a setting, unless its name says otherwise.
 func addEnv(set *secret.Set, env map[string]string) {
