@@ -35,10 +35,8 @@ var backends = map[string]func(location string) (storage.Backend, error){
 // artifacts/runs in the current repository, or in the current folder outside one.
 func NewStore(dir string) (*Store, error) {
 	if dir == "" {
-		dir = filepath.Join("artifacts", "runs")
-		if repo, err := gitinfo.Find("."); err == nil && repo != nil {
-			dir = filepath.Join(repo.Root, dir)
-		}
+		top, _ := gitinfo.Top(".")
+		dir = filepath.Join(top, "artifacts", "runs")
 	}
 	scheme, _, isURL := strings.Cut(dir, "://")
 	if !isURL || backends[scheme] == nil {
