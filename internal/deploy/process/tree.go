@@ -44,7 +44,11 @@ func (t *Tree) PIDs() []int32 {
 	for grown := true; grown; {
 		grown = false
 		for pid, parent := range parents {
-			if t.members[parent] && !t.members[pid] {
+			if !t.members[parent] || t.members[pid] {
+				continue
+			}
+			// A stranger's parent may have died since it was read, and left its id to a member.
+			if parents[pid], _ = (&ps.Process{Pid: pid}).Ppid(); t.members[parents[pid]] {
 				t.members[pid], grown = true, true
 			}
 		}
