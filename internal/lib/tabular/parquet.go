@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,10 +64,13 @@ func (p *parquetSource) project(bound []binding, all bool) (err error) {
 	var leaves []int
 	p.bound, p.wanted = bound, nil
 	for i, f := range p.file.Manifest.Fields {
-		if !isBound(bound, i) && (!all || f.Field.Type.ID() == arrow.DURATION) {
+		switch asked := isBound(bound, i); {
+		case !asked && !all:
 			continue
-		}
-		if f.Field.Type.ID() == arrow.DURATION {
+		case !asked && opaque(f):
+			p.record[i] = Value{Text, "…"}
+			continue
+		case f.Field.Type.ID() == arrow.DURATION:
 			return fmt.Errorf("%s: the column %q has the type duration, which cannot be read; save it as a number of seconds", p.path, f.Field.Name)
 		}
 		p.wanted, leaves = append(p.wanted, i), appendLeaves(leaves, f)
@@ -76,6 +80,13 @@ func (p *parquetSource) project(bound []binding, all bool) (err error) {
 		p.batches, err = p.file.GetRecordReader(context.Background(), leaves, nil)
 	}
 	return err
+}
+
+// opaque reports whether a column holds durations, which the library cannot read, or bytes, which may be
+// whole images. One that was not asked for is not decoded, and only shows that it holds something.
+func opaque(f pqarrow.SchemaField) bool {
+	id := f.Field.Type.ID()
+	return id == arrow.DURATION || id == arrow.BINARY || id == arrow.LARGE_BINARY || slices.ContainsFunc(f.Children, opaque)
 }
 
 func appendLeaves(leaves []int, f pqarrow.SchemaField) []int {

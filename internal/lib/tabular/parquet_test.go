@@ -17,7 +17,7 @@ func parquetFile(t *testing.T, rows int) string {
 	t.Helper()
 	text := arrow.BinaryTypes.String
 	schema := arrow.NewSchema([]arrow.Field{
-		{Name: "unused", Type: arrow.StructOf(arrow.Field{Name: "a", Type: text}, arrow.Field{Name: "b", Type: text})},
+		{Name: "unused", Type: arrow.StructOf(arrow.Field{Name: "a", Type: text}, arrow.Field{Name: "b", Type: arrow.BinaryTypes.Binary})},
 		{Name: "size", Type: arrow.PrimitiveTypes.Int64},
 		{Name: "turns", Type: arrow.ListOf(arrow.StructOf(arrow.Field{Name: "role", Type: text}))},
 		{Name: "at", Type: arrow.FixedWidthTypes.Timestamp_ms},
@@ -68,6 +68,17 @@ func TestParquetGivesColumnsThatWereNotAskedFor(t *testing.T) {
 	}
 	if size, _ := r.Value(0); size.Text != "1" || !r.Asked(1) || r.Asked(2) || r.Field(2).Text != `[{"role":"user"}]` {
 		t.Errorf("size %v, turns %v", size, r.Field(2))
+	}
+}
+
+func TestParquetDoesNotDecodeBytesThatWereNotAskedFor(t *testing.T) {
+	r, err := Open(write(t, "a.parquet", parquetFile(t, 1)), Column{Named: "size"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if err := r.ReadEveryColumn(); err != nil || !r.Next() || r.Field(0).Text != "…" {
+		t.Errorf("got %v, %v", r.Field(0), err)
 	}
 }
 
