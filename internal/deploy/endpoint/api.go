@@ -64,7 +64,9 @@ func (e *Endpoint) FindAPI(ctx context.Context, models, generate string) (found 
 	var chosen *Endpoint
 	switch {
 	case path == "":
-		chosen = first(lists, usual, own)
+		if chosen = first(lists, usual, own); chosen == own && takes(usual) {
+			chosen = usual
+		}
 	case path != base:
 		if chosen = first(takes, own, usual); chosen == nil {
 			chosen = first(lists, own, usual)

@@ -21,6 +21,7 @@ func TestFindAPI(t *testing.T) {
 		{"/v2/abc/openai", "/v2/abc/openai/v1/models", "/v2/abc/openai/v1" + chat},
 		{"/v1/account/groq", "", "/v1/account/groq/v1" + chat},
 		{"", "/models", chat},
+		{"", "/models", "/v1" + chat},
 		{chat, "/v1/models", chat},
 		{"/v1beta/openai/", "/v1beta/openai/models", "/v1beta/openai" + chat},
 		{"/v1/openai", "/v1/openai/models", "/v1/openai" + chat},
