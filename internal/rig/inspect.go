@@ -33,7 +33,7 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	b.server.cards = subject.Cards(&f, b.server.cardsBefore)
 	b.Machine, b.Startup = f.Fingerprint(subject.Deployment.Local()), subject.Deployment.Startup()
 
-	if unfit := cmp.Or(f.Mismatch(evidence), b.client().CheckContext(f.Observed("context_length")), subject.OpenFiles(&f)); err == nil && unfit != nil {
+	if unfit := cmp.Or(f.Mismatch(evidence), b.client().CheckContext(cmp.Or(f.Observed("request_limit"), f.Observed("context_length"))), subject.OpenFiles(&f)); err == nil && unfit != nil {
 		err = unfitError{unfit}
 	}
 	if err == nil {

@@ -2,7 +2,6 @@
 package facts
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -81,7 +80,11 @@ func (f *List) Fingerprint(local bool) string {
 		fmt.Fprintf(sum, "%q\n", f.Observed(name))
 	}
 	// What the KV cache leaves of the context follows the memory that was free at the launch.
-	fmt.Fprintf(sum, "%q\n", cmp.Or(f.Observed("nominal_context_length"), f.Observed("context_length")))
+	nominal := f.Observed("context_length")
+	if nominal == f.Observed("request_limit") {
+		nominal = f.Observed("nominal_context_length")
+	}
+	fmt.Fprintf(sum, "%q\n", nominal)
 	// The default adds nothing, so that stored trials with no such fact still count.
 	if cache := f.Observed("kv_cache_dtype"); cache != ownType {
 		fmt.Fprint(sum, cache)

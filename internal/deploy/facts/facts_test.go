@@ -14,10 +14,23 @@ func TestFingerprint(t *testing.T) {
 	if of("context_length", "2048", "kv_cache_dtype", "auto") != plain {
 		t.Error("knowing that the cache has the default type made it another server")
 	}
-	if of("context_length", "506", "nominal_context_length", "2048") != plain {
+	if of("context_length", "506", "request_limit", "506", "nominal_context_length", "2048") != plain {
 		t.Error("the size of the KV cache made it another server")
 	}
 	if of("context_length", "2048", "kv_cache_dtype", "fp8") == plain {
 		t.Error("a quantized cache passes for the same server")
+	}
+}
+
+func TestARequestLimitIsTheContextOnlyIfItIsWellBelow(t *testing.T) {
+	for _, c := range []struct{ nominal, limit, want string }{
+		{"2048", "", "2048"}, {"2048", "2042", "2048"}, {"2048", "506", "506"}, {"", "4096", "4096"},
+	} {
+		var with, without List
+		with.noteContext(c.nominal, c.limit)
+		without.noteContext(c.nominal, "")
+		if got := with.Observed("context_length"); got != c.want || with.Fingerprint(true) != without.Fingerprint(true) {
+			t.Errorf("%+v: the context is %s, or the limit made it another machine", c, got)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -98,13 +99,27 @@ func (s *server) facts(ctx context.Context, f *List) error {
 	return nil
 }
 
+// reservedTokens is the most of its context that a server keeps for itself however large its KV cache, as SGLang does.
+const reservedTokens = 8
+
 // contextFacts has as the context what a request can really use, which a small KV cache may hold below what the server was started with.
 func (s *server) contextFacts(ctx context.Context, f *List) {
-	nominal, limit := s.says(ctx, "context_length"), s.says(ctx, "request_limit")
-	f.Note("context_length", cmp.Or(limit, nominal))
-	if limit != "" && limit != nominal {
-		f.Note("nominal_context_length", nominal)
+	f.noteContext(s.says(ctx, "context_length"), s.says(ctx, "request_limit"))
+}
+
+func (f *List) noteContext(nominal, limit string) {
+	if limit == "" || limit == nominal {
+		f.Note("context_length", nominal)
+		return
 	}
+	f.Note("request_limit", limit)
+	started, _ := strconv.Atoi(nominal)
+	if usable, _ := strconv.Atoi(limit); usable <= started && started-usable <= reservedTokens {
+		f.Note("context_length", nominal)
+		return
+	}
+	f.Note("context_length", limit)
+	f.Note("nominal_context_length", nominal)
 }
 
 func (s *server) weightFacts(ctx context.Context, f *List) error {
