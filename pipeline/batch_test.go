@@ -118,6 +118,14 @@ func TestAJobThatShowsUpLateIsShutOut(t *testing.T) {
 	f.wantJobs(2)
 }
 
+func TestAnOutageThatEndsWithTheLastJobIsSaidToEnd(t *testing.T) {
+	f := &fakeCluster{lab: newLab(t)}
+	f.onList = func() error { return map[bool]error{true: errSilent}[f.lists == 2] }
+	f.warm(f.servers("a"))
+	f.wantError(errors.New(f.log.String()), "Slurm does not answer", "Slurm answers again")
+	f.wantJobs(1)
+}
+
 func TestAnOutageLeavesTheJobsForAResume(t *testing.T) {
 	f := &fakeCluster{lab: newLab(t), onList: func() error { return errSilent }}
 	servers := f.servers("a")

@@ -69,6 +69,8 @@ type batchExecutor struct {
 	full bool
 	// crowdedSince is when it began to take none, with none of ours in it, and silentSince when it stopped answering.
 	crowdedSince, silentSince time.Time
+	// submitFailed means that an answer about the queue does not end the silence.
+	submitFailed bool
 	// interval is the next pause, which changed sets back to the least.
 	interval time.Duration
 	changed  bool
@@ -127,7 +129,9 @@ func (x *batchExecutor) start(ctx context.Context, steps []work) error {
 			return x.tolerate(ctx, err)
 		}
 	}
-	return x.tolerate(ctx, x.submit(ctx, steps))
+	err := x.submit(ctx, steps)
+	x.submitFailed = err != nil
+	return x.tolerate(ctx, err)
 }
 
 func (x *batchExecutor) submit(ctx context.Context, steps []work) error {
@@ -180,11 +184,11 @@ func (x *batchExecutor) wait(ctx context.Context) error {
 		}
 		x.interval = min(x.interval+x.interval/4, x.Batch.MostPause)
 		err := x.poll(ctx)
-		if err == nil {
+		if err == nil && x.submitFailed {
 			break
 		}
-		if err := x.tolerate(ctx, err); err != nil {
-			return err
+		if stop := x.tolerate(ctx, err); stop != nil || err == nil {
+			return stop
 		}
 	}
 	return context.Cause(ctx)
