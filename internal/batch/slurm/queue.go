@@ -43,13 +43,14 @@ func parseQueue(out, prefix string) []batch.Status {
 		case job.State != batch.Queued && job.Node != "":
 			job.Text += " on " + job.Node
 		case job.State == batch.Queued && reason != "None":
-			if job.Text += " (" + reason + ")"; stuck.MatchString(reason) {
+			switch job.Text += " (" + reason + ")"; {
+			case stuck.MatchString(reason):
 				job.State = batch.Stuck
-			} else if nodeAway.MatchString(reason) {
+			case nodeAway.MatchString(reason):
 				job.State = batch.NodeAway
-			} else if unfit.MatchString(reason) {
+			case unfit.MatchString(reason):
 				job.State = batch.Unfit
-			} else if needsPerson.MatchString(reason) {
+			case needsPerson.MatchString(reason):
 				job.Text += "; it waits until a person releases the job or opens the partition"
 			}
 		}
