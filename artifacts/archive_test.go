@@ -134,7 +134,7 @@ func TestStockDuckDBAndBagitAcceptTheArchive(t *testing.T) {
 	dir, path := untarred(t, archive), "PATH="+filepath.Dir(python)+":"+os.Getenv("PATH")
 	shell(t, dir, "python3 -m bagit --validate .", path)
 	out := shell(t, dir, readmeStep(t, dir, "5"), path)
-	for _, table := range script.Tables() {
+	for _, table := range today.script.Tables() {
 		if !strings.Contains("\n"+out, "\n"+table+" is the same") {
 			t.Errorf("%s was not compared:\n%s", table, out)
 		}

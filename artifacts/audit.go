@@ -56,7 +56,7 @@ var releasedSQL string
 func (s *Store) Audit(ctx context.Context, ref string, options AuditOptions) (*Audit, error) {
 	auditor, err := audit.New(audit.Options{
 		Signers: options.Signers, Digest: options.Digest, Repository: options.Repository,
-		Released: strings.Split(releasedSQL, "\n"), Own: script,
+		Released: strings.Split(releasedSQL, "\n"), Own: slices.Concat(today.script, methods[1].script),
 	})
 	if err != nil {
 		return nil, err

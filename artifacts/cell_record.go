@@ -125,7 +125,7 @@ func (c *cellRecord) Only(keep func(row.Trial) bool, others ...record.CellRecord
 	for _, other := range others {
 		other.(*cellRecord).addKept(files, keep)
 	}
-	return func(ctx context.Context, sql string) (*row.Table, error) { return queryRaw(ctx, c.w.files, files, sql) }
+	return func(ctx context.Context, sql string) (*row.Table, error) { return queryRaw(ctx, c.w.Run, files, sql) }
 }
 
 // addKept adds the files of every event, and of the trials that keep accepts.

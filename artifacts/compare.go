@@ -154,7 +154,7 @@ func unlike(before, after *row.Declaration, p pair) []string {
 
 // comparisonSteps gives the SQL of a comparison, and what each side must have for it.
 func comparisonSteps() (duck.Script, []duck.Need) {
-	steps, needs := graph.Making("comparisons", "quality_comparisons", "crossovers")
+	steps, needs := today.graph.Making("comparisons", "quality_comparisons", "crossovers")
 	// These can be queried in a comparison, with the rows of both sides.
 	for _, table := range []string{"declared_cells", "cells", "points", "repeats", "noise", "capacity", "decision", "quality", "answers", "buckets"} {
 		needs = append(needs, duck.Need{Table: table})

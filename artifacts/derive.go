@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"embed"
 	"fmt"
 
 	"assay/artifacts/internal/columnar"
@@ -13,21 +12,6 @@ import (
 	"assay/artifacts/internal/storage"
 	"assay/internal/row"
 )
-
-//go:embed sql/*.sql
-var sqlFiles embed.FS
-
-// graph is the files of sql/.
-var graph = func() duck.Graph {
-	files, err := duck.ReadScript(sqlFiles, "sql")
-	if err != nil {
-		panic(err)
-	}
-	return files.Graph()
-}()
-
-// script is what a run is sealed with: every file of sql/, over every raw table.
-var script = withViews(graph.Script(), layout.RawTables)
 
 // withViews ends the first file, which says where raw files are found, with a view of each table.
 func withViews(files duck.Script, tables []layout.RawTable) duck.Script {
@@ -39,7 +23,7 @@ func withViews(files duck.Script, tables []layout.RawTable) duck.Script {
 }
 
 // queryRaw derives, from some of a run's raw files, only what a query reads.
-func queryRaw(ctx context.Context, run storage.Backend, files layout.Files, query string) (*row.Table, error) {
+func queryRaw(ctx context.Context, run *Run, files layout.Files, query string) (*row.Table, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -49,13 +33,13 @@ func queryRaw(ctx context.Context, run storage.Backend, files layout.Files, quer
 	if err != nil {
 		return nil, err
 	}
-	steps, inputs := graph.For(named...)
+	steps, inputs := run.rules().graph.For(named...)
 	var raw []layout.RawTable
 	paths := map[string][]string{}
 	for _, name := range inputs {
 		if table, ok := layout.RawTableNamed(name); ok {
 			raw = append(raw, table)
-			if paths[name], err = storage.LocalPaths(ctx, run, files[name]); err != nil {
+			if paths[name], err = storage.LocalPaths(ctx, run.files, files[name]); err != nil {
 				return nil, err
 			}
 		}
@@ -82,7 +66,7 @@ func HourlyPrices(ctx context.Context, cells []row.Cell) (map[string]*float64, e
 	if err != nil {
 		return nil, err
 	}
-	steps, _ := graph.Making("prices")
+	steps, _ := today.graph.Making("prices")
 	if err := cmp.Or(db.CreateViews(ctx, map[string][]string{"declared_cells": {path}}), db.Run(ctx, steps)); err != nil {
 		return nil, err
 	}

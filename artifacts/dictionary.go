@@ -3,7 +3,7 @@ package artifacts
 import (
 	"cmp"
 	"context"
-	_ "embed"
+	"embed"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,8 +13,17 @@ import (
 	"assay/artifacts/internal/duck"
 )
 
-//go:embed dictionary.txt
-var dictionaryText string
+//go:embed dictionary/*.txt
+var dictionaryFiles embed.FS
+
+func dictionaryText() (text string) {
+	entries, _ := dictionaryFiles.ReadDir("dictionary")
+	for _, entry := range entries {
+		content, _ := dictionaryFiles.ReadFile("dictionary/" + entry.Name())
+		text += string(content)
+	}
+	return text
+}
 
 // sharedColumns is the dictionary's entry for columns that mean the same in many tables.
 const sharedColumns = "*"
@@ -32,7 +41,7 @@ var dictionaryHeading = regexp.MustCompile(`^\[(\S+?)(?: < (\w+))?\] ?(.*)`)
 var dictionary = sync.OnceValue(func() map[string]dictionaryEntry {
 	entries := map[string]dictionaryEntry{}
 	var columns map[string]meaning
-	for line := range strings.SplitSeq(dictionaryText, "\n") {
+	for line := range strings.SplitSeq(dictionaryText(), "\n") {
 		if heading := dictionaryHeading.FindStringSubmatch(line); heading != nil {
 			columns = map[string]meaning{}
 			entries[heading[1]] = dictionaryEntry{position: len(entries), like: heading[2], row: heading[3], columns: columns}

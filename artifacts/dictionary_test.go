@@ -16,7 +16,7 @@ const tablesPage = "../docs/tables.md"
 
 const tablesIntroduction = `# Tables
 
-<!-- Made from artifacts/dictionary.txt: go test ./artifacts -run Dictionary -update -->
+<!-- Made from artifacts/dictionary: go test ./artifacts -run Dictionary -update -->
 
 ` + "`assay query` lists the tables, and `assay query TABLE` prints one's columns. Every table starts with `git_commit`\n" +
 	"and `run_id`, which are left out below. A share runs from 0 to 1, money is in the row's `currency`, and a figure that\n" +
@@ -27,7 +27,7 @@ func tablesReference(t *testing.T, run *Run, names []Record, used map[string]boo
 	var index, pages strings.Builder
 	for _, table := range names {
 		name, kind := table.Text("table"), "raw"
-		if slices.Contains(script.Tables(), name) {
+		if slices.Contains(today.script.Tables(), name) {
 			kind = "derived"
 		}
 		fmt.Fprintf(&index, "| [%s](#%s) | %s | %s |\n", name, name, kind, table.Text("a row is"))
@@ -40,7 +40,7 @@ func tablesReference(t *testing.T, run *Run, names []Record, used map[string]boo
 			used[name+"."+column], used[sharedColumns+"."+column] = true, true
 			switch parts := latencyColumn.FindStringSubmatch(column); {
 			case c.Text("description") == "":
-				t.Errorf("dictionary.txt lacks the column %s of [%s]", column, name)
+				t.Errorf("the dictionary lacks the column %s of [%s]", column, name)
 			case column == "git_commit" || column == "run_id":
 			case parts != nil && latencyNames[parts[1]] != "":
 				latencies = append(latencies, "`"+column+"`")
@@ -63,13 +63,13 @@ func tablesReference(t *testing.T, run *Run, names []Record, used map[string]boo
 
 func TestDictionaryAndItsPageMatchTheRealColumns(t *testing.T) {
 	run := opened(t, specimenArchive(t))
-	names := script.Tables()
+	names := today.script.Tables()
 	for _, table := range layout.RawTables {
 		names = append(names, table.Name)
 	}
 	for _, name := range names {
 		if dictionary()[name].row == "" {
-			t.Errorf("dictionary.txt lacks the table [%s]", name)
+			t.Errorf("the dictionary lacks the table [%s]", name)
 		}
 	}
 	tables, err := run.Describe(context.Background(), "")
@@ -79,7 +79,7 @@ func TestDictionaryAndItsPageMatchTheRealColumns(t *testing.T) {
 	for name, entry := range dictionary() {
 		for column := range entry.columns {
 			if !used[name+"."+column] {
-				t.Errorf("dictionary.txt has %s under [%s], and there is no such column", column, name)
+				t.Errorf("the dictionary has %s under [%s], and there is no such column", column, name)
 			}
 		}
 	}

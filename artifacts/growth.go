@@ -106,14 +106,14 @@ func (r *Run) pathsMeeting(ctx context.Context, db *duck.DB, needs []duck.Need) 
 	return paths, nil
 }
 
-// deriveAgain makes some tables with today's SQL, and saves them in a folder.
+// deriveAgain makes some tables with today's SQL for the run's method, and saves them in a folder.
 func (r *Run) deriveAgain(ctx context.Context, dir string, raw map[string][]string, tables []string) (map[string][]string, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	steps, _ := graph.For(tables...)
+	steps, _ := r.rules().graph.For(tables...)
 	if err := db.Derive(ctx, raw, withViews(steps, layout.RawTables)); err != nil {
 		return nil, err
 	}

@@ -17,8 +17,6 @@ import (
 const (
 	// formatVersion changes when an older reader could no longer open a run.
 	formatVersion = 1
-	// methodVersion changes when a figure's meaning does. Runs of different methods are not compared.
-	methodVersion = 1
 
 	noCommit = layout.NoCommit
 )

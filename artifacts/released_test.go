@@ -14,14 +14,16 @@ var updateFiles = flag.Bool("update", false, "record the current SQL as released
 const format1Archive = "testdata/format1/run.tar.gz"
 
 func TestTheSQLIsOnTheReleasedList(t *testing.T) {
-	list, err := os.ReadFile("released_sql.txt")
-	succeed(t, err)
-	switch line := script.Hash() + "\n"; {
-	case strings.Contains(string(list), "\n"+line):
-	case *updateFiles:
-		succeed(t, os.WriteFile("released_sql.txt", append(list, line...), 0o644))
-	default:
-		t.Fatal("the SQL has changed, and no run made with it would pass an audit; run: go test ./artifacts -run Released -update")
+	for method := 1; method <= methodVersion; method++ {
+		list, err := os.ReadFile("released_sql.txt")
+		succeed(t, err)
+		switch line := methods[method].script.Hash() + "\n"; {
+		case strings.Contains(string(list), "\n"+line):
+		case *updateFiles:
+			succeed(t, os.WriteFile("released_sql.txt", append(list, line...), 0o644))
+		default:
+			t.Fatal("the SQL has changed, and no run made with it would pass an audit; run: go test ./artifacts -run Released -update")
+		}
 	}
 }
 

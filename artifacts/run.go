@@ -146,7 +146,7 @@ func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
 		maps.Copy(paths, stored)
 		err = cmp.Or(listErr, db.CreateViews(ctx, paths))
 	} else {
-		err = db.Derive(ctx, paths, script)
+		err = db.Derive(ctx, paths, r.rules().script)
 	}
 	if err != nil || sealed && len(r.Retractions) == 0 {
 		return err

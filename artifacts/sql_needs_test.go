@@ -22,13 +22,13 @@ type needsBench struct {
 }
 
 // newNeedsBench has the macros, and in the database `whole` every table and view that the whole script gives.
-func newNeedsBench(t *testing.T) needsBench {
+func newNeedsBench(t *testing.T, r rules) needsBench {
 	raw, err := opened(t, specimenArchive(t)).rawPaths(t.Context())
 	succeed(t, err)
 	db, err := duck.Open(t.Context())
 	succeed(t, err)
 	defer db.Close()
-	succeed(t, db.Derive(t.Context(), raw, script))
+	succeed(t, db.Derive(t.Context(), raw, r.script))
 	attach := "attach " + duck.Literal(filepath.Join(t.TempDir(), "whole.db")) + " as whole"
 	names, _ := needsBench{t, db}.texts("select distinct name from (show all tables)")
 	succeed(t, db.Exec(t.Context(), attach))
@@ -40,7 +40,7 @@ func newNeedsBench(t *testing.T) needsBench {
 	bare, err := duck.Open(t.Context())
 	succeed(t, err)
 	t.Cleanup(bare.Close)
-	macros := slices.DeleteFunc(graph.Script(), func(file duck.File) bool { return file.Makes() != nil })
+	macros := slices.DeleteFunc(r.graph.Script(), func(file duck.File) bool { return file.Makes() != nil })
 	succeed(t, cmp.Or(bare.Exec(t.Context(), attach+" (read_only); set threads = 1"), bare.Run(t.Context(), macros)))
 	return needsBench{t, bare}
 }
@@ -168,16 +168,33 @@ func needsText(needs map[string][]string) (text string) {
 }
 
 func TestSQLFilesSayWhatTheyNeed(t *testing.T) {
-	b := newNeedsBench(t)
-	for _, file := range graph.Script() {
-		if file.Makes() == nil {
-			continue
+	for folder, r := range map[string]rules{"sql": today, "sql/method1": methods[1]} {
+		b := newNeedsBench(t, r)
+		for _, file := range r.graph.Script() {
+			name := folder + "/" + file.Name
+			if _, err := os.Stat(name); err != nil || file.Makes() == nil {
+				continue
+			}
+			if err := b.check(file); err != nil && *updateFiles {
+				text := needsText(b.leastNeeds(file)) + needsLines.ReplaceAllString(file.Text, "")
+				succeed(t, os.WriteFile(name, []byte(text), 0o644))
+			} else if err != nil {
+				t.Errorf("the needs of %s are wrong: %v\nrun: go test ./artifacts -run TheyNeed -update", name, err)
+			}
 		}
-		if err := b.check(file); err != nil && *updateFiles {
-			text := needsText(b.leastNeeds(file)) + needsLines.ReplaceAllString(file.Text, "")
-			succeed(t, os.WriteFile(filepath.Join("sql", file.Name), []byte(text), 0o644))
-		} else if err != nil {
-			t.Errorf("the needs of sql/%s are wrong: %v\nrun: go test ./artifacts -run TheyNeed -update", file.Name, err)
+	}
+}
+
+func TestEveryMethodGivesTheSameColumns(t *testing.T) {
+	const columns = `select concat_ws(' ', table_name, column_name, data_type) from duckdb_columns() where database_name = 'whole' and table_name in `
+	published := "('" + strings.Join(today.script.Tables(), "', '") + "') order by all"
+	now, err := newNeedsBench(t, today).texts(columns + published)
+	succeed(t, err)
+	first, err := newNeedsBench(t, methods[1]).texts(columns + published)
+	succeed(t, err)
+	for _, column := range slices.Concat(now, first) {
+		if !slices.Contains(now, column) || !slices.Contains(first, column) {
+			t.Errorf("only one method has %s", column)
 		}
 	}
 }

@@ -35,6 +35,8 @@ type writer struct {
 	unlock func()
 }
 
+func (w *writer) Method() int { return w.Info.Method }
+
 func (w *writer) raw() rawWriter {
 	return rawWriter{w.files, columnar.Key{Commit: w.Info.Commit, RunID: w.Info.RunID}, w.lease}
 }
@@ -68,7 +70,7 @@ func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byt
 			return nil, err
 		}
 	}
-	d.Experiment.StartedAt, d.Experiment.Method, d.Experiment.ParentRunID = info.StartedAt, methodVersion, info.Parent
+	d.Experiment.StartedAt, d.Experiment.Method, d.Experiment.ParentRunID = info.StartedAt, int64(info.Method), info.Parent
 
 	folder := layout.Run(info.Commit, info.RunID)
 	w, err := s.lock(s.newRun(info, s.files.Sub(folder)))
@@ -84,9 +86,10 @@ func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byt
 }
 
 func (info *Info) descendFrom(parent *Run) (err error) {
-	if parent.Info.Method != methodVersion {
-		return fmt.Errorf("run %s was measured by method %d, and this assay uses %d; measure it again", parent.Info.RunID, parent.Info.Method, methodVersion)
+	if err := parent.checkMethod(); err != nil {
+		return err
 	}
+	info.Method = parent.Info.Method
 	// Sealing would give damaged rows fresh hashes, and so hide the damage.
 	if err := parent.Verify(); err != nil {
 		return err
@@ -151,8 +154,8 @@ func inherit(into storage.Backend, parent *Run) error {
 // reopen goes on with an unsealed run of this store, and clears away what a crash left half done.
 // With a claim, others may be writing the run too, and only the claimed cells' files are touched.
 func (s *Store) reopen(run *Run, claim *record.Claim) (*writer, error) {
-	if run.Info.Format != formatVersion || run.Info.Method != methodVersion {
-		return nil, fmt.Errorf("run %s was begun by assay %s, with another format or method; resume it with that version", run.Info.RunID, run.Info.Tool)
+	if err := run.checkMethod(); err != nil {
+		return nil, err
 	}
 	if claim != nil && claim.Lease != nil {
 		return run.join(claim)
@@ -204,7 +207,7 @@ func (w *writer) Query(ctx context.Context, sql string) (*row.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return queryRaw(ctx, w.files, counted, sql)
+	return queryRaw(ctx, w.Run, counted, sql)
 }
 
 func (w *writer) WriteScoreSheet(content []byte) (string, error) {
@@ -251,6 +254,7 @@ func (w *writer) storeTables(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
+	script := w.rules().script
 	if err := db.Derive(ctx, raw, script); err != nil {
 		return err
 	}

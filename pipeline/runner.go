@@ -169,7 +169,7 @@ func (r *runner) dispatched(id string, w record.Writer, reporter *progress.Repor
 	records, err := w.Cells(names(r.cells))
 	benches := r.benches()
 	for _, b := range benches {
-		b.Record, b.Progress = records[b.Cell.Name], reporter
+		b.Record, b.Method, b.Progress = records[b.Cell.Name], w.Method(), reporter
 	}
 	return dispatch.Run{
 		ID: id, Experiment: r.experiment, Stages: r.stages, Benches: benches,

@@ -11,6 +11,8 @@ import (
 
 // Writer records one unsealed run. It holds the run's lock until Close.
 type Writer interface {
+	// Method is the version of the rules by which the run is measured.
+	Method() int
 	// Cells reads what has been recorded of each cell.
 	Cells(names []string) (map[string]CellRecord, error)
 	// Query answers from everything that has been recorded so far.

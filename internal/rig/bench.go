@@ -26,6 +26,8 @@ import (
 type Bench struct {
 	Experiment *spec.Experiment
 	Cell       *spec.Cell
+	// Method is the version of the rules that the run was begun under.
+	Method int
 	// Label names the cell in progress lines.
 	Label    string
 	Workload *workload.Workload
