@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/lib/charset"
 	"assay/internal/spec"
 )
 
@@ -61,6 +62,12 @@ func (c *checker) positive(d *spec.Duration, path ...string) {
 	}
 }
 
+func (c *checker) encoding(name string, path []string) {
+	if err := charset.Field(name).Check(); err != nil {
+		c.refuse(path, "%w", err)
+	}
+}
+
 func (c *checker) durations() {
 	c.positive(&c.Trial.Duration, "trial", "duration")
 	c.positive(&c.Trial.Timeout, "trial", "timeout")
@@ -101,6 +108,7 @@ func (c *checker) quality() {
 		if (q.Scorer == "command") != (q.Command != nil) {
 			c.refuse(field("command"), `goes with scorer: "command", and that scorer needs it`)
 		}
+		c.encoding(q.Encoding, field("encoding"))
 		if q.Pattern != "" && q.Scorer != "regex" {
 			c.refuse(field("pattern"), `only goes with scorer: "regex"`)
 		}
@@ -119,6 +127,7 @@ func (c *checker) composite() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Stages.Composite.Mixes)) {
 		mix, path := c.Stages.Composite.Mixes[name], at("stages", "composite", "mixes", name)
+		c.encoding(mix.Encoding, append(slices.Clone(path), "encoding"))
 		switch {
 		case name == "workload":
 			c.refuse(path, "that is the name of the workload's own mix; choose another")
@@ -127,6 +136,8 @@ func (c *checker) composite() {
 		case mix.Trace != "":
 		case mix.Columns != nil:
 			c.refuse(append(path, "columns"), "only goes with trace")
+		case mix.Encoding != "":
+			c.refuse(append(path, "encoding"), "only goes with trace")
 		case len(mix.Weights) != len(edges)+1:
 			c.refuse(append(path, "weights"), "has %d weights, but edges %v make %d buckets; give one for each", len(mix.Weights), edges, len(edges)+1)
 		case slices.Max(mix.Weights) == 0:

@@ -29,7 +29,10 @@ func (c *checker) power(cell *spec.Cell) {
 		c.refuse(field(), "needs exactly one of command and log")
 		return
 	}
-	forLog := map[string]bool{"columns": p.Columns != nil, "timeUnit": p.TimeUnit != "", "timeZone": p.TimeZone != "", "unit": p.Unit != "", "lag": p.Lag != nil}
+	forLog := map[string]bool{
+		"columns": p.Columns != nil, "encoding": p.Encoding != "", "timeUnit": p.TimeUnit != "", "timeZone": p.TimeZone != "",
+		"unit": p.Unit != "", "lag": p.Lag != nil,
+	}
 	for _, name := range slices.Sorted(maps.Keys(forLog)) {
 		if forLog[name] && p.Command != nil {
 			c.refuse(field(name), "only goes with log")
@@ -38,6 +41,7 @@ func (c *checker) power(cell *spec.Cell) {
 	if _, err := time.LoadLocation(p.TimeZone); err != nil {
 		c.refuse(field("timeZone"), `%q is not a time zone that this machine knows; write one such as "UTC" or "Europe/Paris"`, p.TimeZone)
 	}
+	c.encoding(p.Encoding, field("encoding"))
 	c.positive(p.Lag, field("lag")...)
 }
 

@@ -31,6 +31,10 @@ func (c *checker) workloadSource(cell *spec.Cell) {
 	if w.Columns != nil && w.Synthetic != nil {
 		c.refuse(cell.Path("workload", "columns"), "names the columns of a file, and a synthetic workload has none")
 	}
+	if w.Encoding != "" && w.Synthetic != nil {
+		c.refuse(cell.Path("workload", "encoding"), "is that of a file, and a synthetic workload has none")
+	}
+	c.encoding(w.Encoding, cell.Path("workload", "encoding"))
 	for _, field := range []struct {
 		path  []string
 		given bool

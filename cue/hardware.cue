@@ -36,6 +36,8 @@ package experiment
 	// The columns of the date and time (or a Unix time), and of real power. Default: those named like timestamp,
 	// datetime or time, and like power, active power or watts. Energy (kWh) and apparent power (VA) are refused.
 	columns?: {time?: string, power?: string}
+	// The log's encoding, if it is not UTF-8.
+	encoding?: #Encoding
 	// The unit of Unix times. Default: told from their size.
 	timeUnit?: "s" | "ms" | "us" | "ns"
 	// The zone of times that have none, such as "Europe/Paris". Default: UTC if the column's name says so, else this

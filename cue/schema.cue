@@ -114,6 +114,8 @@ import "time"
 				trace?: string
 				// The trace's columns, if their names are unusual.
 				columns?: {input?: string, output?: string}
+				// The trace's encoding, if it is not UTF-8.
+				encoding?: #Encoding
 			}
 		}
 	}
@@ -140,6 +142,10 @@ import "time"
 
 // A time with its unit, such as "500ms" or "1h30m".
 #Duration: time.Duration
+
+// The encoding of a text file that has no byte-order mark, by its name in the WHATWG Encoding Standard. Excel's plain
+// CSV is "windows-1252" in western Europe and the Americas.
+#Encoding: string & !=""
 
 // A positive whole number.
 #Count: int & >0 & <=100_000_000
@@ -218,6 +224,8 @@ import "time"
 	dataset!: string
 	// The file's columns, if their names are unusual.
 	columns?: {prompt?: string, expected?: string}
+	// The file's encoding, if it is not UTF-8.
+	encoding?: #Encoding
 	// How an answer is scored.
 	scorer: *"exact" | "contains" | "number" | "choice" | "regex" | "rougeL" | "json" | "command" | "file"
 	// For the "regex" scorer: the pattern, in RE2's syntax.

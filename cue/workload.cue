@@ -25,6 +25,8 @@ package experiment
 	// The file's columns, if their names are unusual: `input`, `output` and `time` of a trace, or `prompt` and
 	// `output` (the cap) of prompts. `time: "none"` leaves times unread.
 	columns?: #TraceColumns
+	// The file's encoding, if it is not UTF-8.
+	encoding?: #Encoding
 	// The unit of a trace's times, when they are numbers.
 	timeUnit?: "s" | "ms" | "us" | "ns"
 	// The part of a trace to use, counted from its first row: from `from` up to, but not at, `to`.

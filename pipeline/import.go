@@ -91,6 +91,8 @@ type ImportOptions struct {
 	// Columns, by role, and the units of timestamps and of durations are for the format "csv".
 	Columns               map[string]string
 	TimeUnit, LatencyUnit string
+	// Encoding is that of a "csv" file that is not UTF-8, such as "windows-1252".
+	Encoding string
 }
 
 var (

@@ -27,7 +27,7 @@ type importedTrial struct {
 
 func (m *importing) read(i int, path string) error {
 	o := m.options
-	benchmarks, err := importer.Read(m.format, path, importer.Options{Columns: o.Columns, TimeUnit: o.TimeUnit, LatencyUnit: o.LatencyUnit})
+	benchmarks, err := importer.Read(m.format, path, importer.Options{Columns: o.Columns, TimeUnit: o.TimeUnit, LatencyUnit: o.LatencyUnit, Encoding: o.Encoding})
 	if err != nil {
 		return err
 	}

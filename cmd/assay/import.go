@@ -87,6 +87,7 @@ func addImportFlags(cmd *cobra.Command) func(*cobra.Command) (pipeline.ImportOpt
 	f.StringToStringVar(&o.Columns, "column", nil, "csv: a column, as `ROLE=NAME`; the name none leaves it out")
 	f.StringVar(&o.TimeUnit, "time-unit", "", "csv: the `UNIT` of timestamps: s, ms, us or ns")
 	f.StringVar(&o.LatencyUnit, "latency-unit", "", "csv: the `UNIT` of durations")
+	f.StringVar(&o.Encoding, "encoding", "", "csv: the `NAME` of the encoding, such as windows-1252 (default UTF-8)")
 	completeFlag(cmd, "experiment", filesEnding("cue"))
 	completeFlag(cmd, "scenario", oneOf("concurrent", "server", "offline", "single-stream"))
 	for _, name := range []string{"load", "per-hour", "column"} {

@@ -9,13 +9,14 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/words"
 	"assay/internal/traffic/workload"
 )
 
 func workloadCommand() *cobra.Command {
-	var trace workload.TraceOptions
+	trace := workload.TraceOptions{Encoding: charset.Flag("")}
 	var promptColumn string
 	cmd := &cobra.Command{
 		Use:   "workload FILE",
@@ -30,6 +31,7 @@ func workloadCommand() *cobra.Command {
 	flags.StringVar(&trace.Columns.Output, "output", "", "columns.output: the `COLUMN` of output lengths or caps")
 	flags.StringVar(&trace.Columns.Time, "time", "", "columns.time: the `COLUMN` of arrival times, or none")
 	flags.StringVar(&promptColumn, "prompt", "", "columns.prompt: the `COLUMN` of prompts")
+	flags.StringVar(&trace.Encoding.Name, "encoding", "", "encoding: its `NAME`, such as windows-1252 (default UTF-8)")
 	flags.StringVar(&trace.TimeUnit, "time-unit", "", "timeUnit: the `UNIT` of times that are numbers: s, ms, us or ns")
 	flags.IntVar(&trace.BlockTokens, "block-tokens", 0, "blockTokens: the `TOKENS` in a prefix block")
 	flags.DurationVar(&trace.From, "from", 0, "slice.from: start this `LONG` after the first row, such as 10m")
@@ -58,11 +60,11 @@ var fieldsAsFlags = strings.NewReplacer("with columns.", "with --", "with timeUn
 
 // readWorkload tells a trace from prompts by the flags, or else by the file.
 func readWorkload(path string, trace workload.TraceOptions, promptColumn string) (*workload.Workload, error) {
-	either := workload.TraceOptions{Columns: workload.Columns{Output: trace.Columns.Output}}
-	if promptColumn == "" && (trace != either || workload.IsTrace(path, trace.Columns)) {
+	either := workload.TraceOptions{Columns: workload.Columns{Output: trace.Columns.Output}, Encoding: trace.Encoding}
+	if promptColumn == "" && (trace != either || workload.IsTrace(path, trace)) {
 		return workload.ReadTrace(path, trace)
 	}
-	w, err := workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: promptColumn, CapColumn: trace.Columns.Output})
+	w, err := workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: promptColumn, CapColumn: trace.Columns.Output, Encoding: trace.Encoding})
 	if !errors.Is(err, workload.ErrNoPrompts) || tabular.IsPlainText(path) {
 		return w, err
 	}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 	"assay/internal/request"
 	"assay/internal/row"
 )
 
 func readAIPerf(path string, _ Options) ([]*Benchmark, error) {
-	r, err := tabular.Open(path,
+	r, err := tabular.Open(path, charset.Encoding{},
 		tabular.Column{What: "metadata", Usual: []string{"metadata"}, Optional: true},
 		tabular.Column{What: "metrics", Usual: []string{"metrics"}, Optional: true},
 		tabular.Column{What: "error", Usual: []string{"error"}, Optional: true})

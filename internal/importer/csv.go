@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/unread"
 	"assay/internal/request"
@@ -111,7 +112,7 @@ func readCSV(path string, o Options) ([]*Benchmark, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := tabular.Open(path, columns...)
+	r, err := tabular.Open(path, charset.Flag(o.Encoding), columns...)
 	if err != nil {
 		return nil, err
 	}

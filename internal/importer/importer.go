@@ -34,6 +34,8 @@ type Options struct {
 	Columns map[string]string
 	// TimeUnit is that of timestamps, and LatencyUnit that of durations.
 	TimeUnit, LatencyUnit string
+	// Encoding is that of the text, if it is not UTF-8.
+	Encoding string
 }
 
 var formats = map[string]struct {
@@ -59,8 +61,8 @@ func Read(format, path string, o Options) ([]*Benchmark, error) {
 	if !known {
 		return nil, fmt.Errorf("%q is not a format; choose among %s", format, strings.Join(Formats(), ", "))
 	}
-	if format != "csv" && (len(o.Columns) > 0 || o.TimeUnit != "" || o.LatencyUnit != "") {
-		return nil, errors.New("--column, --time-unit and --latency-unit only go with the format csv")
+	if format != "csv" && (len(o.Columns) > 0 || o.TimeUnit != "" || o.LatencyUnit != "" || o.Encoding != "") {
+		return nil, errors.New("--encoding, --column, --time-unit and --latency-unit only go with the format csv")
 	}
 	// A run reads each file again for its hash, and a pipe would be empty by then.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/prompt"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/unread"
@@ -30,6 +31,7 @@ type Columns struct{ Prompt, Expected string }
 // Options says how to read a set.
 type Options struct {
 	Columns      Columns
+	Encoding     charset.Encoding
 	Items        int // the first so many; 0 for all
 	NeedExpected bool
 	Scorer       string // under "json" an expected list is one answer; under any other, a list of answers
@@ -84,7 +86,7 @@ type Set struct {
 
 // Read reads a set from a file of records.
 func Read(path string, o Options) (Set, error) {
-	r, err := tabular.Open(path, o.Columns.wanted()...)
+	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
 	if err != nil {
 		return Set{}, err
 	}

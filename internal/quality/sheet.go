@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 )
 
@@ -44,7 +45,7 @@ const (
 
 // ReadScores returns a sheet's scores by id. Rows with no score are left out.
 func ReadScores(path string) (map[string]float64, error) {
-	r, err := tabular.Open(path,
+	r, err := tabular.Open(path, charset.Encoding{},
 		tabular.Column{What: "id", Usual: []string{"id"}},
 		tabular.Column{What: "score", Usual: []string{"score"}})
 	if err != nil {

@@ -70,9 +70,10 @@ type Stages struct {
 	Composite struct {
 		Edges []int64 `json:"edges"`
 		Mixes map[string]struct {
-			Weights []float64         `json:"weights"`
-			Trace   string            `json:"trace"`
-			Columns map[string]string `json:"columns"`
+			Weights  []float64         `json:"weights"`
+			Trace    string            `json:"trace"`
+			Columns  map[string]string `json:"columns"`
+			Encoding string            `json:"encoding,omitempty"`
 		} `json:"mixes"`
 	} `json:"composite"`
 }
@@ -81,6 +82,7 @@ type Stages struct {
 type Quality struct {
 	Dataset       string            `json:"dataset"`
 	Columns       map[string]string `json:"columns"`
+	Encoding      string            `json:"encoding,omitempty"`
 	Scorer        string            `json:"scorer"`
 	Pattern       string            `json:"pattern"`
 	Command       []string          `json:"command"`

@@ -28,6 +28,7 @@ type Hardware struct {
 		Command  []string          `json:"command"`
 		Log      string            `json:"log"`
 		Columns  map[string]string `json:"columns"`
+		Encoding string            `json:"encoding,omitempty"`
 		TimeUnit string            `json:"timeUnit"`
 		TimeZone string            `json:"timeZone"`
 		Unit     string            `json:"unit"`

@@ -20,6 +20,7 @@ type Workload struct {
 		Turns int `json:"turns"`
 	} `json:"synthetic"`
 	Columns  map[string]string `json:"columns"`
+	Encoding string            `json:"encoding,omitempty"`
 	TimeUnit string            `json:"timeUnit"`
 	Slice    *struct {
 		From Duration  `json:"from"`

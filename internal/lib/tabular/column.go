@@ -134,7 +134,11 @@ func (r *Reader) bind() error {
 // Missing is the error for a column that the file lacks, for a caller that finds it needs an optional one.
 func (r *Reader) Missing(column int) error {
 	c, found := r.columns[column], listNames(r.src.names())
+	misread := slices.IndexFunc(r.src.names(), func(name string) bool { return !r.isText(name) })
 	switch {
+	case misread >= 0:
+		return fmt.Errorf("%s has no %s column (found: %s), and the name %s %s",
+			r.path, c.What, found, Excerpt(r.src.names()[misread]), r.encoding.Refusal())
 	case c.Named != "":
 		return fmt.Errorf("%s has no column %q (found: %s); correct %s", r.path, c.Named, found, c.Option)
 	case c.Option == "" && len(c.Usual) > 0:

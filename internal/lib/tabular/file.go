@@ -43,7 +43,7 @@ func Document(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(decode(content), limit+1))
+	text, err := io.ReadAll(io.LimitReader(decode(content, charset.Encoding{}), limit+1))
 	switch {
 	case err != nil:
 		return nil, unreadable(path, err)
@@ -73,7 +73,7 @@ func openFile(path string) (*os.File, error) {
 }
 
 // openRecords picks the format of a file's records.
-func openRecords(path string, file input, columns []Column) (source, error) {
+func openRecords(path string, file input, encoding charset.Encoding, columns []Column) (source, error) {
 	content, gzipped, err := unpack(path, file)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func openRecords(path string, file input, columns []Column) (source, error) {
 		}
 		return openParquet(path, file)
 	}
-	text := decode(content)
+	text := decode(content, encoding)
 	head, err := text.Peek(headSize)
 	switch start := bytes.TrimSpace(head); {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -96,9 +96,9 @@ func openRecords(path string, file input, columns []Column) (source, error) {
 	case len(start) == 0:
 		return nil, fmt.Errorf("%s is empty", path)
 	case bytes.IndexByte(start[:min(len(start), 4)], 0) >= 0:
-		return nil, notUTF8(path)
+		return nil, notText(path, encoding)
 	case isJSON(path, start):
-		return openJSON(path, file, text, columns)
+		return openJSON(path, file, text, encoding, columns)
 	}
 	return openCSV(path, text, string(head), columns)
 }
@@ -145,10 +145,12 @@ func unreadable(path string, err error) error {
 	return fmt.Errorf("%s is damaged or cut short (%s); copy or export it again", path, err.Error())
 }
 
-func notUTF8(path string) error { return fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path) }
+func notText(path string, encoding charset.Encoding) error {
+	return fmt.Errorf("%s %s", path, encoding.Refusal())
+}
 
-func decode(content io.Reader) *bufio.Reader {
-	return bufio.NewReaderSize(&lineEnds{text: charset.NewReader(content)}, headSize)
+func decode(content io.Reader, encoding charset.Encoding) *bufio.Reader {
+	return bufio.NewReaderSize(&lineEnds{text: encoding.NewReader(content)}, headSize)
 }
 
 // lineEnds turns CRLF and CR into LF. Excel on a Mac ends rows with a lone CR, which encoding/csv takes for text.

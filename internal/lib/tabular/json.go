@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"assay/internal/lib/charset"
 )
 
 // jsonSource reads objects that follow one another, or that are the elements of an array.
@@ -31,7 +33,7 @@ type jsonSource struct {
 
 // openJSON positions a source at the first record. A file may open with its first record or with
 // what holds them all, and only what follows can tell, so its start may be read twice.
-func openJSON(path string, file input, text io.Reader, columns []Column) (*jsonSource, error) {
+func openJSON(path string, file input, text io.Reader, encoding charset.Encoding, columns []Column) (*jsonSource, error) {
 	j := newJSONSource(path, text, columns)
 	opening, err := j.dec.Token()
 	if err != nil {
@@ -57,7 +59,7 @@ func openJSON(path string, file input, text io.Reader, columns []Column) (*jsonS
 		return nil, err
 	}
 	outer := j.outer
-	j = newJSONSource(path, decode(content), columns)
+	j = newJSONSource(path, decode(content, encoding), columns)
 	j.inArray, j.wrapped, j.outer = listAt > 0, listAt > 0, outer
 	for j.dec.InputOffset() < listAt {
 		if _, err := j.dec.Token(); err != nil {

@@ -9,32 +9,35 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"assay/internal/lib/charset"
 )
 
 // IsPlainText reports whether the file's name says that it has lines, not records.
 func IsPlainText(path string) bool { return extension(path) == ".txt" }
 
 // OpenLines reads a text file as one column, with a record for each line that is not blank.
-func OpenLines(path string) (*Reader, error) {
+func OpenLines(path string, encoding charset.Encoding) (*Reader, error) {
 	file, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return newReader(path, file, []Column{{Named: "line"}}, openLines)
+	return newReader(path, file, encoding, []Column{{Named: "line"}}, openLines)
 }
 
-func openLines(path string, file input, _ []Column) (source, error) {
+func openLines(path string, file input, encoding charset.Encoding, _ []Column) (source, error) {
 	content, _, err := unpack(path, file)
 	if err != nil {
 		return nil, err
 	}
-	return &lineSource{path: path, text: decode(content)}, nil
+	return &lineSource{path: path, encoding: encoding, text: decode(content, encoding)}, nil
 }
 
 type lineSource struct {
-	path string
-	text *bufio.Reader
-	line int
+	path     string
+	encoding charset.Encoding
+	text     *bufio.Reader
+	line     int
 }
 
 func (*lineSource) names() []string { return []string{"line"} }
@@ -49,7 +52,7 @@ func (l *lineSource) next() ([]Value, error) {
 		case err != nil && !errors.Is(err, io.EOF):
 			return nil, unreadable(l.path, err)
 		case strings.ContainsRune(text, 0):
-			return nil, notUTF8(l.path)
+			return nil, notText(l.path, l.encoding)
 		case !blank(text):
 			return []Value{{Text, strings.TrimSpace(text)}}, nil
 		case err != nil:
@@ -60,11 +63,11 @@ func (l *lineSource) next() ([]Value, error) {
 
 // HoldsLines reports whether the file is plain text by its content as well as its name. Excel saves
 // tables as .txt, and so do people JSON. The first of the columns is the one that a line stands for.
-func HoldsLines(path string, columns ...Column) bool {
+func HoldsLines(path string, encoding charset.Encoding, columns ...Column) bool {
 	if !IsPlainText(path) {
 		return false
 	}
-	r, err := OpenLines(path)
+	r, err := OpenLines(path, encoding)
 	if err != nil {
 		return true
 	}

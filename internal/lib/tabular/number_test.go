@@ -27,7 +27,7 @@ func TestNumbers(t *testing.T) {
 }
 
 func TestAnotherColumnShowsTheDecimalMark(t *testing.T) {
-	r, err := Open(write(t, "a.csv", "who;size\n0,25;1.200\n"), pair...)
+	r, err := Open(write(t, "a.csv", "who;size\n0,25;1.200\n"), unnamed, pair...)
 	if err != nil {
 		t.Fatal(err)
 	}

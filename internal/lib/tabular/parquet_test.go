@@ -58,7 +58,7 @@ func TestParquet(t *testing.T) {
 }
 
 func TestParquetGivesColumnsThatWereNotAskedFor(t *testing.T) {
-	r, err := Open(write(t, "a.parquet", parquetFile(t, 2)), Column{Named: "size"})
+	r, err := Open(write(t, "a.parquet", parquetFile(t, 2)), unnamed, Column{Named: "size"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func TestParquetGivesColumnsThatWereNotAskedFor(t *testing.T) {
 }
 
 func TestParquetDoesNotDecodeBytesThatWereNotAskedFor(t *testing.T) {
-	r, err := Open(write(t, "a.parquet", parquetFile(t, 1)), Column{Named: "size"})
+	r, err := Open(write(t, "a.parquet", parquetFile(t, 1)), unnamed, Column{Named: "size"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"assay/internal/lib/charset"
 )
 
 // Kind is what a file's format says that a value is.
@@ -61,36 +63,44 @@ type source interface {
 
 // Reader streams the records of one file. Its methods take a column's position in the call to Open.
 type Reader struct {
-	path    string
-	columns []Column
-	bound   []binding
-	marks   map[int]decimalMark
-	dates   []dateStyle
-	named   int // how many of the source's names the bindings have considered
-	src     source
-	record  []Value
-	file    io.Closer
-	err     error
+	path     string
+	encoding charset.Encoding
+	columns  []Column
+	bound    []binding
+	marks    map[int]decimalMark
+	dates    []dateStyle
+	named    int // how many of the source's names the bindings have considered
+	src      source
+	record   []Value
+	file     io.Closer
+	err      error
+
+	converted bool // from another encoding than UTF-8
 }
 
 // Open finds the columns in the file at path. The format is told from the content.
-func Open(path string, columns ...Column) (*Reader, error) {
+func Open(path string, encoding charset.Encoding, columns ...Column) (*Reader, error) {
 	file, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return newReader(path, file, columns, openRecords)
+	return newReader(path, file, encoding, columns, openRecords)
 }
 
-// OpenBytes is Open for a file's content that is already in memory.
+// OpenBytes is Open for the text of an experiment's file, which is already in memory and decoded.
 func OpenBytes(path string, content []byte, columns ...Column) (*Reader, error) {
-	return newReader(path, inMemory{bytes.NewReader(content)}, columns, openRecords)
+	return newReader(path, inMemory{bytes.NewReader(content)}, charset.Field(""), columns, openRecords)
 }
 
-func newReader(path string, file input, columns []Column, open func(string, input, []Column) (source, error)) (*Reader, error) {
-	r := &Reader{path: path, file: file, columns: columns, marks: map[int]decimalMark{}, dates: make([]dateStyle, len(columns))}
-	var err error
-	if r.src, err = open(path, file, columns); err == nil {
+type opener func(path string, file input, encoding charset.Encoding, columns []Column) (source, error)
+
+func newReader(path string, file input, encoding charset.Encoding, columns []Column, open opener) (*Reader, error) {
+	r := &Reader{path: path, file: file, encoding: encoding, converted: encoding.Converts(), columns: columns, marks: map[int]decimalMark{}, dates: make([]dateStyle, len(columns))}
+	err := encoding.Check()
+	if err == nil {
+		r.src, err = open(path, file, encoding, columns)
+	}
+	if err == nil {
 		err = r.bind()
 	}
 	if err != nil {
@@ -178,10 +188,15 @@ func (r *Reader) OuterKeys() []string {
 // Value is the current record's value, as the file has it.
 func (r *Reader) Value(column int) (Value, error) {
 	v := r.value(column)
-	if !utf8.ValidString(v.Text) {
-		return Value{}, r.Errorf(column, "is not UTF-8 text; save the file as UTF-8")
+	if !r.isText(v.Text) {
+		return Value{}, r.Errorf(column, "%s", r.encoding.Refusal())
 	}
 	return v, nil
+}
+
+// isText reports whether the bytes behind a text were in the file's encoding.
+func (r *Reader) isText(text string) bool {
+	return utf8.ValidString(text) && (!r.converted || !strings.ContainsRune(text, utf8.RuneError))
 }
 
 func (r *Reader) value(column int) Value {
@@ -198,8 +213,9 @@ func (r *Reader) value(column int) Value {
 
 // filled is the current record's value without the space around it. A blank one is an error.
 func (r *Reader) filled(column int) (string, error) {
-	if text := strings.TrimSpace(r.value(column).Text); text != "" {
-		return text, nil
+	v, err := r.Value(column)
+	if text := strings.TrimSpace(v.Text); text != "" || err != nil {
+		return text, err
 	}
 	return "", r.Errorf(column, "has no value; fill it in or delete the row")
 }

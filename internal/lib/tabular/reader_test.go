@@ -16,7 +16,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"assay/internal/lib/charset"
 )
+
+var unnamed = charset.Field("")
 
 var pair = []Column{
 	{What: "name", Option: "columns.name", Usual: []string{"full_name", "who"}, Fallback: []string{"label"}},
@@ -41,7 +45,7 @@ func zipped(content string) string {
 }
 
 func readAll(path string, columns ...Column) ([][]string, error) {
-	r, err := Open(path, columns...)
+	r, err := Open(path, unnamed, columns...)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +140,7 @@ func TestRefusals(t *testing.T) {
 		_, err := readAll(write(t, c.name, c.content), pair...)
 		wantError(t, err, c.want)
 	}
-	if _, err := Open(filepath.Join(t.TempDir(), "absent.csv")); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := Open(filepath.Join(t.TempDir(), "absent.csv"), unnamed); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }
@@ -169,7 +173,7 @@ func TestNamedColumns(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %s", named, got, err, want)
 		}
 	}
-	_, err := Open(path, Column{Named: "bytes", Option: "columns.size", Optional: true})
+	_, err := Open(path, unnamed, Column{Named: "bytes", Option: "columns.size", Optional: true})
 	wantError(t, err, `has no column "bytes" (found: size, Byte Count, usage); correct columns.size`)
 }
 
@@ -217,7 +221,7 @@ func FuzzReader(f *testing.F) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		r, err := Open(path, pair...)
+		r, err := Open(path, unnamed, pair...)
 		if err != nil {
 			return
 		}
@@ -238,7 +242,7 @@ func column[T any](t *testing.T, separator string, read func(*Reader, int) (T, e
 	for _, cell := range cells {
 		content += "x" + separator + `"` + cell + "\"\n"
 	}
-	r, err := Open(write(t, "a.csv", content), pair...)
+	r, err := Open(write(t, "a.csv", content), unnamed, pair...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/prompt"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/unread"
@@ -25,6 +26,7 @@ const mostPromptBytes = 1 << 30
 // PromptOptions says how to read real prompts. A column left empty is found by its usual names.
 type PromptOptions struct {
 	PromptColumn, CapColumn string
+	Encoding                charset.Encoding
 	Cap                     int // where the record has none; 0 is DefaultCap
 }
 
@@ -108,14 +110,14 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 }
 
 func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader, *prompt.Unsent) (Script, error), error) {
-	if o.PromptColumn+o.CapColumn == "" && tabular.HoldsLines(path, o.wanted()...) {
-		r, err := tabular.OpenLines(path)
+	if o.PromptColumn+o.CapColumn == "" && tabular.HoldsLines(path, o.Encoding, o.wanted()...) {
+		r, err := tabular.OpenLines(path, o.Encoding)
 		return r, func(r *tabular.Reader, _ *prompt.Unsent) (Script, error) {
 			line, err := r.Value(0)
 			return Script{{Messages: userMessage(line.Text)}}, err
 		}, err
 	}
-	r, err := tabular.Open(path, o.wanted()...)
+	r, err := tabular.Open(path, o.Encoding, o.wanted()...)
 	if err == nil && r.Name(textColumn)+r.Name(messagesColumn)+r.Name(bodyColumn) == "" {
 		defer r.Close()
 		if r.Has("span_id") && r.Has("attributes") || r.Has("scopeSpans") {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/tabular"
 )
 
@@ -17,6 +18,7 @@ type Columns struct{ Input, Output, Time string }
 // TraceOptions says how to read a trace.
 type TraceOptions struct {
 	Columns     Columns
+	Encoding    charset.Encoding
 	TimeUnit    string // of times that are numbers: "s", "ms", "us" or "ns"; empty to tell from the file
 	BlockTokens int    // the size of a prefix block; 0 to tell from the file
 	// From and To keep the rows in [From, To) after the first. A To of 0 is the end.
@@ -102,7 +104,7 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	if _, known := units[o.TimeUnit]; !known && o.TimeUnit != "" {
 		return nil, fmt.Errorf("timeUnit %q is not one of s, ms, us and ns", o.TimeUnit)
 	}
-	r, err := tabular.Open(path, o.Columns.wanted()...)
+	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
 	if err != nil {
 		return nil, err
 	}
@@ -180,8 +182,8 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 }
 
 // IsTrace reports whether the file has lengths, as against prompts.
-func IsTrace(path string, columns Columns) bool {
-	r, err := tabular.Open(path, columns.wanted()...)
+func IsTrace(path string, o TraceOptions) bool {
+	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
 	if err != nil {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/secret"
 	"assay/internal/quality"
 	"assay/internal/row"
@@ -145,7 +146,7 @@ func (r Reader) set(name string) error {
 		optional := quality.External(q.Scorer) || q.Scorer == "json" || q.Pattern != ""
 		set, err = quality.Read(path, quality.Options{
 			Columns: quality.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
-			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer,
+			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer, Encoding: charset.Field(q.Encoding),
 		})
 		return err
 	}, func() bool {
@@ -201,7 +202,7 @@ func (r Reader) mix(name string) error {
 	return r.file([]string{"stages", "composite", "mixes", name, "trace"}, mix.Trace, func(path string) error {
 		trace, err := workload.ReadTrace(path, workload.TraceOptions{
 			Columns:     workload.Columns{Input: mix.Columns["input"], Output: mix.Columns["output"], Time: "none"},
-			OnlyLengths: true,
+			OnlyLengths: true, Encoding: charset.Field(mix.Encoding),
 		})
 		if err != nil {
 			return err

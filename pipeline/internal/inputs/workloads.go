@@ -3,6 +3,7 @@ package inputs
 import (
 	"cmp"
 
+	"assay/internal/lib/charset"
 	"assay/internal/lib/words"
 	"assay/internal/spec"
 	"assay/internal/traffic/workload"
@@ -60,7 +61,7 @@ func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err erro
 func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
 	o := workload.TraceOptions{
 		Columns:  workload.Columns{Input: w.Columns["input"], Output: w.Columns["output"], Time: w.Columns["time"]},
-		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens,
+		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens, Encoding: charset.Field(w.Encoding),
 	}
 	if s := w.Slice; s != nil {
 		if o.From = s.From.Duration; s.To != nil {
@@ -71,7 +72,9 @@ func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
 }
 
 func readPrompts(path string, w spec.Workload) (*workload.Workload, error) {
-	return workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: w.Columns["prompt"], CapColumn: w.Columns["output"], Cap: w.MaxOutput})
+	return workload.ReadPrompts(path, workload.PromptOptions{
+		PromptColumn: w.Columns["prompt"], CapColumn: w.Columns["output"], Cap: w.MaxOutput, Encoding: charset.Field(w.Encoding),
+	})
 }
 
 func synthetic(w spec.Workload) *workload.Workload {
