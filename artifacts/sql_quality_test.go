@@ -46,6 +46,8 @@ func TestSQLQuality(t *testing.T) {
 	}
 	scoring("floor/exactly", rightFrom(0, 75))
 	scoring("floor/under", rightFrom(0, 70))
+	scoring("floor/over", rightFrom(0, 90))
+	scoring("floor/far_under", rightFrom(0, 60))
 	scoring("floor/failing", []float64{1, 1, 1, -1})
 	scoring("floor/single", []float64{1})
 	scoring("floor/unscored", rightFrom(0, 80)).scores = nil
@@ -73,13 +75,13 @@ func TestSQLQuality(t *testing.T) {
 
 	tables.want("quality", "floor/under", scipy.Values["wilson_70_of_100"])
 	for name, want := range map[string]figures{
-		"floor/exactly":  {"score": 0.75, "passed": true},
+		"floor/exactly":  {"score": 0.75, "passed": false},
 		"floor/under":    {"items": 100, "score": 0.7, "passed": false, "noise_floor": 0},
 		"floor/failing":  {"items": 4, "score": 0.75, "failed_items": 1},
-		"floor/single":   {"score": 1, "high": 1, "passed": true},
+		"floor/single":   {"score": 1, "high": 1, "passed": false},
 		"floor/unscored": {"score": nil, "low": nil, "passed": false},
 		"floor/rescored": {"score": 1},
-		"floor/noisy":    {"noise_floor": 1.96 * math.Sqrt(0.09/100), "passed": true},
+		"floor/noisy":    {"noise_floor": 1.96 * math.Sqrt(0.09/100), "passed": false},
 		"relative/worse": {"floor": 0.72, "passed": false, "length_ratio": 0.8},
 		"orphan/a":       {"floor": nil, "passed": false},
 		"graded/a":       scipy.Values["graded"],
@@ -87,12 +89,10 @@ func TestSQLQuality(t *testing.T) {
 	} {
 		tables.want("quality", name, want)
 	}
-	tables.want("decision", "floor/exactly", figures{"eligible": true, "quality_score": 0.75})
-	tables.want("decision", "floor/under", figures{"eligible": false, "reason": "below the quality floor: set 0.7 < 0.75"})
+	tables.want("decision", "floor/over", figures{"eligible": true, "quality_score": 0.9})
+	tables.want("decision", "floor/far_under", figures{"eligible": false, "reason": "below the quality floor: set 0.6 < 0.75"})
 	tables.want("decision", "floor/unasked", figures{"eligible": false, "reason": "quality floor: set has no score"})
 	tables.want("decision", "orphan/a", figures{"reason": "quality floor: the baseline has no score on set"})
-	tables.caveats("floor/noisy", "quality_within_noise", "quality_straddles")
-	tables.caveats("floor/exactly", "-quality_within_noise")
 	tables.caveats("floor/failing", "quality_failures")
 	tables.caveats("floor/unscored", "unscored")
 	tables.caveats("relative/worse", "quality_length")

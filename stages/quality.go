@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,7 +14,7 @@ import (
 	"assay/internal/rig"
 )
 
-// qualityStage has each set answered at the cell's capacity, since speed can be bought with worse output.
+// qualityStage has each set answered at the best load of the cell's search, since speed can be bought with worse output.
 type qualityStage struct{}
 
 func (qualityStage) Name() string { return "quality" }
@@ -22,13 +23,9 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 	if len(b.Sets) == 0 {
 		return nil
 	}
-	found, err := searchOf(ctx, b)
+	at, err := qualityLoad(ctx, b)
 	if err != nil {
 		return err
-	}
-	at := b.Cell.Workload.Load
-	if found.Capacity != nil {
-		at = *found.Capacity
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Sets)) {
 		var prompts []rig.Prompt
@@ -49,6 +46,17 @@ func (qualityStage) Run(ctx context.Context, b *rig.Bench) error {
 		b.Lines().Say("quality", "%-11s  %s %s on %d items", words.Load(at, b.Cell.Workload.Scenario), q.Set, score, q.Items)
 	}
 	return err
+}
+
+// qualityLoad is the everyday load if the search found none. It reads the sweep alone, so that a confirmation that
+// was taken since does not move it when the run is resumed. Method 1 confirms first, and answers at the capacity.
+func qualityLoad(ctx context.Context, b *rig.Bench) (float64, error) {
+	if b.Method == 1 {
+		found, err := searchOf(ctx, b)
+		return *cmp.Or(found.Capacity, &b.Cell.Workload.Load), err
+	}
+	found, err := result.ReadSearch(ctx, b.Record.Only(inStages("sweep")))
+	return cmp.Or(found.BestSweptLoad, b.Cell.Workload.Load), err
 }
 
 func itemPrompt(b *rig.Bench, set string, item quality.Item) rig.Prompt {

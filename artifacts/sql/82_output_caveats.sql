@@ -1,8 +1,9 @@
 -- needs: cells(cell, scenario)
 -- needs: composite(cell, stage, load, mix, metric, empty_share)
+-- needs: decision(cell, workload, cost_per_request, reason, chosen)
 -- needs: disagreement(cell, same_load_rate, other_load_rate, load, other_load, batch_affects_output)
 -- needs: mixes()
--- needs: quality(cell, eval, items, score, low, high, passed, floor, noise_floor, load, scored_items, failed_items, length_ratio)
+-- needs: quality(cell, eval, items, load, scored_items, failed_items, length_ratio, verdict, more_items, reason)
 -- needs: scored(cell, stage, text)
 -- Caveats on quality and on the composite.
 create temp view output_caveats(rank, cell, kind, qualifies, text) as
@@ -10,13 +11,22 @@ with gaps as (
     select cell, mix, empty_share > 0.01 + 1e-9 as refused, max(empty_share) as empty_share,
         string_agg(stage || ' ' || said(load), ', ' order by stage, load) as places
     from composite where metric = 'e2e' and empty_share > 0 group by cell, mix, refused
+),
+-- The cells that would be eligible if their undecided floors were passed.
+undecided as (
+    select cell, workload, cost_per_request, string_agg(eval || case
+        when more_items is null then ' is undecided, not failed, and is too near its floor for more items to settle'
+        else format(' is undecided, not failed, and needs about {:,} more items', more_items) end, '; ' order by eval) as wants
+    from quality q join decision d using (cell)
+    where q.verdict = 'undecided' and cost_per_request is not null
+    group by cell, workload, cost_per_request, d.reason
+    having d.reason = string_agg(q.reason, '; ' order by eval)
 )
-select 5, cell, 'quality_within_noise', 'quality',
-    printf('%s: %.3g is under the floor of %.3g, and passes only because the gap is inside the noise (%.2g)', eval, score, floor, noise_floor)
-from quality where passed and floor - score > 1e-12
-union all
-select 6, cell, 'quality_straddles', 'quality', printf('%s: the interval %.3g to %.3g straddles the floor of %.3g; more items would settle it', eval, low, high, floor)
-from quality where low < floor and floor < high
+select 0, u.cell, 'quality_undecided', 'decision',
+    if(w.cell is null, 'it could be chosen', 'it costs ' || percent(1 - u.cost_per_request / w.cost_per_request) || ' less than the chosen cell')
+        || ', and lacks only a verdict on its quality: ' || u.wants
+from undecided u left join decision w on w.workload = u.workload and w.chosen
+where w.cell is null or u.cost_per_request < w.cost_per_request
 union all
 select 6, cell, 'quality_length', 'quality', eval || ': its answers are ' || percent(length_ratio) || ' as long as the baseline''s'
 from quality where length_ratio not between 0.9 and 1.1

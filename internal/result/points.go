@@ -130,10 +130,15 @@ type Score struct {
 	// Floor and Passed are nil if the set has no floor.
 	Floor  *float64 `col:"floor"`
 	Passed *bool    `col:"passed"`
-	// Verdict is against the baseline.
-	Verdict  string   `col:"verdict"`
-	Load     *float64 `col:"load"`
-	E2EP95MS *float64 `col:"e2e_p95_ms"`
+	// Verdict is against the floor, and empty in method 1. The gap is the score less the floor.
+	Verdict   Added[string]   `col:"verdict"`
+	GapLow    Added[*float64] `col:"gap_low"`
+	GapHigh   Added[*float64] `col:"gap_high"`
+	MoreItems Added[*int64]   `col:"more_items"`
+
+	AgainstBaseline string   `col:"against_baseline"`
+	Load            *float64 `col:"load"`
+	E2EP95MS        *float64 `col:"e2e_p95_ms"`
 }
 
-const scoresSQL = "select q.*, c.verdict from quality q left join quality_comparisons c using (cell, eval) order by eval"
+const scoresSQL = "select q.*, c.verdict as against_baseline from quality q left join quality_comparisons c using (cell, eval) order by eval"
