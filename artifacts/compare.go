@@ -67,7 +67,8 @@ func Compare(a, b Side) (*Comparison, error) {
 	}
 	attach := func(ctx context.Context, db *duck.DB) error {
 		steps, needs := comparisonSteps()
-		return cmp.Or(attachBoth(ctx, db, a.Run, b.Run, needs), db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)), db.Run(ctx, steps))
+		return cmp.Or(attachBoth(ctx, db, a.Run, b.Run, needs), db.Exec(ctx, pairsSQL(a.Run, b.Run, before, after, pairs)),
+			db.Exec(ctx, lineageSQL(a.Run, b.Run)), db.Run(ctx, steps))
 	}
 	return &Comparison{database: database{attach: attach}, a: a.Run, b: b.Run, Unmatched: unmatched}, nil
 }
@@ -123,7 +124,9 @@ func unlike(before, after *row.Declaration, p pair) []string {
 		return "unknown content"
 	}
 	a, b := p.baseline, p.cell
-	differ("method version", before.Experiment.Method, after.Experiment.Method)
+	if difference := unlikeMethods(before.Experiment.Method, after.Experiment.Method, a.Scenario); difference != "" {
+		differences = append(differences, difference)
+	}
 	differ("workload", content(before, a), content(after, b))
 	differ("scenario", strings.TrimSpace(a.Scenario+" "+a.Arrivals), strings.TrimSpace(b.Scenario+" "+b.Arrivals))
 	differ("gapCV", a.GapCV, b.GapCV)
@@ -152,6 +155,21 @@ func unlike(before, after *row.Declaration, p pair) []string {
 	return differences
 }
 
+// unlikeMethods is "" where the figures of two methods mean the same.
+func unlikeMethods(a, b int64, scenario string) string {
+	difference := fmt.Sprintf("method version: %d against %d", a, b)
+	switch {
+	case a == b:
+		return ""
+	case min(a, b) != 1 || max(a, b) != 2:
+		return difference
+	case scenario == "server":
+		return difference + ", which in the server scenario have other arrivals and another cost; measure the older run again with " +
+			"`assay run` and its folder or archive, or import its files again"
+	}
+	return ""
+}
+
 // comparisonSteps gives the SQL of a comparison, and what each side must have for it.
 func comparisonSteps() (duck.Script, []duck.Need) {
 	steps, needs := today.graph.Making("comparisons", "quality_comparisons", "crossovers")
@@ -159,6 +177,8 @@ func comparisonSteps() (duck.Script, []duck.Need) {
 	for _, table := range []string{"declared_cells", "cells", "points", "repeats", "noise", "capacity", "decision", "quality", "answers", "buckets"} {
 		needs = append(needs, duck.Need{Table: table})
 	}
+	// These say what differs between the sides besides their figures.
+	needs = append(needs, duck.Need{Table: "experiment"}, duck.Need{Table: "facts"}, duck.Need{Table: "spend", Columns: []string{"per_hour"}})
 	return steps, slices.DeleteFunc(needs, func(need duck.Need) bool { return need.Table == "pairs" || need.Table == "rivals" })
 }
 
@@ -174,6 +194,17 @@ func attachBoth(ctx context.Context, db *duck.DB, a, b *Run, needs []duck.Need) 
 		}
 	}
 	return db.CreateViews(ctx, both)
+}
+
+// lineageSQL says whose raw rows count for each run, since an inherited row keeps the id of the run that measured it.
+func lineageSQL(runs ...*Run) string {
+	var rows []string
+	for _, run := range runs {
+		for _, id := range append([]string{run.Info.RunID}, run.Info.Ancestors...) {
+			rows = append(rows, "("+duck.Literal(run.Info.RunID)+", "+duck.Literal(id)+")")
+		}
+	}
+	return "create table lineage as from (values " + strings.Join(rows, ", ") + ") t(run_id, measured_by)"
 }
 
 // pairsSQL stands in for the run's own pairs. Repeats are paired when they were dealt the same work.

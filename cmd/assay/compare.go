@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
+	"assay/internal/lib/words"
 	"assay/internal/result"
 	"assay/internal/view"
 )
@@ -86,6 +88,9 @@ or SLO are refused.
 func printComparison(cmd *cobra.Command, format *format, comparison *artifacts.Comparison, shown view.Comparison) error {
 	if !format.forMachines() {
 		return format.terminal().Render(cmd.OutOrStdout(), view.OfComparison(shown, shown.Sentence()))
+	}
+	for _, note := range shown.Notes() {
+		fmt.Fprintln(cmd.ErrOrStderr(), "note:", words.Printable(note))
 	}
 	verdicts, err := comparison.Verdicts(cmd.Context())
 	if err != nil {

@@ -58,12 +58,49 @@ type Comparison struct {
 	Gaps []Gap
 	// Crossovers are at the everyday load and at those of the sweep.
 	Crossovers []Crossover
+	// Pairs say what else differs between the sides.
+	Pairs []Pair
 	// OutsideNoise counts the gated figures that lie outside the noise that A measured.
 	OutsideNoise int
 	// Skipped means that some cell was left unconfirmed.
 	Skipped   bool
 	Simulated bool
 }
+
+// Pair is a cell of B and its baseline in A.
+type Pair struct {
+	A Circumstances `col:"a_"`
+	B Circumstances `col:"b_"`
+}
+
+// Circumstances are what moves a cell's figures, and may differ between two cells that can still be compared.
+type Circumstances struct {
+	Cell   string `col:"cell"`
+	RunID  string `col:"run_id"`
+	Method int64  `col:"method"`
+	Dirty  bool   `col:"dirty"`
+	// Sampling is the server's defaults for the sampling fields that requests leave unset, or "" if they are unknown.
+	Sampling              string   `col:"sampling"`
+	Currency              string   `col:"currency"`
+	PerHour               *float64 `col:"per_hour"`
+	PerMillionInput       *float64 `col:"per_million_input"`
+	PerMillionCachedInput *float64 `col:"per_million_cached_input"`
+	PerMillionOutput      *float64 `col:"per_million_output"`
+}
+
+const pairsSQL = `
+	with sampled as (
+		select l.run_id, f.cell, arg_max(f.observed, f.event) as sampling
+		from facts f join lineage l on l.measured_by = f.run_id where f.fact = 'sampling_defaults' group by all
+	),
+	sides as (
+		select run_id, cell, e.method, e.dirty, sampling, d.currency, s.per_hour, d.per_million_input, d.per_million_cached_input, d.per_million_output
+		from declared_cells d join experiment e using (run_id) left join spend s using (run_id, cell) left join sampled using (run_id, cell)
+	)
+	from pairs p
+	join (select columns('.*') as 'a_\0' from sides) on (a_run_id, a_cell) = (p.baseline_run_id, p.baseline)
+	join (select columns('.*') as 'b_\0' from sides) on (b_run_id, b_cell) = (p.run_id, p.cell)
+	order by p.cell`
 
 // A pair with nothing that could show a regression in speed, or without a score that its baseline has, gets an unknown one.
 const verdictsSQL = `
@@ -114,6 +151,9 @@ func ReadComparison(ctx context.Context, q row.Query) (Comparison, error) {
 		if g.Gates && g.Inside != nil && !*g.Inside {
 			c.OutsideNoise++
 		}
+	}
+	if c.Pairs, err = read[Pair](ctx, q, pairsSQL); err != nil {
+		return Comparison{}, err
 	}
 	// Between two runs of one cell, the names would not say which is the faster.
 	c.Crossovers, err = read[Crossover](ctx, q, `

@@ -27,6 +27,7 @@ type PastRun struct {
 	SLO          string   `col:"slo"`
 	CapacityLoad *float64 `col:"feasible_load"`
 	PricePerHour *float64 `col:"price_per_hour"`
+	Method       int64    `col:"method"`
 	// Terms are equal in two runs whose costs can be compared.
 	Terms string `col:"terms"`
 }
@@ -34,8 +35,10 @@ type PastRun struct {
 // ReadHistory reads the tables of many runs.
 func ReadHistory(ctx context.Context, q row.Query, cell string) (History, error) {
 	runs, err := read[PastRun](ctx, q, `
-		select d.*, r.experiment, r.dirty, r.status, r.started_at, r.parent_run_id is not null as derived, c.slo, k.price_per_hour,
-			concat_ws(chr(31), w.content, c.scenario, c.arrivals, c.slo, e.method, e.utilization, d.simulated, d.currency) as terms
+		select d.*, r.experiment, r.dirty, r.status, r.started_at, r.parent_run_id is not null as derived, c.slo, k.price_per_hour, e.method,
+			concat_ws(chr(31), w.content, c.scenario, c.arrivals, c.slo, e.utilization, d.simulated, d.currency,
+				-- Methods 1 and 2 mean the same by a cost, but for an open loop's.
+				if(c.scenario = 'server', e.method, greatest(e.method, 2))) as terms
 		from decision d
 		join runs r using (run_id) join experiment e using (run_id) join declared_cells c using (run_id, cell)
 		left join costs k using (run_id, cell)

@@ -103,7 +103,7 @@ func pairName(g result.Gap, names shortNames) string {
 func verdictBlocks(c Comparison, sentence string, gated []result.Gap, names shortNames) []Block {
 	opening := Block{
 		Lead: sentence, Tiles: costTiles(c.Gaps, names),
-		Items: each(c.Unmatched, func(cell string) string { return names[cell] + " has no counterpart in B, and is left out." }),
+		Items: append(c.Notes(), each(c.Unmatched, func(cell string) string { return names[cell] + " has no counterpart in B, and is left out." })...),
 	}
 	shown, every := abridged(gapTable("comparison", gated, names)), folded("Every metric, gated or not", gapTable("metrics", c.Gaps, names))
 	if c.EveryMetric {

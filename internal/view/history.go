@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"assay/internal/lib/words"
@@ -23,14 +24,17 @@ func OfHistory(h result.History) Page {
 			number("Price an hour", Plain, r.PricePerHour),
 			number("Capacity", Setting, r.CapacityLoad),
 			text("SLO", r.SLO),
-			text("Note", joined("; ", when(r.Terms != latest.Terms, "not comparable with the latest"), when(r.Derived, "derived"), r.Reason)))
+			text("Note", joined("; ", when(r.Terms != latest.Terms, "not comparable with the latest"), when(r.Derived, "derived"),
+				when(r.Method != latest.Method, fmt.Sprintf("method %d", r.Method)), r.Reason)))
 	}
 	caveats := runs.own(h.Caveats)
 	b := abridged(t)
 	b.Lead = when(latest.Simulated, simulatedPrefix) + trend(alike)
 	b.Charts = nonEmpty(costOverTime(alike))
 	b.Text = joined(" ", "A + marks uncommitted inputs. Retracted and unfinished runs are left out.",
-		when(len(alike) < len(h.Runs), "A run with another workload, scenario, SLO, currency, utilization or method is not plotted."))
+		when(len(alike) < len(h.Runs), "A run with another workload, scenario, SLO, currency or utilization is not plotted, nor one whose method means another cost."),
+		when(slices.ContainsFunc(alike, func(r result.PastRun) bool { return r.Method != latest.Method }),
+			"The ranges of method 1 leave out what differs between launches."))
 	b.Caveats = gather(caveats, runs, func(id string) bool { return id == latest.ID })
 	return Page{
 		Title: h.Cell, Byline: "Cost in " + words.Plural(len(h.Runs), "run"), Banners: banners("", onPlotted(caveats, alike)),

@@ -1,0 +1,76 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+
+	"assay/internal/lib/words"
+	"assay/internal/result"
+)
+
+// Notes say what differs between the sides besides what was measured, and so may explain a gap.
+func (c Comparison) Notes() []string {
+	if len(c.Pairs) == 0 {
+		return nil
+	}
+	return slices.Concat(runNotes(c.Pairs[0]),
+		c.pairNotes("prices", func(p result.Pair) string {
+			a, b := sayRates(p.A), sayRates(p.B)
+			return when(a != b, fmt.Sprintf("the prices differ: A has %s, and B %s.%s", a, b,
+				when(p.A.Currency != "" && p.B.Currency != "", " The gap in cost includes that.")))
+		}),
+		c.pairNotes("sampling defaults", func(p result.Pair) string {
+			a, b := p.A.Sampling, p.B.Sampling
+			return when(a != b && a != "" && b != "", fmt.Sprintf(
+				"the servers' sampling defaults differ: A has %s, and B %s. That alone can change lengths and scores; set those fields in `body`.", a, b))
+		}))
+}
+
+func runNotes(p result.Pair) []string {
+	if p.A.RunID == p.B.RunID {
+		return nil
+	}
+	return where([]string{
+		when(p.A.Method != p.B.Method, pick(p.A.Method < p.B.Method, "A", "B")+
+			" was measured by method 1, whose intervals leave out what differs between launches, so a gap can look surer than it is."),
+		around("The inputs of ", joined(" and ", when(p.A.Dirty, "A"), when(p.B.Dirty, "B")), " are not all committed."),
+	}, func(note string) bool { return note != "" })
+}
+
+// pairNotes says each of the first few texts once, after the cells that it singles out. A pair with nothing to say gives "".
+func (c Comparison) pairNotes(subject string, say func(result.Pair) string) []string {
+	names, more := c.names(), 0
+	var notes []string
+	for text, alike := range groups(c.Pairs, say) {
+		switch {
+		case text == "":
+		case len(alike) == len(c.Pairs):
+			notes = append(notes, capital(text))
+		case len(notes) < shownCaveats:
+			notes = append(notes, names.caveatLine(text, each(alike, func(p result.Pair) string { return p.B.Cell })))
+		default:
+			more += len(alike)
+		}
+	}
+	if more > 0 {
+		notes = append(notes, fmt.Sprintf("The %s also differ in %s.", subject, words.Plural(more, "more cell")))
+	}
+	return notes
+}
+
+// sayRates keeps more digits than other figures do, so that two prices that differ never read alike.
+func sayRates(c result.Circumstances) string {
+	say := func(price *float64, of string) string {
+		if price == nil {
+			return ""
+		}
+		return fmt.Sprintf("%.9g %s %s", *price, c.Currency, of)
+	}
+	if c.PerHour != nil {
+		return say(c.PerHour, "an hour")
+	}
+	if c.PerMillionOutput == nil {
+		return "no price"
+	}
+	return joined(", ", say(c.PerMillionInput, "a million tokens in"), say(c.PerMillionCachedInput, "cached"), say(c.PerMillionOutput, "out"))
+}
