@@ -81,3 +81,16 @@ func TestSQLAServersOwnOutputLimit(t *testing.T) {
 	tables.caveats("capped", "-under_cap")
 	tables.caveats("brief", "-under_cap")
 }
+
+func TestSQLEveryFailureIsExplained(t *testing.T) {
+	run := newCannedRun()
+	because := func(n int, outcome, reason string) cannedRows {
+		return failures(n, outcome).with(func(r *row.Request) { r.Error = reason })
+	}
+	cell := run.cell("failing")
+	cell.trial("sweep", 4, replies(20, 100), because(1, "timeout", "too late"))
+	cell.trial("sweep", 8, because(5, "timeout", "too late"), because(1, "rejected", "HTTP 429"), because(2, "cancelled", "cancelled"))
+	run.derive(t).want("(from caveats where kind = 'why_failed' order by text)", "failing",
+		figures{"text": "1 request failed as rejected, from a load of 8: HTTP 429"},
+		figures{"text": "6 requests failed as timeout, from a load of 4: too late"})
+}

@@ -1,28 +1,32 @@
+-- needs: events(cell, kind, text)
 -- needs: quality(cell, eval, items)
 -- needs: scored(cell, stage, eval, valid, score, finish_reason, requested_tokens, unanswered)
--- needs: timed(cell, stage, outcome, error, finish_reason, other_model, valid, token_source, output_tokens, requested_tokens)
+-- needs: timed(cell, stage, load, outcome, error, output_tokens, requested_tokens, token_source, finish_reason, other_model)
+-- needs: timed(valid)
 -- Caveats on what a server said in its replies, in trials of any stage.
-
--- The reasons are those that the protocol reads as the cap.
-create temp macro ended_at_limit(reason) as lower(reason) in ('length', 'max_tokens', 'max_output_tokens', 'model_length', 'token_limit');
 
 create temp view reply_caveats(rank, cell, kind, qualifies, text) as
 with others as (
     select cell, other_model, count(*) as n from timed where other_model is not null group by all
 ),
--- A failure of these kinds has a cause that the server names, and that less load may not cure.
+-- The first two kinds have a cause that the server names, and that less load may not cure.
 failures as (
-    select cell, if(outcome = 'bad_request', 'bad_request', 'finish_reason') as kind, error, count(*) as n
-    from timed
-    where stage != 'import' and error is not null
-        and (outcome = 'bad_request' or outcome in ('truncated', 'server_error') and finish_reason is not null)
+    select cell, error, count(*) as n, min(load) as lowest, if(kind = 'why_failed', outcome, null) as named_outcome, kind
+    from (
+        select cell, error, load, outcome, case
+                when outcome = 'bad_request' then 'bad_request'
+                when outcome in ('truncated', 'server_error') and finish_reason is not null then 'finish_reason'
+                else 'why_failed'
+            end as kind
+        from timed
+        where stage != 'import' and error is not null and outcome != 'cancelled'
+    )
     group by all
 ),
--- A server may leave a few tokens out of its count, such as the marks around reasoning.
 under_cap as (
     select cell, count(*) as n, avg(output_tokens) as got, avg(requested_tokens) as cap
     from timed
-    where valid and token_source = 'usage' and ended_at_limit(finish_reason) and output_tokens < least(0.9 * requested_tokens, requested_tokens - 4)
+    where valid and token_source = 'usage' and ended_under_cap(finish_reason, output_tokens, requested_tokens)
     group by cell
 ),
 -- A reply with no content ran out while it was thinking.
@@ -39,7 +43,14 @@ from others group by cell
 union all
 select 4, cell, kind, 'all',
     printf('%d requests %s: %s', sum(n)::bigint, if(kind = 'bad_request', 'were refused', 'did not end normally'), first(error order by n desc, error))
-from failures group by cell, kind
+from failures where named_outcome is null group by cell, kind
+union all
+select 5, cell, kind, 'latency',
+    printf('%d %s failed as %s, from a load of %g: %s', sum(n)::bigint, if(sum(n) = 1, 'request', 'requests'), named_outcome, min(lowest),
+        first(error order by n desc, error))
+from failures where named_outcome is not null group by cell, kind, named_outcome
+union all
+select distinct 3, cell, 'collapse', 'all', text from events where kind = 'released' and text is not null
 union all
 select 2, cell, 'under_cap', 'all',
     printf('%d replies were ended for their length at a mean of %.0f tokens, under a cap of %.0f, so the cell looks faster and cheaper than it is; '

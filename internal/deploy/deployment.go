@@ -65,11 +65,18 @@ func (d *Deployment) Startup() (longest time.Duration) {
 // Done is closed when a launched member has exited.
 func (d *Deployment) Done() <-chan struct{} { return d.done }
 
+// ErrExited matches what Err returns.
+var ErrExited = errors.New("a launched member has exited")
+
+type exitError struct{ error }
+
+func (e exitError) Unwrap() []error { return []error{e.error, ErrExited} }
+
 // Err says which member has exited and how, or is nil.
 func (d *Deployment) Err() error {
 	for _, m := range d.Launched() {
 		if err := m.Process.Err(); err != nil {
-			return fmt.Errorf("%s %w", cmp.Or(m.Name, "the server"), err)
+			return exitError{fmt.Errorf("%s %w", cmp.Or(m.Name, "the server"), err)}
 		}
 	}
 	return nil

@@ -44,6 +44,9 @@ type Result struct {
 	ServerTokens   Count
 }
 
+// Overran reports whether the reply went far past a cap, of which 0 is none. A gateway may split a token into several chunks.
+func (r *Result) Overran(limit int) bool { return limit > 0 && r.Chunks > 2*limit }
+
 // Outcome is how a request ended. Only OK is valid.
 type Outcome string
 

@@ -1,9 +1,11 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"assay/internal/deploy/telemetry"
@@ -42,6 +44,8 @@ type recorder struct {
 	secrets  *secret.Set
 	progress *progress.Reporter
 	abort    context.CancelCauseFunc
+	// stall ends only the load.
+	stall context.CancelCauseFunc
 
 	queue   chan load.Row
 	drained chan struct{}
@@ -51,8 +55,10 @@ type recorder struct {
 	outputs           []row.Output
 	brokenConnections bool
 	otherModels       map[string]bool // whether each name seen so far is another model's
-	// warnings are what a user should hear at once: the first failure that more load does not explain, and another model.
-	warnings     struct{ failure, model string }
+	otherModel        string          // the first such name
+	// failures has the first of each outcome.
+	failures     []request.Failure
+	tally        tally
 	serverFailed bool // it broke a connection, timed out or reported an error of its own
 }
 
@@ -86,6 +92,9 @@ func (r *recorder) add(each load.Row) { r.queue <- each }
 func (r *recorder) take(a *attempt) {
 	if a.Phase == load.Measured && a.Outcome != request.Cancelled {
 		r.progress.Request(a.End-a.Scheduled, a.Outcome == request.OK)
+	}
+	if r.tally.add(&a.Row); r.trial.hasStalled(&r.tally) {
+		r.stall(errStalled)
 	}
 	finished := a.Outcome == request.OK || a.Outcome == request.Short
 	if finished && a.TokenSource == request.FromChunks && a.Text != "" && r.tokenize != nil {
@@ -138,7 +147,8 @@ func (r *recorder) write(a *attempt) {
 	if r.isOtherModel(a.Model) {
 		stored.OtherModel = r.secrets.Known(a.Model)
 	}
-	r.noteWarnings(&stored)
+	r.otherModel = cmp.Or(r.otherModel, stored.OtherModel)
+	r.noteFailure(a.Outcome, stored.Error)
 	if a.ServerTokens.Known {
 		stored.ServerPromptMS, stored.ServerDecodeMS = &a.ServerPromptMS, &a.ServerDecodeMS
 	}
@@ -166,14 +176,9 @@ func (r *recorder) isOtherModel(name string) bool {
 	return other
 }
 
-func (r *recorder) noteWarnings(stored *row.Request) {
-	outcome := request.Outcome(stored.Outcome)
-	endedBadly := stored.FinishReason != "" && (outcome == request.Truncated || outcome == request.ServerError)
-	if r.warnings.failure == "" && (outcome == request.BadRequest || endedBadly) {
-		r.warnings.failure = "a request failed: " + stored.Error
-	}
-	if r.warnings.model == "" && stored.OtherModel != "" {
-		r.warnings.model = "a reply came from another model, " + stored.OtherModel
+func (r *recorder) noteFailure(outcome request.Outcome, reason string) {
+	if outcome != request.OK && outcome != request.Cancelled && !slices.ContainsFunc(r.failures, func(f request.Failure) bool { return f.Outcome == outcome }) {
+		r.failures = append(r.failures, request.Failure{Outcome: outcome, Reason: reason})
 	}
 }
 

@@ -3,6 +3,7 @@ package rig
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -27,6 +28,9 @@ type Trial struct {
 	Prompts []Prompt
 	// Ready is how long the launch took that this trial is the first to follow.
 	Ready time.Duration
+
+	// toTheEnd keeps the load on however long the server fails.
+	toTheEnd bool
 }
 
 // Prompt is a request whose text must reach the server as it is.
@@ -42,6 +46,8 @@ func (t Trial) requests() (requests []request.Request) {
 	}
 	return requests
 }
+
+func (t Trial) load() string { return words.Load(t.Plan.Load, t.Plan.Scenario) }
 
 // Find looks for t among the trials that are complete on this machine.
 func (b *Bench) Find(t Trial) (row.Trial, bool) {
@@ -61,58 +67,87 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 	if done, ok := b.Find(t); ok {
 		return done, false, nil
 	}
-	if err := cmp.Or(t.Plan.Validate(), b.BeforeTrial(ctx)); err != nil {
-		return done, false, err
+	done, err = b.attempt(ctx, t, b.server.watch, b.checkServer)
+	if errors.Is(err, errStalled) {
+		b.Lines().Say(t.Stage, "%-11s  the server failed every request for a while, but works; measuring again", t.load())
+		t.toTheEnd = true
+		done, err = b.attempt(ctx, t, b.server.watch, b.checkServer)
 	}
-	if err := b.EnsureUp(ctx); err != nil {
-		return done, false, err
-	}
-	writer, err := b.Record.Begin(t.Stage, t.Plan.Load)
-	if err != nil {
-		return done, false, err
-	}
-	b.Doing(t.Stage + "  " + words.Load(t.Plan.Load, t.Plan.Scenario))
-	done, abandoned, err := b.run(ctx, t, writer)
-	if err == nil && abandoned {
-		err = b.drain(ctx)
+	if _, broke := errors.AsType[brokenError](err); broke && ctx.Err() == nil {
+		done, err = b.blameLoad(ctx, t, done, err)
 	}
 	return done, true, err
 }
 
+type (
+	// watcher gives a trial its context.
+	watcher func(context.Context) (context.Context, context.CancelCauseFunc)
+	// checker says why a trial that ran to its end must not count.
+	checker func(context.Context, ran) error
+)
+
+func (b *Bench) attempt(ctx context.Context, t Trial, watch watcher, check checker) (done row.Trial, err error) {
+	if err := cmp.Or(t.Plan.Validate(), b.BeforeTrial(ctx)); err != nil {
+		return done, err
+	}
+	if err := b.EnsureUp(ctx); err != nil {
+		return done, err
+	}
+	writer, err := b.Record.Begin(t.Stage, t.Plan.Load)
+	if err != nil {
+		return done, err
+	}
+	b.Doing(t.Stage + "  " + t.load())
+	done, abandoned, err := b.run(ctx, t, writer, watch, check)
+	if abandoned && (err == nil || errors.Is(err, errStalled)) {
+		err = cmp.Or(b.drain(ctx), err)
+	}
+	return done, err
+}
+
 // run offers the load and stores what came of it. It reports whether the server may still hold requests.
-func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial) (done row.Trial, abandoned bool, err error) {
+func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch watcher, check checker) (done row.Trial, abandoned bool, err error) {
 	s := &b.server
-	ctx, abort := s.watch(ctx)
+	ctx, abort := watch(ctx)
 	defer abort(nil)
-	offer := b.client().Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
-	rec := &recorder{writer: writer, trial: t, forced: offer.Target.Forced, models: b.modelNames(), secrets: b.Secrets, progress: b.Progress, abort: abort}
+	loading, stall := context.WithCancelCause(ctx)
+	defer stall(nil)
+	offer := b.offer(t)
+	rec := &recorder{writer: writer, trial: t, forced: offer.Target.Forced, models: b.modelNames(), secrets: b.Secrets, progress: b.Progress, abort: abort, stall: stall}
 	if b.Cell.Engine.Tokenize != nil {
 		rec.tokenize = s.tokenize
 	}
 
 	rec.start()
 	sampling := startSampling(ctx, t, s.deployment.Sources(s.cards), b.site().Meter(b.Cell))
-	window, err := cmp.Or[traffic.Generator](b.Generator, traffic.Local{}).Run(ctx, offer, rec.add)
+	window, err := cmp.Or[traffic.Generator](b.Generator, traffic.Local{}).Run(loading, offer, rec.add)
 	if err != nil {
 		abort(err)
 		window.Began = cmp.Or(window.Began, time.Now())
 	}
 	samples := sampling.stop(ctx, window, b.Lines())
 	rec.finish(ctx)
-	for _, warning := range []string{rec.warnings.failure, rec.warnings.model} {
-		if warning != "" {
-			b.Lines().Warn(ctx, t.Stage, warning)
-		}
+	for _, failure := range rec.failures {
+		b.Lines().Warn(ctx, t.Stage, "at "+t.load()+" a request failed as "+describe(failure))
+	}
+	if rec.otherModel != "" {
+		b.Lines().Warn(ctx, t.Stage, "a reply came from another model, "+rec.otherModel)
 	}
 
+	s.mayBeDegraded = s.mayBeDegraded || rec.serverFailed
 	status, cause := row.Complete, context.Cause(ctx)
-	if cause == nil && rec.brokenConnections {
-		cause = s.deployment.Alive(ctx)
+	if cause == nil {
+		cause = check(ctx, ran{t, rec, window.Total})
+	}
+	if cause == nil && window.Interrupted {
+		cause = context.Cause(loading)
+	}
+	if errors.Is(cause, deploy.ErrExited) {
+		cause = brokenError{cause}
 	}
 	if cause != nil {
 		status = row.Interrupted
 	}
-	s.mayBeDegraded = s.mayBeDegraded || rec.serverFailed
 	done, err = writer.Finish(row.Trial{
 		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),

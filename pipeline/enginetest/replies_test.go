@@ -88,7 +88,7 @@ func TestARefusalNamesItsRemedy(t *testing.T) {
 	r.want("select serving from cells where contains(error, 'forceLength: false')", "forced")
 	r.want("select text from caveats where kind = 'bad_request'",
 		"2 requests were refused: HTTP 400: max_tokens must be 16 or more; check the workload's output lengths, and maxOutput")
-	r.said("warning: a request failed: HTTP 400: max_tokens must be 16")
+	r.said("a request failed as bad_request: HTTP 400: max_tokens must be 16")
 }
 
 func TestAnUnknownFinishReasonFailsUntilItIsDeclared(t *testing.T) {

@@ -197,6 +197,9 @@ func (s *stream) conclude(cut *request.Failure, at time.Time) {
 			cut, at = nil, s.now
 		}
 		fail(r, s.unfinished(cut), at)
+		if r.Outcome == request.Timeout && r.Overran(s.limit) {
+			r.Error += ", and the reply had run far past its cap"
+		}
 	case s.finish == request.Aborted:
 		fail(r, request.Fail(request.ServerError, "the server ended the generation with finish reason "+r.FinishReason), r.End)
 	case s.finish == request.Cut:
