@@ -7,6 +7,7 @@ import (
 
 	"assay/internal/deploy/telemetry"
 	"assay/internal/deploy/telemetry/gpu"
+	"assay/internal/lib/charset"
 	"assay/internal/spec"
 )
 
@@ -79,7 +80,7 @@ func (s *Site) Meter(c *spec.Cell) telemetry.Meter {
 		return telemetry.Command{Args: p.Command, Dir: s.Experiment.Dir, Redact: s.Secrets.Redact}
 	default:
 		log := telemetry.Log{Path: s.Experiment.Path(p.Log), TimeColumn: p.Columns["time"], PowerColumn: p.Columns["power"],
-			TimeUnit: p.TimeUnit, Unit: p.Unit, Lag: 10 * time.Second}
+			TimeUnit: p.TimeUnit, Unit: p.Unit, Encoding: charset.Field(p.Encoding), Lag: 10 * time.Second}
 		if p.Lag != nil {
 			log.Lag = p.Lag.Duration
 		}

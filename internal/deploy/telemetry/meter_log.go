@@ -29,6 +29,7 @@ const (
 // Fields that are empty are worked out from the file.
 type Log struct {
 	Path                    string
+	Encoding                charset.Encoding
 	TimeColumn, PowerColumn string
 	// TimeUnit is that of Unix times, and Unit that of the power.
 	TimeUnit, Unit string
@@ -106,7 +107,7 @@ func (l Log) read(from, to time.Time) (*logRows, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := charset.Decode(data)
+	text, err := l.Encoding.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.Path, err)
 	}
