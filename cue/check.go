@@ -30,7 +30,7 @@ func at(path ...string) []string { return path }
 func (e *loader) check() error {
 	c := &checker{loader: e, seen: map[string]bool{}}
 	for _, axis := range spec.Axes {
-		if len(labels(e.unified.LookupPath(toPath("matrix", axis)))) == 0 {
+		if len(labels(e.unified().LookupPath(toPath("matrix", axis)))) == 0 {
 			c.refuse(at("matrix", axis), "has no entry, so the matrix has no cell")
 		}
 	}
@@ -99,7 +99,7 @@ func (c *checker) baseline() {
 }
 
 func (c *checker) quality() {
-	workloads := labels(c.unified.LookupPath(toPath("matrix", "workload")))
+	workloads := labels(c.unified().LookupPath(toPath("matrix", "workload")))
 	for _, name := range slices.Sorted(maps.Keys(c.Stages.Quality)) {
 		q, field := c.Stages.Quality[name], func(f string) []string { return at("stages", "quality", name, f) }
 		if q.RelativeFloor != nil && c.Baseline == nil {

@@ -36,7 +36,8 @@ func (e *loader) locate(path []string) string {
 }
 
 func (e *loader) position(path []string) (token.Pos, bool) {
-	for _, root := range []cue.Value{e.written, e.unified} {
+	for _, evaluate := range []func() cue.Value{e.written, e.unified} {
+		root := evaluate()
 		if !root.Exists() {
 			continue
 		}

@@ -3,31 +3,47 @@ package cue
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
 
 	"assay/internal/spec"
 )
 
-// resolve unifies what was written with the schema, and fills in e from the result.
-func (e *loader) resolve(schema cue.Value) error {
-	if err := e.checkSize(); err != nil {
-		return err
+// resolve is the evaluator's work. It unifies what was written with the schema, checks the result, and gives it as JSON.
+func (t task) resolve(a *allowance) ([]byte, error) {
+	e, err := t.open(a)
+	if err != nil {
+		return nil, err
 	}
-	e.unified = schema.LookupPath(cue.ParsePath("#Experiment")).Unify(e.written)
-	if err := e.unified.Validate(cue.Concrete(true), cue.All()); err != nil {
-		return e.explain(err)
+	cells, err := countCells(func(axis string) int { return countFields(e.written().LookupPath(toPath("matrix", axis))) })
+	if err != nil {
+		return nil, e.Errorf(at("matrix"), "%w", err)
 	}
-	var err error
-	if e.JSON, err = e.unified.MarshalJSON(); err != nil {
-		return e.explain(err)
+	a.cover(cells)
+	if err := e.unified().Validate(cue.Concrete(true), cue.All()); err != nil {
+		return nil, e.explain(err)
 	}
+	resolved, err := e.unified().MarshalJSON()
+	if err != nil {
+		return nil, e.explain(err)
+	}
+	if err := e.fill(resolved); err != nil {
+		return nil, err
+	}
+	return resolved, e.check()
+}
+
+// fill takes the experiment's fields and cells from its resolved JSON.
+func (e *loader) fill(resolved []byte) error {
+	e.JSON = resolved
 	whole := struct {
 		*spec.Experiment
 		Engines map[string]*spec.Engine `json:"engines"`
@@ -47,12 +63,6 @@ func (e *loader) resolve(schema cue.Value) error {
 		}
 	}
 	sortNaturally(e.Cells)
-	if err := e.check(); err != nil {
-		return err
-	}
-	for _, cell := range e.Cells {
-		e.inherit(&cell.Workload)
-	}
 	return nil
 }
 
@@ -69,16 +79,25 @@ func sortNaturally(cells []*spec.Cell) {
 	slices.SortFunc(cells, func(a, b *spec.Cell) int { return cmp.Or(bytes.Compare(keys[a], keys[b]), cmp.Compare(a.Name, b.Name)) })
 }
 
-// checkSize refuses a matrix that is too large before the schema expands it.
-func (e *loader) checkSize() error {
+// countCells refuses a matrix that is too large, before the schema expands it.
+func countCells(entries func(axis string) int) (int, error) {
 	cells := 1.0
 	for _, axis := range spec.Axes {
-		cells *= float64(max(1, len(labels(e.written.LookupPath(toPath("matrix", axis))))))
+		cells *= float64(max(1, entries(axis)))
 	}
 	if cells > maxCells {
-		return e.Errorf([]string{"matrix"}, "expands to %.0f cells, and the limit is %d; split the experiment", cells, maxCells)
+		return 0, fmt.Errorf("expands to %.0f cells, and the limit is %d; split the experiment", cells, maxCells)
 	}
-	return nil
+	return int(cells), nil
+}
+
+// countFields asks CUE for a struct's length, since listing its fields takes quadratic time.
+func countFields(v cue.Value) int {
+	n, err := cuecontext.New().CompileString("x: _, n: len(x)").FillPath(toPath("x"), v).LookupPath(toPath("n")).Int64()
+	if err != nil {
+		return len(labels(v))
+	}
+	return int(n)
 }
 
 func (e *loader) inherit(w *spec.Workload) {

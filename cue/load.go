@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/build"
@@ -44,11 +45,15 @@ func definitions() string {
 // loader is an experiment on its way from CUE's values to plain data.
 type loader struct {
 	*spec.Experiment
-	written, unified cue.Value
+	// Each value is evaluated when it is first asked for. Outside the evaluator, only the position in an error asks.
+	written, unified func() cue.Value
 }
 
-func newLoader(e *spec.Experiment, written cue.Value) *loader {
-	l := &loader{Experiment: e, written: written}
+func newLoader(e *spec.Experiment, write func(ctx *cue.Context, schema cue.Value) cue.Value) *loader {
+	ctx := cuecontext.New()
+	schema := sync.OnceValue(func() cue.Value { return ctx.CompileString(definitions(), cue.Filename(schemaFile)) })
+	l := &loader{Experiment: e, written: sync.OnceValue(func() cue.Value { return write(ctx, schema()) })}
+	l.unified = sync.OnceValue(func() cue.Value { return schema().LookupPath(cue.ParsePath("#Experiment")).Unify(l.written()) })
 	e.Locate = func(path []string) string { return errorPrefix(l.locate(path), path) }
 	return l
 }
@@ -56,54 +61,90 @@ func newLoader(e *spec.Experiment, written cue.Value) *loader {
 // Load reads an experiment from a CUE file, or from a folder of them.
 // Each tag is "name=value", for a field marked @tag(name).
 // An error names the file, line and column of every mistake found.
+//
+// The files are evaluated under a limit on time and memory, in a second process of the calling program,
+// which ends while its packages are initialized and never reaches main.
 func Load(path string, tags ...string) (*Experiment, error) {
-	instance, dir, err := readInstance(path, tags)
+	return task{Path: path, Tags: tags}.load()
+}
+
+// Parse reads back what [Experiment.JSON] wrote, under the same limit as [Load]. The name is for error messages.
+func Parse(name string, data []byte) (*Experiment, error) {
+	return task{Path: name, IsStored: true, Stored: data}.load()
+}
+
+func (t task) load() (*Experiment, error) {
+	resolved, err := t.evaluate()
 	if err != nil {
 		return nil, err
 	}
-	ctx := cuecontext.New()
-	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
-	e := newLoader(&spec.Experiment{Dir: dir, Files: sourceFiles(instance), Tags: tags}, ctx.BuildInstance(instance, cue.Scope(schema)))
-	if err := e.resolve(schema); err != nil {
+	e, err := t.open(&allowance{})
+	if err != nil {
 		return nil, err
+	}
+	if err := e.fill(resolved); err != nil {
+		return nil, err
+	}
+	for _, cell := range e.Cells {
+		e.inherit(&cell.Workload)
+	}
+	if t.IsStored {
+		e.Files = nil
 	}
 	return (*Experiment)(spec.Hide(e.Experiment)), nil
 }
 
-// Parse reads back what [Experiment.JSON] wrote. The name is for error messages.
-func Parse(name string, data []byte) (*Experiment, error) {
-	ctx := cuecontext.New()
-	schema := ctx.CompileString(definitions(), cue.Filename(schemaFile))
+// open parses the experiment, and evaluates nothing.
+func (t task) open(a *allowance) (*loader, error) {
+	if t.IsStored {
+		return openStored(t.Path, t.Stored, a)
+	}
+	instance, dir, err := readInstance(t.Path, t.Tags)
+	if err != nil {
+		return nil, err
+	}
+	return newLoader(&spec.Experiment{Dir: dir, Files: sourceFiles(instance), Tags: t.Tags}, func(ctx *cue.Context, schema cue.Value) cue.Value {
+		return ctx.BuildInstance(instance, cue.Scope(schema))
+	}), nil
+}
 
-	// A stored engine that conflicts with this version's library gives way to it.
+// storedCellBytes is less than any cell takes in a stored experiment.
+const storedCellBytes = 250
+
+func openStored(name string, data []byte, a *allowance) (*loader, error) {
 	var fields map[string]any
 	if err := decode(data, &fields); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	engines, _ := fields["engines"].(map[string]any)
+	matrix, _ := fields["matrix"].(map[string]any)
+	if _, err := countCells(func(axis string) int {
+		entries, _ := matrix[axis].(map[string]any)
+		return len(entries)
+	}); err != nil {
+		return nil, fmt.Errorf("%s: matrix: %w", name, err)
+	}
+	// Here the cells are already written out.
+	a.cover(min(len(data)/storedCellBytes, 2*maxCells))
+	return newLoader(&spec.Experiment{Files: []string{name}}, func(ctx *cue.Context, schema cue.Value) cue.Value {
+		engines, _ := fields["engines"].(map[string]any)
+		dropConflictingEngines(ctx, schema, engines)
+		data, _ := json.MarshalIndent(fields, "", " ") // it was JSON before
+		return ctx.CompileBytes(data, cue.Filename(name))
+	}), nil
+}
+
+// dropConflictingEngines has a stored engine that conflicts with this version's library give way to it.
+func dropConflictingEngines(ctx *cue.Context, schema cue.Value, engines map[string]any) {
 	library := schema.LookupPath(cue.ParsePath("#Library"))
 	for _, name := range labels(library) {
 		stored, _ := json.Marshal(engines[name])
 		engine := schema.LookupPath(cue.ParsePath("#Engine")).Unify(ctx.CompileBytes(stored))
 		// As JSON the library's entry is open, so that what an experiment added to it is no conflict.
 		current, err := library.LookupPath(toPath(name)).MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		if engine.Unify(ctx.CompileBytes(current)).Validate() != nil {
+		if err != nil || engine.Unify(ctx.CompileBytes(current)).Validate() != nil {
 			delete(engines, name)
 		}
 	}
-	data, err := json.MarshalIndent(fields, "", " ")
-	if err != nil {
-		return nil, err
-	}
-	e := newLoader(&spec.Experiment{Files: []string{name}}, ctx.CompileBytes(data, cue.Filename(name)))
-	if err := e.resolve(schema); err != nil {
-		return nil, err
-	}
-	e.Files = nil
-	return (*Experiment)(spec.Hide(e.Experiment)), nil
 }
 
 func readInstance(path string, tags []string) (*build.Instance, string, error) {
@@ -126,7 +167,8 @@ func readInstance(path string, tags []string) (*build.Instance, string, error) {
 	}
 	instance := load.Instances(files, &load.Config{Dir: dir, Tags: tags, Overlay: utf8Overlay(dir, files)})[0]
 	if instance.Err != nil {
-		return nil, "", newLoader(&spec.Experiment{Files: []string{abs}}, cue.Value{}).explain(instance.Err)
+		none := func() cue.Value { return cue.Value{} }
+		return nil, "", (&loader{&spec.Experiment{Files: []string{abs}}, none, none}).explain(instance.Err)
 	}
 	return instance, dir, nil
 }

@@ -23,19 +23,25 @@ func (e *loader) reword(m *mistake) string {
 	if strings.Contains(all, "field is required but not present") {
 		return "this field is required" + withExample(m.path)
 	}
-	if text := e.wrongKind(m); text != "" && !badDuration.MatchString(all) && m.path[len(m.path)-1] != "power" {
+	if strings.Contains(all, "time.Duration") && len(m.path) > 0 {
+		const advice = `; write one such as "500ms", "2s" or "1h30m"`
+		if kind := e.written().LookupPath(toPath(m.path...)).Kind(); kind == cue.StructKind || kind == cue.ListKind {
+			return "is " + kindNames[kind.String()] + ", but must be one fixed duration" + advice
+		}
+		if match := badDuration.FindStringSubmatch(all); match != nil {
+			return withoutSecrets(m.path, strings.Join(match[1:], "")) + " is not a duration" + advice
+		}
+	}
+	if text := e.wrongKind(m); text != "" && m.path[len(m.path)-1] != "power" {
 		return text
 	}
-	return withoutSecrets(m.path, e.rewordQuoting(m, all))
+	return e.rewordQuoting(m, all)
 }
 
-// rewordQuoting may repeat what the user wrote.
+// rewordQuoting may repeat what the user wrote. Only that is cleared of secrets, and never the advice around it.
 func (e *loader) rewordQuoting(m *mistake, all string) string {
-	if match := badDuration.FindStringSubmatch(all); match != nil {
-		return strings.Join(match[1:], "") + ` is not a duration; write one such as "500ms", "2s" or "1h30m"`
-	}
 	if match := movingRef.FindStringSubmatch(all); match != nil {
-		return match[1] + " moves, so the result could not be reproduced; pin the revision to a commit or a tag"
+		return withoutSecrets(m.path, match[1]) + " moves, so the result could not be reproduced; pin the revision to a commit or a tag"
 	}
 	if len(m.path) > 0 && m.path[len(m.path)-1] == "power" && strings.Contains(all, "mismatched types") {
 		return "must name a meter, with command or log; a TDP or supply rating is a limit, not what the system drew"
@@ -56,19 +62,19 @@ func (e *loader) rewordQuoting(m *mistake, all string) string {
 	if given, choices := notAChoice(m.causes); given != "" {
 		// CUE leaves some branches of a generated disjunction out of its errors.
 		if m.path[len(m.path)-1] == "engine" {
-			choices = labels(e.unified.LookupPath(toPath("engines")))
+			choices = labels(e.unified().LookupPath(toPath("engines")))
 		} else if m.path[0] == "baseline" {
-			choices = labels(e.written.LookupPath(toPath("matrix", m.path[len(m.path)-1])))
+			choices = labels(e.written().LookupPath(toPath("matrix", m.path[len(m.path)-1])))
 		}
 		slices.Sort(choices)
-		return given + " is not one of " + strings.Join(choices, ", ")
+		return withoutSecrets(m.path, given) + " is not one of " + strings.Join(choices, ", ")
 	}
 	// A value that breaks a bound also differs from the field's default, which is no news.
 	bounds := slices.DeleteFunc(slices.Clone(m.causes), func(c string) bool { return !strings.HasPrefix(c, "invalid value") })
 	if len(bounds) > 0 {
-		return plainBound(strings.Join(bounds, "; "))
+		return withoutSecrets(m.path, plainBound(strings.Join(bounds, "; ")))
 	}
-	return all
+	return withoutSecrets(m.path, all)
 }
 
 // notAChoice recognises one string held against each of several, and lists those.
@@ -96,7 +102,7 @@ func (e *loader) unknownField(path []string) string {
 	if len(path) == 2 && path[0] == "cells" {
 		return "no such cell; a cell's name is model/precision/serving/hardware/workload"
 	}
-	if len(path) == 0 || !e.unified.Exists() {
+	if len(path) == 0 || !e.unified().Exists() {
 		return "unknown field"
 	}
 	// The user's side is in error, so the schema alone is asked what belongs here.
@@ -185,11 +191,11 @@ func withExample(path []string) string {
 
 // wrongKind names the kinds that a field takes, where CUE would print its whole definition. It quotes no value.
 func (e *loader) wrongKind(m *mistake) string {
-	if len(m.path) == 0 || !e.written.Exists() {
+	if len(m.path) == 0 || !e.written().Exists() {
 		return ""
 	}
 	// A field that the user's own lines disagree about is best told in CUE's words, with both positions.
-	value := e.written.LookupPath(toPath(m.path...))
+	value := e.written().LookupPath(toPath(m.path...))
 	given := value.Kind().String()
 	if kindNames[given] == "" {
 		return ""
