@@ -7,13 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
+	"assay/internal/lib/interrupt"
 )
 
 // Run is one execution of an experiment, open for reading.
@@ -57,7 +57,7 @@ func (s *Store) newRun(info Info, files storage.Backend) *Run {
 func (r *Run) Close() {
 	r.close()
 	if r.unpacked != "" {
-		_ = os.RemoveAll(r.unpacked)
+		interrupt.RemoveAll(r.unpacked)
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
 	"assay/internal/lib/durable"
+	"assay/internal/lib/interrupt"
 	"assay/internal/lib/version"
 	"assay/internal/record"
 	"assay/internal/row"
@@ -33,6 +34,8 @@ type writer struct {
 	// A batch job's writer has a lease, and any other has the run's lock.
 	lease  record.Lease
 	unlock func()
+	// release ends the hold that makes an interrupt wait for the writer's servers and jobs to be stopped.
+	release func()
 }
 
 func (w *writer) Method() int { return w.Info.Method }
@@ -78,10 +81,16 @@ func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byt
 		return nil, err
 	}
 	w.home = s.location()
+	// Until the hold is taken, an interrupt ends the program, and must leave no run that measured nothing.
+	for _, path := range []string{s.files.Location(folder), s.files.Location(layout.Lock(info.RunID))} {
+		interrupt.Temporary(path)
+		defer interrupt.Forget(path)
+	}
 	if err := s.files.CreateFolder(folder, func(files storage.Backend) error { return w.begin(files, d, originals, parent) }); err != nil {
 		w.Discard()
 		return nil, err
 	}
+	w.release = interrupt.Hold()
 	return w, nil
 }
 
@@ -164,6 +173,7 @@ func (s *Store) reopen(run *Run, claim *record.Claim) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.release = interrupt.Hold()
 	switch {
 	case run.Sealed():
 		err = fmt.Errorf("run %s has just finished", run.Info.RunID)
@@ -286,6 +296,9 @@ func (w *writer) Close() {
 		w.unlock = nil
 	}
 	w.Run.Close()
+	if w.release != nil {
+		w.release()
+	}
 }
 
 func (w *writer) Discard() {

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"assay/internal/lib/interrupt"
 	"assay/pipeline"
 )
 
@@ -14,6 +15,8 @@ func jobCommand() *cobra.Command {
 		Hidden: true,
 		Args:   arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// A job must tell its run why it ended.
+			defer interrupt.Hold()()
 			if err := pipeline.RunJob(cmd.Context(), args[0], cmd.ErrOrStderr()); err != nil {
 				return exit{exitFailed, err}
 			}

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/term"
+
+	"assay/internal/lib/interrupt"
 )
 
 const maxKeyBytes = 1 << 20
@@ -93,6 +95,7 @@ func (k *keyring) askPassphrase(path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s needs its passphrase, and there is no terminal to ask on; ssh-add it first", path)
 	}
+	defer interrupt.Hold()()
 	fmt.Fprintf(k.cmd.ErrOrStderr(), "Passphrase for %s: ", path)
 	defer fmt.Fprintln(k.cmd.ErrOrStderr())
 	var passphrase []byte

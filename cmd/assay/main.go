@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	// An experiment may name a time zone on a machine that has no table of them.
 	_ "time/tzdata"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/internal/batch"
+	"assay/internal/lib/interrupt"
 	"assay/internal/lib/words"
 )
 
@@ -27,21 +29,37 @@ const (
 	exitInterrupted = 130
 )
 
+// windDown lets the programs that a command has started be killed with its context.
+const windDown = 100 * time.Millisecond
+
 func main() {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
+	signals, ended := make(chan os.Signal, 1), make(chan int, 1)
 	signal.Notify(signals, interrupts()...)
-	go func() {
-		first := <-signals
+	go func() { ended <- run(ctx, os.Args[1:], os.Stdout, os.Stderr) }()
+	select {
+	case status := <-ended:
+		os.Exit(status)
+	case first := <-signals:
 		// A second Ctrl-C ends us at once; the servers' watchdogs then stop them.
 		signal.Stop(signals)
+		var giveUp <-chan time.Time
+		if interrupt.Seize() {
+			giveUp = time.After(windDown)
+		}
 		if first == os.Interrupt {
 			cancel(nil)
 		}
 		// A logout or a shutdown of this machine is no reason to end jobs on others.
 		cancel(batch.ErrDetach)
-	}()
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+		select {
+		case status := <-ended:
+			os.Exit(status)
+		case <-giveUp:
+			fmt.Fprintln(os.Stderr, "assay: interrupted")
+			interrupt.Exit(exitInterrupted)
+		}
+	}
 }
 
 func interrupts() []os.Signal {

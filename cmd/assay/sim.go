@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"assay/internal/lib/interrupt"
 	"assay/internal/lib/version"
 	"assay/internal/sim"
 )
@@ -21,6 +22,7 @@ An experiment launches it with engine: "sim", and passes it these flags.`,
 			if err := config.Validate(); err != nil {
 				return err
 			}
+			defer interrupt.Hold()()
 			if err := sim.Serve(cmd.Context(), config, cmd.OutOrStdout()); err != nil {
 				return exit{exitFailed, err}
 			}

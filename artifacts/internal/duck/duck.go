@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	_ "github.com/duckdb/duckdb-go/v2" // registers the driver
+
+	"assay/internal/lib/interrupt"
 )
 
 // DB is one connection, so that temporary macros and variables last until Close.
@@ -22,7 +24,7 @@ type DB struct {
 
 // Open starts an empty database.
 func Open(ctx context.Context) (*DB, error) {
-	scratch, err := os.MkdirTemp("", "assay-")
+	scratch, err := interrupt.MkdirTemp("assay-")
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +51,7 @@ func (db *DB) Close() {
 	if db.pool != nil {
 		_ = db.pool.Close()
 	}
-	_ = os.RemoveAll(db.Scratch)
+	interrupt.RemoveAll(db.Scratch)
 }
 
 // Exec runs statements that return nothing.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"assay/internal/lib/durable"
+	"assay/internal/lib/interrupt"
 )
 
 // minFreeBytes is room for a run's first trials and for sealing it.
@@ -78,6 +79,8 @@ func (f Folder) Create(key string, mode fs.FileMode) (File, error) {
 func (f Folder) CreateFolder(key string, fill func(Backend) error) error {
 	dir := f.Location(key)
 	hidden := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir))
+	interrupt.Temporary(hidden)
+	defer interrupt.Forget(hidden)
 	err := fill(Folder(hidden))
 	if err == nil {
 		err = durable.Rename(hidden, dir)

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"assay/internal/lib/interrupt"
 )
 
 // BeforeStep is called before each step that changes the disk. A test makes it
@@ -71,7 +73,7 @@ func Create(path string, mode fs.FileMode) (*File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, Wrap(path, err)
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".*"+tempSuffix)
+	temp, err := interrupt.CreateTemp(filepath.Dir(path), ".*"+tempSuffix)
 	if err != nil {
 		return nil, Wrap(path, err)
 	}
@@ -84,6 +86,7 @@ func (f *File) Commit() error {
 		_ = f.Abandon()
 		return Wrap(f.path, err)
 	}
+	defer interrupt.Forget(f.temp.Name())
 	return Rename(f.temp.Name(), f.path)
 }
 
@@ -92,7 +95,7 @@ func (f *File) Commit() error {
 func (f *File) Abandon() error {
 	failure := f.Flush()
 	_ = f.temp.Close()
-	_ = os.Remove(f.temp.Name())
+	interrupt.RemoveAll(f.temp.Name())
 	return Wrap(f.path, failure)
 }
 
