@@ -1,4 +1,5 @@
 -- needs: cells(cell, position)
+-- needs: left_out_caveats(rank, cell, kind, qualifies, text)
 -- needs: output_caveats(rank, cell, kind, qualifies, text)
 -- needs: reply_caveats(rank, cell, kind, qualifies, text)
 -- needs: run_caveats(rank, cell, kind, qualifies, text)
@@ -7,6 +8,6 @@
 -- A row is something that a reader must know beside a figure. A null cell means the whole run.
 create table caveats as
 select this.*, cell, kind, text, qualifies
-from (from run_caveats union all from timing_caveats union all from output_caveats union all from reply_caveats)
+from (from run_caveats union all from left_out_caveats union all from timing_caveats union all from output_caveats union all from reply_caveats)
     left join cells using (cell), this
 order by rank, kind, position nulls first, text;

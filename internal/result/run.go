@@ -36,7 +36,8 @@ type Header struct {
 type Workload struct {
 	Name string
 	// Cells are in the decision's order: the chosen one, then the eligible ones, cheapest first.
-	Cells []*Cell
+	Cells   []*Cell
+	LeftOut LeftOut
 	// Everyday is the point at which cells are set side by side.
 	Everyday StageLoad
 	Shape    Shape
@@ -93,6 +94,9 @@ func ReadDecision(ctx context.Context, q row.Query) (*Run, error) {
 		w.Cells, r.cells[d.Name] = append(w.Cells, c), c
 	}
 	if r.tables, err = readTableNames(ctx, q); err != nil {
+		return nil, err
+	}
+	if err := r.readLeftOut(ctx, q); err != nil {
 		return nil, err
 	}
 	return r, r.fill(ctx, q, perCell("from headlines", func(c *Cell) *[]Headline { return &c.Headline }).ifStored("headlines"))

@@ -8,6 +8,7 @@ import (
 type Declaration struct {
 	Experiment   Experiment
 	Cells        []Cell
+	Matrix       []MatrixCell
 	Evals        []Eval
 	Mixes        []Mix
 	Workloads    []Workload
@@ -84,6 +85,24 @@ type Cell struct {
 	OverheadPerYear       *float64 `col:"overhead_per_year"`
 	PerMillionCachedInput *float64 `col:"per_million_cached_input"`
 }
+
+// MatrixCell is one cell of the whole matrix, whether or not the run has it.
+type MatrixCell struct {
+	Cell      string `col:"cell"`
+	Model     string `col:"model"`
+	Precision string `col:"precision"`
+	Serving   string `col:"serving"`
+	Hardware  string `col:"hardware"`
+	Workload  string `col:"workload"`
+	Baseline  bool   `col:"baseline"`
+	LeftOut   string `col:"left_out,omitzero"`
+}
+
+// Why a cell is left out: by --cells, or by the experiment's `skip`.
+const (
+	NotPicked  = "cells"
+	MarkedSkip = "skip"
+)
 
 // Eval is one quality set as it applies to one workload.
 type Eval struct {

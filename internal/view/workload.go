@@ -28,7 +28,7 @@ const crowdedStyles = 6
 
 func newWorkload(r *result.Workload, caveats []result.Caveat) *workload {
 	w := &workload{Workload: r, terms: terms{r.Cells[0].Terms}, styles: map[string]Style{}}
-	w.names = words.ShortNames(each(r.Cells, func(c *result.Cell) string { return c.Name }))
+	w.names = namesInMatrix(r, each(r.Cells, func(c *result.Cell) string { return c.Name }))
 	w.caveats = w.names.own(caveats)
 	for _, c := range r.Cells {
 		w.currency = cmp.Or(w.currency, c.Currency)

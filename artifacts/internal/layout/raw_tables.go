@@ -11,6 +11,7 @@ import (
 var RawTables = []RawTable{
 	declared("experiment", func(d *row.Declaration) []row.Experiment { return []row.Experiment{d.Experiment} }),
 	declared("declared_cells", func(d *row.Declaration) []row.Cell { return d.Cells }),
+	declared("matrix", func(d *row.Declaration) []row.MatrixCell { return d.Matrix }),
 	declared("declared_evals", func(d *row.Declaration) []row.Eval { return d.Evals }),
 	declared("mixes", func(d *row.Declaration) []row.Mix { return d.Mixes }),
 	declared("workloads", func(d *row.Declaration) []row.Workload { return d.Workloads }),

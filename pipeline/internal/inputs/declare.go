@@ -14,7 +14,7 @@ import (
 // Declare flattens the experiment into the rows that the SQL reads.
 func (in *Inputs) Declare() *row.Declaration {
 	e := in.e
-	d := &row.Declaration{Cells: in.DeclareCells(), Mixes: in.mixes, Experiment: row.Experiment{
+	d := &row.Declaration{Cells: in.DeclareCells(), Matrix: in.declareMatrix(), Mixes: in.mixes, Experiment: row.Experiment{
 		Experiment: e.Name, Seed: e.Seed, Margin: e.Margin, Repeats: int64(e.Stages.Noise.Repeats), Search: e.Stages.Sweep.Search,
 		Utilization: e.Stages.Cost.Utilization, DemandPerHour: e.Stages.Cost.DemandPerHour,
 		RequiredContextLength: e.Require.ContextLength, RequiredMemoryHeadroom: e.Require.MemoryHeadroom, Edges: e.Stages.Composite.Edges,
