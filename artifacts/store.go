@@ -15,8 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
 	"assay/internal/lib/durable"
@@ -86,78 +84,6 @@ func (s *Store) runFolders() (folders []string, problems error) {
 		}
 	}
 	return folders, problems
-}
-
-const latest = "latest"
-
-// isPath reports whether a run is named by a folder or an archive on this machine.
-func isPath(ref string) bool {
-	_, err := os.Stat(ref)
-	return err == nil && ref != latest
-}
-
-// Open finds a run by its id, a unique start or end of its id, a commit, "latest",
-// its folder, or an exported archive. The caller closes it.
-func (s *Store) Open(ref string) (*Run, error) {
-	if isPath(ref) {
-		return s.openPath(ref)
-	}
-	if strings.ContainsAny(ref, "./") {
-		return nil, fmt.Errorf("%s: no such run folder or archive", ref)
-	}
-	// An entry that cannot be read may be this run's retraction.
-	if _, err := readChanges(s.files); err != nil {
-		return nil, err
-	}
-	if ref == "" {
-		return nil, errors.New("the run's name is empty")
-	}
-	runs, problems := s.Runs()
-	if len(runs) == 0 {
-		return nil, errors.Join(fmt.Errorf("%s has no runs; `assay run` makes one, and --store names another store", s.location()), problems)
-	}
-	if ref == latest {
-		// Falling back on an older run would pass its figures off as the newest.
-		if err := s.unreadableAfter(runs[0]); err != nil {
-			return nil, err
-		}
-		return runs[0], nil
-	}
-	// Each matching id is a candidate, and so is the newest run of each matching commit.
-	candidates := map[string]*Run{}
-	for _, run := range slices.Backward(runs) {
-		if id := run.Info.RunID; strings.HasPrefix(id, ref) || len(ref) >= 4 && strings.HasSuffix(id, ref) {
-			candidates["run "+id] = run
-		} else if strings.HasPrefix(run.Info.Commit, ref) {
-			candidates["commit "+run.Info.Commit] = run
-		}
-	}
-	var names []string
-	for name, run := range candidates {
-		if len(candidates) == 1 {
-			return run, nil
-		}
-		names = append(names, name)
-	}
-	if names == nil {
-		return nil, errors.Join(fmt.Errorf("no run or commit in %s matches %q; `assay runs` lists them", s.location(), ref), problems)
-	}
-	slices.Sort(names)
-	return nil, fmt.Errorf("%q is ambiguous; give more of one of these:\n  %s", ref, strings.Join(names[:min(len(names), 8)], "\n  "))
-}
-
-// unreadableAfter says what is wrong with a run that began after the given one but cannot be read. Ids sort by time.
-func (s *Store) unreadableAfter(run *Run) error {
-	folders, _ := s.runFolders()
-	for _, folder := range folders {
-		name := layout.RunID(folder)
-		if id, err := uuid.Parse(name); err == nil && id.Version() == 7 && name > run.Info.RunID {
-			if _, err := readInfo(s.files.Sub(folder)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (s *Store) openPath(path string) (*Run, error) {

@@ -67,7 +67,11 @@ func extend(r *runner, store *artifacts.Store, sealed *artifacts.Run) (*writer, 
 func runToResume(store *artifacts.Store, experiment, ref string) (*artifacts.Run, error) {
 	runs, unreadable := store.Runs()
 	var id string
-	if ref != "" {
+	if ofCommit := store.OfCommit(ref); ofCommit != nil {
+		if id = idToResume(experiment, ofCommit, runs); id == "" {
+			return nil, fmt.Errorf("--resume: %s has no run of %q; `assay runs` lists them", ref, experiment)
+		}
+	} else if ref != "" {
 		named, err := store.Open(ref)
 		if err != nil {
 			return nil, fmt.Errorf("--resume: %w", err)
@@ -85,6 +89,21 @@ func runToResume(store *artifacts.Store, experiment, ref string) (*artifacts.Run
 		return nil, fmt.Errorf("--resume: run %s was retracted; leave the flag out to start a new one", runs[i].Info.RunID)
 	}
 	return runs[i], nil
+}
+
+// idToResume picks among a commit's runs of the experiment: the one that stands for it, unless a newer one is unfinished.
+func idToResume(experiment string, ofCommit, newestFirst []*artifacts.Run) string {
+	i := slices.IndexFunc(ofCommit, func(run *artifacts.Run) bool { return run.Info.Experiment == experiment })
+	if i < 0 {
+		return ""
+	}
+	standing := ofCommit[i].Info
+	for _, run := range newestFirst {
+		if run.Info.RunID == standing.RunID || run.Info.Commit == standing.Commit && run.Info.Experiment == experiment && !run.Sealed() && len(run.Retractions) == 0 {
+			return run.Info.RunID
+		}
+	}
+	return ""
 }
 
 // takeOver prepares the runner, with the run's stages and cells where the options name none.

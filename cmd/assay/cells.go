@@ -19,7 +19,7 @@ func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (art
 		ref, name, explicit = arg[:i], arg[i+1:], true
 	}
 	var cells []string
-	run, openErr := store.Open(ref)
+	run, openErr := openWithCell(ctx, store, ref, name)
 	if openErr == nil {
 		var err error
 		if cells, err = result.ReadCellNames(ctx, queryOf(run)); err != nil {
@@ -39,6 +39,9 @@ func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (art
 	if err == nil {
 		return artifacts.Side{Run: whole}, nil
 	}
+	if explicit && openErr == nil {
+		err = fmt.Errorf("%s is no run's name", arg)
+	}
 	if cells == nil {
 		if explicit {
 			err = cmp.Or(openErr, err)
@@ -46,6 +49,19 @@ func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (art
 		return artifacts.Side{}, err
 	}
 	return artifacts.Side{}, fmt.Errorf("%w\nnor is %q one of these cells:%s", err, name, listSome(cells))
+}
+
+// openWithCell opens a run. Of a commit with several experiments, it takes the first that has the cell.
+func openWithCell(ctx context.Context, store *artifacts.Store, ref, name string) (*artifacts.Run, error) {
+	if runs := store.OfCommit(ref); len(runs) > 1 {
+		for _, run := range runs {
+			if cells, _ := result.ReadCellNames(ctx, queryOf(run)); len(cellsNamed(cells, name)) > 0 {
+				return run, nil
+			}
+			run.Close()
+		}
+	}
+	return store.Open(ref)
 }
 
 // cellsNamed finds the cells that have the name's parts among theirs, in order.

@@ -23,7 +23,7 @@ CELL of the run that --run names, or RUN:CELL. A cell is named by enough of its 
 from the others. Two runs are compared cell by cell. Things that differ in load, scenario, workload
 or SLO are refused.
 ` + runHelp,
-		Example: "  assay compare bf16/batch16 fp8/batch16\n  assay compare 3f2a9c1 latest --gate\n  assay compare published.tar.gz latest -o comparison.html",
+		Example: "  assay compare bf16/batch16 fp8/batch16\n  assay compare HEAD~1 HEAD --gate\n  assay compare published.tar.gz latest -o comparison.html",
 		Args:    arguments(2, 2),
 	}
 	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd)
@@ -48,6 +48,11 @@ or SLO are refused.
 				return err
 			}
 			defer sides[i].Run.Close()
+		}
+		if sides[0].Cell == "" && sides[1].Cell == "" {
+			pairExperiments(cmd, store, args, &sides)
+			defer sides[0].Run.Close()
+			defer sides[1].Run.Close()
 		}
 		if (sides[0].Cell == "") != (sides[1].Cell == "") {
 			return errors.New("one side is a run and the other a cell; name a cell of each, as in RUN:CELL")

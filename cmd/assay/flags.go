@@ -14,7 +14,7 @@ import (
 	"assay/pipeline"
 )
 
-const runHelp = "RUN is an id, a unique start or end of one, a commit, \"latest\", a run's folder or an archive."
+const runHelp = "RUN is an id, a unique start or end of one, \"latest\", a run's folder, an archive, or a commit:\nits hash, a branch, a tag or a name like HEAD~1."
 
 // format is the value of --format.
 type format struct {
@@ -51,10 +51,13 @@ func formatFlag(cmd *cobra.Command, more ...string) *format {
 }
 
 // storeFlag is the value of --store.
-type storeFlag struct{ dir string }
+type storeFlag struct {
+	dir string
+	cmd *cobra.Command
+}
 
 func addStoreFlag(cmd *cobra.Command) *storeFlag {
-	s := &storeFlag{}
+	s := &storeFlag{cmd: cmd}
 	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: artifacts/runs here, or in this repository)")
 	completeFlag(cmd, "store", anyFolder)
 	if strings.Contains(cmd.Use, "RUN") {
@@ -76,11 +79,13 @@ func (s *storeFlag) withRun(args []string, use func(*artifacts.Store, *artifacts
 	if err != nil {
 		return err
 	}
-	run, err := store.Open(append(args, "latest")[0])
+	ref := append(args, "latest")[0]
+	run, err := store.Open(ref)
 	if err != nil {
 		return err
 	}
 	defer run.Close()
+	noteChoice(s.cmd, ref, store.OfCommit(ref))
 	return use(store, run)
 }
 

@@ -12,6 +12,8 @@ type History struct {
 	Cell string
 	// Runs are oldest first, and there is at least one.
 	Runs []PastRun
+	// PassedOver has the ids of those that do not stand for their commits, which is never all.
+	PassedOver map[string]bool
 	// Caveats are those on the cell's cost. Each names its run where others name a cell.
 	Caveats []Caveat
 }
@@ -53,5 +55,5 @@ func ReadHistory(ctx context.Context, q row.Query, cell string) (History, error)
 	caveats, err := read[Caveat](ctx, q, `
 		select run_id as cell, kind, text, qualifies from caveats c
 		where qualifies in ('all', 'cost', 'capacity') and kind != 'overlap' and (c.cell is null or c.cell = `+sqlText(cell)+`)`)
-	return History{cell, runs, caveats}, err
+	return History{Cell: cell, Runs: runs, Caveats: caveats}, err
 }

@@ -10,8 +10,9 @@ import (
 
 // OfHistory is the page of one cell's cost in many runs.
 func OfHistory(h result.History) Page {
-	latest, runs := h.Runs[len(h.Runs)-1], shortNames{}
-	alike := where(h.Runs, func(r result.PastRun) bool { return r.Terms == latest.Terms })
+	standing := where(h.Runs, func(r result.PastRun) bool { return !h.PassedOver[r.ID] })
+	latest, runs := standing[len(standing)-1], shortNames{}
+	alike := where(standing, func(r result.PastRun) bool { return r.Terms == latest.Terms })
 	t := &Table{Kind: "history"}
 	for _, r := range slices.Backward(h.Runs) {
 		runs[r.ID] = ShortID(r.ID)
@@ -25,14 +26,15 @@ func OfHistory(h result.History) Page {
 			number("Capacity", Setting, r.CapacityLoad),
 			text("SLO", r.SLO),
 			text("Note", joined("; ", when(r.Terms != latest.Terms, "not comparable with the latest"), when(r.Derived, "derived"),
-				when(r.Method != latest.Method, fmt.Sprintf("method %d", r.Method)), r.Reason)))
+				when(h.PassedOver[r.ID], "does not stand for its commit"), when(r.Method != latest.Method, fmt.Sprintf("method %d", r.Method)), r.Reason)))
 	}
 	caveats := runs.own(h.Caveats)
 	b := abridged(t)
 	b.Lead = when(latest.Simulated, simulatedPrefix) + trend(alike)
 	b.Charts = nonEmpty(costOverTime(alike))
 	b.Text = joined(" ", "A + marks uncommitted inputs. Retracted and unfinished runs are left out.",
-		when(len(alike) < len(h.Runs), "A run with another workload, scenario, SLO, currency or utilization is not plotted, nor one whose method means another cost."),
+		when(len(standing) < len(h.Runs), "Only runs that stand for their commits are plotted, and no uncommitted what-if does."),
+		when(len(alike) < len(standing), "A run with another workload, scenario, SLO, currency or utilization is not plotted, nor one whose method means another cost."),
 		when(slices.ContainsFunc(alike, func(r result.PastRun) bool { return r.Method != latest.Method }),
 			"The ranges of method 1 leave out what differs between launches."))
 	b.Caveats = gather(caveats, runs, func(id string) bool { return id == latest.ID })
