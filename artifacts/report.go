@@ -99,6 +99,7 @@ func (u *Union) History(ctx context.Context, cell string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	history.PassedOver = passedOver(history.Runs, u.members)
 	return &Report{new(view.OfHistory(history))}, nil
 }
 

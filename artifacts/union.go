@@ -11,8 +11,11 @@ import (
 )
 
 // Union is the tables of every sealed run in a store that is not retracted. It holds each measurement once:
-// a derived run adds its tables, but not the raw rows that it inherits.
-type Union struct{ database }
+// a derived run adds its tables, but not the raw rows that it inherits, nor what they cost in spend.
+type Union struct {
+	database
+	members []member
+}
 
 // All opens the union of the store's runs. The caller closes it.
 func (s *Store) All() (*Union, error) {
@@ -48,7 +51,7 @@ func (s *Store) All() (*Union, error) {
 	}
 	// A query reads each footer three times, and sealed files do not change.
 	attach := func(ctx context.Context, db *duck.DB) error { return db.Exec(ctx, "set parquet_metadata_cache = true") }
-	return &Union{database{attach: attach, unopened: views}}, nil
+	return &Union{database{attach: attach, unopened: views}, members}, nil
 }
 
 // member is a run of the union, with the folders that its raw rows are taken from.
@@ -92,6 +95,7 @@ func unionViews(members []member) (duck.Views, error) {
 			}
 		}
 	}
+	views["spend"] = func(ctx context.Context, db *duck.DB) ([]string, error) { return spentOnce(ctx, db, members) }
 	for _, table := range layout.RawTables {
 		views[table.Name] = func(ctx context.Context, db *duck.DB) ([]string, error) {
 			paths, err := pathsIn(ctx, members, func(m member) ([]string, error) { return m.filesOf(table) })
