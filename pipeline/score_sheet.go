@@ -57,11 +57,15 @@ type scoreSheet struct {
 }
 
 func readScoreSheet(ctx context.Context, run *artifacts.Run, path string) (*scoreSheet, error) {
-	given, err := quality.ReadScores(path)
+	outputs, err := result.ReadOutputsToScore(ctx, queryOf(run))
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := result.ReadOutputsToScore(ctx, queryOf(run))
+	ids := map[string]bool{}
+	for _, o := range outputs {
+		ids[o.ID] = true
+	}
+	given, err := quality.ReadScores(path, func(id string) bool { return ids[id] })
 	if err != nil {
 		return nil, err
 	}

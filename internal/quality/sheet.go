@@ -3,6 +3,7 @@ package quality
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -43,8 +44,9 @@ const (
 	scoreColumn
 )
 
-// ReadScores returns a sheet's scores by id. Rows with no score are left out.
-func ReadScores(path string) (map[string]float64, error) {
+// ReadScores returns a sheet's scores by id. Rows with no score are left out. isID knows the ids that were handed out.
+// Only ids and scores are read, and those are ASCII, so the sheet may be saved in any encoding.
+func ReadScores(path string, isID func(string) bool) (map[string]float64, error) {
 	r, err := tabular.Open(path, charset.Encoding{},
 		tabular.Column{What: "id", Usual: []string{"id"}},
 		tabular.Column{What: "score", Usual: []string{"score"}})
@@ -54,6 +56,11 @@ func ReadScores(path string) (map[string]float64, error) {
 	defer r.Close()
 	scores := map[string]float64{}
 	for r.Next() {
+		for _, row := range r.Swallowed() {
+			if slices.ContainsFunc(row, isID) {
+				return nil, r.Errorf(idColumn, `starts a row in which a quote (") swallows the next rows; close it, or remove it`)
+			}
+		}
 		score, given, err := readScore(r)
 		if err != nil {
 			return nil, err

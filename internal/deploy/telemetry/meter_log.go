@@ -180,10 +180,19 @@ func (l Log) parse(text []byte, from, to time.Time) (*logRows, error) {
 	}
 	zone = cmp.Or(zone, time.Local)
 	var previous time.Time
+	// swallowing is about the row before, if it holds the lines up to this one.
+	var swallowing error
 	seen := outlets{}
 	reach, bad, unitless := max(to.Sub(from), time.Hour), 0, 0.0
 	for r.Next() && (bad < mostBadRows || !rows.latest.IsZero()) {
 		at, err := l.instant(r, zone, to)
+		if swallowing != nil && (err != nil || !at.Before(from)) {
+			rows.bad = cmp.Or(rows.bad, swallowing)
+		}
+		if swallowing = nil; r.Swallowed() != nil && err == nil && !at.After(to) {
+			swallowing = r.Errorf(timeColumn, `starts a row in which a quoted value spans lines that look like rows; remove the quotes (")`)
+			continue
+		}
 		watts, hasUnit := 0.0, false
 		if err == nil {
 			previous = at
@@ -208,6 +217,7 @@ func (l Log) parse(text []byte, from, to time.Time) (*logRows, error) {
 			rows.readings = append(rows.readings, wallPower(at, watts))
 		}
 	}
+	rows.bad = cmp.Or(rows.bad, swallowing)
 	if ambiguous(unitless) {
 		return rows, fmt.Errorf(`%s: %s is at most %v, which could be watts or kilowatts; set power.unit to "W" or "kW"`, l.Path, r.Name(powerColumn), unitless)
 	}

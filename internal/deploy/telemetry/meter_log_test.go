@@ -11,6 +11,8 @@ import (
 	_ "time/tzdata"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"assay/internal/lib/charset"
 )
 
 // The trial is the two seconds from noon UTC on 3 April 2024, which is Unix time 1712145600.
@@ -48,6 +50,9 @@ func TestLogsOfTwoKilowatts(t *testing.T) {
 		"milliseconds":   {Log{TimeUnit: "ms"}, rows("ts,power", "171214560%d000,2000")},
 		"named":          {Log{TimeColumn: "when", PowerColumn: "ch1", Unit: "kW"}, rows("when,ch1,power", "171214560%d,2,7")},
 		"one outlet":     {Log{}, rows("ts,outlet,power", "171214560%d,A,2000")},
+		"Windows-1252":   {Log{Encoding: charset.Field("windows-1252"), PowerColumn: "Réseau (W)"}, rows("ts;R\xe9seau (W)", "171214560%d;2\xa0000")},
+		"joined":         {Log{}, "ts,power\n1712145600,2000\n\ufeffpower,ts\r\n2000,1712145601\r\n2000,1712145602\r\n"},
+		"an old quote":   {Log{}, "ts,power,note\n1712140000,9,\"a\n1712140001,9,b\"\n1712140002,9,\n" + rows("", "171214560%d,2000,")},
 		"an old bad row": {Log{}, strings.Replace(plain, "\n", "\n2024-04-03T11:00:00Z,OL\n", 1)},
 	} {
 		got, err := written(t, c.Log, c.text).collect(t.Context(), noon, noon.Add(2*time.Second))
@@ -59,6 +64,13 @@ func TestLogsOfTwoKilowatts(t *testing.T) {
 				t.Errorf("%s: reading %d is %v", name, i, r)
 			}
 		}
+	}
+}
+
+func TestRowsInsideAQuoteAreSaidToBeLeftOut(t *testing.T) {
+	l := written(t, Log{}, "ts,power,note\n1712145600,2000,\n1712145601,2000,\"fan\n1712145601.5,4000,5\"\n1712145602,2000,\n")
+	if _, err := l.collect(t.Context(), noon, noon.Add(2*time.Second)); err == nil || !strings.Contains(err.Error(), "rows were left out") || !strings.Contains(err.Error(), "spans lines") {
+		t.Errorf("got %v", err)
 	}
 }
 

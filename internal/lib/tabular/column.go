@@ -1,13 +1,11 @@
 package tabular
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/unicode/norm"
+	"assay/internal/lib/words"
 )
 
 // Column describes a column to find. Names match whatever their letter case, spacing and
@@ -19,7 +17,7 @@ type Column struct {
 	Usual    []string // a file with two of these is ambiguous
 	Fallback []string // tried when the file has none of Usual
 	Optional bool
-	Bare     bool // in JSON, a text or a list of messages in a record's place is this column's value
+	Bare     bool // a text in a record's place is this column's value: a line where it is the only column, or in JSON a text or a list of messages
 }
 
 type binding struct {
@@ -32,77 +30,20 @@ func isBound(bound []binding, index int) bool {
 	return slices.ContainsFunc(bound, func(b binding) bool { return b.name != "" && b.index == index })
 }
 
-// Fold is a name as it is matched: its letters and digits, in lower case.
-func Fold(name string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsLetter(c) || unicode.IsDigit(c) {
-			return unicode.ToLower(c)
-		}
-		return -1
-	}, norm.NFKC.String(name))
-}
-
-// candidates returns the best matches among names.
-func (c Column) candidates(names []string) []binding {
-	tiers := [][]string{c.Usual, c.Fallback}
-	if c.Named != "" {
-		if i := slices.Index(names, c.Named); i >= 0 && !slices.Contains(names[i+1:], c.Named) {
-			return []binding{{name: c.Named, index: i}}
-		}
-		tiers = [][]string{{c.Named}}
-	}
-	for _, tier := range tiers {
-		var found []binding
-		for i, name := range names {
-			if b, ok := match(name, tier); ok {
-				b.index = i
-				found = append(found, b)
-			}
-		}
-		if len(found) > 0 {
-			return found
-		}
-	}
-	return nil
-}
-
-func match(name string, wanted []string) (binding, bool) {
-	folded := Fold(name)
-	if folded == "" {
-		return binding{}, false
-	}
-	var b binding
-	for _, w := range wanted {
-		if Fold(w) == folded {
-			return binding{name: name}, true
-		}
-		if outer, inner, ok := strings.Cut(w, "."); ok && outer == name {
-			b = binding{name: cmp.Or(b.name, w), inner: strings.TrimPrefix(b.inner+"\n"+inner, "\n")}
-		}
-	}
-	return b, b.name != ""
-}
-
 func (c Column) required() bool { return !c.Optional || c.Named != "" }
 
-// fit counts the columns that names has, and reports whether those are enough to read the file.
-func fit(columns []Column, names []string) (found int, enough bool) {
-	enough = true
-	for _, c := range columns {
-		if len(c.candidates(names)) > 0 {
-			found++
-		} else if c.required() {
-			enough = false
-		}
-	}
-	return found, enough && found > 0
+// mostColumns is as many as a spreadsheet holds.
+const mostColumns = 16_384
+
+func tooWide(place string) error {
+	return fmt.Errorf("%s has over %s columns; keep those that are read, with a row for each record", place, words.Count(mostColumns))
 }
 
 func (r *Reader) bind() error {
 	names := r.src.names()
 	bound := make([]binding, len(r.columns))
-	for i, c := range r.columns {
-		found := c.candidates(names)
+	for i, found := range r.wanted.candidates(names) {
+		c := r.columns[i]
 		// A column that the user gave one role is no candidate for another.
 		found = slices.DeleteFunc(found, func(b binding) bool {
 			return c.Named == "" && slices.ContainsFunc(r.columns, func(o Column) bool { return Fold(o.Named) == Fold(b.name) })
@@ -111,9 +52,12 @@ func (r *Reader) bind() error {
 			found = append(found, r.bound[i])
 		}
 		switch {
+		case len(found) > 1 && names[found[0].index] == names[found[1].index]:
+			return fmt.Errorf("%s has two columns named %q (numbers %d and %d), and either could be the %s column; delete or rename one",
+				r.path, names[found[0].index], found[0].index+1, found[1].index+1, c.What)
 		case len(found) > 1:
 			remedy := "rename one"
-			if c.Option != "" && found[0].name != found[1].name {
+			if c.Option != "" {
 				remedy = "name one with " + c.Option
 			}
 			return fmt.Errorf("%s has both %q and %q, and either could be the %s column; %s",
@@ -124,7 +68,7 @@ func (r *Reader) bind() error {
 			return r.Missing(i)
 		}
 	}
-	r.bound, r.named = bound, len(names)
+	r.bound = bound
 	if p, ok := r.src.(*parquetSource); ok {
 		return p.project(bound, false)
 	}

@@ -14,48 +14,121 @@ import (
 // csvSource reads CSV and its kin.
 type csvSource struct {
 	layout
-	path   string
-	csv    *csv.Reader
-	header []string
-	rows   [][]string // the first rows, which show how numbers and dates are written
-	width  int        // up to the last column that has a name
-	line   int
-	label  string // the last record's first cell that is not blank
-	record []Value
+	path      string
+	text      *bufio.Reader
+	csv       *csv.Reader // nil if the file is one column of texts
+	linesRead int         // counted only then
+	header    []string
+	rows      [][]string // the first rows, which show how numbers and dates are written
+	width     int        // up to the last column that has a name
+	seams     seams
+	doubts    doubts
+
+	// Of the last record.
+	line     int
+	label    string // its first cell that is not blank
+	spanning string // a value that may have swallowed rows
+	record   []Value
+	cells    int
+	all      []int
 }
 
-func openCSV(path string, text *bufio.Reader, head string, columns []Column) (*csvSource, error) {
+func openCSV(path string, text *bufio.Reader, head string, wanted *matcher) (*csvSource, error) {
 	if len(head) == headSize {
 		head = head[:strings.LastIndexByte(head, '\n')+1]
 	}
-	d := &csvSource{path: path, layout: findLayout(head, extension(path), columns)}
+	d := &csvSource{path: path, text: text, layout: findLayout(head, extension(path), wanted)}
+	var titles []string
 	for range d.titleLines {
-		title, _ := text.ReadString('\n') // already buffered
-		head = head[len(title):]
+		title, _ := d.readLine() // already buffered
+		head, titles = head[len(title):], append(titles, title)
 	}
 	d.rows = d.sample(head)
-	d.csv = d.reader(text)
-	d.csv.ReuseRecord = true
-	header, err := d.read()
-	if errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s is empty", path)
-	} else if err != nil {
-		return nil, err
+	if bare := wanted.bare(); bare < 0 || len(d.rows) == 0 || len(d.rows[0]) > 1 || wanted.candidates(d.rows[0])[bare] == nil {
+		d.csv = d.reader(text)
+		d.csv.ReuseRecord = true
 	}
-	d.header = slices.Clone(header)
-	d.width = usedWidth(header)
-	d.record = make([]Value, len(header))
+	header, err := d.read()
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, fmt.Errorf("%s is empty", path)
+	case err != nil:
+		return nil, err
+	case isTooWide(header):
+		return nil, tooWide(path)
+	}
+	d.header, d.width = slices.Clone(header), usedWidth(header)
+	d.record, d.all = make([]Value, len(header)), positions(len(header))
+	d.seams = newSeams(wanted, d.readTitles(titles), d.header)
 	return d, nil
+}
+
+// isTooWide also counts the separators in a header that was too long for its layout to be found.
+func isTooWide(header []string) bool {
+	return len(header) > mostColumns || slices.ContainsFunc(header, func(name string) bool {
+		return slices.ContainsFunc(separators[:], func(c rune) bool { return strings.Count(name, string(c)) >= mostColumns })
+	})
+}
+
+// readTitles splits the lines above the header, and notes if they are more like rows than like titles.
+func (d *csvSource) readTitles(lines []string) (titles [][]string) {
+	var likeRows []int
+	for i, line := range lines {
+		title, err := layout{separator: d.separator, padded: d.padded, bareQuotes: true}.reader(strings.NewReader(line)).Read()
+		if d.csv == nil && len(title) > 1 {
+			title = []string{strings.TrimSuffix(line, "\n")}
+		}
+		if title = title[:usedWidth(title)]; err != nil || len(title) == 0 {
+			continue
+		}
+		if titles = append(titles, title); len(title) == d.width && !strings.HasPrefix(line, "#") && !sepLine.MatchString(line) {
+			likeRows = append(likeRows, i+1)
+		}
+	}
+	// One line may be a title with a comma in it.
+	if len(likeRows) > 1 {
+		for _, line := range likeRows {
+			d.doubts.add(rowsAsTitles, line)
+		}
+	}
+	return titles
 }
 
 func (d *csvSource) names() []string { return d.header }
 
+func (d *csvSource) present() []int { return d.all[:d.cells] }
+
 func (d *csvSource) where() string { return fmt.Sprintf(":%d", d.line) }
+
+// isSeam reports whether a row is the title or the header of a file that was joined on, and notes one that only may be.
+func (d *csvSource) isSeam(row []string) bool {
+	switch {
+	case d.seams.isTitle(row):
+		return true
+	case d.width > 1 && slices.Equal(row, d.header):
+		d.seams.order = nil
+		return true
+	case d.width == 1 && endsInHeader(row[0], d.header[0]):
+		d.doubts.add(stuckHeader, d.line)
+	case !d.seams.mayBeHeader(row):
+	case d.width == 1 && strings.EqualFold(strings.TrimSpace(row[0]), strings.TrimSpace(d.header[0])):
+		// A row could be that one word.
+		d.doubts.add(repeatedHeader, d.line)
+		return true
+	case d.width > 1 && d.seams.takeHeader(row):
+		if d.seams.order != nil {
+			d.doubts.add(reorderedHeader, d.line)
+		}
+		return true
+	case d.seams.isOtherHeader(row):
+		d.doubts.add(otherHeader, d.line)
+	}
+	return false
+}
 
 func (d *csvSource) next() ([]Value, error) {
 	row, err := d.read()
-	// Files that were joined end to end repeat their header.
-	for err == nil && d.width > 1 && slices.Equal(row, d.header) {
+	for err == nil && d.isSeam(row) {
 		row, err = d.read()
 	}
 	if errors.Is(err, io.EOF) && slices.Contains([]string{"total", "totals", "grandtotal"}, Fold(d.label)) {
@@ -69,9 +142,17 @@ func (d *csvSource) next() ([]Value, error) {
 			"complete or delete the row, and quote any value that holds %q",
 			d.path, d.line, len(d.header), Excerpt(strings.Join(row, string(d.separator))), len(row), d.separator)
 	}
-	clear(d.record)
-	d.label = ""
-	for i, cell := range row[:min(len(row), len(d.record))] {
+	d.label, d.spanning = "", ""
+	for i, cell := range row {
+		if d.swallowsRows(i, cell) {
+			d.spanning = cell
+			d.doubts.add(spanningValue, d.line)
+		}
+	}
+	row = d.seams.inOrder(row)
+	clear(d.record[:d.cells])
+	d.cells = min(len(row), len(d.record))
+	for i, cell := range row[:d.cells] {
 		d.record[i] = Value{Text, cell}
 		if blank(d.label) {
 			d.label = cell
@@ -82,6 +163,9 @@ func (d *csvSource) next() ([]Value, error) {
 
 // read returns the next row that is not empty.
 func (d *csvSource) read() ([]string, error) {
+	if d.csv == nil {
+		return d.readText()
+	}
 	for {
 		row, err := d.csv.Read()
 		if errors.Is(err, io.EOF) {
@@ -136,6 +220,8 @@ func (r *Reader) samples(column int) []string {
 // mostTitleLines bounds the search for a header under titles, comments and export details.
 const mostTitleLines = 30
 
+var separators = [...]rune{',', '\t', ';', '|'}
+
 var sepLine = regexp.MustCompile(`^"?(?i:sep)=([^"\n\w])"?[,;\t]*\n`)
 
 // layout is how a delimited file is arranged.
@@ -155,8 +241,8 @@ func (l layout) reader(text io.Reader) *csv.Reader {
 
 // findLayout takes as the header the first line that has the wanted columns under some separator.
 // Failing that it takes the likeliest line, so that the error can list what the file does have.
-func findLayout(head, extension string, columns []Column) layout {
-	separators, skipped := []rune{',', '\t', ';', '|'}, 0
+func findLayout(head, extension string, wanted *matcher) layout {
+	separators, skipped := slices.Clone(separators[:]), 0
 	if extension == ".tsv" || extension == ".txt" {
 		separators[0], separators[1] = '\t', ','
 	}
@@ -173,7 +259,7 @@ func findLayout(head, extension string, columns []Column) layout {
 			if err != nil || blank(first) {
 				continue
 			}
-			matches, enough := fit(columns, header)
+			matches, enough := wanted.fit(header)
 			rank := []int{0, matches, min(countFilled(header), 2)}
 			if enough {
 				rank, found = []int{1, matches, len(header)}, true

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/transform"
+
 	"assay/internal/lib/charset"
 )
 
@@ -73,7 +75,7 @@ func openFile(path string) (*os.File, error) {
 }
 
 // openRecords picks the format of a file's records.
-func openRecords(path string, file input, encoding charset.Encoding, columns []Column) (source, error) {
+func openRecords(path string, file input, encoding charset.Encoding, wanted *matcher) (source, error) {
 	content, gzipped, err := unpack(path, file)
 	if err != nil {
 		return nil, err
@@ -98,9 +100,9 @@ func openRecords(path string, file input, encoding charset.Encoding, columns []C
 	case bytes.IndexByte(start[:min(len(start), 4)], 0) >= 0:
 		return nil, notText(path, encoding)
 	case isJSON(path, start):
-		return openJSON(path, file, text, encoding, columns)
+		return openJSON(path, file, text, encoding, wanted)
 	}
-	return openCSV(path, text, string(head), columns)
+	return openCSV(path, text, string(head), wanted)
 }
 
 // unpack undoes gzip, and refuses the formats that are not read.
@@ -150,25 +152,36 @@ func notText(path string, encoding charset.Encoding) error {
 }
 
 func decode(content io.Reader, encoding charset.Encoding) *bufio.Reader {
-	return bufio.NewReaderSize(&lineEnds{text: encoding.NewReader(content)}, headSize)
+	return bufio.NewReaderSize(transform.NewReader(encoding.NewReader(content), &lineEnds{}), headSize)
 }
 
 // lineEnds turns CRLF and CR into LF. Excel on a Mac ends rows with a lone CR, which encoding/csv takes for text.
-type lineEnds struct {
-	text    io.Reader
-	afterCR bool
-}
+// It also drops a byte-order mark that opens a line, which is where a file that was joined to another has it.
+type lineEnds struct{ afterCR, inLine bool }
 
-func (l *lineEnds) Read(p []byte) (int, error) {
-	n, err := l.text.Read(p)
-	kept := p[:0]
-	for _, c := range p[:n] {
-		if c == '\r' {
-			kept = append(kept, '\n')
-		} else if c != '\n' || !l.afterCR {
-			kept = append(kept, c)
+func (l *lineEnds) Reset() { *l = lineEnds{} }
+
+func (l *lineEnds) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	const mark = "\ufeff"
+	for ; read < len(src); read++ {
+		c := src[read]
+		if c == mark[0] && !l.inLine {
+			if rest := src[read:]; len(rest) < len(mark) && !atEOF {
+				return written, read, transform.ErrShortSrc
+			} else if bytes.HasPrefix(rest, []byte(mark)) {
+				read += len(mark) - 1
+				continue
+			}
 		}
-		l.afterCR = c == '\r'
+		if written == len(dst) {
+			return written, read, transform.ErrShortDst
+		}
+		if c == '\r' {
+			dst[written], written = '\n', written+1
+		} else if c != '\n' || !l.afterCR {
+			dst[written], written = c, written+1
+		}
+		l.afterCR, l.inLine = c == '\r', c != '\r' && c != '\n'
 	}
-	return len(kept), err
+	return written, read, nil
 }

@@ -28,13 +28,14 @@ type jsonSource struct {
 	keys    []string
 	index   map[string]int
 	record  []Value
-	ahead   bool // the first record has been read, and has yet to be returned
+	given   []int // the keys that the record has
+	ahead   bool  // the first record has been read, and has yet to be returned
 }
 
 // openJSON positions a source at the first record. A file may open with its first record or with
 // what holds them all, and only what follows can tell, so its start may be read twice.
-func openJSON(path string, file input, text io.Reader, encoding charset.Encoding, columns []Column) (*jsonSource, error) {
-	j := newJSONSource(path, text, columns)
+func openJSON(path string, file input, text io.Reader, encoding charset.Encoding, wanted *matcher) (*jsonSource, error) {
+	j := newJSONSource(path, text, wanted)
 	opening, err := j.dec.Token()
 	if err != nil {
 		return nil, j.syntax(err)
@@ -43,11 +44,11 @@ func openJSON(path string, file input, text io.Reader, encoding charset.Encoding
 	switch opening {
 	case json.Delim('['):
 		j.inArray = true
-		if err := j.readAhead(); err != nil || !j.atMessage(columns) {
+		if err := j.readAhead(); err != nil || !j.atMessage(wanted) {
 			return j, err
 		}
 	case json.Delim('{'):
-		if listAt, err = j.findRecords(columns); err != nil {
+		if listAt, err = j.findRecords(wanted); err != nil {
 			return nil, err
 		}
 	}
@@ -59,7 +60,7 @@ func openJSON(path string, file input, text io.Reader, encoding charset.Encoding
 		return nil, err
 	}
 	outer := j.outer
-	j = newJSONSource(path, decode(content, encoding), columns)
+	j = newJSONSource(path, decode(content, encoding), wanted)
 	j.inArray, j.wrapped, j.outer = listAt > 0, listAt > 0, outer
 	for j.dec.InputOffset() < listAt {
 		if _, err := j.dec.Token(); err != nil {
@@ -70,11 +71,11 @@ func openJSON(path string, file input, text io.Reader, encoding charset.Encoding
 	return j, j.readAhead()
 }
 
-func newJSONSource(path string, text io.Reader, columns []Column) *jsonSource {
+func newJSONSource(path string, text io.Reader, wanted *matcher) *jsonSource {
 	j := &jsonSource{path: path, index: map[string]int{}}
 	j.dec = json.NewDecoder(io.TeeReader(text, &j.lines.unread))
 	j.dec.UseNumber() // or Token would fail on a number beyond a float64, in a field that nobody asked for
-	for _, c := range columns {
+	for _, c := range wanted.columns {
 		if c.Bare && c.Named == "" {
 			j.bare = c.Usual[0]
 		}
@@ -93,6 +94,8 @@ func (j *jsonSource) readAhead() error {
 }
 
 func (j *jsonSource) names() []string { return j.keys }
+
+func (j *jsonSource) present() []int { return j.given }
 
 func (j *jsonSource) where() string { return fmt.Sprintf(":%d", j.line) }
 
@@ -118,17 +121,26 @@ func (j *jsonSource) next() ([]Value, error) {
 		return nil, fmt.Errorf(`%s:%d: %s is not a record; write each as an object, {"name": value}`,
 			j.path, j.line, Excerpt(object.Raw))
 	}
-	clear(j.record)
+	for _, i := range j.given {
+		j.record[i] = Value{}
+	}
+	j.given = j.given[:0]
 	var err error
 	object.ForEach(func(key, value gjson.Result) bool {
 		i, known := j.index[key.Str]
-		if !known {
+		if !known && len(j.keys) == mostColumns {
+			err = tooWide(j.path)
+			return false
+		} else if !known {
 			i = len(j.keys)
 			j.index[key.Str], j.keys, j.record = i, append(j.keys, key.Str), append(j.record, Value{})
 		}
 		v := jsonValue(value)
 		if j.record[i].Kind != Absent && j.record[i] != v {
 			err = fmt.Errorf("%s:%d: the key %s has two values; delete one", j.path, j.line, Excerpt(key.Str))
+		}
+		if j.record[i].Kind == Absent && v.Kind != Absent {
+			j.given = append(j.given, i)
 		}
 		j.record[i] = v
 		return err == nil
@@ -186,25 +198,27 @@ func jsonValue(v gjson.Result) Value {
 }
 
 // atMessage reports whether what was read as a record is one message of a list that can stand for a record.
-func (j *jsonSource) atMessage(columns []Column) bool {
-	_, isRecord := fit(columns, j.keys)
+func (j *jsonSource) atMessage(wanted *matcher) bool {
+	_, isRecord := wanted.fit(j.keys)
 	has := func(key string) bool { return slices.Contains(j.keys, key) }
 	return j.bare != "" && !isRecord && (has("role") && has("content") || has("from") && has("value"))
 }
 
 // findRecords reads the rest of the file's first object, and returns the offset at which its list
 // of records begins, or 0 if the object is itself a record.
-func (j *jsonSource) findRecords(columns []Column) (int64, error) {
+func (j *jsonSource) findRecords(wanted *matcher) (int64, error) {
 	var lists, fitting []field
 	for j.dec.More() {
 		f, err := j.skipField()
 		if err != nil {
 			return 0, j.syntax(err)
 		}
-		if j.outer = append(j.outer, f.key); f.itemKeys != nil {
-			lists = append(lists, f)
+		j.outer = append(j.outer, f.key)
+		if f.itemKeys == nil {
+			continue
 		}
-		if _, enough := fit(columns, f.itemKeys); enough {
+		lists = append(lists, f)
+		if _, enough := wanted.fit(f.itemKeys); enough {
 			fitting = append(fitting, f)
 		}
 	}
@@ -212,8 +226,10 @@ func (j *jsonSource) findRecords(columns []Column) (int64, error) {
 		return 0, j.syntax(err)
 	}
 	_, err := j.dec.Token()
-	switch _, isRecord := fit(columns, j.outer); {
+	switch _, isRecord := wanted.fit(j.outer); {
 	case !errors.Is(err, io.EOF): // another record follows
+	case len(fitting) > 1 && fitting[0].key == fitting[1].key:
+		return 0, fmt.Errorf("%s has the key %q twice, each with a list of records; make them one list", j.path, fitting[0].key)
 	case len(fitting) > 1:
 		return 0, fmt.Errorf("%s has records under both %q and %q; put the list to be read in a file of its own",
 			j.path, fitting[0].key, fitting[1].key)

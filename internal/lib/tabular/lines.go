@@ -25,7 +25,7 @@ func OpenLines(path string, encoding charset.Encoding) (*Reader, error) {
 	return newReader(path, file, encoding, []Column{{Named: "line"}}, openLines)
 }
 
-func openLines(path string, file input, encoding charset.Encoding, _ []Column) (source, error) {
+func openLines(path string, file input, encoding charset.Encoding, _ *matcher) (source, error) {
 	content, _, err := unpack(path, file)
 	if err != nil {
 		return nil, err
@@ -41,6 +41,8 @@ type lineSource struct {
 }
 
 func (*lineSource) names() []string { return []string{"line"} }
+
+func (*lineSource) present() []int { return []int{0} }
 
 func (l *lineSource) where() string { return fmt.Sprintf(":%d", l.line) }
 
@@ -76,7 +78,7 @@ func HoldsLines(path string, encoding charset.Encoding, columns ...Column) bool 
 	for len(lines) < mostTitleLines && r.Next() {
 		lines = append(lines, r.value(0).Text)
 	}
-	return len(lines) == 0 || !areJSON(lines) && !areTable(lines, columns)
+	return len(lines) == 0 || !areJSON(lines) && !areTable(lines, newMatcher(columns))
 }
 
 func areJSON(lines []string) bool {
@@ -89,14 +91,14 @@ func areJSON(lines []string) bool {
 	return 2*whole > len(lines) || slices.Contains([]string{"[", "{", "[{"}, lines[0]) || strings.HasPrefix(lines[0], `[{"`)
 }
 
-func areTable(lines []string, columns []Column) bool {
+func areTable(lines []string, wanted *matcher) bool {
 	isHeader := func(line, separator string) bool {
-		found, _ := fit(columns, strings.Split(line, separator))
+		found, _ := wanted.fit(strings.Split(line, separator))
 		// A sentence has a space after its commas.
 		return found > 0 && strings.Contains(line, separator) && !strings.Contains(line, separator+" ")
 	}
 	tabs := strings.Count(lines[0], "\t")
-	return len(columns[0].candidates(lines[:1])) > 0 ||
+	return len(wanted.candidates(lines[:1])[0]) > 0 ||
 		isHeader(lines[0], ",") || isHeader(lines[0], ";") || isHeader(lines[0], "|") ||
 		slices.ContainsFunc(lines, func(line string) bool { return isHeader(line, "\t") }) ||
 		tabs > 0 && len(lines) > 1 && !slices.ContainsFunc(lines, func(line string) bool { return strings.Count(line, "\t") != tabs })

@@ -3,6 +3,7 @@ package tabular
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -29,16 +30,26 @@ type parquetSource struct {
 	offset  int // of the next row in batch
 	row     int64
 	record  []Value
+	all     []int
 }
+
+// refusal is an error about a file that is not damaged.
+type refusal struct{ error }
 
 func openParquet(path string, content input) (p *parquetSource, err error) {
 	p = &parquetSource{path: path}
 	defer p.explain(&err)
+	if isJoinedParquet(content) {
+		return nil, refusal{fmt.Errorf("%s is several Parquet files joined end to end; merge them with a tool that knows the format", path)}
+	}
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled = true
 	raw, err := file.NewParquetReader(content, file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
+	}
+	if raw.MetaData().Schema.NumColumns() > mostColumns {
+		return nil, refusal{tooWide(path)}
 	}
 	if p.file, err = pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: 1024}, memory.DefaultAllocator); err != nil {
 		return nil, err
@@ -46,7 +57,7 @@ func openParquet(path string, content input) (p *parquetSource, err error) {
 	for _, f := range p.file.Manifest.Fields {
 		p.header = append(p.header, f.Field.Name)
 	}
-	p.record = make([]Value, len(p.header))
+	p.record, p.all = make([]Value, len(p.header)), positions(len(p.header))
 	return p, nil
 }
 
@@ -55,7 +66,7 @@ func (p *parquetSource) explain(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%v", cause)
 	}
-	if *err != nil {
+	if *err != nil && !errors.As(*err, &refusal{}) {
 		*err = unreadable(p.path, *err)
 	}
 }
@@ -100,6 +111,8 @@ func appendLeaves(leaves []int, f pqarrow.SchemaField) []int {
 }
 
 func (p *parquetSource) names() []string { return p.header }
+
+func (p *parquetSource) present() []int { return p.all }
 
 func (p *parquetSource) where() string { return fmt.Sprintf(": row %d", p.row) }
 

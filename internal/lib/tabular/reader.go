@@ -49,6 +49,15 @@ func (v Value) Empty() bool {
 	return text == "" || text == "null" || last > 0 && slices.Contains([]string{"[]", "{}"}, text[:1]+text[last:]) && blank(text[1:last])
 }
 
+// positions is 0, 1, and so on, up to but not including n.
+func positions(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // source is one file format.
@@ -57,12 +66,15 @@ type source interface {
 	names() []string
 	// next returns a record, a value for each name, or io.EOF. The slice is reused.
 	next() ([]Value, error)
+	// present lists the columns that the last record has. The others are Absent.
+	present() []int
 	// where locates the last record, as a suffix to the file's name.
 	where() string
 }
 
 // Reader streams the records of one file. Its methods take a column's position in the call to Open.
 type Reader struct {
+	wanted   *matcher
 	path     string
 	encoding charset.Encoding
 	columns  []Column
@@ -92,15 +104,17 @@ func OpenBytes(path string, content []byte, columns ...Column) (*Reader, error) 
 	return newReader(path, inMemory{bytes.NewReader(content)}, charset.Field(""), columns, openRecords)
 }
 
-type opener func(path string, file input, encoding charset.Encoding, columns []Column) (source, error)
+type opener func(path string, file input, encoding charset.Encoding, wanted *matcher) (source, error)
 
 func newReader(path string, file input, encoding charset.Encoding, columns []Column, open opener) (*Reader, error) {
 	r := &Reader{path: path, file: file, encoding: encoding, converted: encoding.Converts(), columns: columns, marks: map[int]decimalMark{}, dates: make([]dateStyle, len(columns))}
+	r.wanted = newMatcher(columns)
 	err := encoding.Check()
 	if err == nil {
-		r.src, err = open(path, file, encoding, columns)
+		r.src, err = open(path, file, encoding, r.wanted)
 	}
 	if err == nil {
+		r.named = len(r.src.names())
 		err = r.bind()
 	}
 	if err != nil {
@@ -119,7 +133,10 @@ func (r *Reader) Next() bool {
 		r.record, r.err = r.src.next()
 	}
 	if r.err == nil && len(r.record) > r.named {
-		r.err = r.bind()
+		if slices.ContainsFunc(r.src.names()[r.named:], r.wanted.wants) {
+			r.err = r.bind()
+		}
+		r.named = len(r.record)
 	}
 	return r.err == nil
 }
@@ -168,6 +185,9 @@ func (r *Reader) Asked(i int) bool { return isBound(r.bound, i) }
 
 // Field is the current record's value under the i-th of Names. In Parquet it needs ReadEveryColumn.
 func (r *Reader) Field(i int) Value { return r.record[i] }
+
+// Present lists those of Names that the current record has, which in JSON may be few of many.
+func (r *Reader) Present() []int { return r.src.present() }
 
 // ReadEveryColumn has even a format that can skip columns read them all. It comes before the first record.
 func (r *Reader) ReadEveryColumn() error {

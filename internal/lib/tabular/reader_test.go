@@ -113,6 +113,10 @@ func TestRefusals(t *testing.T) {
 		{"a.csv", "x;y\n1;2\n", "(found: x, y)"},
 		{"a.csv", "x,y\n\"quoted\nwho,size\n1,2\",3\n", "(found: x, y)"},
 		{"a.csv", "who,full name,size\na,b,1\n", `has both "who" and "full name"`},
+		{"a.csv", "size,who,size\n1,a,2\n", `has two columns named "size" (numbers 1 and 3), and either could be the size column; delete or rename one`},
+		{"a.csv", "size,who,Size\n1,a,2\n", `has both "size" and "Size", and either could be the size column; name one with columns.size`},
+		{"a.json", `{"a":[{"who":1,"size":1}],"a":[{"who":1,"size":1}]}`, `has the key "a" twice`},
+		{"a.csv", "who,Gr\xf6\xdfe\nAl,1\n", `the name "Gr\xf6\xdfe" is not UTF-8 text; save the file as UTF-8, or name its encoding, as encoding: "windows-1252"`},
 		{"a.csv", "title\nwho,size\nAl,1,234\n", "a.csv:3: the header has 2 fields"},
 		{"a.csv", "who,size,\nAl,1,234,\n", "a.csv:2: the header has 3 fields"},
 		{"a.csv", "who,size,more\nAl,1\n", "a.csv:2: the header has 3 fields"},
@@ -212,6 +216,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 func FuzzReader(f *testing.F) {
 	for _, seed := range []string{
 		"sep=;\nwho;size\n1/2/2024 10:00;1.234,5\n", "t\n\nwho,size\n\"a\"\"\",7\n",
+		"T\nwho\na, b\n\"c\n\"\"d\"\nT\n\ufeffwho\n", "who,size\n\"a,1\nb\",2\nSIZE,who\n3,c\n",
 		`{"a":{"b":1},"rows":[{"who":"2024-01-31T10:00:00Z","size":1e3}]}`, `{"who":1,"size":2}{}`,
 	} {
 		f.Add(seed)
@@ -221,6 +226,7 @@ func FuzzReader(f *testing.F) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
+		_, _ = readAll(path, texts)
 		r, err := Open(path, unnamed, pair...)
 		if err != nil {
 			return
@@ -228,6 +234,10 @@ func FuzzReader(f *testing.F) {
 		defer r.Close()
 		for r.Next() {
 			_, _ = r.Elapsed(0)
+			_, _ = r.Swallowed(), r.Notes()
+			for _, i := range r.Present() {
+				r.Field(i)
+			}
 			if n, _ := r.Count(1); n < 0 {
 				t.Errorf("a count of %d", n)
 			}

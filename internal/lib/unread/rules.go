@@ -65,11 +65,14 @@ func number(v tabular.Value) float64 {
 	return 1
 }
 
-// Nested is the rule for requests in a list inside a row, at any depth. isRequest is given an object's fields, by folded name.
+// mostDepth bounds a search that reads a value again for each level that it lies in.
+const mostDepth = 32
+
+// Nested is the rule for requests in a list inside a row, down to mostDepth. isRequest is given an object's fields, by folded name.
 func Nested(isRequest func(fields map[string]gjson.Result) bool) *Rule {
-	var count func(v gjson.Result, listed bool) int
-	count = func(v gjson.Result, listed bool) (n int) {
-		if v.Type != gjson.JSON {
+	var count func(v gjson.Result, listed bool, depth int) int
+	count = func(v gjson.Result, listed bool, depth int) (n int) {
+		if v.Type != gjson.JSON || depth > mostDepth {
 			return 0
 		}
 		if listed && v.IsObject() {
@@ -83,7 +86,7 @@ func Nested(isRequest func(fields map[string]gjson.Result) bool) *Rule {
 			}
 		}
 		for _, inner := range v.ForEach {
-			n += count(inner, listed || v.IsArray())
+			n += count(inner, listed || v.IsArray(), depth+1)
 		}
 		return n
 	}
@@ -93,7 +96,7 @@ func Nested(isRequest func(fields map[string]gjson.Result) bool) *Rule {
 			if !strings.ContainsAny(v.Text[:1], "[{") || !gjson.Valid(v.Text) {
 				return 0
 			}
-			return count(gjson.Parse(v.Text), false)
+			return count(gjson.Parse(v.Text), false, 0)
 		},
 		Say: "they are not sent, so that work, such as a sub-agent's, is in no figure; give each a row of its own",
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"regexp"
-	"slices"
 	"strings"
 
 	"assay/internal/lib/tabular"
@@ -47,8 +46,15 @@ type Survey struct {
 	r       *tabular.Reader
 	rules   []*Rule
 	rows    int
-	named   int // how many of the file's columns have been held against the rules
 	columns []*column
+	// byIndex has the same columns, for each of the file's that has been held against the rules. inner has the others.
+	byIndex [][]*column
+	inner   map[innerKey]*column
+}
+
+type innerKey struct {
+	rule *Rule
+	name string
 }
 
 // column is one column under one rule.
@@ -56,41 +62,43 @@ type column struct {
 	Tally
 	rule    *Rule
 	name    string
-	index   int // negative for a field inside a value
 	lastRow int
 	values  map[uint64]struct{}
 }
 
 // New must be called before the first record is read. A column is noted under the first rule that finds fault with it.
 func New(r *tabular.Reader, rules ...*Rule) (*Survey, error) {
-	return &Survey{r: r, rules: rules}, r.ReadEveryColumn()
+	return &Survey{r: r, rules: rules, inner: map[innerKey]*column{}}, r.ReadEveryColumn()
 }
 
 // Add surveys the current record.
 func (s *Survey) Add() {
 	s.rows++
-	for names := s.r.Names(); s.named < len(names); s.named++ {
-		name := strings.TrimSpace(names[s.named])
+	for _, name := range s.r.Names()[len(s.byIndex):] {
+		var under []*column
+		folded, asked := tabular.Fold(name), s.r.Asked(len(s.byIndex))
 		for _, rule := range s.rules {
-			if rule.Names(tabular.Fold(name)) && (rule.EvenIfAsked || !s.r.Asked(s.named)) {
-				s.columns = append(s.columns, &column{rule: rule, name: name, index: s.named})
+			if (rule.EvenIfAsked || !asked) && rule.Names(folded) {
+				under = append(under, &column{rule: rule, name: strings.TrimSpace(name)})
 			}
 		}
+		s.columns, s.byIndex = append(s.columns, under...), append(s.byIndex, under)
 	}
-	for _, c := range s.columns {
-		if c.index >= 0 {
-			c.add(s.rows, s.r.Field(c.index))
+	for _, i := range s.r.Present() {
+		for _, c := range s.byIndex[i] {
+			c.add(s.rows, s.r.Field(i))
 		}
 	}
 }
 
 // AddInner puts a field that lies inside one of the last record's values under one of the survey's rules.
 func (s *Survey) AddInner(rule *Rule, name string, v tabular.Value) {
-	i := slices.IndexFunc(s.columns, func(c *column) bool { return c.rule == rule && c.name == name })
-	if i < 0 {
-		i, s.columns = len(s.columns), append(s.columns, &column{rule: rule, name: name, index: -1})
+	c := s.inner[innerKey{rule, name}]
+	if c == nil {
+		c = &column{rule: rule, name: name}
+		s.columns, s.inner[innerKey{rule, name}] = append(s.columns, c), c
 	}
-	s.columns[i].add(s.rows, v)
+	c.add(s.rows, v)
 }
 
 var seed = maphash.MakeSeed()
@@ -118,9 +126,9 @@ func (c *column) add(row int, v tabular.Value) {
 // mostListed bounds the columns that one note names.
 const mostListed = 8
 
-// Notes has a sentence for each rule that found something.
+// Notes has the reader's own, and a sentence for each rule that found something.
 func (s *Survey) Notes() []string {
-	var notes []string
+	notes := s.r.Notes()
 	noted := map[string]bool{}
 	for _, rule := range s.rules {
 		var found []string

@@ -259,21 +259,30 @@ func readConversation(text string) (Script, error) {
 	}
 	var script Script
 	var turn Turn
+	var texts []string
 	for i, m := range messages {
 		if m.Role == "assistant" {
 			continue
 		}
 		// Many templates refuse two messages in a row from one side.
-		if last := len(turn.Messages) - 1; last >= 0 && turn.Messages[last].Role == m.Role {
-			turn.Messages[last] = request.TextMessage(m.Role, turn.Messages[last].Text()+"\n\n"+m.Text())
-		} else {
-			turn.Messages = append(turn.Messages, m)
+		if last := len(turn.Messages) - 1; last < 0 || turn.Messages[last].Role != m.Role {
+			joinLast(turn, texts)
+			turn.Messages, texts = append(turn.Messages, m), texts[:0]
 		}
+		texts = append(texts, m.Text())
 		if m.Role == "user" && (!first.IsObject() || i+1 == len(messages) || messages[i+1].Role != "user") {
+			joinLast(turn, texts)
 			script, turn = append(script, turn), Turn{}
 		}
 	}
 	return script, nil
+}
+
+// joinLast gives a turn's last message the texts of all that it stands for.
+func joinLast(turn Turn, texts []string) {
+	if last := len(turn.Messages) - 1; last >= 0 && len(texts) > 1 {
+		turn.Messages[last] = request.TextMessage(turn.Messages[last].Role, strings.Join(texts, "\n\n"))
+	}
 }
 
 // readMessages takes a bare text as the user's, and leaves out what is blank unless it is a reply.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"assay/internal/row"
+	"assay/internal/spec"
 )
 
 const maxChanges = 8
@@ -17,7 +18,7 @@ const maxChanges = 8
 var ErrOtherCells = errors.New("the run has other cells")
 
 // Changes holds the inputs against an earlier run's, and names each field that differs and is not exempt.
-// The two experiments are resolved, with placeholders for their secrets.
+// The two experiments are resolved, with placeholders for their secrets. If none does, texts whose file is unchanged become that run's.
 func (in *Inputs) Changes(earlier *Earlier, was, is []byte, exempt func(path []string) bool) error {
 	var before, after map[string]any
 	if err := errors.Join(json.Unmarshal(was, &before), json.Unmarshal(is, &after)); err != nil {
@@ -39,6 +40,7 @@ func (in *Inputs) Changes(earlier *Earlier, was, is []byte, exempt func(path []s
 		changes = inCells
 	}
 	if changes == nil {
+		in.keepRowsOf(earlier)
 		changes = append(in.changedData(earlier, exempt), in.ChangedFiles(earlier.Sources)...)
 	}
 	return errors.Join(changes[:min(len(changes), maxChanges)]...)
@@ -69,6 +71,37 @@ func describe(value any) string {
 	}
 	text, _ := json.Marshal(value)
 	return string(text)
+}
+
+// keepRowsOf takes prompts and questions from an earlier run's copy, where today's reader makes other rows of the
+// same bytes. The run goes on with what it measured.
+func (in *Inputs) keepRowsOf(earlier *Earlier) {
+	unchanged := func(name string) bool {
+		return slices.ContainsFunc(earlier.Sources, func(s Source) bool {
+			return s.Role == "data" && s.Path == relative(in.e, name) && !s.Changed(in.e)
+		})
+	}
+	for _, was := range earlier.Declaration.Workloads {
+		i := slices.IndexFunc(in.cells, func(c *spec.Cell) bool { return c.Workload.Name == was.Workload })
+		now := in.Workloads[was.Workload]
+		if i < 0 || now == nil || now.Scripts == nil || now.Content() == was.Content || !unchanged(in.cells[i].Workload.Prompts) {
+			continue
+		}
+		if kept, _ := restoreWorkload(earlier.Declaration, was.Workload); kept != nil {
+			kept.Clip(in.cells[i].Workload.MaxInput, in.cells[i].Workload.MaxOutput)
+			kept.Think, in.Workloads[was.Workload] = now.Think, kept
+		}
+	}
+	for _, was := range earlier.Declaration.Evals {
+		// Another scorer may read other answers.
+		q, declared := in.e.Stages.Quality[was.Eval]
+		if !declared || (q.Scorer == "json") != (was.Scorer == "json") || copyItems(&row.Declaration{}, was.Eval, in.sets[was.Eval]) == was.Content {
+			continue
+		}
+		if kept := restoreSet(earlier.Declaration, was.Eval); kept.Items != nil && unchanged(q.Dataset) {
+			in.sets[was.Eval], in.setNotes[was.Eval] = kept.Items, kept.Notes
+		}
+	}
 }
 
 func (in *Inputs) changedData(earlier *Earlier, exempt func([]string) bool) []error {
