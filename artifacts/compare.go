@@ -178,7 +178,8 @@ func comparisonSteps() (duck.Script, []duck.Need) {
 		needs = append(needs, duck.Need{Table: table})
 	}
 	// These say what differs between the sides besides their figures.
-	needs = append(needs, duck.Need{Table: "experiment"}, duck.Need{Table: "facts"}, duck.Need{Table: "spend", Columns: []string{"per_hour"}})
+	needs = append(needs, duck.Need{Table: "experiment"}, duck.Need{Table: "matrix"}, duck.Need{Table: "facts"},
+		duck.Need{Table: "spend", Columns: []string{"per_hour"}})
 	return steps, slices.DeleteFunc(needs, func(need duck.Need) bool { return need.Table == "pairs" || need.Table == "rivals" })
 }
 

@@ -33,3 +33,17 @@ stages: quality: q: {dataset: "q.csv", floor: 0.5}
 	check(extended, cells+"; "+skip)
 	check(l.opened(Rerun(t.Context(), l.store, first, Options{})), cells+"; "+unscored+"; "+skip)
 }
+
+func TestTheBaselinesModelIsClosedThoughTheBaselineIsLeftOut(t *testing.T) {
+	l, one, other := newLab(t), &fakeServer{}, &fakeServer{}
+	urls := map[string]string{"m": one.start(t), "n": other.start(t)}
+	run := l.run(`
+matrix: model: n: {repo: "example/n", revision: "v1"}
+matrix: serving: today: url: "`+urls["m"]+`/today"
+matrix: serving: rivalM: url: "`+urls["m"]+`"
+matrix: serving: rivalN: url: "`+urls["n"]+`"
+cells: [_]: C={skip: (C.model.name == "n") != (C.serving.name == "rivalN")}
+baseline: {model: "m", serving: "today"}
+`, Options{Only: []string{"warm"}, Cells: "rival?"})
+	l.want(run, "select model, division from cells order by model", "m closed; n open")
+}

@@ -2,6 +2,7 @@
 -- needs: declared_cells(scenario, slo)
 -- needs: events(cell, event, kind, text, machine)
 -- needs: facts(cell, event, fact, observed)
+-- needs: matrix(model, baseline)
 -- A row is a cell: what was declared, and how its measurement ended.
 create table cells as
 with latest as (
@@ -18,8 +19,11 @@ seen as (
     from facts
     group by cell
 ),
+-- The baseline names the closed division's model even if it was left out.
 models as (
-    select count(distinct model) as models, any_value(model) filter (baseline) as baseline_model from declared_cells
+    select count(distinct model) as models,
+        coalesce(any_value(model) filter (baseline), (select min(m.model) from matrix m where m.baseline)) as baseline_model
+    from declared_cells
 )
 select d.git_commit, d.run_id, d.cell, d.model, d.precision, d.serving, d.hardware, d.workload,
     case ending when 'finished' then 'ok' when 'error' then 'error' else 'unfinished' end as status,

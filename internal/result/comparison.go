@@ -79,6 +79,8 @@ type Circumstances struct {
 	RunID  string `col:"run_id"`
 	Method int64  `col:"method"`
 	Dirty  bool   `col:"dirty"`
+	// NotPicked counts the cells that --cells left out of its run.
+	NotPicked int64 `col:"not_picked"`
 	// Sampling is the server's defaults for the sampling fields that requests leave unset, or "" if they are unknown.
 	Sampling              string   `col:"sampling"`
 	Currency              string   `col:"currency"`
@@ -94,7 +96,8 @@ const pairsSQL = `
 		from facts f join lineage l on l.measured_by = f.run_id where f.fact = 'sampling_defaults' group by all
 	),
 	sides as (
-		select run_id, cell, e.method, e.dirty, sampling, d.currency, s.per_hour, d.per_million_input, d.per_million_cached_input, d.per_million_output
+		select run_id, cell, e.method, e.dirty, sampling, d.currency, s.per_hour, d.per_million_input, d.per_million_cached_input, d.per_million_output,
+			(select count(*) from matrix m where m.run_id = d.run_id and m.left_out = 'cells') as not_picked
 		from declared_cells d join experiment e using (run_id) left join spend s using (run_id, cell) left join sampled using (run_id, cell)
 	)
 	from pairs p

@@ -34,7 +34,12 @@ func runNotes(p result.Pair) []string {
 		when(p.A.Method != p.B.Method, pick(p.A.Method < p.B.Method, "A", "B")+
 			" was measured by method 1, whose intervals leave out what differs between launches, so a gap can look surer than it is."),
 		around("The inputs of ", joined(" and ", when(p.A.Dirty, "A"), when(p.B.Dirty, "B")), " are not all committed."),
+		around("Not compared, since --cells left them out: ", joined(" and ", notPicked(p.A, "A"), notPicked(p.B, "B")), "."),
 	}, func(note string) bool { return note != "" })
+}
+
+func notPicked(c result.Circumstances, side string) string {
+	return when(c.NotPicked > 0, words.Plural(int(c.NotPicked), "cell")+" of "+side)
 }
 
 // pairNotes says each of the first few texts once, after the cells that it singles out. A pair with nothing to say gives "".

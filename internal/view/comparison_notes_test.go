@@ -25,9 +25,10 @@ func TestNotesNameWhatDiffersBesidesTheFigures(t *testing.T) {
 	for i, price := range []float64{2.001, 2.001, 3, 4, 5} {
 		c.Pairs[2+i].B.PerHour = &price
 	}
-	c.Pairs[0].B.Dirty = true
+	c.Pairs[0].B.Dirty, c.Pairs[0].A.NotPicked = true, 2
 	wantLines(t, c.Notes(),
 		"The inputs of B are not all committed.",
+		"Not compared, since --cells left them out: 2 cells of A.",
 		"s0: the prices differ: A has 2 USD an hour, and B no price.",
 		"s1: the prices differ: A has 2 USD an hour, and B 0.5 USD a million tokens in, 1.5 USD out. The gap in cost includes that.",
 		"s2, s3: the prices differ: A has 2 USD an hour, and B 2.001 USD an hour. The gap in cost includes that.",
