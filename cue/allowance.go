@@ -13,7 +13,9 @@ import (
 )
 
 // An axis of maxCells entries is written down in about 1 s and 120 MiB, and a cell is then expanded in about 3 ms and 200 KiB.
+// CUE finds a field by going through those before it, so in the largest matrix a cell takes several times as long.
 const (
+	timePerPair               = 2 * time.Microsecond
 	baseTime, timePerCell     = 3 * time.Second, 15 * time.Millisecond
 	baseMemory, memoryPerCell = 512 << 20, 512 << 10
 )
@@ -46,13 +48,14 @@ func (a *allowance) cover(cells int) { a.cells.Store(max(a.cells.Load(), int64(c
 // excess says which part of the allowance has been passed, if any.
 func (a *allowance) excess(used time.Duration, memory uint64) string {
 	cells := float64(a.cells.Load())
-	seconds, bytes := a.factor*(baseTime.Seconds()+cells*timePerCell.Seconds()), a.factor*(baseMemory+cells*memoryPerCell)
+	seconds := a.factor * (baseTime.Seconds() + cells*(timePerCell.Seconds()+min(cells, maxCells)*timePerPair.Seconds()))
+	bytes := a.factor * (baseMemory + cells*memoryPerCell)
 	var limit string
 	switch {
 	case float64(memory) > bytes:
 		limit = words.Count(int64(bytes)>>20) + " MiB of memory"
 	case used.Seconds() > seconds:
-		limit = fmt.Sprintf("%.3g s of processor time", seconds)
+		limit = fmt.Sprintf("%.4g s of processor time", seconds)
 	default:
 		return ""
 	}

@@ -64,7 +64,7 @@ func TestAllowanceGrowsWithTheMatrix(t *testing.T) {
 	}
 	a.cover(maxCells)
 	a.cover(1)
-	if got := a.excess(4*time.Minute, 8<<30); got != "" {
+	if got := a.excess(15*time.Minute, 8<<30); got != "" {
 		t.Errorf("a full matrix %s", got)
 	}
 }
