@@ -109,3 +109,39 @@ func TestSQLQuality(t *testing.T) {
 	tables.want("disagreement", "texts/steady", figures{"same_load_rate": 0, "same_load_diverges_at": nil, "p_value": 1, "batch_affects_output": false})
 	tables.want("points", "texts/a")
 }
+
+func TestSQLAnUndecidedCellThatWouldHaveWonIsNamedBesideTheDecision(t *testing.T) {
+	run := newCannedRun()
+	for _, workload := range []string{"w", "none"} {
+		run.Evals = append(run.Evals, row.Eval{Workload: workload, Eval: "set", Scorer: "exact", Floor: new(0.75)})
+	}
+	scoring := func(name string, perHour float64, right int) *cannedCell {
+		c := run.cell(name).set(costing(perHour)).repeats("sweep", 8, 20, 100)
+		c.answered("quality", "", 8, rightFrom(0, right))
+		return c
+	}
+	scoring("w/sure", 36, 90)
+	scoring("w/cheap", 27, 70)
+	scoring("w/dear", 40, 78)
+	scoring("w/failed", 9, 50)
+	scoring("w/preview", 9, 78).Availability = "preview"
+	scoring("none/a", 36, 75)
+	tables := run.derive(t)
+
+	// floors.py finds that 70 of 100 fail a floor of 0.75 after 127.5 more.
+	tables.want("decision", "w/sure", figures{"chosen": true})
+	tables.want("decision", "w/cheap", figures{
+		"eligible": false,
+		"reason":   "quality floor undecided, not failed: set 0.7 against 0.75 on 100 items, and about 130 more like them would fail it",
+	})
+	const caveat = "caveats where kind = 'quality_undecided' and qualifies = 'decision'"
+	tables.want(caveat, "w/cheap", figures{
+		"text": "it costs 25 % less than the chosen cell, and lacks only a verdict on its quality: set is undecided, not failed, and needs about 130 more items",
+	})
+	tables.want(caveat, "none/a", figures{
+		"text": "it could be chosen, and lacks only a verdict on its quality: set is undecided, not failed, and is too near its floor for more items to settle",
+	})
+	for _, cell := range []string{"w/sure", "w/dear", "w/failed", "w/preview"} {
+		tables.want(caveat, cell)
+	}
+}

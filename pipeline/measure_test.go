@@ -67,7 +67,7 @@ stages: quality: q: {dataset: "q.jsonl", scorer: "command", command: ["sed", "s/
 func TestPeopleScoreASheet(t *testing.T) {
 	l := newLab(t)
 	l.write("q.csv", "question\none\ntwo\n")
-	first := l.run(attachedTo("s", (&fakeServer{}).start(t))+`stages: quality: q: {dataset: "q.csv", scorer: "file", maxOutput: 2, floor: 0.7}`, only("sweep", "quality"))
+	first := l.run(attachedTo("s", (&fakeServer{}).start(t))+`stages: quality: q: {dataset: "q.csv", scorer: "file", maxOutput: 2, floor: 0.1}`, only("sweep", "quality"))
 	l.want(first, "select eligible, reason from decision", "false quality floor: q has no score")
 
 	scored := "id;score\r\n"

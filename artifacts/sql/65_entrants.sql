@@ -8,7 +8,7 @@
 -- needs: points(cell, stage, load, verdict, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, headroom, batch_mean)
 -- needs: points(memory_headroom)
 -- needs: prices(cell, per_hour)
--- needs: quality(cell, eval, score, passed, floor)
+-- needs: quality(cell, eval, score, passed, reason)
 -- A row of `entrants` is a cell with its cost and what it missed, on what has been measured so far.
 -- It is beaten when its best possible cost is over the whole range of a confirmed cell that missed nothing, by more than the margin.
 -- A baseline never is, since the others are held against its range.
@@ -18,9 +18,7 @@ with floors as (
         bool_or(coalesce(e.floor, e.relative_floor) is not null) as has_floor,
         string_agg(case
             when coalesce(e.floor, e.relative_floor) is null or q.passed then null
-            when q.score is null then 'quality floor: ' || e.eval || ' has no score'
-            when q.floor is null then 'quality floor: the baseline has no score on ' || e.eval
-            else printf('below the quality floor: %s %.3g < %.3g', e.eval, q.score, q.floor)
+            else coalesce(q.reason, 'quality floor: ' || e.eval || ' has no score')
         end, '; ' order by e.eval) as missed
     from cells c
     join declared_evals e using (workload)

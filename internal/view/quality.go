@@ -61,8 +61,9 @@ func overFloor(s result.Score) field {
 		// Rounding keeps a score that is at its floor from showing the arithmetic's last bit.
 		gap = new(math.Round(1e12*(orNaN(s.Score)-orNaN(s.Floor))) / 1e12)
 	}
-	return number("Over the floor by, with one-sided 95 % bounds", Plain, gap).between(s.GapLow.Value, s.GapHigh.Value).
-		inBriefAs(briefColumn{head: "over by", rangeHead: "bounds"})
+	f := number("Over the floor by, with one-sided 95 % bounds", Plain, gap).inBriefAs(briefColumn{head: "over by", rangeHead: "bounds"})
+	// The baseline's gap to a share of its own score is exact.
+	return pick(orNaN(s.GapLow.Value) < orNaN(s.GapHigh.Value), f.between(s.GapLow.Value, s.GapHigh.Value), f)
 }
 
 func qualityByLatency(w *workload, set string, floor *float64) Chart {
