@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -64,22 +65,26 @@ type Source struct {
 
 const maxInfoBytes = 16 << 20
 
+var errNewerFormat = errors.New("use a newer one")
+
 func readInfo(run storage.Backend) (Info, error) {
 	var info Info
 	path := run.Location(layout.Info)
-	if stat, err := fs.Lstat(run, layout.Info); err != nil || !stat.Mode().IsRegular() {
+	if stat, err := fs.Lstat(run, layout.Info); errors.Is(err, fs.ErrPermission) {
+		return info, fmt.Errorf("%s cannot be read: %w", run.Location("."), fs.ErrPermission)
+	} else if err != nil || !stat.Mode().IsRegular() {
 		return info, fmt.Errorf("%s is not a run: it has no %s", run.Location("."), layout.Info)
 	}
 	f, err := run.Open(layout.Info)
 	if err != nil {
-		return info, err
+		return info, fmt.Errorf("%s cannot be read: %w", run.Location("."), err)
 	}
 	defer f.Close()
 	if err := json.NewDecoder(io.LimitReader(f, maxInfoBytes)).Decode(&info); err != nil {
 		return info, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	if info.Format > formatVersion {
-		return info, fmt.Errorf("%s has format %d, and this assay reads up to %d; use a newer one", path, info.Format, formatVersion)
+		return info, fmt.Errorf("%s has format %d, and this assay reads up to %d; %w", path, info.Format, formatVersion, errNewerFormat)
 	}
 	if len(info.RunID) != 36 || uuid.Validate(info.RunID) != nil {
 		return info, fmt.Errorf("%s is damaged: run_id is not a UUID", path)
@@ -87,6 +92,10 @@ func readInfo(run storage.Backend) (Info, error) {
 	// The commit names a folder when the run is derived from or repeated.
 	if !commitName.MatchString(info.Commit) {
 		return info, fmt.Errorf("%s is damaged: git_commit is not a hash", path)
+	}
+	// It decides which run is the latest.
+	if info.StartedAt.IsZero() {
+		return info, fmt.Errorf("%s is damaged: it has no started_at", path)
 	}
 	return info, nil
 }

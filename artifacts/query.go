@@ -19,7 +19,28 @@ type database struct {
 	// attach, if there is one, makes tables at once. Those of unopened are made as queries name them.
 	attach   func(context.Context, *duck.DB) error
 	unopened duck.Views
-	db       *duck.DB
+	// mend, if there is one, is called when a query cannot read its files. It reports whether the query is worth another try.
+	mend func() bool
+	db   *duck.DB
+}
+
+// A mistake in a query shows before any rows are read.
+var mistake = regexp.MustCompile(`^(Parser|Catalog|Binder) Error`)
+
+// execute calls run, which executes the one statement given, once the tables that it names are there.
+func (d *database) execute(ctx context.Context, sql string, run func(*duck.DB) error) error {
+	db, err := d.open(ctx)
+	if err != nil {
+		return err
+	}
+	err = d.unopened.With(ctx, db, sql, func() error { return run(db) })
+	switch {
+	case err == nil:
+		return nil
+	case d.mend != nil && ctx.Err() == nil && !mistake.MatchString(err.Error()) && d.mend():
+		return d.execute(ctx, sql, run)
+	}
+	return queryError(err)
 }
 
 func (d *database) open(ctx context.Context) (*duck.DB, error) {
@@ -51,31 +72,26 @@ func selectOnly(sql string) string { return "from query(" + duck.Literal(sql) + 
 
 // Query runs one SELECT.
 func (d *database) Query(ctx context.Context, sql string) (*Table, error) {
-	db, err := d.open(ctx)
-	if err != nil {
-		return nil, err
-	}
 	table := &Table{}
-	err = d.unopened.With(ctx, db, sql, func() (err error) {
+	err := d.execute(ctx, sql, func(db *duck.DB) (err error) {
 		table.Columns, table.Rows, err = db.Query(ctx, selectOnly(sql))
 		return err
 	})
 	if err != nil {
-		return nil, queryError(err)
+		return nil, err
 	}
 	return table, nil
 }
 
 // WriteQuery runs one SELECT and writes its result as a "parquet" or an "arrow" file.
 func (d *database) WriteQuery(ctx context.Context, w io.Writer, format, sql string) error {
-	db, err := d.open(ctx)
+	var path string
+	err := d.execute(ctx, sql, func(db *duck.DB) error {
+		path = filepath.Join(db.Scratch, "result.parquet")
+		return db.Exec(ctx, "copy ("+selectOnly(sql)+") to "+duck.Literal(path))
+	})
 	if err != nil {
 		return err
-	}
-	path := filepath.Join(db.Scratch, "result.parquet")
-	err = d.unopened.With(ctx, db, sql, func() error { return db.Exec(ctx, "copy ("+selectOnly(sql)+") to "+duck.Literal(path)) })
-	if err != nil {
-		return queryError(err)
 	}
 	if format == "arrow" {
 		return columnar.ToArrow(w, path)

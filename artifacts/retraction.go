@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -47,12 +49,33 @@ func (s *Store) logChange(entry Retraction) error {
 	return storage.PutBytes(s.files, name, storage.ReadOnly, content)
 }
 
-// readChanges reads the change log of a store, or of an exported run.
+var retractedID = regexp.MustCompile(`"run_id":\s*"([0-9a-f-]{36})`)
+
+// Tolerant is the store for those who only look at runs: it opens one though the change log is damaged, and tells warn once.
+// The store itself refuses, since the entry may be that run's retraction.
+func (s *Store) Tolerant(warn func(error)) *Store {
+	var once sync.Once
+	return &Store{files: s.files, warn: func(err error) { once.Do(func() { warn(err) }) }}
+}
+
+// changes is the store's change log.
+func (s *Store) changes() ([]Retraction, error) {
+	changes, err := readChanges(s.files)
+	if err != nil && s.warn != nil {
+		s.warn(err)
+		return changes, nil
+	}
+	return changes, err
+}
+
+// readChanges reads the change log of a store, or of an exported run. A damaged entry is an error, and still retracts a run that it names.
 func readChanges(files storage.Backend) (changes []Retraction, err error) {
 	log := files.Sub(layout.Changes)
 	entries, err := fs.ReadDir(log, ".")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err != nil {
+		err = fmt.Errorf("the change log %s cannot be read, so a retracted run may pass for valid; restore it, or its permissions: %w", log.Location("."), err)
 	}
 	for _, entry := range entries {
 		if !entry.Type().IsRegular() || !layout.IsChange(path.Join(layout.Changes, entry.Name())) {
@@ -60,9 +83,17 @@ func readChanges(files storage.Backend) (changes []Retraction, err error) {
 		}
 		var change Retraction
 		data, readErr := fs.ReadFile(log, entry.Name())
-		if readErr != nil || json.Unmarshal(data, &change) != nil || len(change.ID) != 36 || uuid.Validate(change.ID) != nil {
-			err = errors.Join(err, fmt.Errorf("%s is not a readable change-log entry; restore or remove it", log.Location(entry.Name())))
-			continue
+		if readErr != nil || json.Unmarshal(data, &change) != nil || len(change.ID) != 36 || uuid.Validate(change.ID) != nil || uuid.Validate(change.RunID) != nil {
+			where := log.Location(entry.Name())
+			err = errors.Join(err, fmt.Errorf("%s is not a readable change-log entry, so a retracted run may pass for valid; restore or remove it", where))
+			named := retractedID.FindSubmatch(data)
+			if named == nil {
+				continue
+			}
+			change = Retraction{ID: entry.Name(), RunID: string(named[1]), Why: "the reason is lost, since its entry in the change log is damaged"}
+			if info, err := entry.Info(); err == nil {
+				change.At = info.ModTime().UTC()
+			}
 		}
 		changes = append(changes, change)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"assay/artifacts/internal/layout"
 	"assay/internal/lib/gitinfo"
 )
 
@@ -62,7 +61,7 @@ func (s *Store) named(ref string) (found []*Run, byCommit bool, err error) {
 		return nil, false, err
 	}
 	// An entry that cannot be read may be this run's retraction.
-	if _, err := readChanges(s.files); err != nil {
+	if _, err := s.changes(); err != nil {
 		return nil, false, err
 	}
 	runs, problems := s.Runs()
@@ -70,20 +69,22 @@ func (s *Store) named(ref string) (found []*Run, byCommit bool, err error) {
 		return nil, false, errors.Join(fmt.Errorf("%s has no runs; `assay run` makes one, and --store names another store", s.location()), problems)
 	}
 	if ref == latest {
-		// Falling back on an older run would pass its figures off as the newest.
-		return runs[:1], false, s.unreadableAfter(runs[0])
+		return runs[:1], false, s.UnreadableAfter(runs[0])
 	}
 	if commit == "" {
 		run, byCommit, err := s.matching(ref, runs)
 		if err != nil {
 			return nil, false, errors.Join(err, problems)
 		} else if !byCommit {
-			return []*Run{run}, false, nil
+			return []*Run{run}, false, s.unreadableBeside(ref, run, false)
 		}
 		commit = run.Info.Commit
 	}
 	if found = standingFor(commit, runs); found == nil {
 		return nil, false, errors.Join(fmt.Errorf("%s is commit %.9s, which has no run in %s; `assay runs` lists those that have one", ref, commit, s.location()), problems)
+	}
+	if err := s.unreadableBeside(ref, found[0], true); err != nil {
+		return nil, false, err
 	}
 	return found, true, nil
 }
@@ -133,18 +134,4 @@ func (s *Store) matching(ref string, runs []*Run) (run *Run, byCommit bool, err 
 	default:
 		return nil, false, fmt.Errorf("%q is ambiguous; give more of one of these:\n  %s", ref, strings.Join(names[:min(len(names), 8)], "\n  "))
 	}
-}
-
-// unreadableAfter says what is wrong with a run that began after the given one but cannot be read. Ids sort by time.
-func (s *Store) unreadableAfter(run *Run) error {
-	folders, _ := s.runFolders()
-	for _, folder := range folders {
-		name := layout.RunID(folder)
-		if id, err := uuid.Parse(name); err == nil && id.Version() == 7 && name > run.Info.RunID {
-			if _, err := readInfo(s.files.Sub(folder)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

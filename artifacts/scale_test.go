@@ -65,7 +65,7 @@ var bareMetrics = []string{
 }
 
 func runStep(b *testing.B) {
-	store := &Store{storage.Folder(layout.StoreOf(*scaleRun))}
+	store := &Store{files: storage.Folder(layout.StoreOf(*scaleRun))}
 	run, err := store.Open(*scaleRun)
 	succeed(b, err)
 	switch *scaleStep {

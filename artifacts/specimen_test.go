@@ -143,7 +143,7 @@ func savedArchive(t testing.TB, archive []byte) string {
 }
 
 func emptyStore(t testing.TB) *Store {
-	return &Store{storage.Folder(filepath.Join(t.TempDir(), "runs"))}
+	return &Store{files: storage.Folder(filepath.Join(t.TempDir(), "runs"))}
 }
 
 var specimenOnce struct {

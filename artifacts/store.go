@@ -22,7 +22,11 @@ import (
 )
 
 // Store is a folder of runs. It has no index: the folders are the truth.
-type Store struct{ files storage.Backend }
+type Store struct {
+	files storage.Backend
+	// warn is set by Tolerant.
+	warn func(error)
+}
 
 // backends open a store by the scheme of its location, which is what comes before "://". With no scheme it is a folder.
 var backends = map[string]func(location string) (storage.Backend, error){
@@ -41,7 +45,7 @@ func NewStore(dir string) (*Store, error) {
 		scheme = ""
 	}
 	files, err := backends[scheme](dir)
-	return &Store{files}, err
+	return &Store{files: files}, err
 }
 
 func (s *Store) location() string { return s.files.Location(".") }
@@ -55,7 +59,7 @@ func (s *Store) Runs() ([]*Run, error) {
 	var runs []*Run
 	for _, folder := range folders {
 		run, err := s.openRun(s.files.Sub(folder), changes)
-		if problems = append(problems, err); err == nil {
+		if problems = append(problems, withRemedy(err)); err == nil {
 			run.home = s.location()
 			runs = append(runs, run)
 		}
@@ -76,7 +80,9 @@ func (s *Store) runFolders() (folders []string, problems error) {
 			continue
 		}
 		ids, err := fs.ReadDir(s.files, commit.Name())
-		problems = errors.Join(problems, err)
+		if err != nil {
+			problems = errors.Join(problems, s.unlistable(commit.Name(), err))
+		}
 		for _, id := range ids {
 			if id.IsDir() && !layout.IsHidden(id.Name()) {
 				folders = append(folders, layout.Run(commit.Name(), id.Name()))
@@ -87,7 +93,7 @@ func (s *Store) runFolders() (folders []string, problems error) {
 }
 
 func (s *Store) openPath(path string) (*Run, error) {
-	changes, err := readChanges(s.files)
+	changes, err := s.changes()
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package artifacts
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"assay/artifacts/internal/duck"
@@ -11,27 +12,69 @@ import (
 )
 
 // Union is the tables of every sealed run in a store that is not retracted. It holds each measurement once:
+<<<<<<< HEAD
 // a derived run adds its tables, but not the raw rows that it inherits, nor what they cost in spend.
 type Union struct {
 	database
 	members []member
+=======
+// a derived run adds its tables, but not the raw rows that it inherits.
+type Union struct {
+	database
+	members []member
+	leftOut error
+>>>>>>> 1fa4b9e (Leave a damaged run out, and let no name fall back on another run)
 }
 
-// All opens the union of the store's runs. The caller closes it.
+// All opens the union of the store's runs. A damaged run is left out whole, and LeftOut names it. The caller closes the union.
 func (s *Store) All() (*Union, error) {
-	runs, err := s.Runs()
-	if err != nil {
+	runs, unreadable := s.Runs()
+	runs = slices.DeleteFunc(runs, func(run *Run) bool { return !run.Sealed() || len(run.Retractions) > 0 })
+	u := &Union{leftOut: unreadable}
+	if err := u.join(u.without(runs, Damage(runs...))); errors.Is(err, errNoMembers) {
+		return nil, errors.Join(errors.New(s.location()+" has no finished run that is not retracted"), u.leftOut)
+	} else if err != nil {
 		return nil, err
 	}
+	// A query reads each footer three times, and sealed files do not change.
+	u.attach = func(ctx context.Context, db *duck.DB) error { return db.Exec(ctx, "set parquet_metadata_cache = true") }
+	u.mend = u.dropDamaged
+	return u, nil
+}
+
+// LeftOut says which runs are damaged, and so not in the union, and what else of the store cannot be read. A query may add to it.
+func (u *Union) LeftOut() error { return u.leftOut }
+
+func (u *Union) without(runs []*Run, damage []error) (whole []*Run) {
+	u.leftOut = errors.Join(u.leftOut, errors.Join(damage...))
+	for i, run := range runs {
+		if damage[i] == nil {
+			whole = append(whole, run)
+		}
+	}
+	return whole
+}
+
+// dropDamaged hashes even the large files, and reports whether that has left a run out.
+func (u *Union) dropDamaged() bool {
+	var runs []*Run
+	for _, m := range slices.Backward(u.members) {
+		runs = append(runs, m.Run)
+	}
+	whole := u.without(runs, damageOf(runs, math.MaxInt64))
+	return len(whole) < len(runs) && u.join(whole) == nil
+}
+
+var errNoMembers = errors.New("no run to join")
+
+// join makes the union of some runs, given newest first.
+func (u *Union) join(runs []*Run) error {
 	present := map[string]bool{}
 	for _, run := range runs {
 		present[run.Info.RunID] = true
 	}
 	var members []member
 	for _, run := range slices.Backward(runs) {
-		if !run.Sealed() || len(run.Retractions) > 0 {
-			continue
-		}
 		m := member{run, []string{layout.Raw}}
 		// What was measured elsewhere, as by an archive's run, is taken from the first run here to inherit it.
 		if ancestors := run.Info.Ancestors; ancestors != nil && !slices.ContainsFunc(ancestors, func(id string) bool { return present[id] }) {
@@ -43,15 +86,20 @@ func (s *Store) All() (*Union, error) {
 		members = append(members, m)
 	}
 	if members == nil {
-		return nil, errors.New(s.location() + " has no finished run that is not retracted")
+		return errNoMembers
 	}
 	views, err := unionViews(members)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		u.close()
+		u.members, u.unopened = members, views
 	}
+<<<<<<< HEAD
 	// A query reads each footer three times, and sealed files do not change.
 	attach := func(ctx context.Context, db *duck.DB) error { return db.Exec(ctx, "set parquet_metadata_cache = true") }
 	return &Union{database{attach: attach, unopened: views}, members}, nil
+=======
+	return err
+>>>>>>> 1fa4b9e (Leave a damaged run out, and let no name fall back on another run)
 }
 
 // member is a run of the union, with the folders that its raw rows are taken from.

@@ -85,6 +85,11 @@ func runToResume(store *artifacts.Store, experiment, ref string) (*artifacts.Run
 	if i < 0 {
 		return nil, errors.Join(fmt.Errorf("--resume: the store has no run of %q; leave the flag out to start one, or name another --store", experiment), unreadable)
 	}
+	if ref == "" && unreadable != nil {
+		if err := store.UnreadableAfter(runs[i]); err != nil {
+			return nil, fmt.Errorf("--resume: %w", err)
+		}
+	}
 	if len(runs[i].Retractions) > 0 {
 		return nil, fmt.Errorf("--resume: run %s was retracted; leave the flag out to start a new one", runs[i].Info.RunID)
 	}

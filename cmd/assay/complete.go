@@ -90,7 +90,7 @@ func (s *storeFlag) completeRuns(_ *cobra.Command, _ []string, typed string) (of
 // completeFrom offers names that are read from the run that ref names.
 func (s *storeFlag) completeFrom(ref *string, read func(*cobra.Command, *artifacts.Run) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
-		_ = s.withRun([]string{*ref}, func(_ *artifacts.Store, run *artifacts.Run) error {
+		_ = s.withRunTolerating(func(error) {}, []string{*ref}, func(run *artifacts.Run) error {
 			names, err := read(cmd, run)
 			for _, name := range names {
 				if strings.HasPrefix(name, typed) {

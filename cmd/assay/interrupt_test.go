@@ -71,7 +71,7 @@ func manyFiles(t *testing.T, path string) {
 
 // But for the archive, each command would go on for hours, so that it ends at all shows that the signal ended it.
 func TestTheFirstSignalEndsAnyCommandAndLeavesNothing(t *testing.T) {
-	stored := newVictim(t, `{requests: 2, warmup: "0s"}`)
+	stored := newVictim(t, `{requests: 8, warmup: "0s"}`)
 	if out, err := stored.command("run", "e.cue", "--only", "warm", "--cells", "fp8").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -86,21 +86,12 @@ func queryCommand() *cobra.Command {
 			return writeOutput(*output, []string{*ref}, write)
 		}
 		if !*all {
-			return storeFlag.withRun([]string{*ref}, func(_ *artifacts.Store, run *artifacts.Run) error {
+			return storeFlag.lookAt(cmd, []string{*ref}, func(run *artifacts.Run) error {
 				warnIfRetracted(cmd, run)
 				return answer(run)
 			})
 		}
-		store, err := storeFlag.open()
-		if err != nil {
-			return err
-		}
-		union, err := store.All()
-		if err != nil {
-			return err
-		}
-		defer union.Close()
-		return answer(union)
+		return storeFlag.withAll(cmd, func(union *artifacts.Union) error { return answer(union) })
 	}
 	return cmd
 }

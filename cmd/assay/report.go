@@ -39,7 +39,7 @@ extension of -o. Without -o the HTML goes beside the store's runs, and --format 
 			}
 			return writeHistory(cmd, storeFlag, *cell, to)
 		}
-		return storeFlag.withRun(args, func(_ *artifacts.Store, run *artifacts.Run) error {
+		return storeFlag.lookAt(cmd, args, func(run *artifacts.Run) error {
 			warnIfRetracted(cmd, run)
 			if to == (destination{}) {
 				return leaveReport(cmd, run)
@@ -95,22 +95,15 @@ func writeHistory(cmd *cobra.Command, storeFlag *storeFlag, name string, to dest
 	if to == (destination{}) {
 		return errors.New("--history needs -o FILE, or --format md to print its table")
 	}
-	store, err := storeFlag.open()
-	if err != nil {
-		return err
-	}
-	all, err := store.All()
-	if err != nil {
-		return err
-	}
-	defer all.Close()
-	cell, err := findCell(cmd.Context(), all, name)
-	if err != nil {
-		return err
-	}
-	page, err := all.History(cmd.Context(), cell)
-	if err != nil {
-		return err
-	}
-	return to.write(cmd, page)
+	return storeFlag.withAll(cmd, func(all *artifacts.Union) error {
+		cell, err := findCell(cmd.Context(), all, name)
+		if err != nil {
+			return err
+		}
+		page, err := all.History(cmd.Context(), cell)
+		if err != nil {
+			return err
+		}
+		return to.write(cmd, page)
+	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -8,7 +9,6 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
-	"assay/internal/lib/words"
 	"assay/internal/view"
 )
 
@@ -21,23 +21,28 @@ func runsCommand() *cobra.Command {
 			return err
 		}
 		runs, unreadable := store.Runs()
-		if unreadable != nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", words.Printable(unreadable.Error(), '\n'))
+		damage := artifacts.Damage(runs...)
+		warnOfEach(cmd, errors.Join(unreadable, errors.Join(damage...)))
+		statuses := make([]string, len(runs))
+		for i, run := range runs {
+			if statuses[i] = run.Status(); damage[i] != nil && len(run.Retractions) == 0 {
+				statuses[i] = "damaged"
+			}
 		}
 		switch {
 		case format.forMachines():
-			return render.Write(cmd.OutOrStdout(), format.name, runsTable(runs))
+			return render.Write(cmd.OutOrStdout(), format.name, runsTable(runs, statuses))
 		case len(runs) == 0:
 			fmt.Fprintln(cmd.ErrOrStderr(), "no runs yet; `assay run FILE` makes one")
 		default:
-			printRuns(format.printer(cmd), runs)
+			printRuns(format.printer(cmd), runs, statuses)
 		}
 		return nil
 	}
 	return cmd
 }
 
-func runsTable(runs []*artifacts.Run) *artifacts.Table {
+func runsTable(runs []*artifacts.Run, statuses []string) *artifacts.Table {
 	t := &artifacts.Table{Columns: []string{"run_id", "git_commit", "experiment", "dirty", "status", "started_at", "parent_run_id", "retracted_why"}}
 	orNull := func(text string) any {
 		if text == "" {
@@ -45,23 +50,23 @@ func runsTable(runs []*artifacts.Run) *artifacts.Table {
 		}
 		return text
 	}
-	for _, run := range runs {
+	for n, run := range runs {
 		var reasons []string
 		for _, r := range run.Retractions {
 			reasons = append(reasons, r.Why)
 		}
 		i := run.Info
-		t.Rows = append(t.Rows, []any{i.RunID, i.Commit, i.Experiment, i.Dirty, run.Status(), i.StartedAt, orNull(i.Parent), orNull(strings.Join(reasons, "; "))})
+		t.Rows = append(t.Rows, []any{i.RunID, i.Commit, i.Experiment, i.Dirty, statuses[n], i.StartedAt, orNull(i.Parent), orNull(strings.Join(reasons, "; "))})
 	}
 	return t
 }
 
-func printRuns(page render.Printer, runs []*artifacts.Run) {
+func printRuns(page render.Printer, runs []*artifacts.Run, statuses []string) {
 	t := &artifacts.Table{Columns: []string{"run", "started (UTC)", "experiment", "commit", "status", "from"}}
 	var changes []string
-	for _, run := range runs {
+	for n, run := range runs {
 		i := run.Info
-		t.Rows = append(t.Rows, []any{view.ShortID(i.RunID), i.StartedAt.Format("2006-01-02 15:04"), i.Experiment, view.ShortCommit(i.Commit, i.Dirty), run.Status(), view.ShortID(i.Parent + i.RerunOf)})
+		t.Rows = append(t.Rows, []any{view.ShortID(i.RunID), i.StartedAt.Format("2006-01-02 15:04"), i.Experiment, view.ShortCommit(i.Commit, i.Dirty), statuses[n], view.ShortID(i.Parent + i.RerunOf)})
 		for _, r := range run.Retractions {
 			if r.RunID == i.RunID {
 				changes = append(changes, fmt.Sprintf("%s  %s retracted: %s", r.At.Format("2006-01-02"), view.ShortID(r.RunID), r.Why))

@@ -18,7 +18,7 @@ func showCommand() *cobra.Command {
 	}
 	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return storeFlag.withRun(args, func(_ *artifacts.Store, run *artifacts.Run) error {
+		return storeFlag.lookAt(cmd, args, func(run *artifacts.Run) error {
 			return printRun(cmd, format, run, func(r *result.Run) view.Page { return view.OfRun(view.Run{Run: r}) })
 		})
 	}
