@@ -80,8 +80,11 @@ import "time"
 			idle: *"30s" | #Duration
 		}
 		noise: {
-			// How many trials measure the noise, and how many confirm a capacity.
+			// How many launches measure the noise, and how many confirm a capacity. "server" takes twice as many.
 			repeats: *5 | int & >=2 & <=1000
+			// For an attached server, which cannot be launched again: the least time from the start of one repeat to that
+			// of the next. Default: twice a trial's length.
+			spacing?: #Duration
 			// The most prompts that are sent again to see whether outputs change. With 0, none are.
 			prompts: *200 | 0 | #Count
 		}

@@ -8,6 +8,7 @@ import (
 	"assay/cue"
 	"assay/internal/spec"
 	"assay/pipeline/internal/dispatch"
+	"assay/stages"
 )
 
 // Estimate is the least and the most that measuring one cell should take, start-up aside.
@@ -15,6 +16,8 @@ type Estimate struct {
 	// Cell is the cell's name.
 	Cell        string
 	Least, Most time.Duration
+	// Launches is about how many times the server is started. It is 0 for an attached one.
+	Launches int
 	// PerHour is nil when the hardware has no price by the hour.
 	PerHour *float64
 	// Script shows how the cell would be submitted, and is empty for one that is measured on this machine.
@@ -39,6 +42,7 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 	for i, b := range r.benches() {
 		estimate := Estimate{Cell: b.Cell.Name, PerHour: prices[b.Cell.Name]}
 		estimate.Least, estimate.Most = dispatch.Estimate(b, r.stages...)
+		estimate.Launches = stages.Launches(b, r.stages)
 		if scheduler := r.schedulerOf(b.Cell); scheduler != nil {
 			estimate.Script = r.secrets.Known(dispatch.Script(scheduler, r.options.Program, b.Cell, i+1))
 		}

@@ -31,7 +31,8 @@ type runner struct {
 	secrets *secret.Set
 	inputs  *inputs.Inputs
 	// stored is the run that the experiment was read from, when it was not read from files.
-	stored   *artifacts.Run
+	stored *artifacts.Run
+	// planner, if set, replaces that of the run's method.
 	planner  planner.Planner
 	patience dispatch.Patience
 }
@@ -46,7 +47,7 @@ func newRunner(e *spec.Experiment, o Options) *runner {
 	}
 	return &runner{
 		selection: selection{experiment: e, schedulers: schedulers}, options: o, secrets: inputs.Secrets(e),
-		planner: planner.InTurn{}, patience: dispatch.UsualPatience,
+		patience: dispatch.UsualPatience,
 	}
 }
 
@@ -171,9 +172,13 @@ func (r *runner) dispatched(id string, w record.Writer, reporter *progress.Repor
 	for _, b := range benches {
 		b.Record, b.Method, b.Progress = records[b.Cell.Name], w.Method(), reporter
 	}
+	var order planner.Planner = planner.InBlocks{Seed: r.experiment.Seed}
+	if w.Method() == 1 {
+		order = planner.InTurn{}
+	}
 	return dispatch.Run{
 		ID: id, Experiment: r.experiment, Stages: r.stages, Benches: benches,
-		Planner: r.planner, Writer: w, Secrets: r.secrets, Progress: reporter,
+		Planner: cmp.Or(r.planner, order), Writer: w, Secrets: r.secrets, Progress: reporter,
 	}, err
 }
 

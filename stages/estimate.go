@@ -1,13 +1,14 @@
 package stages
 
 import (
+	"slices"
 	"time"
 
 	"assay/internal/rig"
 	"assay/internal/traffic/load"
 )
 
-// Estimate is the least and the most time that the stages should hold the cell's hardware.
+// Estimate is the least and the most time that the stages should hold the cell's hardware, rounds aside.
 // It leaves out start-up, which cannot be known beforehand. It needs no Record.
 func Estimate(b *rig.Bench, stages ...Stage) (least, most time.Duration) {
 	for _, stage := range stages {
@@ -15,6 +16,18 @@ func Estimate(b *rig.Bench, stages ...Stage) (least, most time.Duration) {
 		least, most = least+l, most+m
 	}
 	return least, most
+}
+
+// Launches is about how many times the stages start the cell's server.
+func Launches(b *rig.Bench, stages []string) int {
+	if b.Cell.Attached() {
+		return 0
+	}
+	_, _, launches := EstimateRounds(b, stages)
+	if slices.Contains(stages, "cold") {
+		launches += b.Experiment.Stages.Cold.Starts
+	}
+	return 1 + launches
 }
 
 // slowestPassing guesses how long a request takes that only just meets the SLO.
@@ -34,9 +47,9 @@ func slowestPassing(b *rig.Bench) time.Duration {
 	return min(10*time.Second, timeout)
 }
 
-// trialTimes estimates between fewest and most trials of the workload at a load.
-func trialTimes(b *rig.Bench, at float64, fewest, most int) (time.Duration, time.Duration) {
-	plan, slow := b.Plans().At(at, 0), slowestPassing(b)
+// trialTimes estimates between fewest and most trials of the workload at a load, which are like the given repeat.
+func trialTimes(b *rig.Bench, at float64, repeat, fewest, most int) (time.Duration, time.Duration) {
+	plan, slow := b.Plans().At(at, repeat), slowestPassing(b)
 	if plan.Turns > 1 {
 		l, m := conversationTimes(plan, slow)
 		return time.Duration(fewest) * l, time.Duration(most) * m

@@ -10,16 +10,17 @@ import (
 	"assay/internal/lib/words"
 	"assay/internal/result"
 	"assay/internal/rig"
+	"assay/internal/row"
 	"assay/internal/traffic/load"
 )
 
-// noise measures how much timing and output vary when nothing changes.
+// noise measures how much output varies when nothing changes. Rounds measure how much timing does.
 type noise struct{}
 
 func (noise) Name() string { return "noise" }
 
 func (noise) Run(ctx context.Context, b *rig.Bench) error {
-	for repeat := 1; repeat <= b.Experiment.Stages.Noise.Repeats && !b.Interleaved; repeat++ {
+	for repeat := 1; b.Method == 1 && !b.Interleaved && repeat <= b.Experiment.Stages.Noise.Repeats; repeat++ {
 		if err := Repeat(ctx, b, repeat); err != nil {
 			return err
 		}
@@ -27,17 +28,14 @@ func (noise) Run(ctx context.Context, b *rig.Bench) error {
 	return measureDisagreement(ctx, b)
 }
 
-// Repeat runs one of the noise stage's timing repeats, which count from 1.
-func Repeat(ctx context.Context, b *rig.Bench, repeat int) error {
-	plan := b.Plans().At(b.Cell.Workload.Load, repeat)
-	_, fresh, err := b.Measure(ctx, rig.Trial{Stage: "noise", Repeat: repeat, Plan: plan})
-	if err != nil || !fresh || repeat < b.Experiment.Stages.Noise.Repeats {
-		return err
-	}
+func sayNoise(ctx context.Context, b *rig.Bench) error {
 	point, err := result.ReadNoiseVerdict(ctx, b.Record.Only(inStages("noise")), b.Cell.Workload.SLO.Metrics()[0])
 	line := pointLine(b, point.Verdict)
 	if point.Floor != nil {
-		line += "  noise ±" + words.Percent(*point.Floor)
+		line += "  noise " + words.Spread(*point.Floor)
+		if *point.Floor > 0.5 {
+			line += "; lengthen the trial or add repeats"
+		}
 	}
 	if err == nil {
 		b.Lines().Say("noise", "%s", line)
@@ -92,6 +90,12 @@ func everydayStreams(ctx context.Context, b *rig.Bench) (float64, error) {
 			return t.Load, nil
 		}
 	}
+	if b.Method != 1 && !slices.ContainsFunc(b.Record.Trials(), func(t row.Trial) bool { return b.Counts(t) && t.Stage == "warm" }) {
+		// Nothing has been timed yet, so the first round's repeat is brought forward.
+		if err := Repeat(ctx, b, 1); err != nil {
+			return 0, err
+		}
+	}
 	ms, err := result.ReadMeanE2E(ctx, b.Record.Only(inStages("warm", "noise")))
 	seconds := 1.0
 	if ms != nil {
@@ -123,14 +127,13 @@ func disagreementPrompts(b *rig.Bench) []rig.Prompt {
 
 func (noise) estimate(b *rig.Bench) (least, most time.Duration) {
 	settings, w := b.Experiment.Stages.Noise, b.Cell.Workload
-	least, most = trialTimes(b, w.Load, settings.Repeats, settings.Repeats)
 	prompts := settings.Prompts
 	if len(b.Sets) > 0 {
 		prompts = len(disagreementPrompts(b))
 	}
 	if prompts == 0 {
-		return least, most
+		return 0, 0
 	}
 	l, m := passTimes(b, prompts, w.Load, w.Scenario)
-	return least + l*9/4, most + 3*m
+	return l * 9 / 4, 3 * m
 }

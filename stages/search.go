@@ -18,15 +18,8 @@ type search struct {
 	maxLoad float64
 	// rates says that loads are requests a second, and so need not be whole.
 	rates bool
-	// arrivals, if set, is how many random arrivals a window holds at a rate.
-	arrivals func(rate float64) float64
 
 	try func(load float64) (reading, error)
-	// best is the capacity among the loads tried, or 0.
-	best    func() (float64, error)
-	confirm func(load float64) (bool, error)
-	// skip, if set, says whether confirming would be a waste.
-	skip func() (bool, error)
 
 	readings []reading
 }
@@ -62,48 +55,6 @@ func (s *search) curve() error {
 		} else {
 			flat = 0
 		}
-	}
-	return err
-}
-
-// capacity bisects, and then confirms the best load or one of four steps below it.
-func (s *search) capacity() error {
-	if err := s.bisect(); err != nil {
-		return err
-	}
-	first, err := s.best()
-	if err != nil || first == 0 {
-		return err
-	}
-	if s.skip != nil {
-		if skip, err := s.skip(); skip || err != nil {
-			return err
-		}
-	}
-	load := first
-	for _, below := range []float64{0, 0.03, 0.06, 0.12, 0.24} {
-		if s.rates && below > 0 {
-			load = tidy(first * (1 - below))
-		} else if below > 0 {
-			load = min(math.Floor(first*(1-below)+1e-9), load-1)
-		}
-		if load <= 0 {
-			return nil
-		}
-		if held, err := s.confirm(load); err != nil {
-			return err
-		} else if held {
-			return s.leaveRoom(load)
-		}
-	}
-	return nil
-}
-
-// leaveRoom measures the rate that is one standard deviation of the count of arrivals under one that held.
-// A window gets exactly its share of arrivals, and so misses the busy minutes of live traffic at that rate.
-func (s *search) leaveRoom(held float64) (err error) {
-	if s.arrivals != nil {
-		_, err = s.confirm(tidy(held / (1 + 1/math.Sqrt(max(1, s.arrivals(held))))))
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 
 // script is a server whose verdicts depend on the load alone. A zero threshold is never reached.
 type script struct {
-	tooFewTo, passTo, failFrom, plateau, holdsTo float64
-	tried, confirmed                             []float64
+	tooFewTo, passTo, failFrom, plateau float64
+	tried                               []float64
 }
 
 func (c *script) drive(s *search) *search {
@@ -32,18 +32,6 @@ func (c *script) drive(s *search) *search {
 			r.verdict = "pass"
 		}
 		return r, nil
-	}
-	s.best = func() (best float64, _ error) {
-		for _, r := range s.readings {
-			if r.verdict == "pass" {
-				best = max(best, r.load)
-			}
-		}
-		return best, nil
-	}
-	s.confirm = func(at float64) (bool, error) {
-		c.confirmed = append(c.confirmed, at)
-		return at <= c.holdsTo, nil
 	}
 	return s
 }
@@ -82,39 +70,31 @@ func TestOneFlatDoublingIsForgotten(t *testing.T) {
 	}
 }
 
-func TestBisectionAndStepDown(t *testing.T) {
+func TestBisection(t *testing.T) {
 	for name, c := range map[string]struct {
-		grid                []float64
-		rates               bool
-		script              script
-		bisected, confirmed []float64
+		grid     []float64
+		rates    bool
+		script   script
+		bisected []float64
 	}{
-		"to one stream":            {[]float64{8, 16}, false, script{passTo: 13, holdsTo: 13}, []float64{12, 14, 13}, []float64{13}},
-		"to 3 %":                   {[]float64{256, 512}, false, script{passTo: 300, holdsTo: 300}, []float64{384, 320, 288, 304, 296}, []float64{296}},
-		"rates":                    {[]float64{2, 4}, true, script{passTo: 2.6, holdsTo: 2.45}, []float64{3, 2.5, 2.75, 2.625, 2.562}, []float64{2.562, 2.485, 2.408}},
-		"3, 6, 12 and 24 % below":  {[]float64{100}, false, script{passTo: 100}, nil, []float64{100, 97, 94, 88, 76}},
-		"at least one stream down": {[]float64{10}, false, script{passTo: 10}, nil, []float64{10, 9, 8, 7, 6}},
-		"never to no stream":       {[]float64{2}, false, script{passTo: 2}, nil, []float64{2, 1}},
-		"nothing passes":           {[]float64{1, 2}, false, script{}, nil, nil},
-		"below a failure":          {[]float64{4, 8}, false, script{passTo: 5, failFrom: 6, holdsTo: 4}, []float64{6, 5}, []float64{5, 4}},
+		"to one stream":   {[]float64{8, 16}, false, script{passTo: 13}, []float64{12, 14, 13}},
+		"to 3 %":          {[]float64{256, 512}, false, script{passTo: 300}, []float64{384, 320, 288, 304, 296}},
+		"rates":           {[]float64{2, 4}, true, script{passTo: 2.6}, []float64{3, 2.5, 2.75, 2.625, 2.562}},
+		"nothing misses":  {[]float64{100}, false, script{passTo: 100}, nil},
+		"nothing passes":  {[]float64{1, 2}, false, script{}, nil},
+		"below a failure": {[]float64{4, 8}, false, script{passTo: 5, failFrom: 6}, []float64{6, 5}},
 	} {
 		s := c.script.drive(&search{grid: c.grid, rates: c.rates})
-		if err := errors.Join(s.curve(), s.capacity()); err != nil {
-			t.Fatal(err)
-		}
-		want := [][]float64{slices.Concat(c.grid, c.bisected), c.confirmed}
-		if diff := cmp.Diff(want, [][]float64{c.script.tried, c.script.confirmed}); diff != "" {
-			t.Errorf("%s: loads tried, then confirmed (-want +got):\n%s", name, diff)
+		if err := errors.Join(s.curve(), s.bisect()); err != nil || !slices.Equal(c.script.tried, slices.Concat(c.grid, c.bisected)) {
+			t.Errorf("%s: tried %v (error %v), want %v after the grid", name, c.script.tried, err, c.bisected)
 		}
 	}
 }
 
-func TestARateThatHoldsLeavesRoomForChance(t *testing.T) {
-	c := &script{passTo: 4, holdsTo: 3.9}
-	s := c.drive(&search{grid: []float64{4}, rates: true, arrivals: func(float64) float64 { return 100 }})
-	// 3.88 / (1 + 1/√100) = 3.527
-	if err := errors.Join(s.curve(), s.capacity()); err != nil || !slices.Equal(c.confirmed, []float64{4, 3.88, 3.527}) {
-		t.Errorf("confirmed %v (error %v)", c.confirmed, err)
+func TestMethod1StepsDown(t *testing.T) {
+	got := [][]float64{stepsDown(100, false), stepsDown(10, false), stepsDown(2, false), stepsDown(4, true)}
+	if diff := cmp.Diff([][]float64{{100, 97, 94, 88, 76}, {10, 9, 8, 7, 6}, {2, 1}, {4, 3.88, 3.76, 3.52, 3.04}}, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
 	}
 }
 
@@ -131,7 +111,7 @@ func TestSearchStopsAtTheFirstError(t *testing.T) {
 		}
 		err := s.curve()
 		if err == nil {
-			err = s.capacity()
+			err = s.bisect()
 		}
 		if !errors.Is(err, broken) || calls != failAt {
 			t.Errorf("trial %d broke: got error %v after %d trials", failAt, err, calls)
@@ -145,13 +125,13 @@ func TestSearchFindsAnyThreshold(t *testing.T) {
 		if !rates {
 			threshold = math.Ceil(threshold)
 		}
-		c := &script{passTo: threshold, holdsTo: threshold, plateau: rapid.Float64Range(1, 2000).Draw(t, "plateau")}
+		c := &script{passTo: threshold, plateau: rapid.Float64Range(1, 2000).Draw(t, "plateau")}
 		s := c.drive(&search{maxLoad: 1024, rates: rates})
-		if err := errors.Join(s.curve(), s.capacity()); err != nil {
+		if err := errors.Join(s.curve(), s.bisect()); err != nil {
 			t.Fatal(err)
 		}
-		if len(c.confirmed) != 1 || c.confirmed[0] > threshold || 1.03*c.confirmed[0] < threshold {
-			t.Fatalf("confirmed %v after %v", c.confirmed, c.tried)
+		if !slices.ContainsFunc(c.tried, func(at float64) bool { return at <= threshold && threshold <= 1.03*at }) {
+			t.Fatalf("no load within 3 %% below the threshold: %v", c.tried)
 		}
 		if loads := slices.Sorted(slices.Values(c.tried)); len(slices.Compact(loads)) != len(c.tried) || slices.Max(c.tried) > 1024 {
 			t.Fatalf("a load was repeated or passed maxLoad: %v", c.tried)

@@ -38,7 +38,7 @@ func singleStream(b *rig.Bench) bool {
 
 func (warm) estimate(b *rig.Bench) (least, most time.Duration) {
 	if singleStream(b) {
-		return trialTimes(b, 1, 1, 1)
+		return trialTimes(b, 1, 0, 1, 1)
 	}
-	return trialTimes(b, b.Cell.Workload.Load, 2, 2)
+	return trialTimes(b, b.Cell.Workload.Load, 0, 2, 2)
 }

@@ -1,4 +1,4 @@
--- needs: capacity(cell, stage, load, requests_per_s, requests_per_s_low, requests_per_s_high)
+-- needs: capacity(cell, stage, load, requests_per_s, requests_per_s_low, requests_per_s_high, requests_per_s_at_load)
 -- needs: cells(cell, machine)
 -- needs: cold(cell, kind, ready_p50_ms)
 -- needs: counted(cell, stage, load, length_ns)
@@ -11,6 +11,7 @@
 -- needs: this(*)
 -- needs: windows(point, cell, stage, load, trial)
 -- A row is what a cell costs at its capacity. Price and throughput come from the same cell.
+-- Replicas are counted at the load that is recommended, and every other figure at the estimate.
 create table costs as
 with whole_trials as (
     select cell, stage, load, sum(length_ns) / 1e9 as seconds from counted group by all
@@ -30,7 +31,8 @@ rates as (
         3600 * positive(k.requests_per_s) as requests_per_hour,
         3600 * positive(k.requests_per_s_low) as slowest_per_hour,
         3600 * positive(k.requests_per_s_high) as fastest_per_hour,
-        3600 * positive(p.output_tokens_per_s) as tokens_per_hour,
+        3600 * positive(k.requests_per_s_at_load) as at_load_per_hour,
+        3600 * positive(p.output_tokens_per_s) * (k.requests_per_s / positive(p.requests_per_s)) as tokens_per_hour,
         ((per_million_input - cache_discount * coalesce(p.cached_share, 0)) * p.input_tokens_per_s + per_million_output * p.output_tokens_per_s)
             / positive(p.requests_per_s) / 1e6 as by_token
     from capacity k
@@ -53,10 +55,11 @@ select this.*, cell, load, pricing, price_basis, interruptible, currency, per_ho
     1e6 * per_hour / 3600 * seconds / tokens as billed_per_million_without_startup,
     1e6 * per_hour / 3600 * (seconds + startup_s) / tokens as billed_per_million_with_startup,
     demand_per_hour,
-    if(pricing = 'per_token', null, ceil(demand_per_hour / (utilization * requests_per_hour) - 1e-9)::bigint) as replicas,
+    if(pricing = 'per_token', null, ceil(demand_per_hour / (utilization * at_load_per_hour) - 1e-9)::bigint) as replicas,
     365.25 * 24 / 12 * coalesce(replicas * per_hour, demand_per_hour * by_token) as monthly_spend,
     cards,
     if(cards > 1, per_hour / cards, null) as accounting_price_per_card_hour,
-    if(cards > 1, tokens_per_hour / 3600 / cards, null) as accounting_output_tokens_per_s_per_card
+    if(cards > 1, tokens_per_hour / 3600 / cards, null) as accounting_output_tokens_per_s_per_card,
+    coalesce(per_hour / (utilization * at_load_per_hour), by_token) as cost_per_request_at_load
 from rates, this
 order by cell;

@@ -1,11 +1,12 @@
 -- needs: capacity(cell, stage, load)
 -- needs: cells(git_commit, run_id, cell, workload, scenario, position)
--- needs: costs(cell, load, cost_per_request, cost_per_million_output_tokens)
+-- needs: costs(cell, load, cost_per_request, cost_per_request_low, cost_per_request_high, cost_per_million_output_tokens)
 -- needs: declared_cells(cell, scenario, everyday_load)
 -- needs: energy(cell, stage, load, wall_tokens_per_joule, wall_joules_per_stream, device_tokens_per_joule)
 -- needs: energy(device_joules_per_stream)
+-- needs: noise(cell, stage, load, metric, low, high, floor)
 -- needs: points(cell, stage, load, verdict, output_tokens_per_s, e2e_p90_ms)
--- needs: timed(cell, trial, stage, load, scenario, scheduled_ns, end_ns, query, valid, measured)
+-- needs: query_latency(cell, stage, load, trial, p99_ms)
 -- A row is a cell's headline: the one figure that its scenario is read by, and the point that it comes from.
 create table headlines as
 with chosen as (
@@ -18,30 +19,24 @@ with chosen as (
             -- An import has no everyday load, so its highest stands for one.
             then p.load = d.everyday_load or p.stage = 'import'
         else p.stage = k.stage and p.load = k.load end
-    qualify 1 = row_number() over (partition by cell order by list_position(['noise', 'confirm', 'warm', 'sweep', 'import'], p.stage), p.load desc)
-),
--- A query lasts until its last sample has ended, and for ever if one of them failed.
-queries as (
-    select cell, stage, load, if(bool_and(valid), max(end_ns) - min(scheduled_ns), null) as ns
-    from timed
-    where measured and query is not null and scenario = 'multi-stream'
-    group by cell, stage, load, trial, query
-),
-query_latency as (
-    select cell, stage, load, list_sort(list(ns) filter (ns is not null))[nearest_rank(count(*), 99)] / 1e6 as p99_ms
-    from queries group by all
+    qualify 1 = row_number() over (partition by cell order by list_position(['noise', 'quote', 'confirm', 'warm', 'sweep', 'import'], p.stage), p.load desc)
 )
 select c.git_commit, c.run_id, cell, c.workload, c.scenario, p.stage, p.load,
-    case c.scenario when 'offline' then 'output_tokens_per_s' when 'single-stream' then 'e2e_p90_ms'
-        when 'multi-stream' then 'query_p99_ms' else 'cost_per_request' end as metric,
+    c.metric,
     case when p.verdict = 'failed' then null when c.scenario = 'offline' then p.output_tokens_per_s
         when c.scenario = 'single-stream' then p.e2e_p90_ms when c.scenario = 'multi-stream' then q.p99_ms
         else k.cost_per_request end as value,
     if(k.load = p.load, k.cost_per_million_output_tokens, null) as cost_per_million_output_tokens,
-    e.wall_joules_per_stream, e.device_joules_per_stream, e.wall_tokens_per_joule, e.device_tokens_per_joule
-from cells c
+    e.wall_joules_per_stream, e.device_joules_per_stream, e.wall_tokens_per_joule, e.device_tokens_per_joule,
+    if(value_of_cost, k.cost_per_request_low, n.low) as low, if(value_of_cost, k.cost_per_request_high, n.high) as high, n.floor as noise_floor
+from (
+    select *, case scenario when 'offline' then 'output_tokens_per_s' when 'single-stream' then 'e2e_p90_ms'
+        when 'multi-stream' then 'query_p99_ms' else 'cost_per_request' end as metric, metric = 'cost_per_request' as value_of_cost
+    from cells
+) c
 left join chosen p using (cell)
-left join query_latency q using (cell, stage, load)
+left join (from query_latency where trial is null) q using (cell, stage, load)
 left join energy e using (cell, stage, load)
+left join noise n using (cell, stage, load, metric)
 left join costs k using (cell)
 order by c.position;

@@ -1,17 +1,20 @@
--- needs: capacity(cell, stage, load, confirmed, best_swept_load, best_possible_per_s, skipped)
+-- needs: capacity(cell, stage, load, confirmed, best_swept_load, best_possible_per_s, skipped, estimated_load, choice_per_s)
+-- needs: capacity(choice_headroom, doubtful)
 -- needs: cells(cell, workload, status, error, division, simulated, baseline, slo, context_length, position)
 -- needs: costs(*)
 -- needs: curves(cell, peak_load, peak_output_tokens_per_s)
+-- needs: cut_short(cell, reason)
 -- needs: declared_cells(cell, availability, currency)
 -- needs: declared_evals(workload, eval, floor, relative_floor)
--- needs: experiment(margin, utilization, required_context_length, required_memory_headroom)
+-- needs: experiment(method, margin, utilization, required_context_length, required_memory_headroom)
 -- needs: points(cell, stage, load, verdict, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, headroom, batch_mean)
 -- needs: points(memory_headroom)
 -- needs: prices(cell, per_hour)
 -- needs: quality(cell, eval, score, passed, reason)
 -- A row of `entrants` is a cell with its cost and what it missed, on what has been measured so far.
 -- It is beaten when its best possible cost is over the whole range of a confirmed cell that missed nothing, by more than the margin.
--- A baseline never is, since the others are held against its range.
+-- It is outclassed, which is enough to put off its confirmation, when a tenth above an unconfirmed cell's cost does the same.
+-- A baseline is neither, since the others are held against its range.
 create temp table entrants as
 with floors as (
     select c.cell, min(q.score) as quality_score,
@@ -27,11 +30,13 @@ with floors as (
 ),
 verdicts as (select cell, list(distinct verdict) as seen from points where stage in ('sweep', 'import') group by cell),
 judged_cells as (
-    select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, k.skipped, c.status,
+    select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, k.skipped, k.doubtful, c.status,
+        k.estimated_load, k.stage = 'quote' as quoted, coalesce(k.choice_headroom, p.headroom) as headroom_at_choice,
         f.quality_score, p.headroom, p.batch_mean,
         v.peak_output_tokens_per_s, peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms, peak.stall_at_slo_ms,
-        costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin,
+        costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin, e.method,
         prices.per_hour / (e.utilization * 3600 * positive(k.best_possible_per_s)) as best_possible_cost,
+        coalesce(prices.per_hour / (e.utilization * 3600 * positive(k.choice_per_s)), costs.cost_per_request) as cost_at_choice,
         joined([
             case
                 when c.status = 'error' then 'error: ' || split_part(c.error, chr(10), 1)
@@ -39,6 +44,8 @@ judged_cells as (
                 when k.load is not null then null
                 when c.slo = 'no SLO' then 'no capacity: no SLO was given'
                 when k.best_swept_load is not null then 'no confirmed capacity'
+                when 'pass' in seen and e.method > 1 and e.required_memory_headroom is not null
+                    then 'no capacity: each load that met the SLO missed require.memoryHeadroom'
                 when 'pass' in seen then 'no capacity: the load or the throughput is unknown'
                 when list_has_all(['too_few'], seen) then 'no capacity: too few requests to judge any load'
                 when 'client_limited' in seen then 'no capacity: the client was the limit'
@@ -56,6 +63,7 @@ judged_cells as (
                 when p.memory_headroom is null then 'require.memoryHeadroom: the free memory could not be read'
                 else printf('require.memoryHeadroom: %.3g < %.3g', p.memory_headroom, e.required_memory_headroom)
             end,
+            if(e.method > 1, x.reason, null),
             if(d.availability in ('preview', 'rdi'), 'hardware is ' || d.availability, null)
         ]) as missed
     from cells c
@@ -67,9 +75,12 @@ judged_cells as (
     left join curves v using (cell)
     left join floors f using (cell)
     left join verdicts using (cell)
+    left join cut_short x using (cell)
     left join points p on (p.cell, p.stage, p.load) = (c.cell, k.stage, k.load)
     left join points peak on peak.cell = c.cell and peak.stage in ('sweep', 'import') and peak.load is not distinct from v.peak_load
 )
 select *, not baseline and coalesce(best_possible_cost > (1 + margin) *
-    min(cost_per_request_high) filter (confirmed and missed is null) over (partition by workload), false) as beaten
+    min(cost_per_request_high) filter (confirmed and missed is null) over (partition by workload), false) as beaten,
+    not baseline and coalesce(best_possible_cost > (1 + margin) * min(coalesce(cost_per_request_high, 1.1 * cost_per_request))
+        filter (missed is null and not doubtful) over (partition by workload), false) as outclassed
 from judged_cells;

@@ -22,14 +22,30 @@ logs as (
         value is null and overrun and metric like '%at_slo%' as infinite
     from (select run_id, cell, stage, load, repeat, requests > valid_requests and e2e_at_slo_ms is null as overrun,
               columns('^(ttft|tpot|e2e|stall)_.*_ms$|^(requests|output_tokens)_per_s$')
-          from repeats where stage in ('noise', 'warm'))
+          from repeats where stage in ('noise', 'warm') and requests > 0)
     unpivot include nulls (value for metric in (columns(* exclude (run_id, cell, stage, load, repeat, overrun))))
 ),
+-- Paired sides are held to the repeats that both have. One in which nothing arrived has no figure.
+shared as (
+    select c.run_id, c.cell, list(a.repeat) as numbers
+    from common c
+    join repeats a using (run_id, cell, stage, load)
+    join repeats b on (b.run_id, b.cell, b.stage, b.load, b.repeat) = (c.baseline_run_id, c.baseline, c.stage, c.load, a.repeat)
+    where c.paired
+    group by all
+    having count(*) >= 2
+),
 sides as (
-    select run_id, cell, stage, load, metric, count(*) as n, count(x) as finite,
+    select c.run_id, c.cell, side.of_baseline, metric, count(*) as n, count(x) as finite,
         bool_or(infinite) as infinite, count(*) filter (zero) = count(*) and count(*) >= 2 as zero,
         list(repeat order by repeat) as numbers, list(x order by repeat) as xs
-    from logs group by all
+    from common c
+    cross join (values (false), (true)) side(of_baseline)
+    left join shared s using (run_id, cell)
+    join logs l on (l.run_id, l.cell, l.stage, l.load)
+        = (if(of_baseline, c.baseline_run_id, c.run_id), if(of_baseline, c.baseline, c.cell), c.stage, c.load)
+    where s.numbers is null or list_contains(s.numbers, l.repeat)
+    group by all
 ),
 matched as (
     select c.*, a.metric, a.n, b.n as m, a.xs, b.xs as ys, c.paired and a.numbers = b.numbers as by_repeat,
@@ -38,10 +54,14 @@ matched as (
         -- A figure that is always 0, such as the TPOT of one-chunk replies, has no logarithm but is plainly the smaller.
         case when c.failed or c.baseline_failed or least(a.n, b.n) < 2 then null
              when a.zero and b.finite = b.n then -1 when b.zero and a.finite = a.n then 1 end as leap,
-        if(a.metric like '%per_s', 1, -1) as direction
+        if(a.metric like '%per_s', 1, -1) as direction,
+        a.metric = 'output_tokens_per_s' or a.metric similar to '.*_(p50|at_slo)_ms' and case split_part(a.metric, '_', 1)
+            when 'ttft' then ttft_limit_ns when 'tpot' then tpot_limit_ns
+            when 'e2e' then e2e_limit_ns when 'stall' then stall_limit_ns end is not null as gates
     from common c
-    join sides a using (run_id, cell, stage, load)
-    join sides b on (b.run_id, b.cell, b.stage, b.load, b.metric) = (c.baseline_run_id, c.baseline, c.stage, c.load, a.metric)
+    join sides a on (a.run_id, a.cell) = (c.run_id, c.cell) and not a.of_baseline
+    join sides b on (b.run_id, b.cell, b.metric) = (c.run_id, c.cell, a.metric) and b.of_baseline
+    join declared_cells d on (d.run_id, d.cell) = (c.run_id, c.cell)
     where a.finite + b.finite > 0 or a.metric not similar to '(tpot|stall).*'
 ),
 estimates as (
@@ -53,13 +73,17 @@ estimates as (
     from matched
 ),
 -- Holm: the k-th smallest of m p-values is tested at 0.05 / (m - k + 1), and none gets a looser level than the first that fails.
+-- A family is one figure of the cells that share a baseline. But all that a gate reads is one family, between two runs over every
+-- pair, at 0.08: a gate fails on one side only, which makes 0.04 and leaves room for cost and quality.
 stepped as (
-    select *, 0.05 / greatest(1, count(p_value) over family - row_number() over (family order by p_value nulls last, cell) + 1) as step
-    from estimates
-    window family as (partition by baseline_run_id, baseline, metric)
+    select *,
+        least(0.05, if(gates, 0.08, 0.05)
+            / greatest(1, count(p_value) over family - row_number() over (family order by p_value nulls last, cell, metric) + 1)) as step
+    from (select *, [baseline_run_id, if(gates and run_id != baseline_run_id, '', baseline), if(gates, '', metric)] as kin from estimates)
+    window family as (partition by kin)
 ),
 levels as (
-    select *, least(step, min(step) filter (p_value > step) over (partition by baseline_run_id, baseline, metric)) as alpha
+    select *, least(step, min(step) filter (p_value > step) over (partition by kin)) as alpha
     from stepped
 ),
 quantiles as materialized (
@@ -71,18 +95,14 @@ timing as (
         case when lost or failed and not baseline_failed or leap = -direction then 'worse' when leap = direction then 'better'
              else judged(ratio, low, high, margin, direction) end as verdict,
         if(finite, exp(list_avg(xs)), null) as value, if(finite, exp(list_avg(ys)), null) as baseline_value,
-        least(n, m) as repeats, by_repeat as paired, p_value,
-        metric = 'output_tokens_per_s' or metric similar to '.*_(p50|at_slo)_ms' and case split_part(metric, '_', 1)
-            when 'ttft' then ttft_limit_ns when 'tpot' then tpot_limit_ns
-            when 'e2e' then e2e_limit_ns when 'stall' then stall_limit_ns end is not null as gates
+        least(n, m) as repeats, by_repeat as paired, p_value, gates
     from levels l
     left join quantiles using (alpha, df)
-    join declared_cells using (run_id, cell)
 ),
--- A cell that skipped its confirmation might have been confirmed as far as the last step down, which is 24 % lower.
+-- A cell that skipped its confirmation is taken to have at least three quarters of the throughput that its search found.
 ranges as (
     select run_id, cell, feasible_load, cost_per_request, cost_per_request_low,
-        if(skipped, cost_per_request / 0.76, cost_per_request_high) as cost_per_request_high
+        if(skipped, cost_per_request / 0.75, cost_per_request_high) as cost_per_request_high
     from decision
 ),
 -- Costs differ only when their ranges do not overlap. Losing a capacity that the baseline has is worse at any price.

@@ -1,11 +1,13 @@
--- needs: capacity(cell, stage, load, confirmed, best_swept_load, skipped)
+-- needs: capacity(cell, stage, load, confirmed, best_swept_load, skipped, doubtful)
 -- needs: cells(cell, scenario, slo)
 -- needs: cold(cell, kind, samples, valid_samples)
 -- needs: costs(cell, cards)
--- needs: decision(cell, overlaps_chosen, skipped, beaten)
--- needs: declared_cells(cell, percentile, per_million_input, per_million_cached_input)
+-- needs: decision(cell, overlaps_chosen, skipped, beaten, quote_due)
+-- needs: declared_cells(cell, attached, arrivals, percentile, per_million_input, per_million_cached_input)
+-- needs: experiment(method, imported)
 -- needs: facts(cell, fact)
 -- needs: headlines(cell, stage, load, metric)
+-- needs: noise(cell)
 -- needs: point_numbers(point, cell)
 -- needs: points(cell, stage, load, scenario, trials, window_s, requests, valid_requests, verdict, requests_per_s, e2e_mean_ms)
 -- needs: points(late_requests, proven, cached_share, client_delayed_requests, queue_mean, batch_mean)
@@ -16,7 +18,8 @@
 -- Caveats on points, capacity and cost.
 create temp view timing_caveats(rank, cell, kind, qualifies, text) as
 with by_verdict as (
-    select cell, verdict, string_agg(coalesce(stage || ' ' || printf('%g', load), 'an unknown load'), ', ' order by stage, load) as places from points group by all
+    select cell, verdict, string_agg(coalesce(stage || ' ' || printf('%g', load), 'an unknown load'), ', ' order by stage, load) as places
+    from points group by all
 ),
 streams as (
     select cell, sum(valid_requests)::bigint as n, sum(by_chunks)::bigint as by_chunks, sum(over_cap)::bigint as over_cap,
@@ -46,8 +49,8 @@ union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
 from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
 union all
-select 5, cell, 'unconfirmed', 'capacity', if(load is null,
-    'the search passed, but repeats confirmed neither that load nor the four steps below; lengthen the trial or add repeats',
+select 5, cell, 'unconfirmed', 'capacity', if(load is null or doubtful,
+    'the search passed, but repeats confirmed neither that load nor those below; lengthen the trial or add repeats',
     'capacity is the best point measured, not confirmed by repeats, so its cost has no range')
 from capacity where not confirmed and not skipped and coalesce(load, best_swept_load) is not null
 union all
@@ -56,6 +59,13 @@ from decision where beaten
 union all
 select 1, cell, 'unconfirmed', 'decision', 'it was beaten when it was measured, but could now win or is the baseline: its cost is unconfirmed and errs low; `assay run --resume` confirms it'
 from decision where skipped and not beaten
+union all
+select 2, cell, 'unquoted', 'cost', 'its cost comes from the launches that chose it, and so errs low; `assay run --resume` measures it afresh'
+from decision where quote_due
+union all
+select distinct 6, if((select bool_and(attached) from declared_cells), null, cell), 'one_launch', 'all',
+    'an attached server cannot be launched again, so its intervals leave out what differs from one launch to the next'
+from noise join declared_cells using (cell), experiment where attached and method > 1 and imported is null
 union all
 select 5, cell, 'token_count', 'throughput', printf('the server gave no token counts for %d of %d requests, so chunks were counted; a chunk may hold several tokens', by_chunks, n)
 from streams where by_chunks > 0
@@ -122,7 +132,9 @@ union all
 select 5, cell, 'rate_not_offered', 'capacity',
     printf('at a load of %s only %.3g requests a second arrived in the window, so that load was not tested', said(load), requests / window_s)
 from capacity join (select cell, stage, load, scenario, requests, window_s from points) using (cell, stage, load)
-where scenario = 'server' and stage != 'import' and requests / window_s < 0.8 * load
+    join (select cell, arrivals from declared_cells) using (cell)
+-- The repeats of a trace take its bursts and its silences as they come.
+where scenario = 'server' and stage != 'import' and requests / window_s < 0.8 * load and (stage = 'sweep' or arrivals is distinct from 'trace')
 union all
 select 6, cell, 'few_waves', 'capacity',
     printf('a trial of %d requests keeps %s in flight only briefly or not at all, so throughput is understated', requests // trials, said(load))

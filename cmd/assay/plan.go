@@ -88,7 +88,7 @@ func cellsByName(experiment *spec.Experiment) map[string]*spec.Cell {
 
 func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *artifacts.Table {
 	t := &artifacts.Table{Columns: []string{"cell", "model", "precision", "serving", "hardware", "workload", "engine", "scenario", "slo",
-		"time_low_s", "time_high_s", "money_low", "money_high", "currency"}}
+		"time_low_s", "time_high_s", "money_low", "money_high", "currency", "launches"}}
 	cells := cellsByName(experiment)
 	for _, e := range estimates {
 		c := cells[e.Cell]
@@ -97,7 +97,7 @@ func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *arti
 			currency = c.Hardware.Price.Currency
 		}
 		t.Rows = append(t.Rows, []any{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name,
-			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency})
+			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency, int64(e.Launches)})
 	}
 	return t
 }
@@ -106,9 +106,10 @@ func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pip
 	t := &artifacts.Table{Columns: []string{"cell", "engine", "time", "money"}}
 	var least, most time.Duration
 	var low, high float64
-	currency, unpriced, cells := "", 0, cellsByName(experiment)
+	currency, unpriced, launches, cells := "", 0, 0, cellsByName(experiment)
 	for _, e := range estimates {
 		var cost any
+		launches += e.Launches
 		if least, most = least+e.Least, most+e.Most; e.PerHour == nil {
 			unpriced++
 		} else {
@@ -123,6 +124,9 @@ func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pip
 		total += fmt.Sprintf(" and %s to %s %s", words.Figure(low), words.Figure(high), currency)
 	}
 	page.Say(total + ", start-up aside.")
+	if launches > 0 {
+		page.Say("Servers are started about " + words.Plural(launches, "time") + ", since each repeat has a launch of its own.")
+	}
 	if slices.ContainsFunc(estimates, func(e pipeline.Estimate) bool { return e.Script != "" }) {
 		page.Say("That is the cells' time added up. Slurm jobs run side by side, after their wait in the queue.")
 	}

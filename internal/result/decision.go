@@ -1,5 +1,7 @@
 package result
 
+import "cmp"
+
 // Decision is a cell in the contest for its workload.
 type Decision struct {
 	Name      string `col:"cell"`
@@ -79,6 +81,8 @@ type Standing struct {
 	// Skipped means that its confirmation was left out, and Beaten that it still cannot win.
 	Skipped bool `col:"skipped"`
 	Beaten  bool `col:"beaten"`
+	// Quoted means that its figures come from launches that did not choose it.
+	Quoted Added[bool] `col:"quoted"`
 }
 
 // Capacity is the point at which a cell's cost is taken.
@@ -88,8 +92,18 @@ type Capacity struct {
 	CapacityLoad    *float64 `col:"feasible_load"`
 	MeanBatch       *float64 `col:"feasible_batch"`
 	RequestsPerHour *float64 `col:"requests_per_hour"`
+	// EstimatedLoad is where the SLO gives way, and the cost is taken. CapacityLoad is the one to run at.
+	EstimatedLoad Added[*float64] `col:"estimated_load"`
 	// Unquantified means that an imported benchmark met the SLO, at a load or a throughput that is unknown.
 	Unquantified bool `col:"unquantified"`
+}
+
+// CostedLoad is the load that the cost and the throughput are those of.
+func (c Capacity) CostedLoad() *float64 { return cmp.Or(c.EstimatedLoad.Value, c.CapacityLoad) }
+
+// LeavesRoom reports whether the load to run at is below that.
+func (c Capacity) LeavesRoom() bool {
+	return c.CapacityLoad != nil && *c.CostedLoad() > *c.CapacityLoad
 }
 
 // Curve is the landmarks of a cell's throughput over its loads.
@@ -113,10 +127,12 @@ func (c Curve) AtPeakMS(m Metric) Added[*float64] {
 
 // Cost is that of one request at a cell's capacity, with its range.
 type Cost struct {
-	Currency       string   `col:"currency"`
-	PerRequest     *float64 `col:"cost_per_request"`
-	PerRequestLow  *float64 `col:"cost_per_request_low"`
-	PerRequestHigh *float64 `col:"cost_per_request_high"`
+	Currency       string          `col:"currency"`
+	PerRequest     *float64        `col:"cost_per_request"`
+	PerRequestLow  *float64        `col:"cost_per_request_low"`
+	PerRequestHigh *float64        `col:"cost_per_request_high"`
+	AtLoad         Added[*float64] `col:"cost_per_request_at_load"`
+	AtChoice       Added[*float64] `col:"cost_at_choice"`
 }
 
 // CostDetail is what a cost comes from, and the same cost in other units.
@@ -136,12 +152,13 @@ type CostDetail struct {
 // Headline is the one figure that a cell's scenario is read by, and the energy at that point.
 type Headline struct {
 	OfCell
-	Load             *float64 `col:"load"`
-	Figure           Figure   `col:"metric"`
-	Value            *float64 `col:"value"`
-	PerMillionTokens *float64 `col:"cost_per_million_output_tokens"`
-	Wall             Economy  `col:"wall_"`
-	Cards            Economy  `col:"device_"`
+	Load             *float64        `col:"load"`
+	Figure           Figure          `col:"metric"`
+	Value            *float64        `col:"value"`
+	Noise            Added[*float64] `col:"noise_floor"`
+	PerMillionTokens *float64        `col:"cost_per_million_output_tokens"`
+	Wall             Economy         `col:"wall_"`
+	Cards            Economy         `col:"device_"`
 }
 
 // Economy is the work done for the energy.

@@ -29,7 +29,7 @@ type Point struct {
 	Failures
 }
 
-const pointsSQL = "from points order by list_position(['speed', 'warm', 'noise', 'sweep', 'confirm'], stage), stage, load"
+const pointsSQL = "from points order by list_position(['speed', 'warm', 'noise', 'sweep', 'confirm', 'quote'], stage), stage, load"
 
 // Latency is the spread of one metric.
 func (p *Point) Latency(m Metric) Spread { return [...]Spread{p.E2E, p.TTFT, p.TPOT, p.Stall}[m] }

@@ -67,13 +67,14 @@ type CellEnding struct {
 	// Stages are those that the cell last finished, joined by commas.
 	Stages string `col:"stages"`
 	// Overdue means that it was left unconfirmed, and that nothing beats it now.
-	Overdue bool `col:"overdue"`
+	Overdue  bool        `col:"overdue"`
+	QuoteDue Added[bool] `col:"quote_due"`
 }
 
 // ReadCellEndings has a row for each cell.
 func ReadCellEndings(ctx context.Context, q row.Query) ([]CellEnding, error) {
 	return read[CellEnding](ctx, q, `
-		select c.hardware, cell in (select cell from trials) as tried, e.stages, d.skipped and not d.beaten as overdue
+		select c.hardware, cell in (select cell from trials) as tried, e.stages, d.skipped and not d.beaten as overdue, d.*
 		from cells c join decision d using (cell)
 		left join (select cell, arg_max(text, event) as stages from events where kind = 'finished' group by cell) e using (cell)`)
 }

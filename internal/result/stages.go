@@ -72,6 +72,43 @@ func ReadHeld(ctx context.Context, q row.Query) (bool, error) {
 	return confirmation.Held, err
 }
 
+// Rung is a load that is repeated around the edge of the SLO, with its trials so far pooled.
+type Rung struct {
+	Cell    string  `col:"cell"`
+	Stage   string  `col:"stage"`
+	Load    float64 `col:"load"`
+	Trials  int64   `col:"trials"`
+	Verdict string  `col:"verdict"`
+	// Holds means that each limit's whole interval is inside it, or will be if the trials to come are like these.
+	Holds bool `col:"holds"`
+	// Best marks the sweep's best load.
+	Best bool `col:"best"`
+}
+
+// ReadRungs lists the sweep's points, which hold nothing, with the rungs.
+func ReadRungs(ctx context.Context, q row.Query) ([]Rung, error) {
+	return read[Rung](ctx, q, "select l.*, holds from loads l left join rungs using (cell, stage, load) order by cell, stage, load")
+}
+
+// Recall is a finished cell that is due more trials.
+type Recall struct {
+	Cell string `col:"cell"`
+	// Stage is "confirm" or "quote".
+	Stage string `col:"stage"`
+}
+
+// ReadRecalls lists the skipped cells that nothing beats, or where a workload has none, its winner if that is due a quote.
+func ReadRecalls(ctx context.Context, q row.Query) ([]Recall, error) {
+	return read[Recall](ctx, q, `
+		select cell, if(quote_due, 'quote', 'confirm') as stage from decision join (select cell from cells where status = 'ok') using (cell)
+		where skipped and not beaten or quote_due qualify stage = min(stage) over (partition by workload)`)
+}
+
+// ReadOutclassed lists the cells that are not worth confirming, on what has been measured so far.
+func ReadOutclassed(ctx context.Context, q row.Query) ([]Beaten, error) {
+	return read[Beaten](ctx, q, "select cell, best_possible_cost from entrants where outclassed")
+}
+
 // Beaten is a cell that another beats even at its best.
 type Beaten struct {
 	Cell             string  `col:"cell"`

@@ -111,13 +111,14 @@ func (b *Bench) HandOver(next *Bench) {
 		return
 	}
 	next.server = server{launch: b.server.launch, cardsBefore: b.server.cardsBefore}
+	next.server.firstTrial = 0
 	next.site().Inherit(next.server.deployment)
 	next.Held.start()
 	b.server.launch = launch{}
 }
 
 // Plans makes the plans of the cell's trials.
-func (b *Bench) Plans() Plans { return Plans{b.Experiment, b.Cell, b.Workload} }
+func (b *Bench) Plans() Plans { return Plans{b.Experiment, b.Cell, b.Workload, b.Method} }
 
 // Lines prints the cell's progress.
 func (b *Bench) Lines() Lines { return Lines{b.Label, b.Progress, b.Secrets, &b.warned} }

@@ -13,6 +13,7 @@ type Plans struct {
 	experiment *spec.Experiment
 	cell       *spec.Cell
 	workload   *workload.Workload
+	method     int
 }
 
 // Seed is that of one repeat.
@@ -23,9 +24,37 @@ func (p Plans) Seed(repeat int) workload.Seed {
 // An offline trial without trial.requests has this many, or this many conversations for each in flight if that is more.
 const offlineRequests, offlineWaves = 1000, 4
 
-// At is a trial of the cell's workload at a load.
+// At is a trial of the cell's workload at a load. In an open loop, repeat 0 offers exactly that rate, which makes
+// for a steady search. Any other is a window of live traffic, whose number of arrivals is left to chance.
 func (p Plans) At(at float64, repeat int) load.Plan {
-	return p.In(p.cell.Workload.Scenario, at, repeat)
+	plan := p.In(p.cell.Workload.Scenario, at, repeat)
+	if plan.Scenario != load.Server || plan.Arrivals == "constant" || repeat == 0 || p.method == 1 {
+		return plan
+	}
+	plan.MinRequests *= lateRequests
+	if plan.Arrivals != "trace" {
+		plan.Live = plan.AtRank(p.rank(repeat))
+	} else if p.workload != nil {
+		plan.Live = p.workload.Excerpt(p.Seed(repeat), plan, p.rank(repeat))
+	}
+	return plan
+}
+
+// lateRequests is how many requests beyond the SLO's percentile a live window is stretched to hold.
+// With fewer, a slow system's queue has no time to build up, and its capacity reads high.
+const lateRequests = 5
+
+// rank is the share of windows that are quieter than a repeat's. Each set of as many repeats as the experiment asks for
+// has one from every part of the range, the middling first, so that none lacks its busy minute. Two sets take opposite halves of each part.
+func (p Plans) rank(repeat int) float64 {
+	parts := p.experiment.Stages.Noise.Repeats
+	set, place := (repeat-1)/parts, (repeat-1)%parts
+	part := (parts-1)/2 + (place+1)/2
+	if place%2 == 0 {
+		part = (parts-1)/2 - place/2
+	}
+	within := (float64(p.Seed(set/2*parts+place).For("rank")>>12) + 0.5) / (1 << 52)
+	return (float64(part) + math.Mod(within+float64(set)/2, 1)) / float64(parts)
 }
 
 // In is At in another scenario.

@@ -42,6 +42,14 @@ func (b *Bench) Launch(ctx context.Context) (time.Duration, error) {
 	return d.Startup(), nil
 }
 
+// launchNumber names the present launch by the first of the cell's trials that it serves. An attached server has none.
+func (b *Bench) launchNumber() int64 {
+	if b.server.firstTrial == 0 && !b.Cell.Attached() {
+		b.server.firstTrial = int64(len(b.Record.Trials())) + 1
+	}
+	return b.server.firstTrial
+}
+
 // ResetCache empties a launched server's prefix cache, where its engine can.
 func (b *Bench) ResetCache(ctx context.Context) error {
 	if b.Cell.Engine.Cache.Reset == "" || b.Cell.Attached() {
@@ -99,7 +107,8 @@ type launch struct {
 	deployment *deploy.Deployment
 	logs       *deploy.Logs
 	// cell is the one that it was launched for, and whose log it writes.
-	cell string
+	cell       string
+	firstTrial int64
 	// mayBeDegraded means that it has failed a request, or would not drain.
 	mayBeDegraded bool
 }

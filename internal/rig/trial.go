@@ -112,7 +112,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 	defer abort(nil)
 	loading, stall := context.WithCancelCause(ctx)
 	defer stall(nil)
-	offer := b.offer(t)
+	offer, launch := b.offer(t), b.launchNumber()
 	rec := &recorder{writer: writer, trial: t, forced: offer.Target.Forced, models: b.modelNames(), secrets: b.Secrets, progress: b.Progress, abort: abort, stall: stall}
 	if b.Cell.Engine.Tokenize != nil {
 		rec.tokenize = s.tokenize
@@ -151,7 +151,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 	done, err = writer.Finish(row.Trial{
 		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
-		LengthNS: int64(window.Total), ReadyNS: int64(t.Ready), HeldNS: b.Held.Take(),
+		LengthNS: int64(window.Total), ReadyNS: int64(t.Ready), HeldNS: b.Held.Take(), Launch: launch,
 	}, rec.outputs, samples)
 	return done, window.Abandoned > 0, cmp.Or(err, cause)
 }

@@ -23,6 +23,7 @@ type Trial struct {
 	LengthNS      int64     `col:"length_ns"`
 	ReadyNS       int64     `col:"ready_ns,omitzero"`
 	HeldNS        int64     `col:"held_ns"`
+	Launch        int64     `col:"launch,omitzero"`
 }
 
 // The statuses of a trial.
@@ -118,7 +119,8 @@ type Event struct {
 const (
 	Provisioned = "provisioned"
 	Released    = "released"
-	Skipped     = "skipped" // the confirmation of a cell that is beaten
+	Skipped     = "skipped"  // the confirmation of a cell that is beaten
+	Recalled    = "recalled" // a finished cell, for the stage that the text names
 	Finished    = "finished"
 	Error       = "error"
 )

@@ -54,8 +54,9 @@ type Stages struct {
 		Idle   Duration `json:"idle"`
 	} `json:"cold"`
 	Noise struct {
-		Repeats int `json:"repeats"`
-		Prompts int `json:"prompts"`
+		Repeats int       `json:"repeats"`
+		Prompts int       `json:"prompts"`
+		Spacing *Duration `json:"spacing"`
 	} `json:"noise"`
 	Sweep struct {
 		Search    bool    `json:"search"`

@@ -30,6 +30,9 @@ type Client struct {
 // Offer is one trial of the workload, or of the prompts if there are any. Those are sent verbatim, and their text is kept.
 func (c Client) Offer(plan load.Plan, seed workload.Seed, prompts []request.Request) Offer {
 	cache := c.Cell.Engine.Cache
+	if c.Cell.Workload.Arrivals == "trace" {
+		seed.Live = plan.Live
+	}
 	return Offer{
 		Plan: plan, Workload: c.Workload, Prompts: prompts, Target: c.target(prompts != nil),
 		Trial: workload.Trial{

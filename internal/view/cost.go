@@ -45,7 +45,7 @@ func costEvidence(w *workload) Block {
 
 // costMark has the cost on its Y.
 func costMark(w *workload, c *result.Cell) Mark {
-	m := Mark{Hollow: !c.Eligible, Tip: lines(w.names[c.Name], sayCost(c.Cost), "at "+w.terms.sayLoad(c.CapacityLoad), standing(c.Standing), c.Reason)}
+	m := Mark{Hollow: !c.Eligible, Tip: lines(w.names[c.Name], sayCost(c.Cost), "at "+w.terms.sayLoad(shownLoad(c.CostedLoad())), standing(c.Standing), c.Reason)}
 	m.Y, m.Range = plottedCost(c.Cost)
 	return m
 }

@@ -2,7 +2,9 @@ package view
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"assay/internal/lib/words"
@@ -22,14 +24,15 @@ func answer(w *workload) Block {
 // decisionTable is the decision's table. In brief it reads from the peak to the cost at the SLO, and ends with the standing.
 func decisionTable(w *workload, briefHeading string) Block {
 	caveats, metric, load := decisionCaveats(w), w.terms.limited()[0], w.terms.load()
-	t := &Table{Kind: "decision"}
+	t, leavesRoom := &Table{Kind: "decision"}, slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom)
 	for _, c := range w.Cells {
 		w.addRankedRow(t, c,
 			text("Standing", standing(c.Standing)).noting(c.Reason).inBriefAs(briefColumn{order: 4}),
 			number(w.currency+" per 1,000 requests", RequestCost, c.PerRequest).between(c.PerRequestLow, pick(c.Skipped, nil, c.PerRequestHigh)).
 				inBriefAs(briefColumn{head: w.currency + "/1k req", rangeHead: "range", order: 3}),
 			costChange("Against the baseline", c),
-			number("Capacity, "+load.long, Setting, c.CapacityLoad).inBriefAs(briefColumn{head: load.short, order: 2}),
+			number("Capacity, "+load.long, Setting, shownLoad(c.CostedLoad())).inBriefAs(briefColumn{head: load.short, order: 2}),
+			number("Run it at", Setting, pick(leavesRoom, c.CapacityLoad, nil)).inBriefAs(briefColumn{head: "run at", order: 2}),
 			number("Requests an hour", Plain, c.RequestsPerHour),
 			number("Quality", Plain, c.QualityScore),
 			number("Peak tokens/s", Plain, c.PeakTokensPerS).inBrief("peak tok/s"),
@@ -39,6 +42,15 @@ func decisionTable(w *workload, briefHeading string) Block {
 	b, notes := abridged(t), contestNotes(w)
 	b.Text, b.Caveats = strings.Join(each(notes, func(note string) string { return capital(note) + "." }), " "), caveats
 	return b.inBrief(briefHeading, slices.Concat(reasons(w), notes)...)
+}
+
+// shownLoad keeps three digits of an estimated rate.
+func shownLoad(load *float64) *float64 {
+	if load == nil || *load == math.Trunc(*load) {
+		return load
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(*load, 'g', 3, 64), 64)
+	return &rounded
 }
 
 func costChange(head string, c *result.Cell) field {
@@ -70,6 +82,9 @@ func contestNotes(w *workload) []string {
 	if slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.Beaten }) {
 		notes = append(notes, "beaten: not confirmed, since it cannot win even at its best; stages.sweep.shortcuts: false confirms every cell")
 	}
+	if slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom) {
+		notes = append(notes, "the capacity is the best estimate of where the SLO gives way; the load to run at holds it with 95 % confidence")
+	}
 	if priced := where(w.Cells, hasCost); priced != nil {
 		notes = append(notes, costBasis(priced))
 	}
@@ -79,7 +94,7 @@ func contestNotes(w *workload) []string {
 func costBasis(priced []*result.Cell) string {
 	bases := each(priced, func(c *result.Cell) string { return cmp.Or(c.PriceBasis, "declared") })
 	slices.Sort(bases)
-	return "costs are at the load shown, warm, from " + strings.Join(slices.Compact(bases), " and ") +
+	return "costs are at capacity, warm, from " + strings.Join(slices.Compact(bases), " and ") +
 		" prices at " + Share.say(priced[0].Utilization) + " utilization"
 }
 
@@ -100,7 +115,8 @@ func tiles(w *workload) []Tile {
 	}
 	tiles = append(tiles,
 		Tile{"Cost per 1,000 requests", RequestCost.say(c.PerRequest) + " " + c.Currency, rangeNote(RequestCost.between(c.PerRequestLow, c.PerRequestHigh))},
-		Tile{"Capacity", w.terms.sayLoad(c.CapacityLoad), Plain.say(c.RequestsPerHour) + " requests an hour"})
+		Tile{"Capacity", w.terms.sayLoad(shownLoad(c.CostedLoad())),
+			Plain.say(c.RequestsPerHour) + " requests an hour" + when(c.LeavesRoom(), "; run it at "+w.terms.sayLoad(c.CapacityLoad))})
 	if c.MonthlySpend != nil {
 		note := "for " + Plain.say(c.DemandPerHour) + " requests an hour"
 		if c.Replicas != nil {

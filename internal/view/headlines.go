@@ -42,6 +42,7 @@ func headlines(w *workload) Block {
 		w.addRow(t, c,
 			number("At", w.terms.load().unit, h.Load).inBrief("load"),
 			number("Headline of the "+w.terms.Scenario+" scenario: "+name, unit, h.Value).inBrief(name),
+			number("Its noise floor", Spread, h.Noise.Value).inBrief("noise"),
 			number(w.currency+" per 1M output tokens", Plain, h.PerMillionTokens))
 	}
 	return abridged(t).inBrief("Headlines of workload " + w.Name + " (" + w.terms.Scenario + ")")

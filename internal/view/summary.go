@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,6 +88,7 @@ func (d decisionRows) deploy(chosen *result.Cell) string {
 	} else if len(where(d.cells, func(c *result.Cell) bool { return c.Tied })) > 1 {
 		why = "tied for cheapest and the one with most headroom"
 	}
+	is := pick(chosen.Quoted.Value, "was ", "is ")
 	does := "holds " + chosen.SLO
 	if chosen.Scenario == "offline" {
 		does = "does the work"
@@ -94,12 +96,14 @@ func (d decisionRows) deploy(chosen *result.Cell) string {
 			does = "delivers " + Plain.say(h.Value) + " tokens/s"
 		}
 	}
-	return fmt.Sprintf("Deploy %s at %s: it %s for %s, and is %s.", d.names[chosen.Name],
-		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(chosen.PerRequest, chosen.Currency), why)
+	return fmt.Sprintf("Deploy %s at %s: it %s for %s, and %s.", d.names[chosen.Name],
+		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency), is+why)
 }
 
 func (d decisionRows) details(chosen *result.Cell) []string {
 	return where([]string{
+		atCapacity(chosen),
+		when(chosen.Quoted.Value, "It was chosen at "+RequestCost.say(chosen.AtChoice.Value)+", and then measured again: its figures are from launches that did not choose it."),
 		d.againstBaseline(chosen),
 		d.peakWinner(chosen),
 		around("The data does not separate it from ", d.list(func(c *result.Cell) bool { return c.OverlapsChosen }), ": their cost ranges overlap."),
@@ -108,6 +112,15 @@ func (d decisionRows) details(chosen *result.Cell) []string {
 			d.list(func(c *result.Cell) bool { return c.Skipped && !c.Beaten && c.Eligible }), ". `assay run --resume` confirms them."),
 		around("Not measured, and so not in the contest: ", d.list(func(c *result.Cell) bool { return c.Status == "error" }), "."),
 	}, func(detail string) bool { return detail != "" })
+}
+
+// atCapacity gives the cost that cells are ranked by, where that is not the cost at the load to run at.
+func atCapacity(c *result.Cell) string {
+	if !c.LeavesRoom() {
+		return ""
+	}
+	return fmt.Sprintf("That load leaves room for noise. Cells are ranked at their estimated capacity: here %s, at %s.",
+		words.Load(*shownLoad(c.CostedLoad()), c.Scenario), perThousand(c.PerRequest, c.Currency))
 }
 
 func (d decisionRows) againstBaseline(chosen *result.Cell) string {

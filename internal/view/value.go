@@ -76,7 +76,7 @@ func (u Unit) Format(x float64) string {
 	case Share:
 		return words.Percent(x)
 	case Spread:
-		return "±" + words.Percent(x)
+		return words.Spread(x)
 	case Change:
 		return pick(x < 0, "−", "+") + words.Percent(math.Abs(x))
 	case RequestCost:

@@ -50,6 +50,14 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.1f %%", 100*share)
 }
 
+// Spread gives a noise floor. Past a half, an interval is too lopsided for one figure to describe it.
+func Spread(share float64) string {
+	if share > 0.5 {
+		return "over ±50 %"
+	}
+	return "±" + Percent(share)
+}
+
 // MoreOrLess gives a relative change, such as -0.25, as "25 % less".
 func MoreOrLess(change float64) string {
 	if change < 0 {

@@ -129,10 +129,31 @@ func (s schedule) warmupArrivals() iter.Seq2[int, time.Duration] {
 // measuredArrivals are offsets from the window's start.
 func (s schedule) measuredArrivals() iter.Seq2[int, time.Duration] {
 	n := s.Requests
-	if n == 0 || s.converses() {
+	switch _, replays := s.LeadIn(); {
+	case replays:
+		return s.rowsFrom(0, s.Live.Arrivals, s.Length()-1)
+	case s.Live != nil:
+		n = s.Live.Arrivals
+	case n == 0 || s.converses():
 		n = arrivalsIn(s.Length(), s.arrivalRate())
 	}
 	return s.arrivals(Measured, n, s.Length(), 1)
+}
+
+// Schedule yields the arrivals of one phase of an open loop, as offsets from its start. A phase of no set length has no last one.
+func (p Plan) Schedule(phase Phase, gaps Gaps) iter.Seq2[int, time.Duration] {
+	s := schedule{p, gaps}
+	switch leadIn, replays := p.LeadIn(); {
+	case phase == Measured:
+		return s.measuredArrivals()
+	case phase == Warmup && replays:
+		return s.rowsBefore(leadIn)
+	case phase == Warmup:
+		return s.warmupArrivals()
+	case replays:
+		return s.rowsFrom(p.Live.Arrivals, math.MaxInt, never/2)
+	}
+	return s.endless(Cooldown, p.exactLength())
 }
 
 // streamStart spreads a closed loop's streams evenly over the warm-up. Streams

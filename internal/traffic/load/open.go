@@ -11,6 +11,9 @@ func openLoop(t *trial) (start, end time.Duration) {
 	if t.converses() {
 		return openConversations(t)
 	}
+	if leadIn, replays := t.LeadIn(); replays {
+		return openReplay(t, leadIn)
+	}
 	if t.Requests > 0 {
 		return openCounted(t)
 	}
@@ -41,7 +44,7 @@ func (t *trial) cooldown(end time.Duration, awaited *cohort, arrive func(k int, 
 		return
 	}
 	awaited.leave()
-	for k, at := range t.endless(Cooldown, t.Length()) {
+	for k, at := range t.Schedule(Cooldown, t.gaps) {
 		if !t.awaitArrival(end+at, awaited.ended) || awaited.endedAt() != never {
 			return
 		}

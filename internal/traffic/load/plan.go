@@ -37,6 +37,7 @@ type Plan struct {
 	Seed        uint64  // of the arrivals
 	Arrivals    string  // "poisson", which is also what "" means, "constant", "gamma" or "trace"
 	GapCV       float64 // of gamma arrivals: their gaps' standard deviation over their mean
+	Live        *Live   // of Server's window
 	// Turns is the mean number of requests in a conversation. Only above 1 is Request.Next followed.
 	Turns float64
 	// LongTurns is the number of turns that covers nearly all of the workload's requests.
@@ -76,6 +77,13 @@ func (p Plan) Validate() error {
 // In a timed open loop without conversations it is exact, and otherwise the least length.
 // A closed loop's pace is the server's, so with Requests set it is 0.
 func (p Plan) Length() time.Duration {
+	if p.Live != nil {
+		return max(1, time.Duration(float64(p.exactLength())*p.Live.Stretch))
+	}
+	return p.exactLength()
+}
+
+func (p Plan) exactLength() time.Duration {
 	open, length := p.Scenario == Server, p.Duration
 	switch {
 	case open && p.Requests > 0:

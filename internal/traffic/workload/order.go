@@ -72,7 +72,12 @@ func newWalk(n int, seed uint64, repeat int) walk {
 	return walk{n, int(seed % uint64(n))}
 }
 
-func (w *Workload) walk(seed Seed) walk { return newWalk(len(w.Rows), seed.For("order"), seed.Repeat) }
+func (w *Workload) walk(seed Seed) walk {
+	if seed.Live != nil {
+		return walk{len(w.Rows), seed.Live.FirstRow}
+	}
+	return newWalk(len(w.Rows), seed.For("order"), seed.Repeat)
+}
 
 func (w walk) at(phase load.Phase, k int) (lap, row int) {
 	const cooldownLap = 1 << 40

@@ -17,6 +17,8 @@ type Seed struct {
 	Experiment int64
 	Workload   string
 	Repeat     int
+	// Live, if set, says where in a trace the window begins.
+	Live *load.Live
 }
 
 // For gives each purpose draws of its own.

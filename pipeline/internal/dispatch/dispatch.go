@@ -42,6 +42,9 @@ type cell struct {
 	*rig.Bench
 	progress planner.Progress
 	executor executor
+	rounds   int
+	// recalls are the stages that it has been found due after it was finished, the latest last.
+	recalls []string
 }
 
 // work is a step with its cell.
@@ -69,8 +72,10 @@ func (r Run) Measure(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = r.loop(ctx, executors); err == nil {
-		if err = r.findOverdue(ctx); err == nil {
+	// A job knows too little of the other cells to recall its own, unless that is what it was sent for.
+	mayRecall := !r.shared || r.Writer.Method() == 1 || r.cells[0].progress.Status == planner.Finished
+	for err = r.loop(ctx, executors); err == nil && mayRecall; mayRecall = mayRecall && !r.shared {
+		if mayRecall, err = r.findOverdue(ctx); mayRecall && err == nil {
 			err = r.loop(ctx, executors)
 		}
 	}
@@ -125,7 +130,7 @@ func (r *Run) nextSteps() map[executor][]work {
 	state, named := planner.State{Stages: r.Stages, Repeats: r.Experiment.Stages.Noise.Repeats}, map[string]*cell{}
 	for _, c := range r.cells {
 		named[c.Cell.Name] = c
-		state.Cells = append(state.Cells, planner.Cell{Name: c.Cell.Name, Baseline: r.Experiment.IsBaseline(c.Cell), Progress: c.progress})
+		state.Cells = append(state.Cells, planner.Cell{Name: c.Cell.Name, Baseline: r.Experiment.IsBaseline(c.Cell), Rounds: c.rounds, Progress: c.progress})
 	}
 	wanted := map[executor][]work{}
 	for _, step := range r.Planner.Next(state) {

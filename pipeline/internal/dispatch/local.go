@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"assay/internal/lib/durable"
-	"assay/internal/rig"
+	"assay/internal/result"
+	"assay/pipeline/internal/planner"
 	"assay/stages"
 )
 
@@ -20,13 +21,15 @@ type localExecutor struct {
 	steps []work
 	// heir is the cell that may have been handed a running server.
 	heir *cell
+	// outclassed has the best possible cost of each cell that is not worth confirming. It is nil until that is asked.
+	outclassed map[string]float64
 }
 
 func (x *localExecutor) start(_ context.Context, steps []work) error {
 	if x.steps = steps; x.eta == nil {
 		x.eta = &etaEstimator{began: time.Now()}
 		for _, w := range steps {
-			x.eta.total += likelyTime(w.cell.Bench, w.Stages...)
+			x.eta.total += likely(Estimate(w.cell.Bench, w.Stages...))
 		}
 		x.run.announce(len(steps), "")
 		x.run.Progress.Left(x.eta.total)
@@ -42,9 +45,12 @@ func (x *localExecutor) start(_ context.Context, steps []work) error {
 func (x *localExecutor) wait(ctx context.Context) error {
 	defer x.run.budget.stopClocks()
 	w, err := x.steps[0], error(nil)
-	if w.Repeat > 0 {
+	switch {
+	case w.Round:
+		err = x.round(ctx, w.cell)
+	case w.Repeat > 0:
 		err = x.repeat(ctx, w)
-	} else {
+	default:
 		err = x.throughStages(ctx, w)
 	}
 	switch _, onDisk := errors.AsType[*durable.Error](err); {
@@ -73,39 +79,103 @@ func (x *localExecutor) releaseHeir() error {
 }
 
 func (x *localExecutor) throughStages(ctx context.Context, w work) error {
-	b := w.cell.Bench
+	c, b := w.cell, w.cell.Bench
+	c.rounds, x.outclassed = 0, nil
+	if c.progress.Status == planner.Overdue && b.Method > 1 {
+		if err := stages.Recall(b, c.recalls[len(c.recalls)-1]); err != nil {
+			return err
+		}
+	}
 	if err := stages.Provision(ctx, b); err != nil {
 		return err
 	}
-	b.Interleaved = w.DeferRepeats && b.RestartsCheaply()
+	b.Interleaved = b.Method == 1 && w.DeferRepeats && b.RestartsCheaply()
 	for _, stage := range stagesNamed(w.Stages) {
 		if err := stage.Run(ctx, b); err != nil {
 			return err
 		}
-		if stage.Name() != "noise" || !b.Interleaved {
-			x.run.Progress.Left(x.eta.advance(likelyTime(b, stage.Name())))
-		}
+		x.run.Progress.Left(x.eta.advance(likely(stages.Estimate(b, stage))))
 	}
 	if b.Interleaved {
 		return b.Release()
+	}
+	_, _, rounds := stages.EstimateRounds(b, w.Stages)
+	for more := b.Method > 1 && !w.DeferRepeats; more; {
+		var err error
+		if more, err = x.nextRound(ctx, c, w.Stages); err != nil {
+			return err
+		}
 	}
 	if len(x.steps) > 1 {
 		x.heir = x.steps[1].cell
 		b.HandOver(x.heir.Bench)
 	}
-	var done []string
-	for _, stage := range stagesNamed(slices.Concat(w.cell.progress.StagesDone, w.Stages)) {
-		done = append(done, stage.Name())
+	if b.Method > 1 && w.DeferRepeats && rounds > 0 {
+		return b.Release()
 	}
-	return b.Finish(done)
+	return c.finish(w.Stages)
 }
 
+// finish records that the cell has been through these stages too.
+func (c *cell) finish(names []string) error {
+	var done []string
+	for _, stage := range stagesNamed(slices.Concat(c.progress.StagesDone, names)) {
+		done = append(done, stage.Name())
+	}
+	return c.Finish(done)
+}
+
+func (x *localExecutor) round(ctx context.Context, c *cell) error {
+	if measured, err := x.nextRound(ctx, c, x.run.Stages); measured || err != nil {
+		return err
+	}
+	return c.finish(x.run.Stages)
+}
+
+// nextRound reports whether the cell had a round due.
+func (x *localExecutor) nextRound(ctx context.Context, c *cell, names []string) (bool, error) {
+	if c.rounds == 0 && slices.Contains(names, "sweep") && stages.MaySkip(c.Bench) {
+		if err := x.skipIfOutclassed(ctx, c); err != nil {
+			return false, err
+		}
+	}
+	measured, err := stages.Round(ctx, c.Bench, names)
+	least, most, rounds := stages.EstimateRounds(c.Bench, names)
+	// What is left of the estimate goes with the last round.
+	share := min(1, max(0, rounds-c.rounds))
+	if !measured {
+		share = max(0, rounds-c.rounds)
+	}
+	if c.rounds++; len(c.recalls) == 0 {
+		x.run.Progress.Left(x.eta.advance(likely(least, most) * time.Duration(share) / time.Duration(max(1, rounds))))
+	}
+	return measured, err
+}
+
+// skipIfOutclassed asks once for all the cells whose searches are over, other jobs' included.
+func (x *localExecutor) skipIfOutclassed(ctx context.Context, c *cell) error {
+	if x.outclassed == nil && len(x.run.Experiment.Cells) > 1 {
+		cells, err := result.ReadOutclassed(ctx, x.run.Writer.Query)
+		if err != nil {
+			return err
+		}
+		x.outclassed = map[string]float64{}
+		for _, cell := range cells {
+			x.outclassed[cell.Cell] = cell.BestPossibleCost
+		}
+	}
+	if best, ok := x.outclassed[c.Cell.Name]; ok {
+		return stages.Skip(c.Bench, best)
+	}
+	return nil
+}
+
+// repeat is a noise repeat that method 1 deferred.
 func (x *localExecutor) repeat(ctx context.Context, w work) error {
 	b, repeats := w.cell.Bench, x.run.Experiment.Stages.Noise.Repeats
 	if err := stages.Repeat(ctx, b, w.Repeat); err != nil {
 		return err
 	}
-	x.run.Progress.Left(x.eta.advance(likelyTime(b, "noise") / time.Duration(repeats)))
 	if w.Repeat < repeats {
 		return b.Release()
 	}
@@ -114,27 +184,4 @@ func (x *localExecutor) repeat(ctx context.Context, w work) error {
 
 func stagesNamed(names []string) []stages.Stage {
 	return slices.DeleteFunc(stages.Measuring(), func(s stages.Stage) bool { return !slices.Contains(names, s.Name()) })
-}
-
-// Estimate is the least and the most time that the stages should hold a cell's hardware, start-up aside.
-func Estimate(b *rig.Bench, names ...string) (least, most time.Duration) {
-	return stages.Estimate(b, stagesNamed(names)...)
-}
-
-func likelyTime(b *rig.Bench, names ...string) time.Duration {
-	least, most := Estimate(b, names...)
-	return least + (most-least)/4
-}
-
-// etaEstimator corrects the estimate of the time left by how the estimates so far have held.
-type etaEstimator struct {
-	began       time.Time
-	total, done time.Duration
-}
-
-func (p *etaEstimator) advance(estimated time.Duration) (left time.Duration) {
-	p.done += estimated
-	// A twentieth of the run counts as having gone to plan, so that one quick stage does not swing the figure.
-	prior := p.total/20 + 1
-	return time.Duration(float64(p.total-p.done) * float64(time.Since(p.began)+prior) / float64(p.done+prior))
 }

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"assay/internal/record"
+	"assay/internal/result"
 	"assay/internal/row"
 	"assay/internal/spec"
 	"assay/pipeline/internal/planner"
 	"assay/stages"
 )
 
-// rivalsOf returns the way to find a cell's rivals: the baseline, and the confirmed cells of its workload whose search is over.
+// rivalsOf returns method 1's way to find a cell's rivals: the baseline, and the confirmed cells of its workload whose search is over.
 // They are read from the store, since other jobs may have measured them. A baseline has none: others are held against its range.
 func (r *Run) rivalsOf(c *spec.Cell) func() ([]record.CellRecord, error) {
 	if r.Experiment.IsBaseline(c) {
@@ -42,18 +43,37 @@ func (r *Run) rivalsOf(c *spec.Cell) func() ([]record.CellRecord, error) {
 	}
 }
 
-// findOverdue marks the finished cells that were left unconfirmed, and that nothing beats any longer.
-// That takes a query for each, so it is asked once, when every rival has had its turn.
-func (r *Run) findOverdue(ctx context.Context) error {
+// findOverdue marks the finished cells that are due a confirmation or a quote, and reports whether there are any.
+// It is asked when every rival has had its turn, and marks no cell twice for one stage.
+func (r *Run) findOverdue(ctx context.Context) (found bool, err error) {
+	if !slices.Contains(r.Stages, "sweep") || !r.Experiment.Stages.Sweep.Search || len(r.Experiment.Cells) < 2 {
+		return false, nil
+	}
+	due, err := r.recalls(ctx)
 	for _, c := range r.cells {
-		if c.progress.Status != planner.Finished || !slices.Contains(r.Stages, "sweep") {
-			continue
-		}
-		if overdue, err := stages.Overdue(ctx, c.Bench); err != nil {
-			return err
-		} else if overdue {
-			c.progress.Status = planner.Overdue
+		if stage := due[c.Cell.Name]; stage != "" && c.progress.Status == planner.Finished && !slices.Contains(c.recalls, stage) {
+			c.progress.Status, c.recalls, found = planner.Overdue, append(c.recalls, stage), true
 		}
 	}
-	return nil
+	return found, err
+}
+
+// recalls has the stage that each cell is due.
+func (r *Run) recalls(ctx context.Context) (map[string]string, error) {
+	due := map[string]string{}
+	if r.Writer.Method() > 1 {
+		recalls, err := result.ReadRecalls(ctx, r.Writer.Query)
+		for _, recall := range recalls {
+			due[recall.Cell] = recall.Stage
+		}
+		return due, err
+	}
+	for _, c := range r.cells {
+		if overdue, err := stages.Overdue(ctx, c.Bench); err != nil {
+			return nil, err
+		} else if overdue {
+			due[c.Cell.Name] = "confirm"
+		}
+	}
+	return due, nil
 }

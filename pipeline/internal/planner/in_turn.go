@@ -2,7 +2,7 @@ package planner
 
 import "slices"
 
-// InTurn takes every cell through every stage, one cell after another. Then come the
+// InTurn is the order of method 1. It takes every cell through every stage, one cell after another. Then come the
 // noise repeats that were deferred, and last the confirmations that are overdue.
 type InTurn struct{}
 

@@ -28,6 +28,8 @@ type State struct {
 type Cell struct {
 	Name     string
 	Baseline bool
+	// Rounds is how many it has had since it last went through its stages.
+	Rounds int
 	Progress
 }
 
@@ -47,9 +49,9 @@ type Status int
 const (
 	Open     Status = iota // it has stages to go through
 	Running                // a step on it has begun and not ended
-	Waiting                // it is through all but its noise repeats
+	Waiting                // it is through all but its repeats
 	Finished               // it is through every stage
-	Overdue                // it was finished unconfirmed, and nothing beats it any longer
+	Overdue                // it was finished, and is now due a confirmation or a quote
 	Failed                 // it is in error, and only a resume tries it again
 )
 
@@ -58,9 +60,11 @@ type Step struct {
 	Cell string
 	// Stages follow provision. If the run has others, the cell is Open again afterwards.
 	Stages []string
-	// DeferRepeats lets a step of all the stages leave out the noise repeats, and the cell Waiting, if its server restarts cheaply.
+	// DeferRepeats lets a step of all the stages leave out the repeats, and the cell Waiting.
 	DeferRepeats bool
-	// Repeat, counted from 1, makes the step only that noise repeat of a Waiting cell. The last one finishes the cell.
+	// Round makes the step the next round of a Waiting cell. One that finds nothing due finishes the cell.
+	Round bool
+	// Under method 1, Repeat, counted from 1, makes the step only that noise repeat of a Waiting cell. The last one finishes the cell.
 	Repeat int
 }
 

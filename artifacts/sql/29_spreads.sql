@@ -1,0 +1,32 @@
+-- needs: query_latency(*)
+-- needs: samples(*)
+-- A row of `spreads_of_repeats` is one metric of a repeated point. Its `spread` is the standard deviation of the
+-- repeats' logarithms around the pooled figure's. A window of live traffic in which nothing arrived has no latency.
+create temp table spreads_of_repeats as
+with repeated as (
+    from samples where stage in ('noise', 'confirm', 'quote')
+),
+counts as (
+    select cell, stage, load, count(*) as trials, count(*) filter (requests > 0) as with_requests from repeated where trial is not null group by all
+),
+figures as (
+    from (unpivot (select cell, stage, load, trial, columns('^(ttft|tpot|e2e|stall)_.*_ms$|^(requests|output_tokens)_per_s$') from repeated)
+          on columns(* exclude (cell, stage, load, trial)) into name metric value value)
+    union all
+    select cell, stage, load, trial, 'query_p99_ms', p99_ms from query_latency where p99_ms is not null
+)
+select pooled.cell, pooled.stage, pooled.load, pooled.metric, pooled.value,
+    if(pooled.metric like '%per_s', trials, with_requests) as repeats,
+    -- A repeat with no logarithm leaves the interval unbounded, unless all are 0, as is the TPOT of one-chunk replies.
+    case
+        when repeats < 2 then null
+        when count(*) filter (one.value = 0) = repeats then 0
+        when count(positive(one.value)) = repeats
+            then sqrt(steady_sum((ln(positive(one.value)) - ln(positive(pooled.value))) ^ 2) / (repeats - 1))
+    end as spread
+from figures pooled
+join counts using (cell, stage, load)
+left join figures one on (one.cell, one.stage, one.load, one.metric) = (pooled.cell, pooled.stage, pooled.load, pooled.metric)
+    and one.trial is not null
+where pooled.trial is null
+group by pooled.cell, pooled.stage, pooled.load, pooled.metric, pooled.value, trials, with_requests;
