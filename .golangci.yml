@@ -37,6 +37,7 @@ linters:
             - "!${base-path}/pipeline/internal/inputs/**"
             - "!${base-path}/pipeline/internal/planner/**"
             - "!${base-path}/pipeline/internal/dispatch/**"
+            - "!${base-path}/pipeline/internal/replay/**"
             - "!${base-path}/stages/**"
             - "!${base-path}/artifacts/*.go"
             - "!${base-path}/artifacts/internal/audit/**"
@@ -125,6 +126,11 @@ linters:
             - assay/internal/batch
             - assay/internal/record
             - assay/internal/result
+        replay:
+          list-mode: lax
+          files: ["${base-path}/pipeline/internal/replay/**", "!$test"]
+          deny: *rest
+          allow: [*lib, *spec, *row, *request, assay/stages, assay/internal/rig, assay/internal/deploy, assay/internal/result]
         stages:
           list-mode: lax
           files: ["${base-path}/stages/**", "!$test"]

@@ -17,10 +17,11 @@ import (
 	"assay/artifacts/internal/signers"
 	"assay/artifacts/internal/storage"
 	"assay/internal/lib/durable"
+	"assay/internal/lib/interrupt"
 )
 
-// Export writes the run and its retractions as a .tar.gz, and returns the run's digest. The same run gives the
-// same bytes. The archive is signed if there is a signer; a signature that the run came with is left out.
+// Export writes the run, its retractions and a list of its store's other runs of the experiment as a .tar.gz, and returns
+// the run's digest. The same run and store give the same bytes. The archive is signed if there is a signer; a signature that the run came with is left out.
 func (r *Run) Export(ctx context.Context, w io.Writer, signer ssh.Signer) (digest string, err error) {
 	files, err := r.sealedFiles()
 	if err != nil {
@@ -37,6 +38,13 @@ func (r *Run) Export(ctx context.Context, w io.Writer, signer ssh.Signer) (diges
 	for _, change := range r.Retractions {
 		name, content := change.file()
 		loose[name], sums[name] = content, fmt.Sprintf("%x", sha256.Sum256(content))
+	}
+	others, err := r.otherRuns()
+	if err != nil {
+		return "", err
+	}
+	if list := others.file(); list != nil {
+		loose[layout.OtherRuns], sums[layout.OtherRuns] = list, fmt.Sprintf("%x", sha256.Sum256(list))
 	}
 	if signer != nil {
 		if loose[layout.Signature], err = signers.Sign(signer, sums); err != nil {
@@ -56,13 +64,13 @@ func (s *Store) openArchive(file string, size int64, changes []Retraction) (_ *R
 		return nil, err
 	}
 	defer f.Close()
-	temp, err := os.MkdirTemp("", "assay-archive-")
+	temp, err := interrupt.MkdirTemp("assay-archive-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			_ = os.RemoveAll(temp)
+			interrupt.RemoveAll(temp)
 		}
 	}()
 	dir, err := bag.Unpack(f, size, temp, bag.Standard)

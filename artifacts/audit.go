@@ -53,7 +53,17 @@ var releasedSQL string
 
 // Audit checks the run that Open would find, with no network. Damage, even such as keeps the run from being
 // opened, is a failed check; an error means that the audit could not be made.
+//
+// It does not hold the run against its stored experiment, or replay its search, and has a skipped check that says so.
+// The function Audit of package pipeline makes every check.
 func (s *Store) Audit(ctx context.Context, ref string, options AuditOptions) (*Audit, error) {
+	return s.AuditWith(ctx, ref, options, func(context.Context, *Run) ([]Finding, error) {
+		return []Finding{{"experiment", "skipped", "Store.Audit does not hold the rows against the stored experiment, or replay the search; pipeline.Audit does"}}, nil
+	})
+}
+
+// AuditWith is Audit with further checks, which are made if the run's files and tables are sound.
+func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions, further func(context.Context, *Run) ([]Finding, error)) (*Audit, error) {
 	auditor, err := audit.New(audit.Options{
 		Signers: options.Signers, Digest: options.Digest, Repository: options.Repository,
 		Released: strings.Split(releasedSQL, "\n"), Own: slices.Concat(today.script, methods[1].script),
@@ -69,13 +79,22 @@ func (s *Store) Audit(ctx context.Context, ref string, options AuditOptions) (*A
 		return nil, err
 	}
 	defer run.Close()
-	findings, err := auditor.Check(ctx, run.forAudit())
+	findings, err := auditor.Check(ctx, run.forAudit(), func(ctx context.Context) (findings []audit.Finding, err error) {
+		more, err := further(ctx, run)
+		for _, finding := range more {
+			findings = append(findings, audit.Finding(finding))
+		}
+		return findings, err
+	})
 	a := &Audit{RunID: run.Info.RunID}
 	for _, finding := range findings {
 		a.Checks = append(a.Checks, Finding(finding))
 	}
 	for _, change := range run.Retractions {
 		a.Checks = append(a.Checks, Finding{"retraction", "warning", change.caveat(a.RunID)})
+	}
+	if !slices.ContainsFunc(a.Checks, func(f Finding) bool { return f.Subject == "files" && f.Status == "failed" }) {
+		a.Checks = append(a.Checks, run.otherRunsFindings()...)
 	}
 	if err == nil && a.Passed() {
 		a.Checklist, err = run.checklistFindings(ctx)
@@ -93,7 +112,7 @@ func (r *Run) forAudit() audit.Run {
 		Dirty: info.Dirty, StartedAt: info.StartedAt, Method: int64(info.Method), Seed: info.Seed,
 	}
 	for _, s := range info.Sources {
-		run.Sources = append(run.Sources, audit.Source{Path: s.Path, SHA256: s.SHA256, RepoPath: s.RepoPath, Stored: s.Stored, Redacted: s.Redacted})
+		run.Sources = append(run.Sources, audit.Source(s))
 	}
 	return run
 }

@@ -15,6 +15,8 @@ import (
 
 	// The evaluator checks time zones before the rest of the program is initialized.
 	_ "time/tzdata"
+
+	"assay/internal/spec"
 )
 
 // CUE cannot be interrupted, and a few lines of it can take any time and all the memory. So it is evaluated
@@ -33,6 +35,8 @@ type task struct {
 	Tags     []string
 	IsStored bool
 	Stored   []byte
+	// Copies, if there are any, stand for the files.
+	Copies []spec.File
 	// Factor multiplies the allowance.
 	Factor float64
 }
@@ -41,6 +45,8 @@ type task struct {
 type verdict struct {
 	JSON     []byte
 	Mistakes string
+	// Unsupported means that the experiment may be sound, but cannot be evaluated here.
+	Unsupported bool
 }
 
 // evaluate returns the experiment as checked and resolved JSON.
@@ -51,6 +57,9 @@ func (t task) evaluate() (resolved []byte, err error) {
 	var v verdict
 	if err := t.runEvaluator(&v); err != nil {
 		return nil, fmt.Errorf("%s: could not be evaluated (%w)", t.Path, err)
+	}
+	if v.Unsupported {
+		return nil, unsupported(v.Mistakes)
 	}
 	if v.Mistakes != "" {
 		return nil, errors.New(v.Mistakes)
@@ -108,10 +117,10 @@ func serveEvaluation() {
 		})
 	}
 	a := &allowance{factor: t.Factor}
-	go func() { finish(verdict{Mistakes: t.Path + ": " + a.awaitExcess()}) }()
+	go func() { finish(verdict{Mistakes: t.Path + ": " + a.awaitExcess(), Unsupported: true}) }()
 	resolved, err := t.resolve(a)
 	if err != nil {
-		finish(verdict{Mistakes: err.Error()})
+		finish(verdict{Mistakes: err.Error(), Unsupported: errors.Is(err, errors.ErrUnsupported)})
 	}
 	finish(verdict{JSON: resolved})
 }

@@ -35,8 +35,8 @@ func (t task) resolve(a *allowance) ([]byte, error) {
 	if err != nil {
 		return nil, e.explain(err)
 	}
-	if err := e.fill(resolved); err != nil {
-		return nil, err
+	if err := e.fill(resolved); err != nil || t.Copies != nil {
+		return resolved, err
 	}
 	return resolved, e.check()
 }

@@ -99,6 +99,9 @@ func (t task) open(a *allowance) (*loader, error) {
 	if t.IsStored {
 		return openStored(t.Path, t.Stored, a)
 	}
+	if t.Copies != nil {
+		return openCopies(t.Copies, t.Tags)
+	}
 	instance, dir, err := readInstance(t.Path, t.Tags)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
+	"assay/pipeline"
 )
 
 func auditCommand() *cobra.Command {
@@ -17,9 +18,11 @@ func auditCommand() *cobra.Command {
 		Use:   "audit [RUN]",
 		Short: "Check a run or an archive, and derive every table again",
 		Long: `Checks, with no network: every file's hash; that the stored SQL is one that assay released; every
-value of every table, derived again from the raw rows; the built-in quality scores; and the sources,
-also against their commit if this folder's repository has it. Only --signers or --digest can vouch
-for the raw rows themselves. The exit status is 1 if a check fails.
+value of every table, derived again from the raw rows; the built-in quality scores; the sources,
+also against their commit if this folder's repository has it; the declared prices, floors and cells
+against those sources; and that no trial or request is missing, by replaying the search. It names
+what was left unmeasured. Only --signers or --digest can vouch for the timings themselves. The exit
+status is 1 if a check fails.
 ` + runHelp,
 		Example: "  assay audit\n  assay audit run.tar.gz --signers allowed_signers",
 		Args:    arguments(0, 1),
@@ -39,7 +42,7 @@ for the raw rows themselves. The exit status is 1 if a check fails.
 		if err != nil {
 			return err
 		}
-		audit, err := store.Audit(cmd.Context(), append(args, "latest")[0], options)
+		audit, err := pipeline.Audit(cmd.Context(), store, append(args, "latest")[0], options)
 		if err != nil {
 			return err
 		}
@@ -70,6 +73,8 @@ func printAudit(page render.Printer, audit *artifacts.Audit) {
 		verdict = "FAILED the audit"
 	} else if slices.ContainsFunc(audit.Checks, func(f artifacts.Finding) bool { return f.Subject == "retraction" }) {
 		verdict += ", but it is retracted"
+	} else if doubts := warnedOf(audit); doubts != nil {
+		verdict += ", with warnings: " + strings.Join(doubts, ", ")
 	}
 	if audit.RunID == "" {
 		page.Say("The run " + verdict + ".")
@@ -82,6 +87,16 @@ func printAudit(page render.Printer, audit *artifacts.Audit) {
 		page.Heading("What travels with the result")
 		printFindings(page, audit.Checklist)
 	}
+}
+
+// warnedOf names the checks that have a warning about the run itself, and not about who vouches for it.
+func warnedOf(audit *artifacts.Audit) (subjects []string) {
+	for _, f := range audit.Checks {
+		if f.Status == "warning" && f.Subject != "signature" && f.Subject != "vouched by" && !slices.Contains(subjects, f.Subject) {
+			subjects = append(subjects, f.Subject)
+		}
+	}
+	return subjects
 }
 
 func printFindings(page render.Printer, findings []artifacts.Finding) {

@@ -17,9 +17,9 @@ func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [RUN] -o FILE",
 		Short: "Pack a run into one archive that anyone can audit",
-		Long: `Writes a finished run and its retractions as a .tar.gz, the same bytes every time, and prints the
-run's digest. Publish the digest apart from the archive, or sign the archive: hashes alone show
-damage, but not who made the rows.
+		Long: `Writes a finished run, its retractions and a list of the store's other runs of the same experiment
+as a .tar.gz, and prints the run's digest. Publish the digest apart from the archive, or sign the
+archive: hashes alone show damage, but not who made the rows.
 ` + runHelp,
 		Example: "  assay export -o run.tar.gz\n  assay export latest -o run.tar.gz --sign ~/.ssh/id_ed25519",
 		Args:    arguments(0, 1),

@@ -50,6 +50,8 @@ type Bench struct {
 	Interleaved bool
 	// Rivals finds the cells that may have beaten this one. Without it the cell is always confirmed.
 	Rivals func() ([]record.CellRecord, error)
+	// Sought, if set, hears of each trial that is looked for. It is how an audit learns what the stages ask for.
+	Sought func(t Trial, done row.Trial, found bool)
 	// Launcher and Generator replace the usual ones: the cell's own launcher, and load from this process.
 	Launcher  deploy.Launcher
 	Generator traffic.Generator

@@ -50,7 +50,10 @@ func (t Trial) requests() (requests []request.Request) {
 func (t Trial) load() string { return words.Load(t.Plan.Load, t.Plan.Scenario) }
 
 // Find looks for t among the trials that are complete on this machine.
-func (b *Bench) Find(t Trial) (row.Trial, bool) {
+func (b *Bench) Find(t Trial) (done row.Trial, found bool) {
+	if b.Sought != nil {
+		defer func() { b.Sought(t, done, found) }()
+	}
 	for _, done := range slices.Backward(b.Record.Trials()) {
 		if b.Counts(done) && done.Stage == t.Stage && done.Variant == t.Variant && done.Load == t.Plan.Load && done.Repeat == int64(t.Repeat) {
 			return done, true

@@ -35,8 +35,8 @@ type Run struct {
 
 // Source is an input of a run, as run.json has it.
 type Source struct {
-	Path, SHA256, RepoPath, Stored string
-	Redacted                       bool
+	Path, Role, SHA256, RepoPath, Stored string
+	Redacted                             bool
 }
 
 // Options are what is known apart from the run. The first three may be empty.
@@ -71,7 +71,8 @@ func New(options Options) (*Auditor, error) {
 }
 
 // Check reports damage as a finding. An error means that the audit could not be made.
-func (a *Auditor) Check(ctx context.Context, run Run) ([]Finding, error) {
+// The deeper checks are those that this package cannot make.
+func (a *Auditor) Check(ctx context.Context, run Run, deeper func(context.Context) ([]Finding, error)) ([]Finding, error) {
 	c := &checker{Auditor: a, run: run}
 	if !bag.Sealed(run.Files) {
 		c.say("files", "failed", "%s is missing: the run is damaged, or it is not finished and can be resumed", bag.TagManifest)
@@ -87,8 +88,24 @@ func (a *Auditor) Check(ctx context.Context, run Run) ([]Finding, error) {
 		return nil, err
 	}
 	c.sources()
+	if err := c.deeper(ctx, deeper); err != nil {
+		return nil, err
+	}
 	c.vouching()
 	return c.findings, nil
+}
+
+// deeper makes the checks that take the tables, and the files' names, at their word.
+func (c *checker) deeper(ctx context.Context, checks func(context.Context) ([]Finding, error)) error {
+	if slices.ContainsFunc(c.findings, func(f Finding) bool {
+		return f.Status == "failed" && slices.Contains([]string{"SQL", "raw rows", "tables"}, f.Subject)
+	}) {
+		c.say("experiment", "skipped", "rows that fail the checks above are not held against the stored experiment")
+		return nil
+	}
+	findings, err := checks(ctx)
+	c.findings = append(c.findings, findings...)
+	return err
 }
 
 // checker is the audit of one run.
@@ -131,9 +148,10 @@ func (c *checker) rows(ctx context.Context) (err error) {
 		c.fail("tables", "they cannot be derived from the raw rows: "+firstLine(err))
 		return nil
 	}
-	c.rawRows(ctx, db, counted)
+	c.rawRows(ctx, db, counted, raw)
 	c.tables(ctx, db, stored.Tables(), tables)
 	c.scores(ctx, db)
+	c.gaps(ctx, db)
 	return nil
 }
 
@@ -157,14 +175,13 @@ func (c *checker) judge(subject string, problems []string, holds string) bool {
 	if len(problems) == 0 {
 		c.say(subject, "ok", "%s", holds)
 	}
-	for _, problem := range problems[:min(len(problems), maxProblems)] {
+	for _, problem := range capped(problems) {
 		c.fail(subject, problem)
-	}
-	if more := len(problems) - maxProblems; more > 0 {
-		c.say(subject, "failed", "and %d more", more)
 	}
 	return len(problems) == 0
 }
+
+func capped(lines []string) []string { return words.AtMost(lines, maxProblems) }
 
 func firstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")

@@ -12,7 +12,7 @@ import (
 )
 
 // rawRows makes sure that every reader finds the same raw rows, and that they are those of the run that run.json describes.
-func (c *checker) rawRows(ctx context.Context, db *duck.DB, raw layout.Files) {
+func (c *checker) rawRows(ctx context.Context, db *duck.DB, raw layout.Files, paths map[string][]string) {
 	var problems []string
 	counted := map[string]bool{}
 	for _, table := range slices.Sorted(maps.Keys(raw)) {
@@ -26,6 +26,7 @@ func (c *checker) rawRows(ctx context.Context, db *duck.DB, raw layout.Files) {
 		} else if err != nil {
 			problems = append(problems, table+" cannot be read: "+firstLine(err))
 		}
+		problems = append(problems, misfiled(ctx, db, table, paths[table])...)
 		for _, owner := range owners {
 			if id := owner.text("run_id"); id != c.run.ID && !slices.Contains(c.run.Ancestors, id) {
 				problems = append(problems, fmt.Sprintf("%s has rows of run %q, which %s does not name", table, id, layout.Info))
@@ -38,6 +39,29 @@ func (c *checker) rawRows(ctx context.Context, db *duck.DB, raw layout.Files) {
 		}
 	}
 	c.judge("raw rows", append(problems, c.describedBy(ctx, db)...), "they are those of the run that run.json describes")
+}
+
+// misfiled names the files with rows of another trial or event than their name says. The SQL goes by the rows, and the stages by the names.
+func misfiled(ctx context.Context, db *duck.DB, name string, paths []string) (problems []string) {
+	table, known := layout.RawTableNamed(name)
+	if !known || table.Written == layout.WithRun {
+		return nil
+	}
+	number := "trial"
+	if table.Written == layout.WithEvent {
+		number = "event"
+	}
+	_, rows, err := query(ctx, db, "select distinct file, cell, "+number+" as number from read_parquet("+duck.Paths(paths)+
+		", union_by_name = true, hive_partitioning = false, filename = 'file') order by all")
+	if err != nil {
+		return []string{name + " cannot be read: " + firstLine(err)}
+	}
+	for _, r := range rows {
+		if n, _ := r["number"].(int64); layout.OfTrial([]string{r.text("file")}, r.text("cell"), n) == nil {
+			problems = append(problems, fmt.Sprintf("%s has rows of %s %d of %s, which belong in another file", r.text("file"), number, n, r.text("cell")))
+		}
+	}
+	return problems
 }
 
 func (c *checker) describedBy(ctx context.Context, db *duck.DB) (problems []string) {

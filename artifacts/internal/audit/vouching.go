@@ -50,6 +50,9 @@ func SignedBy(run storage.Backend) (ssh.PublicKey, error) {
 		return nil, err
 	}
 	names, _ := fs.Glob(run, layout.Change("*"))
+	if storage.Exists(run, layout.OtherRuns) {
+		names = append(names, layout.OtherRuns)
+	}
 	sums := map[string]string{}
 	for _, name := range append(names, bag.TagManifest) {
 		if sums[name], err = bag.Hash(run, name); err != nil {

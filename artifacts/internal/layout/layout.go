@@ -63,6 +63,8 @@ func IsChange(name string) bool {
 const (
 	Readme    = "README.txt"
 	Signature = "signature.sig"
+	// OtherRuns lies in the change log, all of which the README of every release has the signature cover.
+	OtherRuns = Changes + "/other-runs.jsonl"
 	Info      = "data/run.json"
 	Sheet     = "data/sheet.csv"
 	Raw       = "data/raw"
@@ -85,7 +87,7 @@ const (
 func Data(name string) string { return path.Join("data", name) }
 
 // AddedByExport accepts the files that lie in an exported run outside its manifests, so that its digest never changes.
-func AddedByExport(name string) bool { return IsChange(name) || name == Signature }
+func AddedByExport(name string) bool { return IsChange(name) || name == OtherRuns || name == Signature }
 
 // SQLFile is one of the files that derive a run's tables.
 func SQLFile(name string) string { return SQL + "/" + name }
