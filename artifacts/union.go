@@ -12,18 +12,11 @@ import (
 )
 
 // Union is the tables of every sealed run in a store that is not retracted. It holds each measurement once:
-<<<<<<< HEAD
 // a derived run adds its tables, but not the raw rows that it inherits, nor what they cost in spend.
 type Union struct {
 	database
 	members []member
-=======
-// a derived run adds its tables, but not the raw rows that it inherits.
-type Union struct {
-	database
-	members []member
 	leftOut error
->>>>>>> 1fa4b9e (Leave a damaged run out, and let no name fall back on another run)
 }
 
 // All opens the union of the store's runs. A damaged run is left out whole, and LeftOut names it. The caller closes the union.
@@ -93,13 +86,7 @@ func (u *Union) join(runs []*Run) error {
 		u.close()
 		u.members, u.unopened = members, views
 	}
-<<<<<<< HEAD
-	// A query reads each footer three times, and sealed files do not change.
-	attach := func(ctx context.Context, db *duck.DB) error { return db.Exec(ctx, "set parquet_metadata_cache = true") }
-	return &Union{database{attach: attach, unopened: views}, members}, nil
-=======
 	return err
->>>>>>> 1fa4b9e (Leave a damaged run out, and let no name fall back on another run)
 }
 
 // member is a run of the union, with the folders that its raw rows are taken from.
