@@ -58,7 +58,7 @@ func (r *Run) otherRuns() (others otherRuns, err error) {
 func (r *Run) homeStore() *Store {
 	home := r.store
 	if r.home != home.location() {
-		home = &Store{storage.Folder(r.home)}
+		home = &Store{files: storage.Folder(r.home)}
 	}
 	if r.home == "" || home.files.Location(layout.Run(r.Info.Commit, r.Info.RunID)) != r.files.Location(".") {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"assay/internal/row"
 )
 
-// bisected passes at 8 with 10 requests/s, and misses at 10. It can do at most 10 × 10/8 × (1 + 1/√100) = 13.75.
+// bisected passes at 8 with 10 requests/s, and misses at 10. It can do at most 10 × 10/8 × (1 + 1/√100) = 13.75 on that launch, and 15.125 on another.
 func (c *cannedCell) bisected(perHour float64) *cannedCell {
 	c.PerHour = &perHour
 	return c.repeats("sweep", 8, 100, 100).repeats("sweep", 10, 100, 2000)
@@ -20,6 +20,27 @@ func (c *cannedCell) skip() *cannedCell {
 func TestSQLBeatenCells(t *testing.T) {
 	run := newCannedRun()
 	run.Experiment.Search, run.Experiment.Repeats = true, 3
+	// The leader costs 0.001 with no spread, so a cell is beaten above 1.02 × 0.001 × 15.125 × 3600 = 55.54 an hour.
+	run.cell("w/base").bisected(36).repeats("confirm", 8, 100, 100, 100, 100).repeats("confirm", 9, 100, 2000, 2000, 2000)
+	run.cell("w/dear").bisected(55.6).skip()
+	run.cell("w/close").bisected(55.5).skip()
+	// Before it is confirmed, the leader is taken to cost a tenth more: 61.09.
+	run.cell("early/base").bisected(36)
+	run.cell("early/dear").bisected(61.1)
+	run.cell("early/close").bisected(61)
+	tables := run.derive(t)
+
+	tables.want("capacity", "w/dear", figures{"load": 8, "confirmed": false, "skipped": true, "best_possible_per_s": 15.125})
+	tables.want("decision", "w/dear", figures{"beaten": true, "cost_per_request_low": 55.6 / 3600 / 15.125, "cost_per_request_high": nil})
+	tables.want("decision", "w/close", figures{"beaten": false, "skipped": true})
+	tables.want("comparisons where metric = 'cost_per_request'", "w/dear", figures{"verdict": "worse", "high": 55.6 / 36 / 0.75})
+	tables.want("entrants", "early/dear", figures{"outclassed": true, "beaten": false})
+	tables.want("entrants", "early/close", figures{"outclassed": false})
+}
+
+func TestSQLBeatenCellsUnderMethod1(t *testing.T) {
+	run := newCannedRun()
+	run.Experiment.Method, run.Experiment.Search, run.Experiment.Repeats = 1, true, 3
 	// The leader costs 0.001 with no spread, so a cell is beaten above 1.02 × 0.001 × 13.75 × 3600 = 50.49 an hour.
 	run.cell("w/base").bisected(36).repeats("confirm", 8, 100, 100, 100, 100)
 	run.cell("w/dear").bisected(50.5).skip()

@@ -163,7 +163,7 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 	}
 	store, err := artifacts.NewStore(t.TempDir())
 	must(err)
-	w, err := store.CreateForTest(artifacts.Info{}, &d, nil, nil)
+	w, err := store.CreateForTest(artifacts.Info{Method: int(d.Experiment.Method)}, &d, nil, nil)
 	must(err)
 	t.Cleanup(w.Close)
 	records, err := w.Cells(names)

@@ -12,9 +12,9 @@ func (c *cannedCell) searched() *cannedCell {
 	return c.repeats("sweep", 8, 30, 100).repeats("sweep", 9, 40, 2000)
 }
 
-func TestSQLConfirmation(t *testing.T) {
+func TestSQLConfirmationUnderMethod1(t *testing.T) {
 	run := newCannedRun()
-	run.Experiment.Search, run.Experiment.Repeats = true, 3
+	run.Experiment.Method, run.Experiment.Search, run.Experiment.Repeats = 1, true, 3
 	run.cell("steady").searched().repeats("confirm", 8, 30, 100, 100, 100)
 	run.cell("rate").set(inServer).searched().repeats("confirm", 8, 30, 100, 100, 100)
 	run.cell("stepped").searched().repeats("confirm", 8, 30, 500, 990, 700).repeats("confirm", 7, 25, 100, 100, 100)

@@ -65,7 +65,7 @@ func (s *Store) lock(run *Run) (*writer, error) {
 // create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
 // the time of info. The originals are named from the data folder. With a parent, the run inherits that run's measurements.
 func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byte, parent *Run) (*writer, error) {
-	info.Format, info.Method, info.Tool, info.DuckDB = formatVersion, methodVersion, version.Tool(), version.DuckDB()
+	info.Format, info.Method, info.Tool, info.DuckDB = formatVersion, cmp.Or(info.Method, methodVersion), version.Tool(), version.DuckDB()
 	info.RunID, info.StartedAt = uuid.Must(uuid.NewV7()).String(), time.Now().UTC().Truncate(time.Microsecond)
 	info.Commit = cmp.Or(info.Commit, noCommit)
 	if parent != nil {

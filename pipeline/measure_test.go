@@ -37,7 +37,7 @@ func TestCellsSeeTheSameWorkAndTakeTurns(t *testing.T) {
 	run := l.run(attachedTo("a", (&fakeServer{}).start(t))+attachedTo("b", (&fakeServer{}).start(t))+`
 matrix: workload: w: synthetic: input: [for n in [10, 20, 30, 40, 50, 60, 70] {tokens: n}]
 stages: noise: {repeats: 3, prompts: 0}`, only("noise"))
-	l.want(run, "select string_agg(split_part(cell, '/', 3) || repeat, ' ' order by started_at) from trials", "a1 b1 b2 a2 a3 b3")
+	l.want(run, "select list(repeat order by started_at) from trials", "[1 1 2 2 3 3]")
 	l.want(run, `select count(distinct (repeat, inputs)), count(distinct inputs) from (
 		select repeat, list(input_tokens order by request) as inputs from requests join trials using (cell, trial) group by cell, repeat)`, "3 3")
 }

@@ -152,9 +152,9 @@ func mayChange(schedulers []batch.Scheduler, endings []result.CellEnding) func(p
 	}
 }
 
-// nothingMissing reports whether every cell has been through the stages, and none is due a confirmation.
+// nothingMissing reports whether every cell has been through the stages, and none is due a confirmation or a quote.
 func nothingMissing(endings []result.CellEnding, stages []string) bool {
 	return len(endings) > 0 && !slices.ContainsFunc(endings, func(cell result.CellEnding) bool {
-		return cell.Overdue && slices.Contains(stages, "sweep") || !planner.Covers(strings.Split(cell.Stages, ","), stages)
+		return (cell.Overdue || cell.QuoteDue.Value) && slices.Contains(stages, "sweep") || !planner.Covers(strings.Split(cell.Stages, ","), stages)
 	})
 }

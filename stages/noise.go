@@ -84,16 +84,16 @@ func everydayStreams(ctx context.Context, b *rig.Bench) (float64, error) {
 	if w.Scenario != load.Server {
 		return w.Load, nil
 	}
-	// Passes that are to be compared must share a load, also when a resume comes between them.
-	for _, t := range b.Record.Trials() {
-		if b.Counts(t) && t.Stage == "disagreement" && t.Variant == "first" {
-			return t.Load, nil
-		}
-	}
 	if b.Method != 1 && !slices.ContainsFunc(b.Record.Trials(), func(t row.Trial) bool { return b.Counts(t) && t.Stage == "warm" }) {
 		// Nothing has been timed yet, so the first round's repeat is brought forward.
 		if err := Repeat(ctx, b, 1); err != nil {
 			return 0, err
+		}
+	}
+	// Passes that are to be compared must share a load, also when a resume comes between them.
+	for _, t := range b.Record.Trials() {
+		if b.Counts(t) && t.Stage == "disagreement" && t.Variant == "first" {
+			return t.Load, nil
 		}
 	}
 	ms, err := result.ReadMeanE2E(ctx, b.Record.Only(inStages("warm", "noise")))

@@ -1,5 +1,8 @@
--- needs: query_latency(*)
--- needs: samples(*)
+-- needs: query_latency(cell, stage, load, trial, p99_ms)
+-- needs: samples(cell, stage, load, trial, requests, requests_per_s, output_tokens_per_s, ttft_mean_ms, ttft_p50_ms, ttft_p90_ms)
+-- needs: samples(ttft_p95_ms, ttft_p99_ms, ttft_at_slo_ms, tpot_mean_ms, tpot_p50_ms, tpot_p90_ms, tpot_p95_ms, tpot_p99_ms)
+-- needs: samples(tpot_at_slo_ms, e2e_mean_ms, e2e_p50_ms, e2e_p90_ms, e2e_p95_ms, e2e_p99_ms, e2e_at_slo_ms, stall_mean_ms)
+-- needs: samples(stall_p50_ms, stall_p90_ms, stall_p95_ms, stall_p99_ms, stall_at_slo_ms)
 -- A row of `spreads_of_repeats` is one metric of a repeated point. Its `spread` is the standard deviation of the
 -- repeats' logarithms around the pooled figure's. A window of live traffic in which nothing arrived has no latency.
 create temp table spreads_of_repeats as

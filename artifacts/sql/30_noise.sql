@@ -1,5 +1,5 @@
--- needs: counted(*)
--- needs: spreads_of_repeats(*)
+-- needs: counted(cell, stage, load, launch)
+-- needs: spreads_of_repeats(cell, stage, load, metric, value, repeats, spread)
 -- needs: this(*)
 -- A row is one metric of a repeated point, with its 95 % interval over the repeats.
 create table noise as

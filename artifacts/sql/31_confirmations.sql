@@ -1,7 +1,8 @@
--- needs: declared_cells(*)
--- needs: experiment(*)
--- needs: points(*)
--- needs: spreads_of_repeats(*)
+-- needs: declared_cells(cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
+-- needs: experiment(margin, repeats, required_memory_headroom)
+-- needs: points(git_commit, run_id, cell, stage, load, scenario, trials, requests, valid_requests, verdict, requests_per_s)
+-- needs: points(headroom, backlog_growing, memory_headroom)
+-- needs: spreads_of_repeats(cell, stage, load, metric, value, repeats, spread)
 -- A row of `loads` is a point that bears on a capacity. One with too little free memory does not pass, unless none of the cell's has enough.
 create temp table loads as
 with judged_points as (

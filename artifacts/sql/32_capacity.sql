@@ -1,10 +1,11 @@
--- needs: cells(*)
--- needs: counted(*)
--- needs: events(*)
--- needs: experiment(*)
--- needs: loads(*)
--- needs: noise(*)
--- needs: rungs(*)
+-- needs: cells(cell, scenario, slo, machine)
+-- needs: counted(cell, stage, slo)
+-- needs: events(cell, kind, machine)
+-- needs: experiment(margin, search)
+-- needs: loads(cell, stage, load, scenario, requests, valid_requests, requests_per_s, passing_per_s, verdict, is_rung, best)
+-- needs: noise(cell, stage, load, metric, value, low, high)
+-- needs: rungs(cell, stage, load, scenario, requests, valid_requests, requests_per_s, headroom, verdict, only_slow, complete)
+-- needs: rungs(strain, surely_misses, holds)
 -- needs: this(*)
 -- A row of `edges` is a cell's ladder of one stage: the lowest rung that missed, the one that passed below it, and the highest that held.
 create temp table edges as

@@ -29,9 +29,9 @@ func summarize(w *workload) Summary {
 	case d.any(func(c *result.Cell) bool { return c.Status == "unfinished" }):
 		s.Sentence = "No decision yet: the run is not finished."
 	case chosen != nil:
-		s.Sentence, s.Details = d.deploy(chosen), d.details(chosen)
+		s.Sentence, s.Details = d.deploy(chosen, w.Workload)+notMeasured(w.Workload), d.details(chosen)
 	default:
-		s.Sentence = d.whyNone(w.terms)
+		s.Sentence = d.whyNone(w.terms) + notMeasured(w.Workload)
 	}
 	s.Sentence = when(d.any(func(c *result.Cell) bool { return c.Simulated }), simulatedPrefix) + s.Sentence
 	return s
@@ -81,7 +81,7 @@ func (d decisionRows) whyNone(t terms) string {
 	return fmt.Sprintf("Deploy none of these: no cell was shown to %s.", task)
 }
 
-func (d decisionRows) deploy(chosen *result.Cell) string {
+func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 	why := "the cheapest eligible cell"
 	if len(where(d.cells, isEligible)) == 1 {
 		why = "the only eligible cell"
@@ -97,7 +97,7 @@ func (d decisionRows) deploy(chosen *result.Cell) string {
 		}
 	}
 	return fmt.Sprintf("Deploy %s at %s: it %s for %s, and %s.", d.names[chosen.Name],
-		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency), is+why)
+		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency), is+amongMeasured(why, w))
 }
 
 func (d decisionRows) details(chosen *result.Cell) []string {

@@ -180,7 +180,7 @@ func TestLongTurnsLeavesOutOnePercentOfRequests(t *testing.T) {
 func TestSeedKeepsItsForm(t *testing.T) {
 	h := fnv.New64a()
 	h.Write([]byte("7/chat/order/2"))
-	if got, want := (Seed{7, "chat", 2}).For("order"), rand.NewPCG(h.Sum64(), 2).Uint64(); got != want {
+	if got, want := (Seed{Experiment: 7, Workload: "chat", Repeat: 2}).For("order"), rand.NewPCG(h.Sum64(), 2).Uint64(); got != want {
 		t.Errorf("%d, want %d: a resumed run would meet other work", got, want)
 	}
 }

@@ -98,6 +98,11 @@ func (c *cell) through(ctx context.Context, names []string) error {
 			return err
 		}
 	}
+	if c.Method > 1 {
+		if err := c.rounds(ctx); err != nil {
+			return err
+		}
+	}
 	c.Trials = len(c.asked)
 	c.unasked()
 	return c.checkRequests(ctx)
@@ -114,9 +119,9 @@ func (c *cell) lacks(t rig.Trial) {
 	inStage := c.counted(func(other row.Trial) bool { return other.Stage == t.Stage })
 	atLoad := c.counted(func(other row.Trial) bool { return other.Stage == t.Stage && other.Load == t.Plan.Load })
 	switch {
-	case t.Stage == "confirm" && !inStage && c.wasSkipped():
+	case c.Method == 1 && t.Stage == "confirm" && !inStage && c.wasSkipped():
 		return
-	case c.derived && followsMargin(t.Stage) && inStage && !atLoad:
+	case c.derived && followsMargin(t.Stage) && inStage && (!atLoad || c.Method > 1):
 		c.note(&c.Doubts, "it lacks the trial %s; the run that this one was derived from may have had another margin, so audit that", what)
 	default:
 		c.note(&c.Problems, "the stages ask for the trial %s, which the run lacks", what)
@@ -131,7 +136,7 @@ func (c *cell) wasSkipped() bool {
 }
 
 // followsMargin reports whether a stage's load depends on the margin, which a derived run may change without keeping the old one.
-func followsMargin(stage string) bool { return stage == "confirm" || stage == "quality" }
+func followsMargin(stage string) bool { return stage == "confirm" || stage == "quote" || stage == "quality" }
 
 // unasked judges the trials that count, and that no stage asked for.
 func (c *cell) unasked() {
