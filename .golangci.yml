@@ -130,7 +130,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/pipeline/internal/replay/**", "!$test"]
           deny: *rest
-          allow: [*lib, *spec, *row, *request, assay/stages, assay/internal/rig, assay/internal/deploy, assay/internal/result]
+          allow: [*lib, *spec, *row, *request, assay/stages, assay/internal/rig, assay/internal/deploy, assay/internal/record, assay/internal/result]
         stages:
           list-mode: lax
           files: ["${base-path}/stages/**", "!$test"]

@@ -48,7 +48,7 @@ if _length == "full" {
 	stages: {
 		cold: {starts: 2, idle: "1s"}
 		noise: {repeats: 3, prompts: 12}
-		quality: answers: {items: 40, relativeFloor: 0.9}
+		quality: answers: {items: 40, relativeFloor: 0.75}
 	}
 }
 

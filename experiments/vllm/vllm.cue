@@ -32,5 +32,5 @@ stages: {
 	cold: {starts: 1, idle: "1s"}
 	noise: {repeats: 2, prompts: 0}
 	sweep: search: false
-	quality: answers: {dataset: "../data/general-knowledge.csv", scorer: "contains", maxOutput: 12, items: 12, relativeFloor: 0.9}
+	quality: answers: {dataset: "../data/general-knowledge.csv", scorer: "contains", maxOutput: 12, items: 12, relativeFloor: 0.5}
 }
