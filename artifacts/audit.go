@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,10 +47,22 @@ func (a *Audit) Passed() bool {
 	return !slices.ContainsFunc(a.Checks, func(f Finding) bool { return f.Status == "failed" })
 }
 
-// releasedSQL lists the hashes of the SQL that an audit may run.
+// releasedSQL lists the SQL that an audit may run: on each line a hash, and its method.
 //
 //go:embed released_sql.txt
 var releasedSQL string
+
+func releasedMethods() map[string]int64 {
+	released := map[string]int64{}
+	for line := range strings.Lines(releasedSQL) {
+		var hash string
+		var method int64
+		if _, err := fmt.Sscanf(line, "%s method %d", &hash, &method); err == nil {
+			released[hash] = method
+		}
+	}
+	return released
+}
 
 // Audit checks the run that Open would find, with no network. Damage, even such as keeps the run from being
 // opened, is a failed check; an error means that the audit could not be made.
@@ -66,7 +79,7 @@ func (s *Store) Audit(ctx context.Context, ref string, options AuditOptions) (*A
 func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions, further func(context.Context, *Run) ([]Finding, error)) (*Audit, error) {
 	auditor, err := audit.New(audit.Options{
 		Signers: options.Signers, Digest: options.Digest, Repository: options.Repository,
-		Released: strings.Split(releasedSQL, "\n"), Own: slices.Concat(today.script, methods[1].script),
+		Released: releasedMethods(), Own: slices.Concat(today.script, methods[1].script),
 	})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"assay/internal/row"
@@ -97,7 +98,7 @@ func standingFor(commit string, runs []*Run) []*Run {
 	return chosen
 }
 
-// newestWhole passes over a run that has only some of the cells and stages of an older one, as after --cells or --only.
+// newestWhole passes over a run that measured only some of the cells and stages of an older one, as after --cells, --only or an error.
 func newestWhole(runs []*Run) *Run {
 	if len(runs) == 1 {
 		return runs[0]
@@ -119,7 +120,16 @@ func (r *Run) cellsAndStages() []string {
 	if files, _, err := r.rawFiles(); err != nil || readRows(r, files, &cells) != nil || len(cells) == 0 {
 		return nil
 	}
-	parts := slices.Clone(r.Info.Stages)
+	if r.Status() == "partial" {
+		failed, err := r.Query(context.Background(), "select cell from cells where status = 'error'")
+		if err != nil {
+			return nil
+		}
+		for _, record := range failed.Records() {
+			cells = slices.DeleteFunc(cells, func(c row.Cell) bool { return c.Cell == record.Text("cell") })
+		}
+	}
+	parts := append([]string{}, r.Info.Stages...)
 	for _, c := range cells {
 		parts = append(parts, c.Cell)
 	}

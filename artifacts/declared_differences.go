@@ -51,6 +51,9 @@ func (r *Run) DeclaredDifferences(ctx context.Context, d *row.Declaration) (diff
 			continue
 		}
 		recorded := strings.Fields(firstDeclared[table.Name])
+		if table.Name == "matrix" && r.Info.Method > 1 {
+			recorded = columnar.Names(table.Row)
+		}
 		if first, err := r.files.Local(ctx, table.FirstFile()); err == nil && storage.Exists(r.files, table.FirstFile()) {
 			names, _ := columnar.NamesIn(first)
 			recorded = append(recorded, names...)

@@ -3,6 +3,7 @@ package artifacts
 import (
 	"context"
 	"flag"
+	"fmt"
 	"math"
 	"os"
 	"strings"
@@ -17,7 +18,7 @@ func TestTheSQLIsOnTheReleasedList(t *testing.T) {
 	for method := 1; method <= methodVersion; method++ {
 		list, err := os.ReadFile("released_sql.txt")
 		succeed(t, err)
-		switch line := methods[method].script.Hash() + "\n"; {
+		switch line := fmt.Sprintf("%s method %d\n", methods[method].script.Hash(), method); {
 		case strings.Contains(string(list), "\n"+line):
 		case *updateFiles:
 			succeed(t, os.WriteFile("released_sql.txt", append(list, line...), 0o644))

@@ -152,7 +152,7 @@ var specimenOnce struct {
 }
 
 // trustOwnSQL counts the current SQL as released, so that only one test depends on the list.
-var trustOwnSQL = sync.OnceFunc(func() { releasedSQL += today.script.Hash() + "\n" })
+var trustOwnSQL = sync.OnceFunc(func() { releasedSQL += fmt.Sprintf("%s method %d\n", today.script.Hash(), methodVersion) })
 
 // specimenArchive is made once.
 func specimenArchive(t testing.TB) []byte {

@@ -121,7 +121,8 @@ func (a *auditor) evaluate(otherwise string) (e *spec.Experiment) {
 	case err == nil:
 	case files == nil, errors.Is(err, errors.ErrUnsupported):
 		a.say("experiment", "warning", "the stored files were not evaluated, so %s: %v", otherwise, err)
-	case redacted, imported(a.run):
+	// No secret explains a tag that the files do not have.
+	case redacted && !strings.Contains(err.Error(), "no tag for"), imported(a.run):
 		a.say("experiment", "warning", "the stored files cannot be evaluated without the secrets or tags that they were given, so %s: %s", otherwise, firstLine(err))
 	default:
 		a.say("experiment", "failed", "the stored files give no experiment: %s", firstLine(err))

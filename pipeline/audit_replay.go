@@ -63,6 +63,13 @@ func (a *auditor) replay(ctx context.Context, r *runner) error {
 	} else if len(unbeaten) > 0 && !derived {
 		all.Doubts = append(all.Doubts, "left unconfirmed as beaten, though nothing in the run beats it: "+named(unbeaten))
 	}
+	if a.run.Info.Method > 1 {
+		if due, err := result.ReadQuotesDue(ctx, queryOf(a.run)); err != nil {
+			return err
+		} else if len(due) > 0 {
+			all.Doubts = append(all.Doubts, "chosen in a close contest but never quoted from fresh launches, so its cost errs low: "+named(due))
+		}
+	}
 	a.judge(subject, all.Problems, fmt.Sprintf("replayed: the stages ask for the %s recorded, with the requests that the seed gives", words.Plural(all.Trials, "trial")))
 	a.sayEach(subject, "warning", all.Doubts)
 	a.sayEach(subject, "skipped", all.Unchecked)

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"assay/artifacts"
@@ -39,9 +40,18 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 		return nil, nil, err
 	}
 	preflightWarnings(r)
+	rivals := map[string]time.Duration{}
+	for _, c := range r.cells {
+		rivals[c.Workload.Name]++
+	}
 	for i, b := range r.benches() {
 		estimate := Estimate{Cell: b.Cell.Name, PerHour: prices[b.Cell.Name]}
 		estimate.Least, estimate.Most = dispatch.Estimate(b, r.stages...)
+		// One of a workload's cells may be quoted, so each bears a share of a second ladder.
+		if n := rivals[b.Cell.Workload.Name]; n > 1 && slices.Contains(r.stages, "sweep") {
+			_, ladder, _ := stages.EstimateRounds(b, []string{"sweep"})
+			estimate.Most += ladder / n
+		}
 		estimate.Launches = stages.Launches(b, r.stages)
 		if scheduler := r.schedulerOf(b.Cell); scheduler != nil {
 			estimate.Script = r.secrets.Known(dispatch.Script(scheduler, r.options.Program, b.Cell, i+1))

@@ -102,8 +102,10 @@ func Round(ctx context.Context, b *rig.Bench, stages []string) (measured bool, e
 	if err := b.Release(); err != nil {
 		return false, err
 	}
-	if err := spreadOut(ctx, b, due[0]); err != nil {
-		return false, err
+	for _, t := range due {
+		if err := spreadOut(ctx, b, t); err != nil {
+			return false, err
+		}
 	}
 	for _, t := range due {
 		if _, _, err := b.Measure(ctx, t); err != nil {
@@ -147,7 +149,7 @@ func sayRepeat(ctx context.Context, b *rig.Bench, t rig.Trial) error {
 }
 
 // EstimateRounds is the least and the most time that a cell's rounds should take, start-ups aside, and how many rounds are likely.
-// A cell that is beaten takes less, and one that is quoted climbs its ladder twice.
+// A cell that is beaten takes less. One that is quoted climbs its ladder twice.
 func EstimateRounds(b *rig.Bench, stages []string) (least, most time.Duration, rounds int) {
 	n, w := repeatsOf(b), b.Cell.Workload
 	if slices.Contains(stages, "noise") {

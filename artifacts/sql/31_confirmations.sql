@@ -44,9 +44,10 @@ strains as (
 )
 select loads.*, trials >= wanted as complete, strain, verdict != 'client_limited' and coalesce(outside, false) as surely_misses,
     verdict = 'pass' and coalesce(inside, true)
-        and (scenario != 'server' or coalesce(strain + lead(strain) over (partition by cell, stage order by load) <= 0, true)) as holds
+        and (scenario != 'server' or strain is null or lead(load) over rising is null or coalesce(strain + lead(strain) over rising <= 0, false)) as holds
 from loads left join strains using (cell, stage, load)
-where is_rung;
+where is_rung
+window rising as (partition by cell, stage order by load);
 
 -- A row is a load that was repeated to confirm it.
 create table confirmations as

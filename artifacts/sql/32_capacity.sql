@@ -26,11 +26,12 @@ ends as (
     group by cell, stage, scenario, missed_load
 ),
 -- The estimate is where the straight line between the two, in logarithms, meets the limit. A rung that missed for
--- another reason than latency puts it half-way at most. The range reaches as far above it as the rung that held is below.
+-- another reason than latency puts it half-way at most, and one with no finite percentile no way at all.
+-- The range reaches as far above it as the rung that held is below.
 crossings as (
     select *, if(missed.strain > 0, passed.strain / (passed.strain - missed.strain), null) as share,
         passed.load * coalesce(pow(missed_load / passed.load,
-            case when missed.short then 0 when missed.only_slow then coalesce(share, 0.5) else least(share, 0.5) end), 1) as crossing,
+            case when missed.short or missed.strain is null then 0 when missed.only_slow then coalesce(share, 0.5) else least(share, 0.5) end), 1) as crossing,
         if(missed is null, passed.load, least(greatest(crossing ^ 2 / held.load, missed_load), if(rates, sure_miss, sure_miss - 1))) as reach,
         -- How throughput grows with streams.
         coalesce(greatest(0, least(1, ln(positive(missed.per_s) / positive(passed.per_s)) / ln(missed_load / passed.load))), 0) as growth
@@ -74,7 +75,7 @@ picks as (
         g.passed is not null and (own_slo or g.missed_load is not null or coalesce(swept.pick.load <= g.passed.load, true)) as on_ladder,
         on_ladder and g.held is not null as confirmed,
         if(on_ladder, {stage: g.stage, load: coalesce(g.held.load, g.passed.load)}, swept.pick) as pick,
-        own_slo and laddered and not confirmed as doubtful
+        (own_slo or on_ladder) and laddered and not confirmed as doubtful
     from searches left join swept using (cell) left join latest g using (cell)
 ),
 misses as (

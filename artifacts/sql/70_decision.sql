@@ -10,11 +10,11 @@ with standing as (
     select * replace (if(status = 'unfinished', 'unfinished', missed) as missed), status != 'unfinished' and missed is null as in_contest from entrants
 ),
 -- A quoted cell keeps the cost that chose it, unless its quote's whole range is above another's.
--- A cell whose repeats confirmed no load contends only if no other can.
+-- A cell whose repeats confirmed no load contends only if no confirmed one can.
 contenders as (
     select *,
         if(quoted and cost_per_request_low > min(cost_per_request_high) filter (in_contest) over rivals, cost_per_request, cost_at_choice) as rank_cost,
-        in_contest and (not doubtful or bool_and(doubtful) filter (in_contest and cost_per_request is not null) over rivals) as contends,
+        in_contest and not (doubtful and bool_or(in_contest and confirmed and cost_per_request is not null) over rivals) as contends,
         bool_or(status = 'unfinished') over rivals as pending
     from standing
     window rivals as (partition by workload)

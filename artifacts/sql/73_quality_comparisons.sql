@@ -27,16 +27,19 @@ tested as (
     join quality a using (run_id, cell, eval)
     join quality b on (b.run_id, b.cell, b.eval) = (d.baseline_run_id, d.baseline, d.eval)
 ),
+-- Holm's family is one set of the cells that share a baseline. Between two runs it is all that a gate reads, at 0.02:
+-- a gate fails on one side only, which makes the 0.01 that its timing figures leave.
 stepped as (
-    select *, p_value <= 0.05 / (count(p_value) over family - row_number() over (family order by p_value nulls last, cell) + 1) as passes_step
-    from tested
-    window family as (partition by baseline_run_id, baseline, eval)
+    select *, p_value <= if(run_id = baseline_run_id, 0.05, 0.02)
+        / (count(p_value) over family - row_number() over (family order by p_value nulls last, cell, eval) + 1) as passes_step
+    from (select *, if(run_id = baseline_run_id, [baseline_run_id, baseline, eval], [baseline_run_id]) as kin from tested)
+    window family as (partition by kin)
 )
 select git_commit, run_id, cell, baseline, baseline_run_id, eval, items, score, baseline_score, difference,
     gained, lost, noise_floor, p_value,
     case
         when p_value is null then 'unknown'
-        when bool_and(passes_step) over (partition by baseline_run_id, baseline, eval order by p_value nulls last, cell)
+        when bool_and(passes_step) over (partition by kin order by p_value nulls last, cell, eval)
             and abs(difference) > greatest(noise_floor, margin * baseline_score) then if(difference > 0, 'better', 'worse')
         when gained + lost = 0 then 'equivalent'
         else 'within_noise'

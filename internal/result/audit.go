@@ -27,6 +27,11 @@ func ReadUnbeatenSkips(ctx context.Context, q row.Query) ([]string, error) {
 	return readTexts(ctx, q, "select cell as text from decision where skipped and not beaten order by all")
 }
 
+// ReadQuotesDue names the winners that lack their quote.
+func ReadQuotesDue(ctx context.Context, q row.Query) ([]string, error) {
+	return readTexts(ctx, q, "select cell as text from decision where quote_due order by all")
+}
+
 // ReadUnmeasured names the declared cells whose measuring did not end well.
 func ReadUnmeasured(ctx context.Context, q row.Query) ([]string, error) {
 	return readTexts(ctx, q, "select cell as text from cells where status != 'ok' order by position")

@@ -33,8 +33,13 @@ type ran struct {
 	length time.Duration
 }
 
-// patience allows for a server that works off all the requests that timed out.
-func (r ran) patience() time.Duration { return max(leastPatience, 2*r.Plan.Timeout, r.length) }
+// longestBacklog bounds the wait for a server that works off the requests that were given up.
+const longestBacklog = 15 * time.Minute
+
+// patience allows for a server that still answers every request that was given up, at half the pace that it showed.
+func (r ran) patience() time.Duration {
+	return max(leastPatience, 2*r.Plan.Timeout, r.length, min(2*r.tally.backlog(), longestBacklog))
+}
 
 var errStalled = errors.New("the trial was stopped to see whether the server works")
 
@@ -51,22 +56,29 @@ func (b *Bench) checkServer(ctx context.Context, r ran) error {
 			return brokenError{err}
 		}
 	}
-	if r.tally.trailing() == 0 {
+	mostlyFaults := 2*r.tally.measuredFaults > max(2, r.tally.measured)
+	if r.tally.trailing() == 0 && !mostlyFaults {
 		return nil
 	}
 	b.Doing(r.Stage + "  waiting for the server to recover")
-	asked := "a probe"
+	waited := words.Millis(float64(r.patience().Milliseconds()))
+	evidence := "it could not answer a probe for " + waited
 	failure, err := b.client().AwaitProbe(ctx, r.patience())
 	// One failure may be chance, or that request's own.
 	if failure == nil && err == nil && r.tally.trailing() > 1 {
-		asked = "such a request"
-		failure, err = b.offer(r.Trial).AwaitRequest(ctx, r.patience())
+		evidence = "it could not answer such a request for " + waited
+		if failure, err = b.offer(r.Trial).AwaitRequest(ctx, r.patience()); failure != nil && failure.Outcome == request.Timeout {
+			evidence += "; if it is only slow, raise trial.timeout"
+		}
+	}
+	if failure == nil && err == nil && mostlyFaults {
+		evidence = "it failed most such requests, sent one at a time"
+		failure, err = b.offer(r.Trial).UsualFailure(ctx, r.patience())
 	}
 	if failure == nil {
 		return err
 	}
-	return brokenError{fmt.Errorf("the server is broken (%s)\nrequests failed in %s at %s, and with the load off it could not answer %s for %s",
-		describe(*failure), r.Stage, r.load(), asked, words.Millis(float64(r.patience().Milliseconds())))}
+	return brokenError{fmt.Errorf("the server is broken (%s)\nrequests failed in %s at %s, and with the load off %s", describe(*failure), r.Stage, r.load(), evidence)}
 }
 
 func describe(f request.Failure) string { return string(f.Outcome) + ": " + f.Reason }
@@ -75,7 +87,7 @@ func (b *Bench) offer(t Trial) traffic.Offer {
 	return b.client().Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
 }
 
-// blameLoad finds out whether the load of a sweep's trial broke its server, which a resume would only do again. If so, it
+// blameLoad finds out whether the load of a search's trial broke its server, which a resume would only do again. If so, it
 // returns a trial that counts, as a failed point. That takes a fresh launch that breaks at this load too, after fewer requests
 // than one trial at a lower load has served, and then another that works.
 func (b *Bench) blameLoad(ctx context.Context, t Trial, spoilt row.Trial, breakage error) (row.Trial, error) {
@@ -137,12 +149,15 @@ func (b *Bench) maxFailureRate() float64 {
 	return *cmp.Or(b.Cell.Workload.SLO.MaxFailureRate, new(0.0))
 }
 
-// mostServedBelow is the most valid requests of any of the sweep's trials at a lower load. It is 0 for a trial of another stage.
+// searching are the stages that look for the edge, and so offer loads beyond it.
+var searching = []string{"sweep", "confirm", "quote"}
+
+// mostServedBelow is the most valid requests of any of the search's trials at a lower load. It is 0 for a trial of another stage.
 func (b *Bench) mostServedBelow(ctx context.Context, t Trial) (int, error) {
 	lower := func(other row.Trial) bool {
-		return b.Counts(other) && other.Stage == t.Stage && other.Load < t.Plan.Load
+		return b.Counts(other) && slices.Contains(searching, other.Stage) && other.Load < t.Plan.Load
 	}
-	if t.Stage != "sweep" || !slices.ContainsFunc(b.Record.Trials(), lower) {
+	if !slices.Contains(searching, t.Stage) || !slices.ContainsFunc(b.Record.Trials(), lower) {
 		return 0, nil
 	}
 	most, err := b.Record.Only(lower)(ctx, "select coalesce(max(n), 0) from (select count(*) as n from requests where outcome = 'ok' group by trial)")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"assay/internal/request"
+	"assay/internal/traffic"
 	"assay/internal/traffic/load"
 )
 
@@ -13,8 +14,12 @@ type tally struct {
 	valid int
 	// measured and measuredFailed are the window's requests, and those of them that the server failed.
 	measured, measuredFailed int
+	// measuredFaults are those of them that did not arrive whole, though the server had not declined them.
+	measuredFaults int
+	// givenUp are the requests that the client stopped waiting for.
+	givenUp int
 
-	lastValidSent time.Duration
+	lastValidSent, lastValidEnd time.Duration
 	// timeouts have come since the last valid reply, and the first of them was sent at timingOutSince.
 	timeouts       int
 	timingOutSince time.Duration
@@ -26,10 +31,17 @@ func (t *tally) add(r *load.Row) {
 	if r.Phase == load.Measured && r.Outcome != request.Cancelled {
 		t.measured++
 	}
+	if r.Phase == load.Measured && traffic.IsFault(r.Result) {
+		t.measuredFaults++
+	}
+	if r.Outcome == request.Timeout || r.Outcome == request.Cancelled {
+		t.givenUp++
+	}
 	switch r.Outcome {
 	case request.Cancelled, request.ClientFault:
 	case request.OK:
-		t.valid, t.lastValidSent, t.timeouts = t.valid+1, max(t.lastValidSent, r.Sent), 0
+		t.valid, t.timeouts = t.valid+1, 0
+		t.lastValidSent, t.lastValidEnd = max(t.lastValidSent, r.Sent), max(t.lastValidEnd, r.End)
 	default:
 		if r.Outcome == request.Timeout {
 			if t.timeouts++; t.timeouts == 1 {
@@ -43,6 +55,11 @@ func (t *tally) add(r *load.Row) {
 		slices.Sort(t.lastFailed)
 		t.lastFailed = slices.Delete(t.lastFailed, 0, max(0, len(t.lastFailed)-2))
 	}
+}
+
+// backlog is how long the requests that were given up would take, at the pace of the valid ones.
+func (t *tally) backlog() time.Duration {
+	return t.lastValidEnd / time.Duration(max(1, t.valid)) * time.Duration(t.givenUp)
 }
 
 // trailing counts, up to two, the failures after which the server was not seen to serve a new request.

@@ -23,31 +23,69 @@ func (c Client) AwaitProbe(ctx context.Context, patience time.Duration) (*reques
 }
 
 // AwaitRequest is AwaitProbe with the offer's own requests, which a server may fail though it answers probes.
-// Each is given half the patience.
+// The first is given half the patience, and the next all of it.
 func (o Offer) AwaitRequest(ctx context.Context, patience time.Duration) (*request.Failure, error) {
-	source := o.source()
+	ask := o.asker()
 	return await(ctx, o.Target, patience, func(attempt int, send sender) (request.Result, bool) {
-		if o.Prompts != nil {
-			attempt %= len(o.Prompts)
-		}
-		asked := source(load.Measured, attempt).Request
-		result := send(asked, patience/2)
-		return result, !faulty(result) || merelySlow(result, asked.MaxTokens)
+		result, fault := ask(attempt, send, patience>>max(0, 1-attempt))
+		return result, !fault && result.Outcome != request.Rejected
 	})
+}
+
+// majority is how many of the offer's requests must agree on whether a server works.
+const majority = 4
+
+// UsualFailure sends the offer's requests to a server that has no backlog, and returns a fault if most end in one.
+func (o Offer) UsualFailure(ctx context.Context, timeout time.Duration) (*request.Failure, error) {
+	send, done, err := senderTo(ctx, o.Target)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	ask := o.asker()
+	for n, faults := 0, 0; n-faults < majority && ctx.Err() == nil; n++ {
+		if result, fault := ask(n, send, timeout); fault && ctx.Err() == nil {
+			if faults++; faults == majority {
+				return request.Fail(result.Outcome, result.Error), nil
+			}
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// asker sends the offer's nth request, and reports whether it ended in a fault.
+func (o Offer) asker() func(n int, send sender, timeout time.Duration) (request.Result, bool) {
+	source := o.source()
+	return func(n int, send sender, timeout time.Duration) (request.Result, bool) {
+		if o.Prompts != nil {
+			n %= len(o.Prompts)
+		}
+		asked := source(load.Measured, n).Request
+		result := send(asked, timeout)
+		return result, IsFault(result) && !merelySlow(result, asked.MaxTokens)
+	}
 }
 
 type sender func(r request.Request, timeout time.Duration) request.Result
 
-func await(ctx context.Context, target Target, patience time.Duration, try func(attempt int, send sender) (_ request.Result, works bool)) (*request.Failure, error) {
+// senderTo sends each request on a new connection.
+func senderTo(ctx context.Context, target Target) (_ sender, done func(), _ error) {
 	client, err := target.newWireClient()
+	if err != nil {
+		return nil, nil, err
+	}
+	return func(r request.Request, timeout time.Duration) request.Result {
+		r.Fresh = true
+		return client.Send(ctx, r, time.Now().Add(timeout))
+	}, client.Close, nil
+}
+
+func await(ctx context.Context, target Target, patience time.Duration, try func(attempt int, send sender) (_ request.Result, works bool)) (*request.Failure, error) {
+	send, done, err := senderTo(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	defer client.Close()
-	send := func(r request.Request, timeout time.Duration) request.Result {
-		r.Fresh = true
-		return client.Send(ctx, r, time.Now().Add(timeout))
-	}
+	defer done()
 	for attempt, began := 0, time.Now(); ; attempt++ {
 		result, works := try(attempt, send)
 		// A fault of ours is no evidence against the server.
@@ -63,11 +101,11 @@ func await(ctx context.Context, target Target, patience time.Duration, try func(
 	}
 }
 
-// faulty reports whether a request ended in a way that only overload or a fault of the server explains.
-// A refusal of what was asked, a filter and an early stop are a working server's answers.
-func faulty(r request.Result) bool {
+// IsFault reports whether a request ended in a way that only overload or a fault of the server explains.
+// A refusal, a filter and an early stop are a working server's answers.
+func IsFault(r request.Result) bool {
 	switch r.Outcome {
-	case request.Timeout, request.Rejected, request.ServerError, request.Malformed, request.Connection:
+	case request.Timeout, request.ServerError, request.Malformed, request.Connection:
 		return true
 	default:
 		return r.Outcome == request.Truncated && r.FinishReason == ""

@@ -85,6 +85,8 @@ func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 	why := "the cheapest eligible cell"
 	if len(where(d.cells, isEligible)) == 1 {
 		why = "the only eligible cell"
+	} else if d.any(inDoubtBelow(chosen)) {
+		why = "the cheapest confirmed cell"
 	} else if len(where(d.cells, func(c *result.Cell) bool { return c.Tied })) > 1 {
 		why = "tied for cheapest and the one with most headroom"
 	}
@@ -100,6 +102,13 @@ func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency), is+amongMeasured(why, w))
 }
 
+// inDoubtBelow picks out the cells that look cheaper than the chosen one, and lost because no load of theirs was confirmed.
+func inDoubtBelow(chosen *result.Cell) func(*result.Cell) bool {
+	return func(c *result.Cell) bool {
+		return c.Eligible && chosen.Confirmed && !c.Confirmed && !c.Skipped && !c.Tied && orNaN(c.PerRequest) < orNaN(chosen.PerRequest)
+	}
+}
+
 func (d decisionRows) details(chosen *result.Cell) []string {
 	return where([]string{
 		atCapacity(chosen),
@@ -107,6 +116,7 @@ func (d decisionRows) details(chosen *result.Cell) []string {
 		d.againstBaseline(chosen),
 		d.peakWinner(chosen),
 		around("The data does not separate it from ", d.list(func(c *result.Cell) bool { return c.OverlapsChosen }), ": their cost ranges overlap."),
+		around("Cheaper, but not shown to hold the SLO: ", d.list(inDoubtBelow(chosen)), ". More `stages.noise.repeats` may settle it."),
 		when(!chosen.Confirmed, "Its capacity is not confirmed, so the gaps may be noise."),
 		around("Beaten when measured, so not confirmed, but now in question: ",
 			d.list(func(c *result.Cell) bool { return c.Skipped && !c.Beaten && c.Eligible }), ". `assay run --resume` confirms them."),
@@ -156,6 +166,8 @@ func (d decisionRows) peakWinner(chosen *result.Cell) string {
 		but = "is not eligible (" + peak.Reason + ")"
 	case peak.PerRequest == nil:
 		but = "has no price"
+	case inDoubtBelow(chosen)(peak):
+		but = "its capacity is not confirmed"
 	case peak.Tied:
 		but = "costs the same within the margin, with less headroom"
 	case peak.Beaten && peak.PerRequestLow != nil && cost > 0:

@@ -43,8 +43,8 @@ type Source struct {
 type Options struct {
 	// Signers is the path of an allowed-signers file, Digest is in hex, and Repository is a folder of a checkout.
 	Signers, Digest, Repository string
-	// Released are the hashes of the SQL that may be run.
-	Released []string
+	// Released has the method of each SQL that may be run, by its hash.
+	Released map[string]int64
 	// Own is this program's SQL. It serves only to say where a run's differs.
 	Own duck.Script
 }

@@ -28,6 +28,9 @@ func (c *checker) sources() {
 		} else if source.Role != "checkpoint" && source.Role != "scores" {
 			uncommitted = append(uncommitted, source.Path)
 		}
+		if source.Role != "experiment" && strings.HasSuffix(source.Path, ".cue") {
+			problems = append(problems, fmt.Sprintf("%s says that %s is no part of the experiment", layout.Info, source.Path))
+		}
 		if source.Stored == "" {
 			if source.Role == "experiment" {
 				problems = append(problems, fmt.Sprintf("%s keeps no copy of %s", layout.Info, source.Path))

@@ -31,9 +31,13 @@ func (c *checker) knownSQL() (stored duck.Script, known bool) {
 		c.fail("SQL", strings.ReplaceAll(err.Error(), c.run.Files.Location(".")+"/", ""))
 		return nil, false
 	}
-	if slices.Contains(c.options.Released, stored.Hash()) {
+	switch method, released := c.options.Released[stored.Hash()]; {
+	case released && method == c.run.Method:
 		c.say("SQL", "ok", "%.12s is SQL that assay released", stored.Hash())
 		return stored, true
+	case released:
+		c.fail("SQL", fmt.Sprintf("%s is the SQL of method %d, but the run is of method %d", layout.SQL, method, c.run.Method))
+		return nil, false
 	}
 	problem := fmt.Sprintf("%s (%.12s) is not SQL that this assay knows: it was edited, or a newer or unreleased assay wrote it", layout.SQL, stored.Hash())
 	var differing []string

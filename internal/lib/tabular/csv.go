@@ -85,8 +85,8 @@ func (d *csvSource) readTitles(lines []string) (titles [][]string) {
 			likeRows = append(likeRows, i+1)
 		}
 	}
-	// One line may be a title with a comma in it.
-	if len(likeRows) > 1 {
+	// Above several columns, one line may be a title with a comma in it.
+	if len(likeRows) > 1 || d.width == 1 {
 		for _, line := range likeRows {
 			d.doubts.add(rowsAsTitles, line)
 		}

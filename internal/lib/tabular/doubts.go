@@ -20,7 +20,7 @@ const (
 )
 
 var doubtNotes = [...]string{
-	spanningValue: `a quoted value spans lines that look like rows, in %s from line %d on: each such value was read as one; ` +
+	spanningValue: `a quoted value spans lines, in %s from line %d on: each such value was read as one; ` +
 		`if its quotes (") are text, put each value that holds one in quotes, and double those inside it`,
 	repeatedHeader:  "the header comes again in %s from line %d on, as when files are joined: it was not read as a row",
 	reorderedHeader: "the header comes again in another order, in %s from line %d on, as when files are joined: the rows under it were read in that order",
@@ -73,16 +73,6 @@ func (d *csvSource) swallowsRows(column int, value string) bool {
 	if !spans {
 		return false
 	}
-	if d.width == 1 {
-		return !strings.Contains(value, `"`) // whoever doubled a quote knows the rules
-	}
-	separators := func(line string) int {
-		n := strings.Count(line, string(d.separator))
-		if d.padded || d.separator == '\t' {
-			return n
-		}
-		// A sentence has a space after its commas.
-		return n - strings.Count(line, string(d.separator)+" ")
-	}
+	separators := func(line string) int { return strings.Count(line, string(d.separator)) }
 	return separators(first) >= d.width-1-column && separators(value[strings.LastIndexByte(value, '\n')+1:]) >= column
 }

@@ -52,19 +52,20 @@ func checkRows(t *testing.T, columns []Column, cases []rowsCase) {
 }
 
 func TestQuotesThatSpanLines(t *testing.T) {
-	const spans = "spans lines that look like rows, in 1 place from line 2 on"
+	const spans = "spans lines, in 1 place from line 2 on"
 	checkRows(t, pair, []rowsCase{
 		{"a.tsv", "who\tsize\n\"Hello she said\t5\nsecond\t2\nthird is 6\"\t3\nfourth\t4\n", "Hello she said\t5\nsecond\t2\nthird is 6|fourth", spans},
 		{"a.csv", "who,size\r\n\"a,1\r\n\r\nb\",2\r\n", "a,1\n\nb", spans},
 		{"a.csv", "size;who\n1;\"a\n2;b\"\n", "a\n2;b", spans},
 		{"a.csv", "who,size,note\na,1,\"x\nb,2,y\"\n", "a", spans},
 		{"a.csv", "who, size\n\"a, 1\nb\", 2\n", "a, 1\nb", spans},
-		{"a.csv", "who,size\n\"Dear Al, hello.\nWell, bye\",1\n", "Dear Al, hello.\nWell, bye", ""},
+		{"a.csv", "who,size\n\"Dear Al, hello.\nWell, bye\",1\n", "Dear Al, hello.\nWell, bye", spans},
+		{"a.csv", "who,size\n\"a, 1\nb, 2\nc is 6\",3\n", "a, 1\nb, 2\nc is 6", spans},
 		{"a.tsv", "size\twho\n1\t\"a\nb\"\n", "a\nb", ""},
 	})
 	checkRows(t, []Column{texts}, []rowsCase{
 		{"a.csv", "who\n\"a\nb is 6\"\nc\n", "a\nb is 6|c", spans},
-		{"a.csv", "who\n\"a\n\"\"b\"\"\"\nc 5\" d\n", "a\n\"b\"|c 5\" d", ""},
+		{"a.csv", "who\n\"a\n\"\"b\"\"\"\nc 5\" d\n", "a\n\"b\"|c 5\" d", spans},
 	})
 }
 
@@ -89,6 +90,8 @@ func TestJoinedFiles(t *testing.T) {
 		{"a.txt", "\ufeffprompt\r\na\r\n\ufeff\"Prompt\"\rb\nprompt \nc", "a|b|c", "comes again in 2 places"},
 		{"a.csv", "Mine, all\nprompt\na\nMine, all\nprompt\nb\n", "a|b", "comes again"},
 		{"a.csv", "prompt\na\ntext\nb\n", "a|text|b", "another header"},
+		{"a.csv", "prompt\na\nprompt, id\nb, 1\n", "a|prompt, id|b, 1", "another header is in 1 place from line 3 on"},
+		{"a.csv", "Why?\ntext\nb\n", "b", "above the header, in 1 place from line 1 on"},
 		{"a.csv", "prompt\nWhy?prompt\nb\n", "Why?prompt|b", "stuck to the end of a value in 1 place from line 2 on"},
 		{"a.csv", "text\nGive the context\nWrite a text\nText?\n", "Give the context|Write a text|Text?", "another header"},
 	})
@@ -112,6 +115,7 @@ func TestOneColumnOfTextsMayHoldCommas(t *testing.T) {
 		"prompt\n\"a\nb\n":              "a.csv:2: a quote",
 		"prompt\n\"a\nb \"c\" d\n":      "a.csv:2: a quote",
 		"Text\nprompt,size\nhello,2\n":  `a.csv:2: "prompt,size" looks like the header of several columns`,
+		"prompt\n\"prompt\",\"id\"\n":   "looks like the header of several columns",
 		"prompt,size\nHello, world,2\n": "the header has 2 fields",
 		"sep=\t\nprompt\nHello\t2\nb\n": "a.csv:3: the header has 1 fields",
 	} {

@@ -20,17 +20,18 @@ func (d *csvSource) readText() ([]string, error) {
 		text := strings.TrimSuffix(line, "\n")
 		switch {
 		case strings.HasPrefix(text, `"`):
-			if text, err = d.unquote(line); err != nil || !blank(text) {
-				return []string{text}, err
+			value, err := d.unquote(line)
+			if err == nil && value == text {
+				err = d.checkNoWiderHeader(text)
+			}
+			if err != nil || !blank(value) {
+				return []string{value}, err
 			}
 		case blank(strings.Trim(text, string(d.separator))): // a spreadsheet pads its empty rows
 		case d.separator == '\t': // which no sentence holds
 			return strings.Split(text, "\t"), nil
-		case d.header != nil && d.isWiderHeader(text):
-			return nil, fmt.Errorf("%s:%d: %s looks like the header of several columns, but the file began with one; "+
-				"make it the first line, or put it in quotes if it is a text", d.path, d.line, Excerpt(text))
 		default:
-			return []string{text}, nil
+			return []string{text}, d.checkNoWiderHeader(text)
 		}
 	}
 }
@@ -73,9 +74,24 @@ func (d *csvSource) unquote(first string) (string, error) {
 	}
 }
 
-// isWiderHeader reports whether a line names the column of texts among others. Then what was taken for the header is a title.
-func (d *csvSource) isWiderHeader(line string) bool {
+// checkNoWiderHeader refuses a line that names the column of texts among others: then what was taken for the header is a
+// title, or another file was joined on. With a space after its commas it may be a sentence, and is only noted.
+func (d *csvSource) checkNoWiderHeader(line string) error {
 	separator, wanted := string(d.separator), d.seams.wanted
-	return len(line) <= 4*mostNameBytes && strings.Contains(line, separator) && !strings.Contains(line, separator+" ") &&
-		slices.ContainsFunc(wanted.candidates(strings.Split(line, separator))[wanted.bare()], func(b binding) bool { return b.name != line })
+	if d.header == nil || len(line) > 4*mostNameBytes || !strings.Contains(line, separator) {
+		return nil
+	}
+	names := strings.Split(line, separator)
+	for i, name := range names {
+		names[i] = strings.Trim(name, `" `)
+	}
+	switch {
+	case !slices.ContainsFunc(wanted.candidates(names)[wanted.bare()], func(b binding) bool { return b.name != line }):
+	case strings.Contains(line, separator+" "):
+		d.doubts.add(otherHeader, d.line)
+	default:
+		return fmt.Errorf("%s:%d: %s looks like the header of several columns, but the file began with one; "+
+			"make it the first line, or put it in quotes if it is a text", d.path, d.line, Excerpt(line))
+	}
+	return nil
 }

@@ -204,6 +204,8 @@ func (j *jobCell) settle(ctx context.Context) error {
 	if r.Budget != "" && s.Experiment == j.x.experiment {
 		return fmt.Errorf("%w%s", ErrBudget, strings.TrimPrefix(r.Budget, ErrBudget.Error()))
 	}
+	// A later job, such as the quote's, asks anew for the node that the cell was measured on.
+	j.history, j.hasHistory = history{}, false
 	j.x.readProgress(j.cell, r.Budget == "")
 	return nil
 }

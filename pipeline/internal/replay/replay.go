@@ -99,7 +99,7 @@ func (c *cell) through(ctx context.Context, names []string) error {
 		}
 	}
 	if c.Method > 1 {
-		if err := c.rounds(ctx); err != nil {
+		if err := c.rounds(ctx, names); err != nil {
 			return err
 		}
 	}
@@ -118,10 +118,12 @@ func (c *cell) lacks(t rig.Trial) {
 	what := describe(t.Stage, t.Variant, t.Plan.Load, t.Plan.Scenario, int64(t.Repeat))
 	inStage := c.counted(func(other row.Trial) bool { return other.Stage == t.Stage })
 	atLoad := c.counted(func(other row.Trial) bool { return other.Stage == t.Stage && other.Load == t.Plan.Load })
+	// Rounds that began as they should are on the ladder that this margin gives.
+	onLadder := c.counted(func(other row.Trial) bool { _, asked := c.asked[other.Trial]; return asked && other.Stage == "confirm" })
 	switch {
 	case c.Method == 1 && t.Stage == "confirm" && !inStage && c.wasSkipped():
 		return
-	case c.derived && followsMargin(t.Stage) && inStage && (!atLoad || c.Method > 1):
+	case c.derived && followsMargin(t.Stage) && inStage && (!atLoad || c.Method > 1 && !onLadder):
 		c.note(&c.Doubts, "it lacks the trial %s; the run that this one was derived from may have had another margin, so audit that", what)
 	default:
 		c.note(&c.Problems, "the stages ask for the trial %s, which the run lacks", what)
@@ -136,7 +138,9 @@ func (c *cell) wasSkipped() bool {
 }
 
 // followsMargin reports whether a stage's load depends on the margin, which a derived run may change without keeping the old one.
-func followsMargin(stage string) bool { return stage == "confirm" || stage == "quote" || stage == "quality" }
+func followsMargin(stage string) bool {
+	return stage == "confirm" || stage == "quote" || stage == "quality"
+}
 
 // unasked judges the trials that count, and that no stage asked for.
 func (c *cell) unasked() {

@@ -12,8 +12,8 @@ import (
 )
 
 // rounds asks what was due before each of the cell's rounds, of a record that ends there.
-// Each time that the cell finished, on the machine that counts, nothing may have been left due.
-func (c *cell) rounds(ctx context.Context) error {
+// Each time that the cell finished, on the machine that counts, nothing may have been left due, and the last time in none of the stages.
+func (c *cell) rounds(ctx context.Context, all []string) error {
 	c.Sought = nil
 	left := slices.DeleteFunc(slices.Clone(c.Record.Trials()), func(t row.Trial) bool {
 		_, asked := c.asked[t.Trial]
@@ -31,8 +31,12 @@ func (c *cell) rounds(ctx context.Context) error {
 		if events[i].Kind != row.Finished {
 			continue
 		}
+		names := all
+		if slices.ContainsFunc(events[i+1:], func(e row.Event) bool { return e.Kind == row.Finished }) {
+			names = strings.Split(events[i].Text, ",")
+		}
 		var err error
-		if left, err = c.untilNoneIsDue(ctx, events[:i], strings.Split(events[i].Text, ","), left); err != nil {
+		if left, err = c.untilNoneIsDue(ctx, events[:i], names, left); err != nil {
 			return err
 		}
 	}
