@@ -37,8 +37,14 @@ func TestSQLCapacityLiesBetweenTheRungs(t *testing.T) {
 	run.cell("lacking").searched().repeats("confirm", 8, 30, 100, 100)
 	run.cell("rate").set(inServer).searched().rung("confirm", 8, 70, 400).rung("confirm", 12.5, 120, 2000)
 	run.cell("steep").set(inServer).searched().rung("confirm", 6.4, 60, 400).rung("confirm", 8, 80, 800).rung("confirm", 10, 100, 2000)
+	collapsing := run.cell("collapsing").set(inServer).searched().rung("confirm", 6.4, 60, 400).rung("confirm", 8, 80, 900)
+	for range collapsing.rungRepeats() {
+		collapsing.trial("confirm", 10, replies(80, 2000), failures(20, "timeout"))
+	}
 	tables := run.derive(t)
 
+	// No line leads to an infinite percentile, so a server that collapses never ranks above one that only slows.
+	tables.want("capacity", "collapsing", figures{"load": 6.4, "estimated_load": 8})
 	// The limit is half-way from 500 ms to 2,000 in logarithms, as 110 is from 100 to 121. Throughput grows as the root of the load.
 	tables.want("capacity", "wide", figures{
 		"load": 100, "confirmed": true, "estimated_load": 110, "missed_load": 121, "requests_per_s_at_load": 10,
@@ -60,13 +66,29 @@ func TestSQLCapacityLiesBetweenTheRungs(t *testing.T) {
 	tables.want("capacity", "steep", figures{"load": 6.4, "estimated_load": 8 * math.Pow(1.25, math.Log(1.25)/math.Log(2.5))})
 }
 
+func TestSQLACellInDoubtLosesToAConfirmedOneUnderAnySLO(t *testing.T) {
+	run := newLadderedRun()
+	for _, slo := range []string{"own", "other"} {
+		doubtful := run.cell(slo+"/doubtful").searched().repeats("confirm", 8, 30, 500, 990, 700)
+		run.cell(slo+"/confirmed").repeats("sweep", 4, 20, 100).rung("confirm", 4, 20, 100)
+		if slo == "other" {
+			doubtful.SLO = "another"
+		}
+	}
+	tables := run.derive(t)
+	tables.want("decision", "own/confirmed", figures{"chosen": true})
+	tables.want("decision", "other/confirmed", figures{"chosen": true})
+}
+
 func TestSQLAWinnerIsQuotedFromLaunchesThatDidNotChooseIt(t *testing.T) {
 	run := newLadderedRun()
 	// Its range is from n/10 requests a second to a fifth more.
 	climbed := func(c *cannedCell, stage string, n int) *cannedCell {
 		return c.rung(stage, 10, n, 999).rung(stage, 13, 13*n/10, 2000)
 	}
-	confirmed := func(name string, n int) *cannedCell { return climbed(run.cell(name).repeats("sweep", 10, n, 999), "confirm", n) }
+	confirmed := func(name string, n int) *cannedCell {
+		return climbed(run.cell(name).repeats("sweep", 10, n, 999), "confirm", n)
+	}
 	for _, workload := range []string{"due", "quoted", "undone"} {
 		confirmed(workload+"/second", 100)
 	}

@@ -104,14 +104,18 @@ func (f forgery) replace(name, old, with string) {
 // source edits a stored file, and gives it its new hash in run.json.
 func (f forgery) source(name, old, with string) {
 	f.Helper()
-	hash := func() string { return fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(f.files("source/files/" + name)[0])))) }
+	hash := func() string {
+		return fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(f.files("source/files/" + name)[0]))))
+	}
 	before := hash()
 	f.replace("source/files/"+name, old, with)
 	f.replace("run.json", before, hash())
 }
 
 // trialFiles are those of every table, by the serving entry's name.
-func trialFiles(serving string, trial int64) string { return fmt.Sprintf("*/*/*_%s_*.%06d*", serving, trial) }
+func trialFiles(serving string, trial int64) string {
+	return fmt.Sprintf("*/*/*_%s_*.%06d*", serving, trial)
+}
 
 func (f forgery) ofTrial(serving string, trial int64) []string {
 	return slices.DeleteFunc(f.files(trialFiles(serving, trial)), func(path string) bool {
@@ -138,8 +142,15 @@ func (f forgery) copyTrial(serving string, from, to int64) {
 const withoutSlowest = `select * replace (row_number() over (partition by phase order by request) - 1 as request) from t
 	where phase != 'measured' or request != (select arg_max(request, end_ns - scheduled_ns) from t where phase = 'measured')`
 
-// says derives the tables with the stored SQL, writes the manifests anew, and audits the result.
+// says audits the forgery, once it is sealed.
 func (f forgery) says(pass bool, wants ...string) {
+	f.Helper()
+	f.seal()
+	f.auditSays(f.run, pass, append(wants, "ok files", "ok tables")...)
+}
+
+// seal derives the tables with the stored SQL, and writes the manifests anew.
+func (f forgery) seal() {
 	f.Helper()
 	statements := fmt.Sprintf("set file_search_path = '%s/data';", f.run)
 	for _, path := range f.files("sql/*.sql") {
@@ -165,7 +176,6 @@ func (f forgery) says(pass bool, wants ...string) {
 	}))
 	manifest("manifest-sha256.txt", payload)
 	manifest("tagmanifest-sha256.txt", []string{"README.txt", "bagit.txt", "manifest-sha256.txt"})
-	f.auditSays(f.run, pass, append(wants, "ok files", "ok tables")...)
 }
 
 const searched = `
@@ -187,6 +197,12 @@ func TestAuditNamesEachForgery(t *testing.T) {
 	if text := lines(must(l.store.Audit(t.Context(), run.Dir(), artifacts.AuditOptions{})).Checks); !strings.Contains(text, "skipped experiment: Store.Audit does not") {
 		t.Errorf("Store.Audit does not say what it leaves out:\n%s", text)
 	}
+	older := l.forge(t, run)
+	for _, path := range must(filepath.Glob("../artifacts/sql/method1/*.sql")) {
+		older.do(os.WriteFile(older.files("sql/" + filepath.Base(path))[0], must(os.ReadFile(path)), 0o644))
+	}
+	older.seal()
+	l.auditSays(older.run, false, "failed SQL: data/sql is the SQL of method 1, but the run is of method 2")
 	number := func(what, where string) int64 {
 		return must(run.Query(t.Context(), "select "+what+"(trial) from trials where cell like '%/b/%' and "+where)).Rows[0][0].(int64)
 	}
@@ -217,7 +233,16 @@ func TestAuditNamesEachForgery(t *testing.T) {
 			f.rewrite("raw/declared_evals/declared", "select * exclude (floor) from t")
 		}, []string{"column floor: stored null"}},
 		"a tag that breaks the files": {func(f forgery) { f.replace("run.json", `"stages"`, `"tags": ["x=1"], "stages"`) }, []string{"failed experiment: the stored files give no experiment"}},
-		"called an import":            {func(f forgery) { f.replace("run.json", `"cold"`, `"import"`) }, []string{"failed experiment: run.json calls the run imported"}},
+		"a secret tag that they lack": {func(f forgery) { f.replace("run.json", `"stages"`, `"tags": ["x=[redacted:K]"], "stages"`) }, []string{"failed experiment: the stored files give no experiment"}},
+		"the files called data":       {func(f forgery) { f.replace("run.json", `"role": "experiment"`, `"role": "data"`) }, []string{"is no part of the experiment"}},
+		"the matrix":                  {func(f forgery) { f.rewrite("raw/matrix/*", "from t limit 0") }, []string{"failed declared: table matrix"}},
+		"every round": {func(f forgery) {
+			for trial := number("min", "stage in ('noise', 'confirm')"); trial <= last; trial++ {
+				f.drop("b", trial)
+			}
+			f.rewrite("raw/events/*_b_*", "select * replace (if(kind = 'finished', '', text) as text) from t")
+		}, []string{"failed search: m/bf16/b/h/w: the stages ask for the trial (noise"}},
+		"called an import": {func(f forgery) { f.replace("run.json", `"cold"`, `"import"`) }, []string{"failed experiment: run.json calls the run imported"}},
 		"a cell's declaration": {func(f forgery) { f.rewrite("raw/declared_cells/*", "from t where serving = 'a'") }, []string{
 			"failed gaps: trials has rows of the cell m/bf16/b/h/w", "1 of 2 cells left out of the run: m/bf16/b/h/w",
 		}},

@@ -1,10 +1,36 @@
 package pipeline
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"assay/artifacts"
 )
+
+func TestARunThatMeasuredNothingDoesNotStandForItsCommit(t *testing.T) {
+	l, down := newLab(t), atomic.Bool{}
+	server := &fakeServer{}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			http.Error(w, "gone", http.StatusUnauthorized)
+		} else {
+			server.ServeHTTP(w, r)
+		}
+	}))
+	defer front.Close()
+	e := l.experiment(attachedTo("a", front.URL))
+	l.git(".", "init", "-q")
+	l.git(".", "add", ".")
+	l.git(".", "commit", "-qm", "Add the experiment")
+	good := l.opened(Run(t.Context(), l.store, e, only("warm")))
+	down.Store(true)
+	l.want(l.opened(Run(t.Context(), l.store, e, only("warm"))), "select status from runs", "partial")
+	if got := l.opened(l.store.Open(good.Info.Commit)); got.Info.RunID != good.Info.RunID {
+		t.Errorf("the commit's run is %s, want %s", got.Info.RunID, good.Info.RunID)
+	}
+}
 
 func TestARunDeclaresWhatItLeftOut(t *testing.T) {
 	l, server := newLab(t), &fakeServer{}

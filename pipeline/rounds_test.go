@@ -56,3 +56,37 @@ func TestARunThatIsStoppedInARoundResumesAndPassesItsAudit(t *testing.T) {
 		})
 	}
 }
+
+// Two cells that hold the one rate that they are offered cost exactly the same, however busy the machine.
+const twins = `
+_search: true
+matrix: workload: w: {scenario: "server", sweep: [50]}
+stages: noise: repeats: 2
+`
+
+const quotes = "select quoted, quote_due, (select count(*) from trials t where t.cell = d.cell and stage = 'quote') from decision d order by chosen"
+
+func TestACloseWinnerIsQuoted(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	run := l.run(attachedTo("a", (&fakeServer{}).start(t))+attachedTo("b", (&fakeServer{}).start(t))+twins, only("sweep"))
+	l.want(run, quotes, "false false 0; true false 4")
+	l.auditSays(run.Dir(), true, "ok search")
+
+	winner := must(run.Query(t.Context(), "select serving, min(trial) from trials join cells using (cell) where stage = 'quote' group by all")).Rows[0]
+	f := l.forge(t, run)
+	for i := range int64(4) {
+		f.drop(winner[0].(string), winner[1].(int64)+i)
+	}
+	f.rewrite("raw/events/*", "select * replace (if(kind = 'recalled', 'released', kind) as kind) from t")
+	f.says(true, "warning search: chosen in a close contest but never quoted")
+}
+
+func TestAQuotesJobReturnsToTheWinnersNode(t *testing.T) {
+	f := &fakeCluster{lab: newLab(t)}
+	t.Setenv("SLURMD_NODENAME", "n7")
+	f.want(f.run(f.servers("a", "b")+twins, only("sweep")), quotes, "false false 0; true false 4")
+	if f.wantJobs(3); f.jobs[2].spec.Node != "n7" {
+		t.Errorf("the quote's job asked for the node %q", f.jobs[2].spec.Node)
+	}
+}

@@ -127,6 +127,37 @@ func TestABrokenServerSpoilsItsTrialUntilItIsMended(t *testing.T) {
 	}
 }
 
+func TestAServerThatFailsMostRequestsWithTheLoadOffIsBroken(t *testing.T) {
+	// Of every ten requests, the first so many get garbage.
+	for bad, broken := range map[int64]bool{9: true, 2: false} {
+		var asked atomic.Int64
+		b, _ := attached(t, func(limit int) http.HandlerFunc {
+			if limit > 1 && asked.Add(1)%10 < bad {
+				return breakages["garbage"]
+			}
+			return answer
+		})
+		b.Generator = canned(2, 18, request.Malformed)
+		if _, _, err := b.Measure(t.Context(), shortTrial(b, "warm", 1)); strings.Contains(fmt.Sprint(err), "failed most such requests") != broken {
+			t.Errorf("with %d bad replies in ten: %v", bad, err)
+		}
+	}
+}
+
+func TestPatienceCoversTheRequestsThatWereGivenUp(t *testing.T) {
+	r := ran{recorder: &recorder{}}
+	// 25 replies in 5 s, and 350 requests that would take 70 s more.
+	for i := range 25 {
+		r.tally.add(&load.Row{Result: request.Result{Outcome: request.OK}, End: time.Duration(i+1) * time.Second / 5})
+	}
+	for range 350 {
+		r.tally.add(&load.Row{Result: request.Result{Outcome: request.Timeout}})
+	}
+	if got := r.patience(); got != 140*time.Second {
+		t.Errorf("the patience is %v", got)
+	}
+}
+
 func TestTheErrorNamesTheCause(t *testing.T) {
 	withPatience(t, 2*time.Second)
 	b, _ := attached(t, func(int) http.HandlerFunc { return status(500) })

@@ -52,3 +52,12 @@ func TestTheDetailsNameTheBaselineThePeakAndTheRivals(t *testing.T) {
 		"Its capacity is not confirmed, so the gaps may be noise.",
 		"Not measured, and so not in the contest: d.")
 }
+
+func TestACheaperCellThatIsInDoubtIsNamed(t *testing.T) {
+	doubtful := priced("b", 1, func(c *result.Cell) { c.Confirmed, c.HighestPeak, c.PeakTokensPerS = false, true, new(900.0) })
+	s := Summarize(runOf(priced("a", 2, asChosen), doubtful).Workloads[0])
+	wantLines(t, append([]string{s.Sentence}, s.Details...),
+		"Deploy a at 8 streams: it holds p95 e2e ≤ 1s for 2.00 USD per 1,000 requests, and is the cheapest confirmed cell.",
+		"The peak-throughput winner is another cell: b reaches 900 tokens/s, but its capacity is not confirmed.",
+		"Cheaper, but not shown to hold the SLO: b. More `stages.noise.repeats` may settle it.")
+}
