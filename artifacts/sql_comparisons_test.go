@@ -8,7 +8,7 @@ import (
 	"assay/artifacts"
 )
 
-const ofMedianLatency = "comparisons where metric = 'e2e_p50_ms'"
+const ofMeanLatency = "comparisons where metric = 'e2e_mean_ms'"
 
 func TestSQLComparisons(t *testing.T) {
 	scipy, run := fromSciPy(t), newCannedRun()
@@ -38,21 +38,23 @@ func TestSQLComparisons(t *testing.T) {
 
 	tables.want("noise where metric = 'e2e_mean_ms'", "paired/base", scipy.Values["noise"])
 	tables.want("noise where metric = 'e2e_mean_ms'", "flat/once", figures{"value": 200, "low": nil, "floor": nil})
-	tables.want(ofMedianLatency, "paired/third", scipy.Values["paired"])
-	tables.want(ofMedianLatency, "paired/third", figures{"verdict": "worse", "paired": true, "repeats": 5, "gates": true})
-	tables.want(ofMedianLatency, "fewer/fewer", scipy.Values["welch_fewer"])
-	tables.want(ofMedianLatency, "fewer/fewer", figures{"verdict": "within_noise", "paired": false, "repeats": 3})
+	tables.want(ofMeanLatency, "paired/third", scipy.Values["paired"])
+	tables.want(ofMeanLatency, "paired/third", figures{"verdict": "worse", "paired": true, "repeats": 5, "gates": false})
+	tables.want("comparisons where metric = 'e2e_p50_ms'", "paired/third", scipy.Values["paired_gate"])
+	tables.want("comparisons where metric = 'e2e_p50_ms'", "paired/third", figures{"verdict": "within_noise", "gates": true})
+	tables.want(ofMeanLatency, "fewer/fewer", scipy.Values["paired_fewer"])
+	tables.want(ofMeanLatency, "fewer/fewer", figures{"verdict": "within_noise", "paired": true, "repeats": 3})
 	for name, p := range scipy.Values["holm_p"] {
 		verdict := map[any]string{0.0: "within_noise", 1.0: "worse"}[scipy.Values["holm_rejected"][name]]
-		tables.want(ofMedianLatency, "holm/"+name, figures{"p_value": p, "verdict": verdict})
+		tables.want(ofMeanLatency, "holm/"+name, figures{"p_value": p, "verdict": verdict})
 	}
-	tables.want(ofMedianLatency, "flat/same", figures{"verdict": "equivalent", "ratio": 1, "low": 1, "high": 1})
-	tables.want(ofMedianLatency, "flat/close", figures{"verdict": "equivalent", "ratio": 1.01})
-	tables.want(ofMedianLatency, "flat/faster", figures{"verdict": "better", "ratio": 0.9})
-	tables.want(ofMedianLatency, "flat/once", figures{"verdict": "unknown", "ratio": 2})
-	tables.want(ofMedianLatency, "flat/dead", figures{"verdict": "worse", "ratio": nil})
-	tables.want(ofMedianLatency, "flat/elsewhere")
-	tables.want(ofMedianLatency, "warm/slow", figures{"verdict": "unknown", "ratio": 20})
+	tables.want(ofMeanLatency, "flat/same", figures{"verdict": "equivalent", "ratio": 1, "low": 1, "high": 1})
+	tables.want(ofMeanLatency, "flat/close", figures{"verdict": "equivalent", "ratio": 1.01})
+	tables.want(ofMeanLatency, "flat/faster", figures{"verdict": "better", "ratio": 0.9})
+	tables.want(ofMeanLatency, "flat/once", figures{"verdict": "unknown", "ratio": 2})
+	tables.want(ofMeanLatency, "flat/dead", figures{"verdict": "worse", "ratio": nil})
+	tables.want(ofMeanLatency, "flat/elsewhere")
+	tables.want(ofMeanLatency, "warm/slow", figures{"verdict": "unknown", "ratio": 20})
 	tables.want("comparisons where metric = 'cost_per_request'", "warm/slow", figures{"verdict": "worse", "gates": true})
 	tables.want("comparisons where gates", "flat/same", figures{"metric": "e2e_at_slo_ms"}, figures{"metric": "e2e_p50_ms"}, figures{"metric": "output_tokens_per_s"})
 	// A reply in one chunk has a TPOT of 0 and no stall. Neither is a failure.
@@ -80,5 +82,5 @@ func TestSQLRunsOnOtherSeedsAreComparedByWelch(t *testing.T) {
 	defer comparison.Close()
 	want := figures{"verdict": "worse", "paired": false, "ratio": math.Pow(121.0/100*124/104*118/97*131/110*123/101, 0.2)}
 	maps.Copy(want, scipy.Values["welch"])
-	derivedTables{t: t, query: func(sql string) (*artifacts.Table, error) { return comparison.Query(t.Context(), sql) }}.want(ofMedianLatency, "w/a", want)
+	derivedTables{t: t, query: func(sql string) (*artifacts.Table, error) { return comparison.Query(t.Context(), sql) }}.want(ofMeanLatency, "w/a", want)
 }

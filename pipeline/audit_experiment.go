@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -27,6 +28,11 @@ func withStandIns(text string) string {
 func (a *auditor) storedExperiment() (*spec.Experiment, error) {
 	var originals record.Originals
 	if err := a.run.Originals(&originals); err != nil {
+		// To pass for so bare a run, a forger must edit the stored files, which the commit shows.
+		if _, _, broken := a.load(); errors.Is(err, fs.ErrNotExist) && a.run.Info.Method == 1 && broken != nil {
+			a.say("experiment", "warning", "nothing is held against it, since the run keeps neither resolved.json nor files that give an experiment")
+			return nil, nil
+		}
 		return nil, err
 	}
 	a.marked = secret.Marked(string(originals.Resolved))
@@ -88,38 +94,49 @@ func (a *auditor) judgeResolved(changes []inputs.FieldChange) {
 	}
 }
 
-// evaluate loads the stored files. If it cannot, it says why and what follows, and returns nil.
-func (a *auditor) evaluate(otherwise string) (e *spec.Experiment) {
+var (
+	// A run of an experiment that a program gave as JSON has no files.
+	errNoFiles  = errors.New("the run keeps none")
+	errNoSecret = errors.New("is said to have had secrets taken out, but has the mark of none")
+)
+
+// load evaluates the stored files, and reports whether stand-ins took the place of secrets in them.
+func (a *auditor) load() (_ *spec.Experiment, redacted bool, _ error) {
 	var files []spec.File
-	var tags []string
-	var err error
-	redacted := false
 	for _, source := range a.run.Info.Sources {
-		if source.Role != "experiment" || err != nil {
+		if source.Role != "experiment" {
 			continue
 		}
-		var content []byte
-		if content, err = a.run.ReadFile(source.Stored); source.Redacted && secret.Marked(string(content)) {
+		content, err := a.run.ReadFile(source.Stored)
+		switch {
+		case err != nil:
+			return nil, false, err
+		case source.Redacted && !secret.Marked(string(content)):
+			return nil, false, fmt.Errorf("%s %w", source.Path, errNoSecret)
+		case source.Redacted:
 			content, redacted = []byte(withStandIns(string(content))), true
-		} else if source.Redacted {
-			err = fmt.Errorf("%s is said to have had secrets taken out, but has the mark of none", source.Path)
 		}
 		files = append(files, spec.File{Path: source.Path, Content: content})
 	}
+	if files == nil {
+		return nil, false, errNoFiles
+	}
+	var tags []string
 	for _, tag := range a.run.Info.Tags {
 		tags, redacted = append(tags, withStandIns(tag)), redacted || secret.Marked(tag)
 	}
-	if err != nil {
-		a.say("experiment", "failed", "%v", err)
-		return nil
-	}
-	// A run of an experiment that a program gave as JSON has no files.
-	if err = errors.New("the run keeps none"); files != nil {
-		e, err = cue.LoadStored(files, tags)
-	}
+	e, err := cue.LoadStored(files, tags)
+	return e, redacted, err
+}
+
+// evaluate loads the stored files. If it cannot, it says why and what follows, and returns nil.
+func (a *auditor) evaluate(otherwise string) *spec.Experiment {
+	e, redacted, err := a.load()
 	switch {
 	case err == nil:
-	case files == nil, errors.Is(err, errors.ErrUnsupported):
+	case errors.Is(err, errNoSecret):
+		a.say("experiment", "failed", "%v", err)
+	case errors.Is(err, errNoFiles), errors.Is(err, errors.ErrUnsupported):
 		a.say("experiment", "warning", "the stored files were not evaluated, so %s: %v", otherwise, err)
 	// No secret explains a tag that the files do not have.
 	case redacted && !strings.Contains(err.Error(), "no tag for"), imported(a.run):

@@ -7,15 +7,15 @@
 create temp table loads as
 with judged_points as (
     select *, coalesce(memory_headroom >= required_memory_headroom, false) as fits,
-        if(verdict = 'pass' and not fits and bool_or(fits) over (partition by cell), 'short_of_memory', verdict) as outcome,
-        if(outcome = 'pass' and load is not null, requests_per_s, null) as passing_per_s
+        verdict = 'pass' and not fits and bool_or(fits) over (partition by cell) as short_of_memory,
+        if(verdict = 'pass' and not short_of_memory and load is not null, requests_per_s, null) as passing_per_s
     from points, (select repeats, margin, required_memory_headroom from experiment)
     where stage in ('sweep', 'import', 'confirm', 'quote')
 ),
 -- The best load is the lowest that passes within the margin of the most requests a second.
 near_best as (select *, passing_per_s >= (1 - margin) * max(passing_per_s) over (partition by cell, stage) as near from judged_points)
 select git_commit, run_id, cell, stage, load, scenario, trials, requests, valid_requests, requests_per_s, passing_per_s, headroom,
-    outcome as verdict, outcome = 'slow' and not backlog_growing as only_slow,
+    if(short_of_memory, 'slow', near_best.verdict) as verdict, short_of_memory, near_best.verdict = 'slow' and not backlog_growing as only_slow,
     stage in ('confirm', 'quote') as is_rung, repeats * if(scenario = 'server', 2, 1) as wanted,
     not is_rung and load = min(load) filter (near) over (partition by cell, stage) as best
 from near_best;

@@ -4,15 +4,15 @@
 -- needs: experiment(margin, search)
 -- needs: loads(cell, stage, load, scenario, requests, valid_requests, requests_per_s, passing_per_s, verdict, is_rung, best)
 -- needs: noise(cell, stage, load, metric, value, low, high)
--- needs: rungs(cell, stage, load, scenario, requests, valid_requests, requests_per_s, headroom, verdict, only_slow, complete)
--- needs: rungs(strain, surely_misses, holds)
+-- needs: rungs(cell, stage, load, scenario, requests, valid_requests, requests_per_s, headroom, verdict, short_of_memory)
+-- needs: rungs(only_slow, complete, strain, surely_misses, holds)
 -- needs: this(*)
 -- A row of `edges` is a cell's ladder of one stage: the lowest rung that missed, the one that passed below it, and the highest that held.
 create temp table edges as
 with marks as (
     select cell, stage, scenario, min(load) filter (verdict != 'pass') over ladder as missed_load,
         {load: load, strain: strain, per_s: requests_per_s, valid: valid_requests / requests, headroom: headroom,
-         only_slow: only_slow, short: verdict = 'short_of_memory'} as rung, holds, surely_misses
+         only_slow: only_slow, short: short_of_memory} as rung, holds, surely_misses
     from rungs where complete
     window ladder as (partition by cell, stage)
 ),

@@ -24,11 +24,13 @@ func (s *storeFlag) withRunTolerating(warn func(error), args []string, use func(
 	if err != nil {
 		return err
 	}
-	run, err := store.Tolerant(warn).Open(append(args, "latest")[0])
+	ref := append(args, "latest")[0]
+	run, err := store.Tolerant(warn).Open(ref)
 	if err != nil {
 		return err
 	}
 	defer run.Close()
+	noteChoice(s.cmd, ref, store.Tolerant(func(error) {}).OfCommit(ref))
 	return use(run)
 }
 

@@ -94,7 +94,7 @@ func contestNotes(w *workload) []string {
 func costBasis(priced []*result.Cell) string {
 	bases := each(priced, func(c *result.Cell) string { return cmp.Or(c.PriceBasis, "declared") })
 	slices.Sort(bases)
-	return "costs are at capacity, warm, from " + strings.Join(slices.Compact(bases), " and ") +
+	return "costs are at " + pick(slices.ContainsFunc(priced, (*result.Cell).LeavesRoom), "capacity", "the load shown") + ", warm, from " + strings.Join(slices.Compact(bases), " and ") +
 		" prices at " + Share.say(priced[0].Utilization) + " utilization"
 }
 

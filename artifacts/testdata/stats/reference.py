@@ -59,8 +59,8 @@ def noise():
     return {"low": low, "high": high, "upper_bound": upper, "floor": floor}
 
 
-def interval(test):
-    low, high = np.exp(test.confidence_interval())
+def interval(test, alpha=0.05):
+    low, high = np.exp(test.confidence_interval(1 - alpha))
     return {"p_value": test.pvalue, "low": low, "high": high}
 
 
@@ -71,8 +71,10 @@ def timing():
     return {
         "noise": noise(),
         "paired": interval(paired["third"]),
+        # A gate reads three figures here, and shares 0.08 among them.
+        "paired_gate": interval(paired["third"], 0.08 / 3),
         "welch": interval(stats.ttest_ind(np.log(CELLS["far"]), base, equal_var=False)),
-        "welch_fewer": interval(stats.ttest_ind(np.log(FEWER), base, equal_var=False)),
+        "paired_fewer": interval(stats.ttest_rel(np.log(FEWER), base[:3])),
         "holm_p": {name: t.pvalue for name, t in paired.items()},
         "holm_rejected": dict(zip(CELLS, map(float, rejected))),
     }
