@@ -248,13 +248,13 @@ func TestAuditNamesEachForgery(t *testing.T) {
 		}},
 		"two trials":      {func(f forgery) { f.drop("b", swept); f.drop("b", swept+1) }, []string{fmt.Sprintf("failed gaps: m/bf16/b/h/w lacks trials %d to %d", swept, swept+1)}},
 		"the last trials": {func(f forgery) { f.drop("b", last); f.drop("b", last-1) }, []string{"ok gaps", "failed search: m/bf16/b/h/w: the stages ask for the trial"}},
-		"a trial, with the last in its place": {func(f forgery) { f.drop("b", swept); f.copyTrial("b", last, swept); f.drop("b", last) }, []string{
+		"a trial with the last in its place": {func(f forgery) { f.drop("b", swept); f.copyTrial("b", last, swept); f.drop("b", last) }, []string{
 			"failed search: m/bf16/b/h/w: the stages ask for the trial (sweep at 1 stream), which the run lacks",
 		}},
 		"a trial called interrupted": {func(f forgery) {
 			f.rewrite(fmt.Sprintf("raw/trials/*_b_*.%06d", confirmed), "select * replace ('interrupted' as status) from t")
 		}, []string{"the stages ask for the trial (confirm at"}},
-		"a good trial again": {func(f forgery) { f.copyTrial("b", confirmed, last+1) }, []string{fmt.Sprintf("twice; the first is trial %d", confirmed)}},
+		"a good trial again": {func(f forgery) { f.copyTrial("b", confirmed, last+1) }, []string{fmt.Sprintf("twice; one is trial %d", last+1)}},
 		"a trial more": {func(f forgery) {
 			f.copyTrial("b", confirmed, last+1)
 			f.rewrite(fmt.Sprintf("raw/trials/*_b_*.%06d", last+1), "select * replace (77::bigint as repeat) from t")

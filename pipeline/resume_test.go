@@ -79,14 +79,15 @@ func TestAServerThatDiesEndsOnlyItsCellAndCanBeRetried(t *testing.T) {
 	t.Setenv("DIE", "1")
 	extra := launched("frail") + launched("sound") + `matrix: serving: sound: env: DIE: ""`
 	first := l.run(extra, only("sweep"))
-	l.want(first, "select serving, status, error like '%exited with status 9%out of memory' from cells", "frail error true; sound ok <nil>")
-	l.want(first, "select status from trials where cell like '%frail%' order by trial", "complete; interrupted")
+	l.want(first, "select serving, status, error like '%exited with status 9%out of memory%the load is not the cause' from cells", "frail error true; sound ok <nil>")
+	// The last is the fresh launch's, which shows that the load did not kill the server.
+	l.want(first, "select status from trials where cell like '%frail%' order by trial", "complete; interrupted; complete")
 	l.want(first, "select (select status from runs), (select cell from decision where chosen)", "partial m/bf16/sound/h/w")
 
 	t.Setenv("DIE", "")
 	retry := l.run(extra, Options{Resume: true})
 	l.want(retry, "select status, parent_run_id from runs", "complete "+first.Info.RunID)
-	l.want(retry, "select load from trials where run_id = (select run_id from runs)", "2")
+	l.want(retry, "select count(*) from trials where run_id = (select run_id from runs)", "0")
 	all := must(l.store.All())
 	defer all.Close()
 	if rows := must(all.Query(t.Context(), "select count(*) from trials where status = 'complete'")).Rows; rows[0][0] != int64(4) {

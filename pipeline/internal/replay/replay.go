@@ -156,9 +156,9 @@ func (c *cell) unasked() {
 		what := describe(t.Stage, t.Variant, t.Load, t.Scenario, t.Repeat)
 		switch {
 		case c.counted(func(o row.Trial) bool {
-			return o.Trial > t.Trial && o.Stage == t.Stage && o.Variant == t.Variant && o.Load == t.Load && o.Repeat == t.Repeat
+			return o.Trial != t.Trial && o.Stage == t.Stage && o.Variant == t.Variant && o.Load == t.Load && o.Repeat == t.Repeat
 		}):
-			c.note(&c.Problems, "it has the trial %s twice; the first is trial %d", what, t.Trial)
+			c.note(&c.Problems, "it has the trial %s twice; one is trial %d", what, t.Trial)
 		case c.cutShort:
 		case t.Stage == "quality" && c.provisions() > 1:
 			// Its questions are answered again whenever the cell comes back to another capacity.
