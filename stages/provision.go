@@ -31,7 +31,7 @@ func Provision(ctx context.Context, b *rig.Bench) error {
 	}
 	b.Lines().Say("provision", "%s", provisionLine(b, f))
 	for _, fact := range f {
-		if slices.Contains([]string{"caveat_cards", "caveat_shared_card", "caveat_refused"}, fact.Fact) {
+		if slices.Contains([]string{"caveat_cards", "caveat_shared_card", "caveat_refused", "caveat_bursts"}, fact.Fact) {
 			b.Lines().Warn(ctx, "provision", fact.Observed)
 		}
 	}

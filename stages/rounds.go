@@ -53,7 +53,7 @@ func nextRungs(b *rig.Bench, points []result.Rung, quote bool) (stage string, lo
 		of["sweep"] = slices.DeleteFunc(of["sweep"], func(r result.Rung) bool { return !r.Best })
 		ceiling = lastBelow(of["sweep"], 2*ceiling)
 	}
-	l, ok := ladderOver(of["sweep"], ceiling, arrivals, repeatsOf(b))
+	l, ok := ladderOver(of["sweep"], ceiling, arrivals, b.Plans().Repeats())
 	if !ok {
 		return "", nil
 	}
@@ -63,17 +63,9 @@ func nextRungs(b *rig.Bench, points []result.Rung, quote bool) (stage string, lo
 	return "quote", l.after(of["confirm"]).next(of["quote"])
 }
 
-// repeatsOf is how many launches a point takes. An open loop's latencies answer about twice as strongly to a launch's luck.
-func repeatsOf(b *rig.Bench) int {
-	if b.Cell.Workload.Scenario == load.Server {
-		return 2 * b.Experiment.Stages.Noise.Repeats
-	}
-	return b.Experiment.Stages.Noise.Repeats
-}
-
 // repeatNumbers select a point's seeds. The search has repeat 0, and no two stages share one.
 func repeatNumbers(b *rig.Bench, stage string) []int {
-	n := repeatsOf(b)
+	n := b.Plans().Repeats()
 	return numbers(1+n*slices.Index([]string{"noise", "confirm", "quote"}, stage), n)
 }
 
@@ -143,7 +135,7 @@ func sayRepeat(ctx context.Context, b *rig.Bench, t rig.Trial) error {
 	}
 	point, err := result.ReadVerdict(ctx, b.Record.Only(func(done row.Trial) bool { return done.Stage == t.Stage && done.Load == t.Plan.Load }))
 	if err == nil {
-		b.Lines().Say(t.Stage, "%s  in %s", pointLine(b, point), words.Plural(repeatsOf(b), "repeat"))
+		b.Lines().Say(t.Stage, "%s  in %s", pointLine(b, point), words.Plural(b.Plans().Repeats(), "repeat"))
 	}
 	return err
 }
@@ -151,7 +143,7 @@ func sayRepeat(ctx context.Context, b *rig.Bench, t rig.Trial) error {
 // EstimateRounds is the least and the most time that a cell's rounds should take, start-ups aside, and how many rounds are likely.
 // A cell that is beaten takes less. One that is quoted climbs its ladder twice.
 func EstimateRounds(b *rig.Bench, stages []string) (least, most time.Duration, rounds int) {
-	n, w := repeatsOf(b), b.Cell.Workload
+	n, w := b.Plans().Repeats(), b.Cell.Workload
 	if slices.Contains(stages, "noise") {
 		least, most = trialTimes(b, w.Load, 1, n, n)
 		rounds = n

@@ -56,6 +56,8 @@ type system struct {
 	everyday, maxLoad float64
 	// trace, if set, gives the arrivals.
 	trace *workload.Workload
+	// requests, if set, is how many a trial has.
+	requests int
 }
 
 // bench makes the real plans for the system. Cells of one workload are given the same work.
@@ -63,11 +65,17 @@ func (s system) bench(workloadName string, window float64, repeats int) *rig.Ben
 	e := &spec.Experiment{Seed: int64(*studySeed)}
 	e.Trial.Duration.Duration, e.Trial.Warmup.Duration = time.Duration(window*1e9), studyWarmup*time.Second
 	e.Stages.Noise.Repeats, e.Stages.Sweep.MaxLoad = repeats, s.maxLoad
-	w := spec.Workload{Name: workloadName, Scenario: s.scenario, Arrivals: "poisson", SLO: &spec.SLO{Percentile: 95}}
+	e.Trial.Requests = s.requests
+	w := spec.Workload{Name: workloadName, Scenario: s.scenario, Load: s.everyday, Arrivals: "poisson", SLO: &spec.SLO{Percentile: 95}}
 	if s.trace != nil {
 		w.Arrivals = "trace"
 	}
 	return &rig.Bench{Experiment: e, Cell: &spec.Cell{Workload: w}, Workload: s.trace}
+}
+
+// disowned reports whether a run would warn that its tail latencies and capacity are not to be trusted.
+func (s system) disowned() bool {
+	return s.bench(s.name, studyWindow, studyRepeats).Plans().RareBursts() != ""
 }
 
 type served struct {
@@ -189,6 +197,7 @@ func (s system) truth(at, slowness, requests float64) map[string]float64 {
 	} else if s.scenario != load.Server {
 		window *= 150 * s.tpot
 	}
+	s.requests = 0
 	plans := s.bench("truth", window, trials).Plans()
 	var ttft, tpot, e2e []float64
 	var tokens, seconds float64

@@ -304,7 +304,7 @@ func (l *lab) decide(shortcuts bool) []artifacts.Record {
 
 // repeatEveryday gives the subject its noise repeats, each on a launch of its own.
 func (s *subject) repeatEveryday() *subject {
-	for range repeatsOf(s.bench()) {
+	for range s.bench().Plans().Repeats() {
 		s.launches++
 		s.add("noise", s.everyday)
 	}

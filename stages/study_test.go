@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"assay/internal/lib/testenv"
@@ -37,6 +38,7 @@ var (
 		{name: "large-queue", scenario: load.Server, size: 6.3, maxBatch: 84, ttft: 2, tpot: 0.040, everyday: 12, maxLoad: 24},
 		{name: "trace-conv", scenario: load.Server, size: 1, maxBatch: 128, ttft: 1, tpot: 0.040, everyday: 2, maxLoad: 8},
 		{name: "trace-code", scenario: load.Server, size: 4, maxBatch: 512, ttft: 1, tpot: 0.040, everyday: 1.5, maxLoad: 32},
+		{name: "trace-code-whole", scenario: load.Server, size: 4, maxBatch: 512, ttft: 1, tpot: 0.040, everyday: 1.5, maxLoad: 32, requests: 882},
 	}
 )
 
@@ -49,7 +51,7 @@ func eachSystem(t *testing.T, study func(t *testing.T, s system, replicates int,
 	}
 	for _, s := range studied {
 		t.Run(s.name, func(t *testing.T) {
-			if file, ok := map[string]string{"trace-conv": "conv.csv", "trace-code": "code.csv"}[s.name]; ok {
+			if file, ok := map[string]string{"trace-conv": "conv.csv", "trace-code": "code.csv"}[strings.TrimSuffix(s.name, "-whole")]; ok {
 				var err error
 				s.trace, err = workload.ReadTrace(filepath.Join(testenv.Need(t, "ASSAY_TESTDATA", "Azure's traces"), "azure", file), workload.TraceOptions{})
 				if err != nil {
@@ -140,7 +142,9 @@ func TestStudyComparisons(t *testing.T) {
 		found.within(t, "the gate fails: slower", 0.85, 1)
 		for _, metric := range []string{"ttft", "tpot", "e2e"} {
 			found.within(t, "interval covers the truth: "+metric+"_p50_ms", 0.93, 1)
-			found.within(t, "interval covers the truth: "+metric+"_at_slo_ms", 0.93, 1)
+			if !s.disowned() {
+				found.within(t, "interval covers the truth: "+metric+"_at_slo_ms", 0.93, 1)
+			}
 		}
 	})
 }
@@ -198,9 +202,12 @@ func TestStudyCapacity(t *testing.T) {
 			studyWinners(t, cells, perS, found)
 		}
 		found.log(t)
+		if s.disowned() {
+			t.Skip("a caveat says that these figures cannot be trusted")
+		}
 		found.within(t, "the load to run at is above the true capacity", 0, 0.05)
 		found.within(t, "the range covers the true throughput", 0.93, 1)
-		if bias := median(figures["cost, of the true"]); *studySize > 0 && s.trace == nil && math.Abs(bias-1) > 0.04 {
+		if bias := median(figures["cost, of the true"]); *studySize > 0 && math.Abs(bias-1) > 0.04 {
 			t.Errorf("the median cost is %.3f of the true one", bias)
 		}
 	})

@@ -79,6 +79,7 @@ func (b *Bench) calibrate(ctx context.Context, f *facts.List) error {
 	if b.Workload.UnitAssumed {
 		f.Note("caveat_time_unit", "the trace's times are numbers of no stated unit, and were read as seconds; set timeUnit")
 	}
+	f.Note("caveat_bursts", b.Plans().RareBursts())
 	b.Calibration, err = client.Calibrate(ctx, b.server.tokenize)
 	if _, usable := errors.AsType[traffic.UncalibratedError](err); usable {
 		f.Note("uncalibrated", err.Error())

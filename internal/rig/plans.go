@@ -1,8 +1,10 @@
 package rig
 
 import (
+	"fmt"
 	"math"
 
+	"assay/internal/lib/words"
 	"assay/internal/spec"
 	"assay/internal/traffic/load"
 	"assay/internal/traffic/workload"
@@ -35,9 +37,28 @@ func (p Plans) At(at float64, repeat int) load.Plan {
 	if plan.Arrivals != "trace" {
 		plan.Live = plan.AtRank(p.rank(repeat))
 	} else if p.workload != nil {
-		plan.Live = p.workload.Excerpt(p.Seed(repeat), plan, p.rank(repeat))
+		plan.Live = p.workload.Excerpt(p.Seed(repeat), plan, p.rank(repeat), p.Repeats())
 	}
 	return plan
+}
+
+// Repeats is how many launches a point takes. An open loop's latencies answer about twice as strongly to a launch's luck.
+func (p Plans) Repeats() int {
+	if p.cell.Workload.Scenario == load.Server {
+		return 2 * p.experiment.Stages.Noise.Repeats
+	}
+	return p.experiment.Stages.Noise.Repeats
+}
+
+// RareBursts is the caveat for a trace that the windows at the everyday load cannot stand for, or "".
+func (p Plans) RareBursts() string {
+	plan := p.At(p.cell.Workload.Load, 1)
+	if plan.Live == nil || plan.Arrivals != "trace" || !p.workload.HasRareBursts(plan, p.Repeats()) {
+		return ""
+	}
+	return fmt.Sprintf("the trace has rare bursts, which %d windows of %s can miss or overweight, so the capacity and tail latencies may lie far "+
+		"outside their ranges; set trial.requests to %d or more, and the repeats play the whole trace",
+		p.Repeats(), words.Plural(plan.Live.Arrivals, "request"), p.workload.RowsToPlayWhole(p.Repeats()))
 }
 
 // lateRequests is how many requests beyond the SLO's percentile a live window is stretched to hold.
