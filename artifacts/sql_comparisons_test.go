@@ -13,13 +13,13 @@ const ofMeanLatency = "comparisons where metric = 'e2e_mean_ms'"
 func TestSQLComparisons(t *testing.T) {
 	scipy, run := fromSciPy(t), newCannedRun()
 	repeated := func(name string, ms ...float64) { run.cell(name).repeats("noise", 8, 20, ms...) }
-	for _, workload := range []string{"paired", "holm", "fewer"} {
+	for _, workload := range []string{"paired", "family", "fewer"} {
 		repeated(workload+"/base", scipy.Series["baseline"]...)
 	}
 	repeated("paired/third", scipy.Series["third"]...)
 	repeated("fewer/fewer", scipy.Series["fewer"]...)
-	for name := range scipy.Values["holm_p"] {
-		repeated("holm/"+name, scipy.Series[name]...)
+	for name := range scipy.Values["family_p"] {
+		repeated("family/"+name, scipy.Series[name]...)
 	}
 	repeated("flat/base", 100, 100)
 	repeated("flat/same", 100, 100)
@@ -41,12 +41,13 @@ func TestSQLComparisons(t *testing.T) {
 	tables.want(ofMeanLatency, "paired/third", scipy.Values["paired"])
 	tables.want(ofMeanLatency, "paired/third", figures{"verdict": "worse", "paired": true, "repeats": 5, "gates": false})
 	tables.want("comparisons where metric = 'e2e_p50_ms'", "paired/third", scipy.Values["paired_gate"])
-	tables.want("comparisons where metric = 'e2e_p50_ms'", "paired/third", figures{"verdict": "within_noise", "gates": true})
+	tables.want("comparisons where metric = 'e2e_p50_ms'", "paired/third", figures{"verdict": "worse", "gates": true})
+	tables.want("comparisons where metric = 'e2e_p50_ms'", "fewer/fewer", scipy.Values["fewer_gate"])
 	tables.want(ofMeanLatency, "fewer/fewer", scipy.Values["paired_fewer"])
 	tables.want(ofMeanLatency, "fewer/fewer", figures{"verdict": "within_noise", "paired": true, "repeats": 3})
-	for name, p := range scipy.Values["holm_p"] {
-		verdict := map[any]string{0.0: "within_noise", 1.0: "worse"}[scipy.Values["holm_rejected"][name]]
-		tables.want(ofMeanLatency, "holm/"+name, figures{"p_value": p, "verdict": verdict})
+	for name, p := range scipy.Values["family_p"] {
+		verdict := map[any]string{0.0: "within_noise", 1.0: "worse"}[scipy.Values["family_rejected"][name]]
+		tables.want(ofMeanLatency, "family/"+name, figures{"p_value": p, "verdict": verdict})
 	}
 	tables.want(ofMeanLatency, "flat/same", figures{"verdict": "equivalent", "ratio": 1, "low": 1, "high": 1})
 	tables.want(ofMeanLatency, "flat/close", figures{"verdict": "equivalent", "ratio": 1.01})

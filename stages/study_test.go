@@ -110,7 +110,7 @@ func TestStudyComparisons(t *testing.T) {
 				}
 			}
 			l := newLab(t, subjects)
-			// Each pair is compared alone, so that no rate is flattered by Holm's correction for the other.
+			// Each pair is compared alone, so that no rate is flattered by the correction for the other.
 			for _, kind := range []string{"same", "slower"} {
 				gate := map[string]bool{}
 				for _, r := range l.ask(func(s *subject, _ *modelled) bool { return s.baseline || s.cell == s.workload+"/"+kind }, `

@@ -72,7 +72,8 @@ estimates as (
         case when error = 0 then (gap = 0)::double when error > 0 then t_tail(gap / error, df) end as p_value
     from matched
 ),
--- Holm: the k-th smallest of m p-values is tested at 0.05 / (m - k + 1), and none gets a looser level than the first that fails.
+-- Hochberg: the k-th smallest of m p-values is held against 0.05 / (m - k + 1). The last that meets its level gives that level
+-- to all before it, and the rest get the next one. It needs tests that are independent or move together, as these do.
 -- A family is one figure of the cells that share a baseline. But all that a gate reads is one family, between two runs over every
 -- pair, at 0.08: a gate fails on one side only, which makes 0.04 and leaves room for cost and quality.
 stepped as (
@@ -83,8 +84,8 @@ stepped as (
     window family as (partition by kin)
 ),
 levels as (
-    select *, least(step, min(step) filter (p_value > step) over (partition by kin)) as alpha
-    from stepped
+    select *, if(p_value <= met, met, least(step, min(step) filter (p_value > coalesce(met, 0)) over (partition by kin))) as alpha
+    from (select *, max(step) filter (p_value <= step) over (partition by kin) as met from stepped)
 ),
 quantiles as materialized (
     select alpha, df, t_critical(alpha, df) as t from (select distinct alpha, df from levels where error is not null)
