@@ -31,7 +31,7 @@ func (a *auditor) storedExperiment() (*spec.Experiment, error) {
 		// To pass for so bare a run, a forger must edit the stored files, which the commit shows.
 		if _, _, broken := a.load(); errors.Is(err, fs.ErrNotExist) && a.run.Info.Method == 1 && broken != nil {
 			a.say("experiment", "warning", "nothing is held against it, since the run keeps neither resolved.json nor files that give an experiment")
-			return nil, nil
+			return nil, nil //nolint:nilerr // the warning has said it
 		}
 		return nil, err
 	}

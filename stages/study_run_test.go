@@ -233,13 +233,13 @@ func (l *lab) search() {
 	for _, s := range l.subjects {
 		s.launches++
 		next, _ := iter.Pull(func(wait func(struct{}) bool) {
-			real := newSearch(s.bench())
-			real.try = func(at float64) (reading, error) {
+			search := newSearch(s.bench())
+			search.try = func(at float64) (reading, error) {
 				s.add("sweep", at)
 				wait(struct{}{})
 				return answers[s.cell], nil
 			}
-			_, _ = real.curve(), real.bisect()
+			_, _ = search.curve(), search.bisect()
 		})
 		searches = append(searches, next)
 	}

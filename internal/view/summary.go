@@ -83,11 +83,12 @@ func (d decisionRows) whyNone(t terms) string {
 
 func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 	why := "the cheapest eligible cell"
-	if len(where(d.cells, isEligible)) == 1 {
+	switch {
+	case len(where(d.cells, isEligible)) == 1:
 		why = "the only eligible cell"
-	} else if d.any(inDoubtBelow(chosen)) {
+	case d.any(inDoubtBelow(chosen)):
 		why = "the cheapest confirmed cell"
-	} else if len(where(d.cells, func(c *result.Cell) bool { return c.Tied })) > 1 {
+	case len(where(d.cells, func(c *result.Cell) bool { return c.Tied })) > 1:
 		why = "tied for cheapest and the one with most headroom"
 	}
 	is := pick(chosen.Quoted.Value, "was ", "is ")

@@ -3,6 +3,7 @@ package load
 import (
 	"iter"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -32,8 +33,7 @@ func (s schedule) rowsBefore(leadIn time.Duration) iter.Seq2[int, time.Duration]
 			at -= s.scaled(s.gaps(Warmup, len(times)))
 			times = append(times, min(max(0, at), leadIn-1))
 		}
-		for k := len(times) - 1; k >= 0 && yield(k, times[k]); k-- {
-		}
+		slices.Backward(times)(yield)
 	}
 }
 

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +36,8 @@ func TestEachBlockHasEveryCellOnceInAFairOrder(t *testing.T) {
 	// Two blocks have 36 orders. With 35 degrees of freedom, χ² passes 66.6 one time in a thousand.
 	chiSquared := 0.0
 	for _, n := range orders {
-		chiSquared += math.Pow(n-seeds/36.0, 2) / (seeds / 36.0)
+		const expected = seeds / 36.0
+		chiSquared += (n - expected) * (n - expected) / expected
 	}
 	if len(orders) != 36 || chiSquared > 66.6 {
 		t.Errorf("%d orders, χ² = %.1f", len(orders), chiSquared)
