@@ -37,6 +37,7 @@ func TestSQLComparisons(t *testing.T) {
 	tables := run.derive(t)
 
 	tables.want("noise where metric = 'e2e_mean_ms'", "paired/base", scipy.Values["noise"])
+	tables.want("noise where metric = 'e2e_p95_ms'", "paired/base", scipy.Values["tail_noise"])
 	tables.want("noise where metric = 'e2e_mean_ms'", "flat/once", figures{"value": 200, "low": nil, "floor": nil})
 	tables.want(ofMeanLatency, "paired/third", scipy.Values["paired"])
 	tables.want(ofMeanLatency, "paired/third", figures{"verdict": "worse", "paired": true, "repeats": 5, "gates": false})

@@ -50,11 +50,10 @@ CELLS = {
 FEWER = [131, 112, 150]
 
 
-def noise():
-    pooled = np.mean(BASELINE)
+def noise(pooled, alpha):
     error = np.sqrt(np.sum(np.log(BASELINE / pooled) ** 2) / 4 / 5)
-    low, high = np.exp(stats.t.interval(0.95, 4, np.log(pooled), error))
-    upper = np.exp(stats.t.ppf(0.95, 4, np.log(pooled), error))
+    low, high = np.exp(stats.t.interval(1 - alpha, 4, np.log(pooled), error))
+    upper = np.exp(stats.t.ppf(1 - alpha, 4, np.log(pooled), error))
     floor = (high - low) / 2 / pooled
     return {"low": low, "high": high, "upper_bound": upper, "floor": floor}
 
@@ -70,7 +69,8 @@ def timing():
     p_values = [t.pvalue for t in paired.values()]
     rejected = multipletests(p_values, method="simes-hochberg")[0]
     return {
-        "noise": noise(),
+        "noise": noise(np.mean(BASELINE), 0.05),
+        "tail_noise": noise(np.max(BASELINE), 0.03),
         "paired": interval(paired["third"]),
         # A gate reads three figures here, at 0.08. Two have this p-value, and the third is flat.
         "paired_gate": interval(paired["third"], 0.08 / 2),
