@@ -55,14 +55,14 @@ var retractedID = regexp.MustCompile(`"run_id":\s*"([0-9a-f-]{36})`)
 // The store itself refuses, since the entry may be that run's retraction.
 func (s *Store) Tolerant(warn func(error)) *Store {
 	var once sync.Once
-	return &Store{files: s.files, warn: func(err error) { once.Do(func() { warn(err) }) }}
+	return &Store{files: s.files, warn: new(func(err error) { once.Do(func() { warn(err) }) })}
 }
 
 // changes is the store's change log.
 func (s *Store) changes() ([]Retraction, error) {
 	changes, err := readChanges(s.files)
 	if err != nil && s.warn != nil {
-		s.warn(err)
+		(*s.warn)(err)
 		return changes, nil
 	}
 	return changes, err

@@ -24,8 +24,8 @@ import (
 // Store is a folder of runs. It has no index: the folders are the truth.
 type Store struct {
 	files storage.Backend
-	// warn is set by Tolerant.
-	warn func(error)
+	// warn is set by Tolerant. It is a pointer so that a Store stays comparable.
+	warn *func(error)
 }
 
 // backends open a store by the scheme of its location, which is what comes before "://". With no scheme it is a folder.
