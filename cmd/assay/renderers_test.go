@@ -92,8 +92,8 @@ func everyRenderer(t *testing.T, store string, lines ...[]string) {
 
 func TestNoiseInTheTailIsThatOfTheSLOsPercentile(t *testing.T) {
 	store := cannedRun(t, row.Cell{SLO: "p90 e2e ≤ 1s", E2ELimitNS: 1e9})
-	// The standard error of the logarithms is ln 1.1 / √6 = 0.0389, t is 4.303, and sinh(4.303 × 0.0389) is 0.168.
-	everyRenderer(t, store, []string{"e2e p50", "e2e p90 (SLO)"}, []string{"fast", "±17 %"}, []string{"slow", "±17 %"})
+	// The standard error of the logarithms is ln 1.1 / √6 = 0.0389, a tail's t is 5.643, and sinh(5.643 × 0.0389) is 0.221.
+	everyRenderer(t, store, []string{"e2e p50", "e2e p90 (SLO)"}, []string{"fast", "±22 %"}, []string{"slow", "±22 %"})
 }
 
 func TestAStallOnlySLOShowsTheStallAtPeak(t *testing.T) {
