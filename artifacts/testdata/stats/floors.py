@@ -41,9 +41,11 @@ def case(answers, floor=None, relative=None):
         high = (-gaps, level - 1, 0.05 / len(tests))
         lows.append(lower(low[0], counts, *low[1:]))
         highs.append(-lower(high[0], counts, *high[1:]))
-        (g, *rest), needs = (low, passes) if counts @ gaps > 0 else (high, fails)
+        test, needs = (low, passes) if counts @ gaps > 0 else (high, fails)
         times = (
-            optimize.brentq(lambda k: lower(g, k * counts, *rest), 0.2, 1e3)
+            optimize.brentq(
+                lambda k, t: lower(t[0], k * counts, *t[1:]), 0.2, 1e3, args=(test,)
+            )
             if lows[-1] < 0 < highs[-1]
             else 1
         )
