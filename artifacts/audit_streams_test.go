@@ -15,6 +15,8 @@ type loop struct {
 	wait func(k int) time.Duration
 	// withoutSlow leaves the slow requests out, and no gap in the numbers.
 	withoutSlow bool
+	// inStep has every request take 220 ms, so that all streams begin and end at the same instants.
+	inStep bool
 }
 
 func (l loop) requests() (requests []row.Request) {
@@ -23,6 +25,9 @@ func (l loop) requests() (requests []row.Request) {
 			took := time.Duration(100+k*37%91) * time.Millisecond
 			if k%25 == 24 {
 				took = 400 * time.Millisecond
+			}
+			if l.inStep {
+				took = 220 * time.Millisecond
 			}
 			if k%25 != 24 || !l.withoutSlow {
 				requests = append(requests, row.Request{Phase: "measured", Outcome: "ok", ScheduledNS: int64(at), SentNS: new(int64(at)), EndNS: new(int64(at + took))})
@@ -40,7 +45,8 @@ func (l loop) requests() (requests []row.Request) {
 func TestAuditFindsHolesInStreams(t *testing.T) {
 	trustOwnSQL()
 	atOnce := func(int) time.Duration { return 50 * time.Microsecond }
-	honest, forged := loop{atOnce, false}, loop{atOnce, true}
+	honest, forged := loop{wait: atOnce}, loop{wait: atOnce, withoutSlow: true}
+	inStep := loop{wait: atOnce, inStep: true}
 	lingering := loop{wait: func(int) time.Duration { return 500 * time.Millisecond }}
 	stalled := loop{wait: func(k int) time.Duration { return map[int]time.Duration{40: time.Second}[k] }}
 	for name, c := range map[string]struct {
@@ -51,6 +57,7 @@ func TestAuditFindsHolesInStreams(t *testing.T) {
 		want  string
 	}{
 		"honest":                     {[]loop{honest, honest, honest}, 11 * time.Second, true, "ok streams: in 3 closed-loop trials"},
+		"streams in step":            {[]loop{inStep, inStep, inStep}, 11 * time.Second, true, "ok streams: in 3 closed-loop trials"},
 		"without the slowest":        {[]loop{forged, forged, forged}, 11 * time.Second, false, "failed streams: m/bf16/slow/gpu/chat: in 3 of 3 closed-loop trials"},
 		"one stall":                  {[]loop{honest, stalled, honest}, 11 * time.Second, true, "warning streams: m/bf16/slow/gpu/chat: in 1 of 3"},
 		"replies that are kept open": {[]loop{lingering, lingering, lingering}, 11 * time.Second, true, "skipped streams: 3 closed-loop trials"},

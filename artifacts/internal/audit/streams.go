@@ -13,7 +13,8 @@ import (
 //
 // An honest stream can wait too, for a server that keeps a reply open after its end, or for a processor. So a trial is
 // judged only if no request failed and two in three followed on at once. A counted trial's streams stop one by one,
-// and so time counts only up to the last request that began a conversation.
+// and so time counts only up to the last request that began a conversation. All that happens at one instant counts together,
+// since rows that tie come in no fixed order.
 const holes = wholeTrials + `,
 	looped as (
 		select s.*, scheduled_ns - if(turn > 1, coalesce(think_ns, 0), 0) as free_ns from sent s join declared_cells using (cell)
@@ -28,11 +29,11 @@ const holes = wholeTrials + `,
 	changes as (
 		select cell, trial, at_ns, step, sum(step) over so_far as busy, at_ns - max(at_ns) filter (step < 0) over so_far as since_end_ns
 		from (select cell, trial, free_ns as at_ns, 1 as step from looped union all select cell, trial, end_ns, -1 from looped)
-		window so_far as (partition by cell, trial order by at_ns, step rows unbounded preceding)),
+		window so_far as (partition by cell, trial order by at_ns range unbounded preceding)),
 	inside as (from changes join figures using (cell, trial) where at_ns between start_ns and stop_ns),
 	spells as (
 		select cell, trial, if(busy < load, at_ns, null) as short_ns,
-			coalesce(min(at_ns) filter (busy >= load) over (partition by cell, trial order by at_ns desc, step desc rows unbounded preceding), stop_ns) - short_ns as hole_ns
+			coalesce(min(at_ns) filter (busy >= load) over (partition by cell, trial order by at_ns desc range unbounded preceding), stop_ns) - short_ns as hole_ns
 		from inside)
 	select cell, trial, coalesce(sound and prompt, false) as judged, hole_ns / 1e6 as hole_ms, short_ns / 1e9 as at_s,
 		coalesce(hole_ns > greatest(0.98 * slowest_ns, 10e6 + 2 * delay_ns), false) as holed
