@@ -24,6 +24,8 @@ package experiment
 	apiKeyEnv?: string
 	// For each header, the name of the variable that holds its value.
 	headersEnv: [string]: string
+	// A header that carries one value for each play of a session or conversation, for a router that keeps affinity.
+	sessionHeader?: =~"^[A-Za-z0-9_-]+$"
 	tls?: {
 		// The authorities to trust in place of the system's, as PEM.
 		caFile?: string

@@ -5,9 +5,9 @@ package experiment
 #Workload: {
 	name: #Name
 
-	// A log of lengths, with or without arrival times.
+	// A log of lengths, with or without arrival times, or of sessions. It is a file, or a folder of them.
 	trace?: string
-	// A file of real prompts or conversations.
+	// Real prompts, conversations or sessions, in a file or a folder.
 	prompts?: string
 	// Lengths that you describe, in tokens. Each turn draws its own.
 	synthetic?: {
@@ -20,10 +20,13 @@ package experiment
 		system?: {tokens!: #Count, count: *1 | #Count}
 		// The requests in each conversation.
 		turns: *1 | int & >=1 & <=1000
+		// Each turn holds `count` images of this size in pixels, on top of `input`. No two requests share one.
+		images?: {count: *1 | int & >=1 & <=64, width!: int & >=16 & <=4096, height!: int & >=16 & <=4096}
 	}
 
 	// The file's columns, if their names are unusual: `input`, `output` and `time` of a trace, or `prompt` and
-	// `output` (the cap) of prompts. `time: "none"` leaves times unread.
+	// `output` (the cap) of prompts. `time: "none"` leaves times unread. `session` names each row's session, and
+	// "none" sends every row on its own.
 	columns?: #TraceColumns
 	// The file's encoding, if it is not UTF-8.
 	encoding?: #Encoding
@@ -33,9 +36,21 @@ package experiment
 	slice?: {from?: #Duration, to?: #Duration}
 	// The size of a trace's prefix blocks, when its rows do not show it.
 	blockTokens?: #Count
-	// The pause between the turns of a conversation. It is refused in "offline" and "multi-stream", and left out of
-	// the speed trial.
+	// The pause between the turns of a conversation, and in place of a session's recorded pauses. It is refused in
+	// "offline" and "multi-stream", and left out of the speed trial.
 	think?: #Duration
+	// The longest recorded pause of a session. A caveat says how many were cut to it. Default: "60s".
+	maxThink?: #Duration
+	// What a row of a session holds: what its turn adds to the history, or its whole prompt. Default: as the rows
+	// suggest, with a caveat if they are lengths.
+	history?: "added" | "whole"
+	// The inputs in each request, where the serving entry's `api` is "embeddings". Default: 1.
+	batch?: int & >=1 & <=2048
+	// LoRA adapters that requests name in place of the model, each with the weight of its share. A conversation or a
+	// session keeps one.
+	adapters?: [string & !=""]: number & >0
+	// A text file from which generated prompts are cut, in place of random words.
+	text?: string
 	// Longer prompts are clipped, and a caveat says how many.
 	maxInput?: #Count
 	// Longer outputs are clipped too. For real prompts it is also the cap where the file gives none, which is
@@ -61,7 +76,7 @@ package experiment
 }
 
 // The names of a file's columns.
-#TraceColumns: {input?: string, output?: string, time?: string, prompt?: string}
+#TraceColumns: {input?: string, output?: string, time?: string, prompt?: string, session?: string}
 
 // A fixed length, a list of lengths with their weights, or a distribution.
 #Lengths: #Count | [#Share, ...#Share] | #Distribution

@@ -11,6 +11,14 @@ type Request struct {
 	Prompt    string
 	Messages  []Message // wins over Prompt
 	MaxTokens int       // 0 sends no cap
+	// Inputs are the texts of a request for several embeddings. They win over Prompt and Messages.
+	Inputs []string
+	// Settings, if not nil, are the request's own, and win over the serving entry's body.
+	Settings *Settings
+	// Adapter is the LoRA adapter that the request names in place of the model, or "".
+	Adapter string
+	// Session is the same for all requests of one play of a session, and "" for a request that stands alone.
+	Session string
 	// Salt keeps the request out of the prefix cache of those with another, on a server that takes one.
 	Salt string
 
@@ -20,7 +28,34 @@ type Request struct {
 	Fresh bool
 }
 
-// Message is what one side says in a conversation.
+// Settings are what a request asks of the reply. Runs keep them in this form, which must never change.
+type Settings struct {
+	Tools []Tool `json:"tools,omitempty"`
+	// ToolChoice is "auto", "none", "required" or "" for the server's default. With "required", OnlyTool may name the one to call.
+	ToolChoice string `json:"tool_choice,omitempty"`
+	OnlyTool   string `json:"only_tool,omitempty"`
+	// ParallelCalls, if not nil, says whether a reply may call several tools.
+	ParallelCalls *bool   `json:"parallel_tool_calls,omitempty"`
+	Format        *Format `json:"response_format,omitempty"`
+}
+
+// Tool is a function that the model may call.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters,omitempty"` // a JSON Schema
+	Strict      *bool           `json:"strict,omitempty"`
+}
+
+// Format asks for a reply in JSON: any object, unless there is a Schema.
+type Format struct {
+	Name        string          `json:"name,omitempty"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+	Strict      *bool           `json:"strict,omitempty"`
+}
+
+// Message is what one side says in a conversation. Its role is "system", "user", "assistant" or "tool".
 type Message struct {
 	Role  string
 	Parts []Part
@@ -30,13 +65,24 @@ type Message struct {
 type Part struct {
 	Kind Kind   `json:"kind"`
 	Text string `json:"text"`
+	// URL is an image's address, or the image itself as a data URL in base64. Detail is OpenAI's "low" or "high", or "".
+	URL    string `json:"url,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// CallID ties a tool's result to its call. Name is the tool that is called.
+	CallID string `json:"call_id,omitempty"`
+	Name   string `json:"name,omitempty"`
 }
 
 // Kind is what a part holds. A protocol refuses a kind that it cannot send.
 type Kind string
 
-// Text is words for the model to read.
-const Text Kind = "text"
+// The kinds of part.
+const (
+	Text       Kind = "text"        // words for the model to read
+	Image      Kind = "image"       // has a URL, and no Text
+	ToolCall   Kind = "tool_call"   // in the assistant's message; its Text is the arguments, as JSON
+	ToolResult Kind = "tool_result" // the one part of a message whose role is "tool"
+)
 
 // TextMessage is a message with one part.
 func TextMessage(role, text string) Message {

@@ -12,7 +12,7 @@ func TestMessagesComeBackFromTheirStoredForm(t *testing.T) {
 		`{"role":"user","content":"é\u003c\n"}`: TextMessage("user", "é<\n"),
 		`{"role":"assistant","content":""}`:     TextMessage("assistant", ""),
 		`{"role":"user","content":"","parts":[{"kind":"text","text":"a"},{"kind":"text","text":"b"}]}`: {
-			Role: "user", Parts: []Part{{Text, "a"}, {Text, "b"}},
+			Role: "user", Parts: []Part{{Kind: Text, Text: "a"}, {Kind: Text, Text: "b"}},
 		},
 	} {
 		if got, err := json.Marshal(m); err != nil || string(got) != stored {

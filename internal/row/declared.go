@@ -84,6 +84,9 @@ type Cell struct {
 	PUE                   *float64 `col:"pue"`
 	OverheadPerYear       *float64 `col:"overhead_per_year"`
 	PerMillionCachedInput *float64 `col:"per_million_cached_input"`
+	API                   string   `col:"api,omitzero"`
+	Batch                 int64    `col:"batch,omitzero"`
+	MadeUpText            bool     `col:"made_up_text,omitzero"`
 }
 
 // MatrixCell is one cell of the whole matrix, whether or not the run has it.
@@ -139,15 +142,18 @@ type Item struct {
 
 // Workload sums up one workload.
 type Workload struct {
-	Workload    string   `col:"workload"`
-	Content     string   `col:"content"`
-	Rows        int64    `col:"rows"`
-	ClippedRows int64    `col:"clipped_rows"`
-	DroppedRows int64    `col:"dropped_rows"`
-	Timed       bool     `col:"timed"`
-	UnitAssumed bool     `col:"unit_assumed"`
-	BlockTokens int64    `col:"block_tokens,omitzero"`
-	Notes       []string `col:"notes"`
+	Workload           string   `col:"workload"`
+	Content            string   `col:"content"`
+	Rows               int64    `col:"rows"`
+	ClippedRows        int64    `col:"clipped_rows"`
+	DroppedRows        int64    `col:"dropped_rows"`
+	Timed              bool     `col:"timed"`
+	UnitAssumed        bool     `col:"unit_assumed"`
+	BlockTokens        int64    `col:"block_tokens,omitzero"`
+	RequestsPerSession float64  `col:"requests_per_session,omitzero"`
+	RecordedSessions   bool     `col:"recorded_sessions,omitzero"`
+	BestCachedShare    *float64 `col:"best_cached_share"`
+	Notes              []string `col:"notes"`
 }
 
 // WorkloadRow is one row of a workload, as it was used. Of real prompts it is one turn: Messages

@@ -67,6 +67,9 @@ type Request struct {
 	ClientDelayNS     int64    `col:"client_delay_ns,omitzero"`
 	TimedFromNS       *int64   `col:"timed_from_ns"`
 	OtherModel        string   `col:"other_model,omitzero"`
+	Session           int64    `col:"session,omitzero"`
+	EndsSession       bool     `col:"ends_session,omitzero"`
+	Adapter           string   `col:"adapter,omitzero"`
 }
 
 // Sample is one reading of the hardware or the server during a trial.

@@ -7,22 +7,23 @@ import (
 
 // Serving says how a cell's server is reached or launched, and what requests carry.
 type Serving struct {
-	Name         string            `json:"name"`
-	Engine       string            `json:"engine"`
-	URL          string            `json:"url"`
-	Command      []string          `json:"command"`
-	Wrap         []string          `json:"wrap"`
-	Flags        Flags             `json:"flags"`
-	Env          map[string]string `json:"env"`
-	StartTimeout Duration          `json:"startTimeout"`
-	API          string            `json:"api"`
-	APIKeyEnv    string            `json:"apiKeyEnv"`
-	HeadersEnv   map[string]string `json:"headersEnv"`
-	TLS          *TLS              `json:"tls"`
-	CapField     string            `json:"capField"`
-	ForceLength  *bool             `json:"forceLength"`
-	NormalFinish []string          `json:"normalFinish,omitempty"`
-	Body         map[string]any    `json:"body"`
+	Name          string            `json:"name"`
+	Engine        string            `json:"engine"`
+	URL           string            `json:"url"`
+	Command       []string          `json:"command"`
+	Wrap          []string          `json:"wrap"`
+	Flags         Flags             `json:"flags"`
+	Env           map[string]string `json:"env"`
+	StartTimeout  Duration          `json:"startTimeout"`
+	API           string            `json:"api"`
+	APIKeyEnv     string            `json:"apiKeyEnv"`
+	HeadersEnv    map[string]string `json:"headersEnv"`
+	TLS           *TLS              `json:"tls"`
+	CapField      string            `json:"capField"`
+	ForceLength   *bool             `json:"forceLength"`
+	NormalFinish  []string          `json:"normalFinish,omitempty"`
+	Body          map[string]any    `json:"body"`
+	SessionHeader string            `json:"sessionHeader,omitempty"`
 }
 
 // Attached reports whether the cell's server is already running, at Serving.URL.

@@ -17,7 +17,8 @@ type Workload struct {
 			Tokens int `json:"tokens"`
 			Count  int `json:"count"`
 		} `json:"system"`
-		Turns int `json:"turns"`
+		Turns  int     `json:"turns"`
+		Images *Images `json:"images,omitempty"`
 	} `json:"synthetic"`
 	Columns  map[string]string `json:"columns"`
 	Encoding string            `json:"encoding,omitempty"`
@@ -37,6 +38,35 @@ type Workload struct {
 	Load        float64   `json:"load"`
 	Sweep       []float64 `json:"sweep"`
 	SLO         *SLO      `json:"slo"`
+
+	MaxThink *Duration          `json:"maxThink,omitempty"`
+	History  string             `json:"history,omitempty"`
+	Batch    int                `json:"batch,omitempty"`
+	Adapters map[string]float64 `json:"adapters,omitempty"`
+	Text     string             `json:"text,omitempty"`
+	// ThinkGiven tells a Think of 0, which removes a session's pauses, from none.
+	ThinkGiven bool `json:"-"`
+}
+
+// UnmarshalJSON sets ThinkGiven.
+func (w *Workload) UnmarshalJSON(data []byte) error {
+	type plain Workload
+	given := struct {
+		*plain
+		Think *Duration `json:"think"`
+	}{plain: (*plain)(w)}
+	err := json.Unmarshal(data, &given)
+	if w.ThinkGiven = given.Think != nil; w.ThinkGiven {
+		w.Think = *given.Think
+	}
+	return err
+}
+
+// Images are those that each synthetic prompt holds.
+type Images struct {
+	Count  int `json:"count"`
+	Width  int `json:"width"`
+	Height int `json:"height"`
 }
 
 // Lengths has either Shares or a Distribution.

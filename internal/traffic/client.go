@@ -63,7 +63,7 @@ func (c Client) target(verbatim bool) Target {
 	}
 	maps.Copy(body, serving.Body)
 	t := Target{
-		Server: c.Server, API: serving.API, Forced: forced,
+		Server: c.Server, API: serving.API, Forced: forced, SessionHeader: serving.SessionHeader,
 		// A conversation's later turns are built from the server's replies.
 		KeepText: verbatim || c.Workload.MeanTurns() > 1,
 		Options: protocol.Options{

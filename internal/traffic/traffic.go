@@ -43,10 +43,11 @@ type Server struct {
 // Target is a server and how it is asked.
 type Target struct {
 	Server
-	API      string
-	Options  protocol.Options
-	Forced   bool // the options make the server reach the cap, so that a shorter answer is a failure
-	KeepText bool
+	API           string
+	Options       protocol.Options
+	Forced        bool // the options make the server reach the cap, so that a shorter answer is a failure
+	KeepText      bool
+	SessionHeader string
 }
 
 func (t Target) newWireClient() (*wire.Client, error) {
@@ -62,5 +63,5 @@ func (t Target) newWireClient() (*wire.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wire.NewClient(wire.Config{URL: t.URL, Header: t.Header, TLS: security, Protocol: spoken, Forced: t.Forced, KeepText: t.KeepText})
+	return wire.NewClient(wire.Config{URL: t.URL, Header: t.Header, TLS: security, Protocol: spoken, Forced: t.Forced, KeepText: t.KeepText, SessionHeader: t.SessionHeader})
 }

@@ -29,6 +29,8 @@ type Config struct {
 	Protocol protocol.Protocol
 	Forced   bool // the server is told to reach the cap, so an answer under MaxTokens is Short
 	KeepText bool
+	// SessionHeader, unless it is "", carries each request's Session.
+	SessionHeader string
 }
 
 // Client sends requests to one route. It is safe for concurrent use, and opens
@@ -126,7 +128,7 @@ func (c *Client) Encode(req request.Request) request.Request {
 	if err != nil {
 		return req
 	}
-	return request.Request{MaxTokens: req.MaxTokens, Fresh: req.Fresh, Encoded: message}
+	return request.Request{MaxTokens: req.MaxTokens, Adapter: req.Adapter, Fresh: req.Fresh, Encoded: message}
 }
 
 // encode returns the whole request, so that it can leave in one write.

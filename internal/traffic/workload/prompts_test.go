@@ -133,7 +133,7 @@ func TestClippedScriptsFit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var script Script
 		for _, text := range rapid.SliceOfN(rapid.StringN(1, 60, -1), 1, 4).Draw(t, "turns") {
-			script = append(script, Turn{append(userMessage(text), userMessage(text)...), 5})
+			script = append(script, Turn{Messages: append(userMessage(text), userMessage(text)...), Cap: 5})
 		}
 		limit := rapid.IntRange(1, 80).Draw(t, "maxInput")
 		kept, _ := script.clip(limit, 3)

@@ -20,6 +20,7 @@ type Script []Turn
 type Turn struct {
 	Messages []request.Message
 	Cap      int32
+	Settings *request.Settings
 }
 
 func userMessage(text string) []request.Message {

@@ -115,10 +115,10 @@ func (s rowSampler) drawn() load.Source {
 		}
 		first := s.converse(s.Turns, func(turn int) Turn {
 			if turn == 0 {
-				return Turn{userMessage(text), r.Output}
+				return Turn{Messages: userMessage(text), Cap: r.Output}
 			}
 			later := draws[phase][turn](k)
-			return Turn{userMessage(Text(uint64(newSplitMix(s.Salt, uint64(turn))), id, s.words(int(later.Input)))), later.Output}
+			return Turn{Messages: userMessage(Text(uint64(newSplitMix(s.Salt, uint64(turn))), id, s.words(int(later.Input)))), Cap: later.Output}
 		}, func(r *request.Request, turn int) {
 			if turn > 0 && !s.Keep {
 				s.keepApart(r, id, turn)
@@ -143,28 +143,6 @@ func (s rowSampler) scripted() load.Source {
 			}
 		})
 	}
-}
-
-// converse returns the first of that many turns. Each later one repeats all that was said, with the
-// server's own replies. finish may change a request without changing that history.
-func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(r *request.Request, turn int)) load.Request {
-	var from func(turn int, history []request.Message) load.Request
-	from = func(turn int, history []request.Message) load.Request {
-		added := say(turn)
-		history = slices.Concat(history, added.Messages)
-		r := load.Request{Request: request.Request{Messages: history, MaxTokens: int(added.Cap)}}
-		finish(&r.Request, turn)
-		if s.converses {
-			r.Turn = turn + 1
-		}
-		if turn+1 < turns {
-			r.Next = func(reply string) load.Request {
-				return from(turn+1, append(history, request.TextMessage("assistant", reply)))
-			}
-		}
-		return r
-	}
-	return from(0, nil)
 }
 
 // keepApart lets a request share a prefix only with those of its trial, group and turn.

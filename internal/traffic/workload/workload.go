@@ -40,6 +40,8 @@ type Workload struct {
 	Turns           int           // of each generated conversation; 0 or 1 for none
 	Think           time.Duration // between the turns of any conversation
 
+	Kinds
+
 	mu     sync.Mutex
 	strata []stratum // made by the first call of Draws
 }

@@ -1,0 +1,4 @@
+package workload
+
+// Kinds are what a workload's requests carry beside their rows' lengths or text.
+type Kinds struct{}
