@@ -62,6 +62,10 @@ func DeclareCell(e *spec.Experiment, secrets *secret.Set, c *spec.Cell) row.Cell
 		ForcedLength: c.Forced() && (w.Prompts == "" || c.Serving.ForceLength != nil),
 		Scenario:     w.Scenario, Prefix: w.Prefix, ThinkNS: int64(w.Think.Duration),
 		EverydayLoad: w.Load, Cards: h.Count, Availability: h.Availability, Interruptible: h.Interruptible,
+		API: c.Serving.API, MadeUpText: w.Prompts == "" && w.Text == "",
+	}
+	if d.API == "embeddings" {
+		d.Batch = int64(max(1, w.Batch))
 	}
 	DeclareSLO(&d, *w.SLO)
 	if w.Scenario == "server" {
