@@ -24,9 +24,11 @@ type bench struct{ http.Handler }
 func onBench(t *testing.T, flags string, test func(*testing.T, bench)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		s := newServer(configure(round + "--startup=0 --accuracy=1 " + flags))
-		go s.engine.run(t.Context())
-		test(t, bench{s.handler()})
+		h, err := Handler(t.Context(), configure(round+"--startup=0 --accuracy=1 "+flags))
+		if err != nil {
+			t.Fatal(err)
+		}
+		test(t, bench{h})
 	})
 }
 

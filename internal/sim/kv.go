@@ -1,6 +1,6 @@
 package sim
 
-import "container/list"
+import "slices"
 
 // pageTokens is the unit of KV allocation and of prefix reuse.
 const pageTokens = 16
@@ -12,7 +12,28 @@ func pagesFor(tokens int) int { return (tokens + pageTokens - 1) / pageTokens }
 type page struct {
 	key   uint64
 	users int
-	idle  *list.Element // set while users is 0
+	// older and newer are its neighbours in the queue of idle pages, while it is there.
+	older, newer *page
+}
+
+// A pageQueue is a ring through its pages, so that joining it allocates nothing.
+type pageQueue struct {
+	ends   page // newer than the newest, and older than the oldest
+	length int
+}
+
+func (q *pageQueue) empty() { q.ends.older, q.ends.newer, q.length = &q.ends, &q.ends, 0 }
+
+func (q *pageQueue) push(p *page) {
+	p.older, p.newer = q.ends.older, &q.ends
+	p.older.newer, q.ends.older = p, p
+	q.length++
+}
+
+func (q *pageQueue) remove(p *page) {
+	p.older.newer, p.newer.older = p.newer, p.older
+	p.older, p.newer = nil, nil
+	q.length--
 }
 
 // A lease is the KV memory of one sequence.
@@ -22,37 +43,41 @@ type lease struct {
 }
 
 // kvCache is paged KV memory. Pages that nobody uses stay as the prefix cache
-// until their room is needed, so used + idle.Len() never exceeds capacity.
+// until their room is needed, so used + idle.length never exceeds capacity.
 type kvCache struct {
 	capacity int
 	used     int // a shared page counts once
 	index    map[uint64]*page
-	idle     list.List // of *page, least recently used first
+	idle     pageQueue // least recently used first
 }
 
 func newKVCache(tokens int) *kvCache {
-	return &kvCache{capacity: tokens / pageTokens, index: map[uint64]*page{}}
+	kv := &kvCache{capacity: tokens / pageTokens, index: map[uint64]*page{}}
+	kv.idle.empty()
+	return kv
 }
 
 // acquire fills an empty lease with room for tokens, reusing the longest cached
 // run of keys. It changes nothing if there is no room.
 func (kv *kvCache) acquire(l *lease, keys []uint64, tokens int) bool {
-	var hits []*page
+	// The head of the queue asks in every step, so a refusal must not read every
+	// key. Pages in use come first in a prompt, and only they need no room.
 	need := pagesFor(tokens)
+	for _, key := range keys {
+		if p := kv.index[key]; p == nil || p.users == 0 {
+			break
+		}
+		need--
+	}
+	if kv.used+need > kv.capacity {
+		return false
+	}
+	l.shared = slices.Grow(l.shared, len(keys)+1)
 	for _, key := range keys {
 		p := kv.index[key]
 		if p == nil {
 			break
 		}
-		hits = append(hits, p)
-		if p.users > 0 {
-			need--
-		}
-	}
-	if kv.used+need > kv.capacity {
-		return false
-	}
-	for _, p := range hits {
 		kv.share(l, p)
 	}
 	return kv.grow(l, tokens)
@@ -69,8 +94,10 @@ func (kv *kvCache) grow(l *lease, tokens int) bool {
 	}
 	l.private += need
 	kv.used += need
-	for kv.used+kv.idle.Len() > kv.capacity {
-		delete(kv.index, kv.idle.Remove(kv.idle.Front()).(*page).key)
+	for kv.used+kv.idle.length > kv.capacity {
+		oldest := kv.idle.ends.newer
+		kv.idle.remove(oldest)
+		delete(kv.index, oldest.key)
 	}
 	return true
 }
@@ -79,19 +106,20 @@ func (kv *kvCache) grow(l *lease, tokens int) bool {
 func (kv *kvCache) publish(l *lease, keys []uint64) {
 	for len(l.shared) < len(keys) {
 		key := keys[len(l.shared)]
-		if kv.index[key] == nil {
-			kv.index[key] = &page{key: key}
+		p := kv.index[key]
+		if p == nil {
+			p = &page{key: key}
+			kv.index[key] = p
 		}
 		l.private--
 		kv.used--
-		kv.share(l, kv.index[key])
+		kv.share(l, p)
 	}
 }
 
 func (kv *kvCache) share(l *lease, p *page) {
-	if p.idle != nil {
-		kv.idle.Remove(p.idle)
-		p.idle = nil
+	if p.older != nil {
+		kv.idle.remove(p)
 	}
 	if p.users == 0 {
 		kv.used++
@@ -110,7 +138,7 @@ func (kv *kvCache) release(l *lease) {
 		}
 		kv.used--
 		if kv.index[p.key] == p { // else it was forgotten while in use
-			p.idle = kv.idle.PushBack(p)
+			kv.idle.push(p)
 		}
 	}
 	kv.used -= l.private
@@ -120,5 +148,5 @@ func (kv *kvCache) release(l *lease) {
 // forget empties the prefix cache. Running sequences keep their pages.
 func (kv *kvCache) forget() {
 	clear(kv.index)
-	kv.idle.Init()
+	kv.idle.empty()
 }

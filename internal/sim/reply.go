@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/binary"
 	"math/big"
 	"math/bits"
 	"regexp"
@@ -11,7 +12,7 @@ import (
 const uncappedFiller = 64
 
 // The closing mark keeps "1 plus 2 times 3" from being answered as "1 plus 2".
-var question = regexp.MustCompile(`(?i)what\s+is\s+(-?\d{1,30})\s*(plus|minus|times|[-+*])\s*(-?\d{1,30})\s*(?:\?|\.?\s*$)`)
+var question = regexp.MustCompile(`^(?i)what\s+is\s+(-?\d{1,30})\s*(plus|minus|times|[-+*])\s*(-?\d{1,30})\s*(?:\?|\.?\s*$)`)
 
 // Filler holds no digits, so that it is never scored as an answer.
 var filler = strings.Fields(`the a of and to in on with over under near past
@@ -52,11 +53,16 @@ func newReply(cfg Config, text string, limit int, capped, ignoreEOS bool) *reply
 
 // solve works out the last question in text: earlier ones are worked examples.
 func solve(text string) (*big.Int, bool) {
-	all := question.FindAllStringSubmatch(text, -1)
-	if all == nil {
+	// A search by the expression alone would cost more than all else that a long prompt needs.
+	var m []string
+	for i := len(text) - len("what"); i >= 0 && m == nil; i-- {
+		if binary.BigEndian.Uint32([]byte(text[i:i+4]))|0x20202020 == 'w'<<24|'h'<<16|'a'<<8|'t' {
+			m = question.FindStringSubmatch(text[i:])
+		}
+	}
+	if m == nil {
 		return nil, false
 	}
-	m := all[len(all)-1]
 	a, _ := new(big.Int).SetString(m[1], 10)
 	b, _ := new(big.Int).SetString(m[3], 10)
 	switch strings.ToLower(m[2]) {

@@ -257,7 +257,7 @@ func checkInvariants(t *rapid.T, s *scheduler, accepted []*sequence) {
 			idle++
 		}
 	}
-	if kv := s.kv; kv.used != private+len(users) || kv.idle.Len() != idle || kv.used+idle > kv.capacity {
-		t.Fatalf("%d used and %d idle of %d pages; counted %d and %d", kv.used, kv.idle.Len(), kv.capacity, private+len(users), idle)
+	if kv := s.kv; kv.used != private+len(users) || kv.idle.length != idle || kv.used+idle > kv.capacity {
+		t.Fatalf("%d used and %d idle of %d pages; counted %d and %d", kv.used, kv.idle.length, kv.capacity, private+len(users), idle)
 	}
 }

@@ -44,6 +44,19 @@ func Serve(ctx context.Context, cfg Config, stdout io.Writer) error {
 	return nil
 }
 
+// Handler returns the simulator without a socket. It works until ctx ends, and
+// can do so on the fake clock of testing/synctest. A streamed reply needs a
+// ResponseWriter that can flush. If a request's context ends before its reply
+// does, the handler panics with http.ErrAbortHandler, as net/http expects.
+func Handler(ctx context.Context, cfg Config) (http.Handler, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	s := newServer(cfg)
+	go s.engine.run(ctx)
+	return s.handler(), nil
+}
+
 type server struct {
 	cfg         Config
 	engine      *engine

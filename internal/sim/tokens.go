@@ -1,6 +1,10 @@
 package sim
 
-import "strings"
+import (
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
 
 // A prompt is tokenized text. A token is a word; only its count and the
 // identity of each whole page are kept.
@@ -12,12 +16,34 @@ type prompt struct {
 
 func newPrompt(salt string) *prompt { return &prompt{sum: hashText(0, salt)} }
 
+// add splits text as strings.Fields does, and hashes it in the same pass.
 func (p *prompt) add(text string) {
-	for word := range strings.FieldsSeq(text) {
-		p.sum = hashText(p.sum, word)
-		if p.tokens++; p.tokens%pageTokens == 0 {
-			p.keys = append(p.keys, p.sum)
+	p.keys = slices.Grow(p.keys, len(text)/(4*pageTokens))
+	var word uint64 // 0 between words
+	for i := 0; i < len(text); i++ {
+		r := rune(text[i])
+		if r <= ' ' || r >= utf8.RuneSelf {
+			var size int
+			r, size = utf8.DecodeRuneInString(text[i:])
+			if i += size - 1; unicode.IsSpace(r) {
+				if word != 0 {
+					p.addToken(word)
+				}
+				word = 0
+				continue
+			}
 		}
+		word = word*fnvPrime + uint64(r) + 1
+	}
+	if word != 0 {
+		p.addToken(word)
+	}
+}
+
+func (p *prompt) addToken(id uint64) {
+	p.sum = hashInt(p.sum^id, 0)
+	if p.tokens++; p.tokens%pageTokens == 0 {
+		p.keys = append(p.keys, p.sum)
 	}
 }
 
@@ -32,12 +58,14 @@ func (p *prompt) addChat(messages []message) {
 	p.add("<assistant>")
 }
 
+const fnvPrime = 0x100000001b3
+
 // hashText is FNV-1a from a seed, then mixed. Unlike hash/maphash it gives the
 // same value in every process, which repeatable answers need.
 func hashText(seed uint64, text string) uint64 {
 	h := seed ^ 0xcbf29ce484222325
 	for i := range len(text) {
-		h = (h ^ uint64(text[i])) * 0x100000001b3
+		h = (h ^ uint64(text[i])) * fnvPrime
 	}
 	return hashInt(h, len(text))
 }
