@@ -218,7 +218,7 @@ func readBody(text string) (Script, error) {
 	var err error
 	switch messages, text := body.Get("messages"), body.Get("prompt"); {
 	case messages.IsArray():
-		turn.Messages, err = readMessages(messages)
+		turn.Messages, err = readMessages(messages, "")
 	case text.Type == gjson.String:
 		turn.Messages = userMessage(text.Str)
 	default:
@@ -228,13 +228,6 @@ func readBody(text string) (Script, error) {
 		return nil, err
 	}
 	return Script{turn}, nil
-}
-
-// roles maps the names in OpenAI's and ShareGPT's formats to those that every server takes.
-var roles = map[string]string{
-	"system": "system", "developer": "system",
-	"user": "user", "human": "user",
-	"assistant": "assistant", "gpt": "assistant", "chatgpt": "assistant", "bing": "assistant", "bard": "assistant", "model": "assistant",
 }
 
 var errNotJSON = errors.New(`is not JSON; write messages as [{"role": "user", "content": "..."}]`)
@@ -249,7 +242,7 @@ func readConversation(text string) (Script, error) {
 	if !list.IsArray() || !gjson.Valid(text) {
 		return nil, errNotJSON
 	}
-	messages, err := readMessages(list)
+	messages, err := readMessages(list, "")
 	if err != nil || len(messages) == 0 {
 		return nil, err
 	}
@@ -283,52 +276,4 @@ func joinLast(turn Turn, texts []string) {
 	if last := len(turn.Messages) - 1; last >= 0 && len(texts) > 1 {
 		turn.Messages[last] = request.TextMessage(turn.Messages[last].Role, strings.Join(texts, "\n\n"))
 	}
-}
-
-// readMessages takes a bare text as the user's, and leaves out what is blank unless it is a reply.
-func readMessages(list gjson.Result) ([]request.Message, error) {
-	var messages []request.Message
-	for i, item := range list.Array() {
-		m, err := readMessage(item)
-		if err != nil {
-			return nil, fmt.Errorf("cannot be sent: message %d %w", i+1, err)
-		}
-		if strings.TrimSpace(m.Text()) != "" || m.Role == "assistant" {
-			// A copy lets go of the record, whose replies are most of it.
-			messages = append(messages, request.TextMessage(m.Role, strings.Clone(m.Text())))
-		}
-	}
-	return messages, nil
-}
-
-func readMessage(item gjson.Result) (request.Message, error) {
-	if item.Type == gjson.String {
-		return userMessage(item.Str)[0], nil
-	}
-	if item.IsArray() {
-		return request.Message{}, errors.New("is itself a list of messages; write one flat list")
-	}
-	name := cmp.Or(item.Get("role").Str, item.Get("from").Str)
-	role, known := roles[strings.ToLower(strings.TrimSpace(name))]
-	if !known {
-		return request.Message{}, fmt.Errorf("has the role %s; give it system, user or assistant", tabular.Excerpt(name))
-	}
-	content := item.Get("content")
-	if !content.Exists() {
-		content = item.Get("value")
-	}
-	if !content.Exists() && role != "assistant" {
-		return request.Message{}, errors.New("has no content; fill it in or remove it")
-	}
-	var parts []string
-	for _, part := range content.Array() {
-		if part.IsObject() {
-			part = part.Get("text")
-		}
-		if part.Type != gjson.String {
-			return request.Message{}, errors.New("has content that is not text; remove it")
-		}
-		parts = append(parts, part.Str)
-	}
-	return request.TextMessage(role, strings.Join(parts, "\n")), nil
 }

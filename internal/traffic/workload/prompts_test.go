@@ -97,8 +97,8 @@ func TestNamedPromptColumns(t *testing.T) {
 
 func TestBadPromptsNameTheirPlace(t *testing.T) {
 	for content, want := range map[string]string{
-		"{\"turns\":[\"a\"]}\n" + `{"turns":[{"role":"tool","content":"x"}]}`: `:2: turns .* message 1 has the role "tool"`,
-		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`:     "content that is not text",
+		"{\"turns\":[\"a\"]}\n" + `{"turns":[{"role":"tool","content":"x"}]}`: `:2: turns .* message 1 is a tool's result, and follows no call`,
+		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`:     "an image with no URL",
 		`{"body":{"input":"embed this"}}`:                                     "neither messages nor a prompt",
 		`{"body":{"prompt":"a","max_tokens":-1}}`:                             "whole number above 0",
 		"prompt\n\"[{'role': 'user', 'content': 'a'}]\"\n":                    "is not JSON",
