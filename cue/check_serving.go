@@ -18,9 +18,7 @@ func (c *checker) serving(cell *spec.Cell) {
 	c.positive(&s.StartTimeout, cell.Path("serving", "startTimeout")...)
 	c.engine(s.Engine, cell.Engine)
 	c.credentials(cell)
-	if cell.Forced() && cell.Engine.ForceLength == nil {
-		c.refuse(cell.Path("serving", "forceLength"), "engine %q cannot force the output length", s.Engine)
-	}
+	c.api(cell)
 	c.requestFields(cell)
 	if cell.Attached() {
 		c.attached(cell)
@@ -39,6 +37,20 @@ func (c *checker) serving(cell *spec.Cell) {
 	}
 }
 
+// api holds the cell's protocol against its engine.
+func (c *checker) api(cell *spec.Cell) {
+	switch s := cell.Serving; {
+	case cell.Engine.Routes[s.API] == "":
+		c.refuse(cell.Path("serving", "api"), `engine %q has no route for %q; choose another api, or if your server has one, write engines: %q: routes: %s: "/v1/%[2]s"`,
+			s.Engine, s.API, s.Engine, s.API)
+	case !cell.Forced() || cell.CanForce() || cell.Embeds():
+	case cell.Engine.ForceLength == nil:
+		c.refuse(cell.Path("serving", "forceLength"), "engine %q cannot force the output length", s.Engine)
+	default:
+		c.refuse(cell.Path("serving", "forceLength"), `engine %q cannot force the output length over api %q; remove forceLength, or use api: "chat"`, s.Engine, s.API)
+	}
+}
+
 func (c *checker) requestFields(cell *spec.Cell) {
 	s := cell.Serving
 	api, err := protocol.Lookup(s.API)
@@ -48,7 +60,7 @@ func (c *checker) requestFields(cell *spec.Cell) {
 	if slices.Contains(api.Fields, s.CapField) {
 		c.refuse(cell.Path("serving", "capField"), `is a field with another meaning; write one such as "max_completion_tokens"`)
 	}
-	for _, field := range slices.Concat(api.Fields, api.CapFields, []string{cmp.Or(s.CapField, cell.Engine.CapField)}) {
+	for _, field := range slices.Concat(api.Fields, api.CapFields, []string{cell.CapField()}) {
 		if _, set := s.Body[field]; set {
 			c.refuse(cell.Path("serving", "body", field), "would change what is measured; the workload and the model entry decide it")
 		}

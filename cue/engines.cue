@@ -14,6 +14,12 @@ package experiment
 		chat: *"/v1/chat/completions" | string
 		// Takes plain completions.
 		completions: *"/v1/completions" | string
+		// Takes requests of OpenAI's Responses API. Without it, that `api` is refused, and so with the next two.
+		responses?: string
+		// Takes requests of Anthropic's Messages API.
+		messages?: string
+		// Takes requests for embeddings.
+		embeddings?: string
 		// Lists the models.
 		models: *"/v1/models" | string
 		// Answers 200 once the server can work, and generates nothing.
@@ -29,10 +35,11 @@ package experiment
 	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell. If
 	// that is a setting, `when` says where the server shows it to be on.
 	cutsPrompts?: {log?: string, when?: {route!: string, path!: string}}
-	// The request field that caps the output.
+	// The request field that caps the output of chat and completions.
 	capField: *"max_tokens" | string
-	// Request fields that make it generate up to the cap, and whether to send them unasked.
-	forceLength?: {body!: {...}, default: *true | bool}
+	// Request fields that make it generate up to the cap, and whether to send them unasked. They are taken to work
+	// over chat and completions, and over the APIs in `alsoOver`.
+	forceLength?: {body!: {...}, default: *true | bool, alsoOver?: [..."responses" | "messages"]}
 	// How to count a text's tokens, for a server that reports no usage: the text is POSTed in `field`, and the count
 	// is at `path`.
 	tokenize?: {route!: string, field!: string, path!: string, body: {...}}
@@ -41,6 +48,8 @@ package experiment
 		saltField?: string
 		// Request fields that turn reuse off.
 		off?: {...}
+		// The APIs beside chat and completions whose routes act on `saltField` and `off`.
+		alsoOver?: [..."responses" | "messages" | "embeddings"]
 		// A route that empties the cache on a POST.
 		reset?: string
 	}
@@ -61,6 +70,10 @@ package experiment
 		kv?: string
 		// A counter of requests sent back to the queue.
 		preemptions?: string
+		// A counter of the tokens that speculative decoding drafted.
+		drafted?: string
+		// A counter of those of them that the model accepted.
+		accepted?: string
 		// The label that tells replicas apart. Series that agree in it repeat one figure, as the ranks of a sharded model
 		// do, so only the greatest counts. Default: all series add up.
 		replicaLabel?: string

@@ -5,21 +5,24 @@ package experiment
 	sim: {
 		command: ["{assay}", "sim", "--port", "{port}", "--model", "{repo}", "--revision", "{revision}", "--precision", "{format}"]
 		routes: ready: "/health"
-		forceLength: body: ignore_eos: true
+		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
+		forceLength: {body: ignore_eos: true, alsoOver: ["responses", "messages"]}
 		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
-		cache: {saltField: "cache_salt", reset: "/reset_prefix_cache"}
+		cache: {saltField: "cache_salt", reset: "/reset_prefix_cache", alsoOver: ["responses", "messages", "embeddings"]}
 		facts: {
 			for name in ["version", "model", "revision", "precision", "context_length"] {
 				(name): {route: "/info", path: name}
 			}
 		}
 		metrics: {queue: "sim_requests_waiting", batch: "sim_requests_running", kv: "sim_kv_usage", preemptions: "sim_preemptions_total"}
+		metrics: {drafted: "sim_drafted_tokens_total", accepted: "sim_accepted_tokens_total"}
 		simulated: true
 	}
 
 	// Any server that speaks OpenAI's protocol.
 	openai: {
-		forceLength: {body: ignore_eos: true, default: false}
+		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
+		forceLength: {body: ignore_eos: true, default: false, alsoOver: ["responses", "messages"]}
 		facts: context_length: {route: "/v1/models", path: #"data.#(id=="{model}").max_model_len"#}
 		// Hosted APIs have other names for it, and some send the list bare.
 		facts: request_limit: {route: "/v1/models", path: #"[data,@this].0.#(id=="{model}").[max_model_len,context_length,context_window].#(>0)"#}
@@ -28,23 +31,28 @@ package experiment
 	llamacpp: {
 		command: ["llama-server", "--host", "127.0.0.1", "--port", "{port}", "--model", "{path}", "--metrics", "--cache-ram", "0"]
 		routes: ready: "/health"
-		forceLength: body: ignore_eos: true
+		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
+		// Its Messages route passes on only a few sampling fields.
+		forceLength: {body: ignore_eos: true, alsoOver: ["responses"]}
 		tokenize: {route: "/tokenize", field: "content", path: "tokens.#"}
-		cache: off: cache_prompt: false
+		cache: {off: cache_prompt: false, alsoOver: ["responses"]}
 		facts: {
 			version: {route: "/props", path: "build_info"}
 			context_length: {route: "/props", path: "default_generation_settings.n_ctx"}
 		}
 		gguf: {route: "/props", path: "model_path"}
 		metrics: {queue: "llamacpp:requests_deferred", batch: "llamacpp:requests_processing"}
+		metrics: {drafted: "llamacpp:spec_decode_num_draft_tokens_total", accepted: "llamacpp:spec_decode_num_accepted_tokens_total"}
 	}
 
 	vllm: {
 		command: ["vllm", "serve", "{repo}", "--revision", "{revision}", "--host", "127.0.0.1", "--port", "{port}", "--enable-prompt-tokens-details"]
 		routes: ready: "/health"
-		forceLength: body: ignore_eos: true
+		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
+		// Its Messages route drops the fields that Anthropic does not define.
+		forceLength: {body: ignore_eos: true, alsoOver: ["responses"]}
 		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
-		cache: saltField: "cache_salt"
+		cache: {saltField: "cache_salt", alsoOver: ["responses", "embeddings"]}
 		// This line has what the engine settled on, after reading the checkpoint.
 		let config = #"Initializing a V1 LLM engine .* with config: .*?, "#
 		facts: {
@@ -62,6 +70,8 @@ package experiment
 			batch:       "vllm:num_requests_running"
 			kv:          "vllm:kv_cache_usage_perc"
 			preemptions: "vllm:num_preemptions_total"
+			drafted:     "vllm:spec_decode_num_draft_tokens_total"
+			accepted:    "vllm:spec_decode_num_accepted_tokens_total"
 		}
 	}
 
@@ -70,6 +80,7 @@ package experiment
 		// Otherwise /health generates a token. The routes that never do answer before the server's warm-up is over.
 		env: SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION: "false"
 		routes: ready: "/health"
+		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
 		forceLength: body: ignore_eos: true
 		tokenize: {route: "/v1/tokenize", field: "prompt", path: "count"}
 		cache: {saltField: "cache_salt", reset: "/flush_cache"}
@@ -107,7 +118,7 @@ package experiment
 	// TensorRT-LLM. Only its chat route takes a cache_salt, and it refuses a field that it does not know, so none is sent.
 	trtllm: {
 		command: ["trtllm-serve", "{repo}", "--revision", "{revision}", "--host", "127.0.0.1", "--port", "{port}"]
-		routes: ready: "/health"
+		routes: {ready: "/health", responses: "/v1/responses"}
 		forceLength: body: ignore_eos: true
 		facts: version: {route: "/version", path: "version"}
 		metrics: {
@@ -118,6 +129,7 @@ package experiment
 			kv:    "trtllm_kv_cache_utilization"
 			lag: refreshed: "when a request ends"
 		}
+		metrics: {drafted: "trtllm_spec_decode_num_draft_tokens_total", accepted: "trtllm_spec_decode_num_accepted_tokens_total"}
 	}
 
 	ollama: {
@@ -127,6 +139,7 @@ package experiment
 		// Vulkan ignores CUDA_VISIBLE_DEVICES, and could use a card that the cell was not given.
 		env: OLLAMA_VULKAN: "0"
 		routes: ready: "/api/version"
+		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
 		setup: {
 			model: "assay-{sha256}:latest"
 			steps: [

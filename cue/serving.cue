@@ -18,9 +18,10 @@ package experiment
 	env: [string]: string
 	// The limit on each of: becoming ready, importing a checkpoint, and loading on the first request.
 	startTimeout: *"10m" | #Duration
-	// The route that requests go to.
-	api: *"chat" | "completions"
-	// The name of the variable that holds the key, which is sent as a bearer token.
+	// The protocol, and so the engine's route that requests go to. "messages" is Anthropic's, and the others OpenAI's.
+	api: *"chat" | "completions" | "responses" | "messages" | "embeddings"
+	// The name of the variable that holds the key, which is sent as a bearer token. Over "messages" it is also sent as
+	// `x-api-key`.
 	apiKeyEnv?: string
 	// For each header, the name of the variable that holds its value.
 	headersEnv: [string]: string
@@ -38,10 +39,10 @@ package experiment
 		// Accept any certificate. Adds a caveat.
 		skipVerify: *false | bool
 	}
-	// The request field that caps the output. Default: the engine's.
+	// The request field that caps the output. Default: the engine's for chat and completions, and otherwise the API's.
 	capField?: =~"^[A-Za-z_][A-Za-z0-9_]*$"
 	// Make replies run to the cap. Default: the engine's, which is off for "openai". It is refused for an engine that
-	// cannot.
+	// cannot do so over this `api`.
 	forceLength?: bool
 	// Finish reasons that mean a complete reply on this server, beside the usual ones. A reply with any other fails.
 	normalFinish?: [...string & !=""]

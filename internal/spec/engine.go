@@ -20,8 +20,9 @@ type Engine struct {
 	} `json:"cutsPrompts"`
 	CapField    string `json:"capField"`
 	ForceLength *struct {
-		Body    map[string]any `json:"body"`
-		Default bool           `json:"default"`
+		Body     map[string]any `json:"body"`
+		Default  bool           `json:"default"`
+		AlsoOver []string       `json:"alsoOver,omitempty"`
 	} `json:"forceLength"`
 	Tokenize *struct {
 		lookup
@@ -32,6 +33,7 @@ type Engine struct {
 		SaltField string         `json:"saltField"`
 		Off       map[string]any `json:"off"`
 		Reset     string         `json:"reset"`
+		AlsoOver  []string       `json:"alsoOver,omitempty"`
 	} `json:"cache"`
 	Facts     map[string]FactSource `json:"facts"`
 	GGUF      *lookup               `json:"gguf"`
@@ -55,6 +57,8 @@ type Metrics struct {
 	Batch        string    `json:"batch"`
 	KV           string    `json:"kv"`
 	Preemptions  string    `json:"preemptions"`
+	Drafted      string    `json:"drafted,omitempty"`
+	Accepted     string    `json:"accepted,omitempty"`
 	ReplicaLabel string    `json:"replicaLabel"`
 	Lag          *GaugeLag `json:"lag"`
 	Live         *struct {

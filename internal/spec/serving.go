@@ -34,8 +34,38 @@ func (c *Cell) Forced() bool {
 	if c.Serving.ForceLength != nil {
 		return *c.Serving.ForceLength
 	}
-	return c.Engine.ForceLength != nil && c.Engine.ForceLength.Default
+	return c.CanForce() && c.Engine.ForceLength.Default
 }
+
+// CanForce reports whether the engine can be made to generate up to the cap, over the cell's API.
+func (c *Cell) CanForce() bool {
+	return c.Engine.ForceLength != nil && c.worksOver(c.Engine.ForceLength.AlsoOver)
+}
+
+// CacheFields are the engine's request fields that keep prefix caches apart and turn them off, if the cell's route acts on them.
+func (c *Cell) CacheFields() (salt string, off map[string]any) {
+	if cache := c.Engine.Cache; c.worksOver(cache.AlsoOver) {
+		return cache.SaltField, cache.Off
+	}
+	return "", nil
+}
+
+// CapField is the request field that caps the output, or "" for the API's own.
+func (c *Cell) CapField() string {
+	if c.Serving.CapField == "" && c.worksOver(nil) {
+		return c.Engine.CapField
+	}
+	return c.Serving.CapField
+}
+
+// worksOver reports whether a request field of the engine's applies to the cell. All do to chat and completions.
+func (c *Cell) worksOver(also []string) bool {
+	api := c.Serving.API
+	return api == "" || api == "chat" || api == "completions" || slices.Contains(also, api)
+}
+
+// Embeds reports whether the cell asks for embeddings, and so has no output.
+func (c *Cell) Embeds() bool { return c.Serving.API == "embeddings" }
 
 // Launch is what a launched server is started with, before the wrap and before placeholders
 // are filled in: its command with the flags, and its variables as NAME=value, sorted.

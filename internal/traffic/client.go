@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -29,7 +28,7 @@ type Client struct {
 
 // Offer is one trial of the workload, or of the prompts if there are any. Those are sent verbatim, and their text is kept.
 func (c Client) Offer(plan load.Plan, seed workload.Seed, prompts []request.Request) Offer {
-	cache := c.Cell.Engine.Cache
+	saltField, cacheOff := c.Cell.CacheFields()
 	if c.Cell.Workload.Arrivals == "trace" {
 		seed.Live = plan.Live
 	}
@@ -42,8 +41,8 @@ func (c Client) Offer(plan load.Plan, seed workload.Seed, prompts []request.Requ
 			Calibration: c.Calibration,
 			Keep:        c.sharesPrefixes(),
 			InOrder:     c.Cell.Workload.Arrivals == "trace",
-			TakesSalt:   cache.SaltField != "",
-			CacheOff:    len(cache.Off) > 0 && !c.sharesPrefixes(),
+			TakesSalt:   saltField != "",
+			CacheOff:    len(cacheOff) > 0 && !c.sharesPrefixes(),
 		},
 	}
 }
@@ -55,11 +54,12 @@ func (c Client) target(verbatim bool) Target {
 	if forced {
 		maps.Copy(body, engine.ForceLength.Body)
 	}
-	if field := engine.Cache.SaltField; field != "" {
-		body[field] = fmt.Sprintf("%016x", rand.Uint64())
+	saltField, cacheOff := c.Cell.CacheFields()
+	if saltField != "" {
+		body[saltField] = fmt.Sprintf("%016x", rand.Uint64())
 	}
 	if verbatim || !c.sharesPrefixes() {
-		maps.Copy(body, engine.Cache.Off)
+		maps.Copy(body, cacheOff)
 	}
 	maps.Copy(body, serving.Body)
 	t := Target{
@@ -67,7 +67,7 @@ func (c Client) target(verbatim bool) Target {
 		// A conversation's later turns are built from the server's replies.
 		KeepText: verbatim || c.Workload.MeanTurns() > 1,
 		Options: protocol.Options{
-			Model: c.Model, CapField: cmp.Or(serving.CapField, engine.CapField), SaltField: engine.Cache.SaltField, Greedy: verbatim, Body: body,
+			Model: c.Model, CapField: c.Cell.CapField(), SaltField: saltField, Greedy: verbatim, Body: body,
 			NormalFinish: serving.NormalFinish,
 		},
 	}

@@ -12,15 +12,15 @@ import (
 
 // OpenAI's chat completions and plain completions differ only in how a request carries its input.
 var (
-	chat        = completionsAPI("messages", asMessages)
-	completions = completionsAPI("prompt", asPrompt)
+	chat        = completionsAPI("messages", asMessages, conversationsCarry)
+	completions = completionsAPI("prompt", asPrompt, completionsCarry)
 )
 
 var completionCaps = []string{"max_tokens", "max_completion_tokens"}
 
-func completionsAPI(field string, input func(*request.Request) any) API {
+func completionsAPI(field string, input func(*request.Request) any, carries func(*request.Request) error) API {
 	return API{
-		Fields: []string{"messages", "prompt", "stream", "model", "n"}, CapFields: completionCaps,
+		Fields: []string{"messages", "prompt", "stream", "model", "n"}, CapFields: completionCaps, carries: carries,
 		New: func(o Options) (Protocol, error) {
 			shared, err := completionEnvelope(o)
 			return &completionProtocol{shared, field, input, o.Model, o.NormalFinish}, err

@@ -12,6 +12,9 @@ import (
 var apis = map[string]API{
 	"chat":        chat,
 	"completions": completions,
+	"responses":   {New: chat.New, carries: responsesCarry},
+	"messages":    {New: chat.New, carries: messagesCarry},
+	"embeddings":  {New: chat.New, carries: embeddingsCarry},
 }
 
 // Lookup finds an API by its name.
@@ -30,6 +33,8 @@ type API struct {
 	// Fields are the request fields that the workload and the model decide, and CapFields
 	// those that may cap the output. An experiment's body may set none of them.
 	Fields, CapFields []string
+
+	carries func(*request.Request) error
 }
 
 // Options are what all of a trial's requests share.
