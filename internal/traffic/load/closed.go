@@ -2,7 +2,6 @@ package load
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -11,20 +10,14 @@ func closedLoop(t *trial) (start, end time.Duration) {
 	if t.Requests > 0 {
 		return closedCounted(t)
 	}
-	p := &timedLoop{trial: t, start: never, end: never, issued: map[Phase]int{}, over: make(chan struct{})}
-	if t.converses() {
-		p.balancer = newTurnBalancer(t.Plan)
-	} else if t.Warmup == 0 {
-		p.start = 0
-	}
-	// All first tickets are made before any stream runs, so that a stream
-	// that is slow to start still holds its phase open.
-	first := make([]ticket, int(t.Load))
-	for i := range first {
-		first[i] = p.nextTicket(t.streamStart(i))
-	}
-	for i, tk := range first {
-		t.running.Go(func() { p.stream(i, tk) })
+	p := &timedLoop{trial: t, warm: t.Warmup, start: never, end: never, issued: map[Phase]int{}, over: make(chan struct{})}
+	switch {
+	case t.Sessions:
+		p.playSessions()
+	case t.converses():
+		p.playConversations()
+	default:
+		p.sendAlone()
 	}
 	t.sleepUntil(never, p.over)
 	p.mu.Lock()
@@ -32,8 +25,8 @@ func closedLoop(t *trial) (start, end time.Duration) {
 	return p.start, p.end
 }
 
-// timedLoop moves a timed closed loop from warm-up to cool-down. It needs no timer:
-// a bound matters only when a stream becomes free. The clock is read under the
+// timedLoop moves a timed closed loop from warm-up to cool-down. A bound
+// matters only when a request falls due or ends. The clock is read under the
 // lock, so a request is measured exactly when it is scheduled in [start, end).
 type timedLoop struct {
 	*trial
@@ -41,6 +34,7 @@ type timedLoop struct {
 	balancer *turnBalancer // sets both bounds when there are conversations, and is nil otherwise
 
 	mu         sync.Mutex
+	warm       time.Duration // the end of Warmup
 	start, end time.Duration
 	issued     map[Phase]int
 	early      int           // in flight, and scheduled within Warmup
@@ -49,17 +43,26 @@ type timedLoop struct {
 	stopped    bool
 }
 
-func (p *timedLoop) stream(place int, tk ticket) {
+func (p *timedLoop) sendAlone() {
+	if p.Warmup == 0 {
+		p.start = 0
+	}
+	// All first tickets are made before any stream runs, so that a stream
+	// that is slow to start still holds its phase open.
+	first := make([]ticket, int(p.Load))
+	for i := range first {
+		first[i] = p.nextTicket(p.streamStart(i))
+	}
+	for _, tk := range first {
+		p.running.Go(func() { p.stream(tk) })
+	}
+}
+
+func (p *timedLoop) stream(tk ticket) {
 	backoff := newFailureBackoff(p.Load)
-	var next turn
 	for more := p.sleepUntil(tk.scheduled, nil); more && p.ctx.Err() == nil; {
-		var row Row
-		row, next = p.issue(tk, next)
-		if p.balancer != nil {
-			next = p.follow(place, next)
-		}
-		ended := tk
-		pause := p.rest(&backoff, row, next)
+		row := p.issueAlone(tk)
+		ended, pause := tk, backoff.pause(row)
 		tk, more = p.advance(&ended, pause == 0)
 		p.record(row)
 		if more && pause > 0 {
@@ -70,8 +73,68 @@ func (p *timedLoop) stream(place int, tk ticket) {
 	}
 }
 
+func (p *timedLoop) playConversations() {
+	p.balancer = newTurnBalancer(p.Plan)
+	for place := range int(p.Load) {
+		p.running.Go(func() {
+			backoff := newFailureBackoff(p.Load)
+			p.playOn(place, p.newPlay(true, &backoff), p.streamStart(place), newConversation)
+		})
+	}
+}
+
+// playSessions starts each stream inside a session. Warmup begins when the last has filled its cache.
+func (p *timedLoop) playSessions() {
+	p.warm = never
+	var filling sync.WaitGroup
+	turn := newEntering(int(p.Load))
+	for place := range int(p.Load) {
+		filling.Add(1)
+		p.running.Go(func() {
+			backoff := newFailureBackoff(p.Load)
+			first, steps := p.enter(turn, (float64(place)+p.firstShare())/p.Load, &backoff)
+			filling.Done()
+			p.playOn(place, first, p.now(), steps)
+		})
+	}
+	filling.Wait()
+	p.mu.Lock()
+	p.warm = p.now() + p.Warmup
+	p.mu.Unlock()
+	// All streams may be in a long pause when the window ends.
+	for more := true; more && p.sleepUntil(p.now()+p.Duration/100+1, p.over); {
+		_, more = p.advance(nil, false)
+	}
+}
+
+// playOn plays one session after another, until the trial is over.
+func (p *timedLoop) playOn(place int, this *play, from time.Duration, steps []Step) {
+	g := gate{
+		admit: func(time.Duration) (ticket, bool) { return p.advance(nil, true) },
+		ended: func(tk ticket, _ *Row, next []Step) []Step {
+			if p.balancer != nil {
+				next = p.follow(place, next)
+			}
+			p.advance(&tk, false)
+			return next
+		},
+	}
+	for {
+		if this.run(from, steps, g); p.ctx.Err() != nil || p.isOver() {
+			return
+		}
+		this, from, steps = p.newPlay(true, this.backoff), p.now()+this.rest, p.firstSteps(Measured)
+	}
+}
+
+func (p *timedLoop) isOver() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.stopped
+}
+
 // follow returns the stream's next turn, and lets the end of its conversation open or close the window.
-func (p *timedLoop) follow(place int, next turn) turn {
+func (p *timedLoop) follow(place int, next []Step) []Step {
 	next, whole := p.balancer.follow(place, next)
 	if !whole {
 		return next
@@ -97,7 +160,7 @@ func (p *timedLoop) advance(ended *ticket, wanted bool) (next ticket, more bool)
 	now := p.now()
 	if ended != nil && ended.phase != Cooldown {
 		p.awaited--
-		if ended.scheduled < p.Warmup {
+		if ended.early {
 			p.early--
 			p.earlyEnd = now
 		}
@@ -117,8 +180,8 @@ func (p *timedLoop) advance(ended *ticket, wanted bool) (next ticket, more bool)
 
 // settle fixes the bounds that can be known by now.
 func (p *timedLoop) settle(now time.Duration) {
-	if p.start == never && now >= p.Warmup && p.early == 0 {
-		p.start = max(p.Warmup, p.earlyEnd)
+	if p.start == never && now >= p.warm && p.early == 0 {
+		p.start = max(p.warm, p.earlyEnd)
 	}
 	if p.start != never && p.end == never && now-p.start >= maxStretch*p.Duration {
 		p.end = p.start + maxStretch*p.Duration
@@ -133,100 +196,17 @@ func (p *timedLoop) nextTicket(scheduled time.Duration) ticket {
 	case scheduled >= p.end:
 		phase = Cooldown
 	}
-	tk := ticket{phase: phase, index: p.issued[phase], scheduled: scheduled}
+	tk := ticket{phase: phase, index: p.issued[phase], scheduled: scheduled, early: scheduled < p.warm}
 	p.issued[phase]++
 	// A late warm-up request earns its share of the window, so the cool-down awaits it too.
 	if phase != Cooldown {
 		p.awaited++
 	}
-	if scheduled < p.Warmup {
+	if tk.early {
 		p.early++
 	}
 	if p.balancer == nil && phase == Measured && p.end == never && p.issued[Measured] >= p.MinRequests {
 		p.end = max(p.start+p.Duration, scheduled+1)
 	}
 	return tk
-}
-
-// closedCounted drains the warm-up, and then starts the streams together on Requests.
-func closedCounted(t *trial) (start, end time.Duration) {
-	if t.Warmup > 0 {
-		var issued atomic.Int64
-		for i := range int(t.Load) {
-			t.running.Go(func() {
-				countedStream(t, Warmup, t.streamStart(i), func(at time.Duration, _ turn) (int, bool) {
-					if at >= t.Warmup {
-						return 0, false
-					}
-					return int(issued.Add(1)) - 1, true
-				})
-			})
-		}
-		t.running.Wait()
-		start = t.now()
-	}
-	q := &quota{Plan: t.Plan}
-	for range min(int(t.Load), t.Requests) {
-		t.running.Go(func() { countedStream(t, Measured, start, q.claimant()) })
-	}
-	return t.drain(start)
-}
-
-// A claim grants an index to a stream that is due to send the given turn, or reports false to stop it.
-type claim func(at time.Duration, next turn) (int, bool)
-
-// quota stops the streams from beginning conversations, and never cuts one short: that
-// would measure only early turns. A request with no later turns is a conversation of one.
-type quota struct {
-	Plan
-	mu          sync.Mutex
-	begun, live int
-	ended       int // the requests of conversations that are over
-}
-
-// claimant returns one stream's claim.
-func (q *quota) claimant() claim {
-	turns := 0
-	return func(_ time.Duration, next turn) (int, bool) {
-		if next != nil {
-			turns++
-			return 0, true
-		}
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if turns > 0 {
-			q.live--
-			q.ended += turns
-		}
-		// Conversations that failed, or were shorter than the mean, are made up for.
-		held := float64(q.ended) + float64(q.live)*max(1, q.Turns)
-		if q.begun >= q.Conversations() && held >= float64(q.Requests) {
-			return 0, false
-		}
-		q.begun++
-		q.live++
-		turns = 1
-		return q.begun - 1, true
-	}
-}
-
-// countedStream issues requests from the given time on, while its claim is granted.
-func countedStream(t *trial, phase Phase, at time.Duration, claim claim) {
-	backoff := newFailureBackoff(t.Load)
-	var next turn
-	for more := t.sleepUntil(at, nil); more; {
-		k, granted := claim(at, next)
-		if !granted {
-			return
-		}
-		var row Row
-		row, next = t.issue(ticket{phase: phase, index: k, scheduled: at}, next)
-		at = t.now()
-		t.record(row)
-		pause := t.rest(&backoff, row, next)
-		more = t.sleepUntil(at+pause, nil)
-		if pause > 0 {
-			at = t.now()
-		}
-	}
 }

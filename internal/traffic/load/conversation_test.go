@@ -23,7 +23,7 @@ func talk(t *testing.T, plan Plan, failing int, lengths ...int) (w Window, measu
 	from = func(turn, turns int) Request {
 		r := Request{Request: request.Request{Prompt: strconv.Itoa(turn), MaxTokens: turn}, Turn: turn}
 		if turn < turns {
-			r.Next = func(string) Request { return from(turn+1, turns) }
+			r.Next = chained(plan.Think, func(string) Request { return from(turn+1, turns) })
 		}
 		return r
 	}
@@ -50,6 +50,16 @@ func talk(t *testing.T, plan Plan, failing int, lengths ...int) (w Window, measu
 		})
 	})
 	return w, measured
+}
+
+// chained is the Next of a conversation's turn.
+func chained(think time.Duration, next func(reply string) Request) func(string, bool) []Step {
+	return func(reply string, ok bool) []Step {
+		if !ok {
+			return nil
+		}
+		return []Step{{think, func() Request { return next(reply) }}}
+	}
 }
 
 func byTurn(rows []Row, turns int) []int {

@@ -75,7 +75,7 @@ func play(t *testing.T, interrupt time.Duration, plan Plan, gaps Gaps, send Send
 		ctx, cancel := context.WithTimeout(t.Context(), interrupt)
 		defer cancel()
 		var mu sync.Mutex
-		r.Window = Run(ctx, plan, Supply{named, gaps}, send, func(row Row) {
+		r.Window = Run(ctx, plan, Supply{Requests: named, Gaps: gaps}, send, func(row Row) {
 			mu.Lock()
 			defer mu.Unlock()
 			r.rows[row.Phase] = append(r.rows[row.Phase], row)

@@ -38,11 +38,14 @@ type Plan struct {
 	Arrivals    string  // "poisson", which is also what "" means, "constant", "gamma" or "trace"
 	GapCV       float64 // of gamma arrivals: their gaps' standard deviation over their mean
 	Live        *Live   // of Server's window
-	// Turns is the mean number of requests in a conversation. Only above 1 is Request.Next followed.
+	// Turns is the mean number of requests in a conversation or a session. Of conversations, only above 1 is Request.Next followed.
 	Turns float64
 	// LongTurns is the number of turns that covers nearly all of the workload's requests.
 	LongTurns int
-	Think     time.Duration // from the end of one turn to the start of the next
+	Think     time.Duration // the mean pause before a later turn
+	Unpaused  bool          // the workload is to leave its pauses out
+	// Sessions means that they are recorded ones, from Supply.Sessions. Server's Load is then sessions a second.
+	Sessions bool
 }
 
 // Validate says why Run cannot take the plan.
@@ -56,6 +59,8 @@ func (p Plan) Validate() error {
 		return fmt.Errorf("load %v is not a whole number of streams", p.Load)
 	case p.Scenario == SingleStream && p.Load != 1:
 		return fmt.Errorf("load %v is not a single stream", p.Load)
+	case p.Scenario == MultiStream && p.Sessions:
+		return errors.New("a query cannot carry a session")
 	case p.Scenario == Offline && p.Requests == 0:
 		return errors.New("an offline trial needs a number of requests")
 	case !slices.Contains([]string{"", "poisson", "constant", "gamma", "trace"}, p.Arrivals):
@@ -87,11 +92,11 @@ func (p Plan) exactLength() time.Duration {
 	open, length := p.Scenario == Server, p.Duration
 	switch {
 	case open && p.Requests > 0:
-		length = timeFor(p.Requests, p.Load)
+		length = timeFor(p.Requests, p.requestRate())
 	case p.Requests > 0:
 		return 0
-	case open && arrivalsIn(p.Duration, p.Load) < p.MinRequests:
-		length = min(timeFor(p.MinRequests, p.Load), maxStretch*p.Duration)
+	case open && arrivalsIn(p.Duration, p.requestRate()) < p.MinRequests:
+		length = min(timeFor(p.MinRequests, p.requestRate()), maxStretch*p.Duration)
 	}
 	if open && p.converses() {
 		// Only a whole number of conversations offers the rate.
@@ -121,10 +126,17 @@ func (p Plan) enough(requests int, length time.Duration) bool {
 // roundUp forgives the error of floating point in what should be a whole number.
 func roundUp(x float64) int { return int(math.Ceil(x * (1 - 1e-9))) }
 
-func (p Plan) converses() bool { return p.Turns > 1 }
+func (p Plan) converses() bool { return p.Turns > 1 || p.Sessions }
 
-// arrivalRate keeps Load in requests a second when each arrival brings several.
-func (p Plan) arrivalRate() float64 { return p.Load / max(1, p.Turns) }
+// requestRate is the requests a second that an open loop offers.
+func (p Plan) requestRate() float64 {
+	if p.Sessions {
+		return p.Load * p.Turns
+	}
+	return p.Load
+}
+
+func (p Plan) arrivalRate() float64 { return p.requestRate() / max(1, p.Turns) }
 
 func (p Plan) arrivalGap() time.Duration { return max(1, timeFor(1, p.arrivalRate())) }
 

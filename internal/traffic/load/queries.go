@@ -12,7 +12,7 @@ import (
 // overlap, so the window holds whole ones and no cool-down is needed. Each place in a query
 // carries a conversation, a turn to a query.
 func queries(t *trial) (start, end time.Duration) {
-	q := &querier{trial: t, backoff: newFailureBackoff(t.Load), turns: make([]turn, int(t.Load)), issued: map[Phase]int{}}
+	q := &querier{trial: t, backoff: newFailureBackoff(t.Load), turns: make([][]Step, int(t.Load)), plays: make([]*play, int(t.Load)), issued: map[Phase]int{}}
 	if t.converses() {
 		q.balancer = newTurnBalancer(t.Plan)
 	}
@@ -29,7 +29,8 @@ func queries(t *trial) (start, end time.Duration) {
 type querier struct {
 	*trial
 	backoff  failureBackoff
-	turns    []turn
+	turns    [][]Step // the next of each place's conversation, or nil
+	plays    []*play
 	balancer *turnBalancer // nil without conversations
 	issued   map[Phase]int
 	asked    int
@@ -54,7 +55,7 @@ func (q *querier) ask(phase Phase, samples int) {
 	for i := range rows {
 		tk := ticket{phase: phase, index: q.issued[phase] + i, scheduled: q.due, query: q.asked}
 		query.Go(func() {
-			rows[i], q.turns[i] = q.issue(tk, q.turns[i])
+			rows[i] = q.sample(i, tk)
 			q.record(rows[i])
 		})
 	}
@@ -72,4 +73,16 @@ func (q *querier) ask(phase Phase, samples int) {
 			q.balancer.settle(i)
 		}
 	}
+}
+
+func (q *querier) sample(place int, tk ticket) (row Row) {
+	if !q.converses() {
+		return q.issueAlone(tk)
+	}
+	if q.turns[place] == nil {
+		q.turns[place], q.plays[place] = newConversation, q.newPlay(true, nil)
+		q.plays[place].open = 1
+	}
+	row, q.turns[place] = q.plays[place].send(tk, q.turns[place][0], nil)
+	return row
 }

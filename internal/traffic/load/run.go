@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -28,9 +27,11 @@ const Absent time.Duration = -1
 type Request struct {
 	request.Request
 	Asked int // the input length that the workload names, or 0
-	Turn  int // from 1 in a conversation, else 0
-	// Next makes the conversation's next turn from the reply to this one. It is nil after the last.
-	Next func(reply string) Request
+	Turn  int // from 1 in a conversation or a session, else 0
+	// Nominal is how long a session's request takes on a server of a usual speed.
+	Nominal time.Duration
+	// Next is told of the request's end, and returns the steps that it was the last to hold up. It may be nil.
+	Next func(reply string, ok bool) []Step
 }
 
 // Source returns the k-th request of a phase, or the first turn of its k-th conversation,
@@ -44,6 +45,9 @@ type Gaps func(phase Phase, k int) float64
 type Supply struct {
 	Requests Source
 	Gaps     Gaps
+	Sessions Sessions
+	// Encode, if set, does during a pause what the Sender would do first.
+	Encode func(request.Request) request.Request
 }
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
@@ -58,6 +62,11 @@ type Row struct {
 	Asked, Turn int // as in the Request
 	Query       int // from 1 in MultiStream, else 0
 	Requested   int // the cap on output tokens
+	Adapter     string
+	// Session numbers the plays of a trial from 1, and is 0 outside them. EndsSession marks the end of a whole one.
+	Session     int
+	EndsSession bool
+	nominal     time.Duration
 
 	Scheduled   time.Duration
 	Sent        time.Duration
@@ -100,8 +109,11 @@ func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(R
 	}
 	requests, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &trial{schedule: schedule{plan, supply.Gaps}, ctx: requests, source: supply.Requests, send: send, emit: emit, began: time.Now(),
-		counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
+	t := &trial{schedule: schedule{plan, supply.Gaps}, ctx: requests, source: supply.Requests, sessions: supply.Sessions, encode: supply.Encode,
+		send: send, emit: emit, began: time.Now(), counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
+	if t.encode == nil {
+		t.encode = func(r request.Request) request.Request { return r }
+	}
 	if plan.Scenario == Server {
 		t.alarm = newAlarm()
 		defer t.alarm.close()
@@ -125,24 +137,24 @@ const never time.Duration = math.MaxInt64
 // trial is what all patterns share: the clock, and the way to issue a request.
 type trial struct {
 	schedule
-	ctx    context.Context
-	source Source
-	send   Sender
-	emit   func(Row)
-	began  time.Time
-	alarm  *alarm // the open loop's scheduler's, and else nil
+	ctx      context.Context
+	source   Source
+	sessions Sessions
+	encode   func(request.Request) request.Request
+	send     Sender
+	emit     func(Row)
+	began    time.Time
+	alarm    *alarm // the open loop's scheduler's, and else nil
 
 	running   sync.WaitGroup // every goroutine that may still emit
 	abandoned atomic.Int64
+	plays     atomic.Int64
 	lastEnd   atomic.Int64 // of the measured requests
 	counts    map[Phase]*counts
 }
 
-// counts numbers a phase's conversations apart from its requests.
-type counts struct{ conversations, requests atomic.Int64 }
-
-// turn makes a conversation's next request. A nil one stands for a new conversation.
-type turn func() Request
+// counts numbers a phase's sessions apart from its requests.
+type counts struct{ sessions, requests atomic.Int64 }
 
 // ticket is a request's place in the trial.
 type ticket struct {
@@ -150,6 +162,9 @@ type ticket struct {
 	index     int
 	scheduled time.Duration
 	query     int
+	// early is for a timed closed loop, and awaited and sample for an open loop of sessions.
+	early, awaited bool
+	sample         *paceSample
 }
 
 func (t *trial) now() time.Duration {
@@ -181,47 +196,29 @@ func (t *trial) sleep(at time.Duration, wake <-chan struct{}, a *alarm) bool {
 	return t.ctx.Err() == nil
 }
 
-// issue sends the given turn, or else the ticket's own request. It returns the last attempt's row for
-// the caller to record, so that a closed loop can first note when its stream became free, and the
-// turn that follows, if any. A conversation ends at its first failure.
-func (t *trial) issue(tk ticket, this turn) (_ Row, next turn) {
-	var req Request
-	switch {
-	case this != nil:
-		req = this()
-	case t.converses():
-		req = t.source(tk.phase, int(t.counts[tk.phase].conversations.Add(1))-1)
-	default:
-		req = t.source(tk.phase, tk.index)
-	}
-	if t.converses() {
-		tk.index = int(t.counts[tk.phase].requests.Add(1)) - 1
-	}
+// issueAlone sends the ticket's own request.
+func (t *trial) issueAlone(tk ticket) Row {
+	build := func() Request { return t.source(tk.phase, tk.index) }
+	return t.issue(tk, new(build()), build)
+}
+
+// issue returns the last attempt's row for the caller to record, so that a closed loop can first note when its stream
+// became free. It takes the text out of req, which would otherwise be held for as long as the reply takes.
+func (t *trial) issue(tk ticket, req *Request, again func() Request) Row {
 	deadline := t.began.Add(tk.scheduled).Add(t.Timeout)
-	result := t.send(t.ctx, req.Request, deadline)
+	text := req.Request
+	req.Request = request.Request{MaxTokens: text.MaxTokens, Adapter: text.Adapter}
+	result := t.send(t.ctx, text, deadline)
 	if result.Stale {
 		t.record(t.row(tk, req, result))
-		req.Fresh = true
-		result = t.send(t.ctx, req.Request, deadline)
+		resent := again().Request
+		resent.Fresh = true
+		result = t.send(t.ctx, resent, deadline)
 	}
-	if follow := req.Next; follow != nil && t.converses() && result.Outcome == request.OK {
-		// A reply that was all reasoning has no answer, and servers refuse an empty message.
-		reply := cmp.Or(result.Answer, result.Text)
-		next = func() Request { return follow(reply) }
-	}
-	return t.row(tk, req, result), next
+	return t.row(tk, req, result)
 }
 
-// rest is how long a closed loop's stream waits after a request.
-func (t *trial) rest(backoff *failureBackoff, row Row, next turn) time.Duration {
-	pause := backoff.pause(row)
-	if next != nil {
-		return t.Think
-	}
-	return pause
-}
-
-func (t *trial) row(tk ticket, req Request, r request.Result) Row {
+func (t *trial) row(tk ticket, req *Request, r request.Result) Row {
 	offset := func(at time.Time) time.Duration {
 		if at.IsZero() {
 			return Absent
@@ -230,6 +227,7 @@ func (t *trial) row(tk ticket, req Request, r request.Result) Row {
 	}
 	return Row{
 		Result: r, Phase: tk.phase, Index: tk.index, Requested: req.MaxTokens, Asked: req.Asked, Turn: req.Turn, Query: tk.query,
+		Adapter: req.Adapter, nominal: req.Nominal,
 		Scheduled: tk.scheduled, Sent: offset(r.Sent), FirstToken: offset(r.FirstToken),
 		FirstAnswer: offset(r.FirstAnswer), LastToken: offset(r.LastToken), End: offset(r.End),
 	}

@@ -90,7 +90,7 @@ func converse(t *testing.T, plan Plan, failing string) (w Window, rows []Row) {
 	from = func(turn int, prompt string) Request {
 		r := Request{Request: request.Request{Prompt: prompt}, Turn: turn}
 		if turn < 3 {
-			r.Next = func(reply string) Request { return from(turn+1, reply) }
+			r.Next = chained(plan.Think, func(reply string) Request { return from(turn+1, reply) })
 		}
 		return r
 	}

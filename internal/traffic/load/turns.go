@@ -24,9 +24,9 @@ func newTurnBalancer(p Plan) *turnBalancer {
 
 // follow takes the turn that follows a place's request. It returns the one to send,
 // and whether a conversation ran to its end. Places may call it at the same time.
-func (b *turnBalancer) follow(place int, next turn) (_ turn, whole bool) {
+func (b *turnBalancer) follow(place int, next []Step) (_ []Step, whole bool) {
 	switch {
-	case next == nil:
+	case len(next) == 0:
 		b.dropAfter[place] = 0
 		return nil, true
 	case b.dropAfter[place] > 0:
