@@ -50,6 +50,10 @@ func slowestPassing(b *rig.Bench) time.Duration {
 // trialTimes estimates between fewest and most trials of the workload at a load, which are like the given repeat.
 func trialTimes(b *rig.Bench, at float64, repeat, fewest, most int) (time.Duration, time.Duration) {
 	plan, slow := b.Plans().At(at, repeat), slowestPassing(b)
+	if plan.Sessions && (plan.Requests == 0 || plan.Scenario == load.Server) {
+		l, m := sessionTimes(plan, slow)
+		return time.Duration(fewest) * l, time.Duration(most) * m
+	}
 	if plan.Turns > 1 {
 		l, m := conversationTimes(plan, slow)
 		return time.Duration(fewest) * l, time.Duration(most) * m
@@ -61,6 +65,16 @@ func trialTimes(b *rig.Bench, at float64, repeat, fewest, most int) (time.Durati
 	least := plan.Warmup + plan.Length()
 	// Warm-up and cool-down each wait for a request, and then the server drains.
 	return time.Duration(fewest) * least, time.Duration(most) * (least + 2*slow + rig.DrainWithoutMetrics)
+}
+
+// sessionTimes estimates one trial that starts inside sessions. Their caches are filled in up to eight waves,
+// and an open loop may repeat its warm-up while it finds how many are under way.
+func sessionTimes(plan load.Plan, slow time.Duration) (least, most time.Duration) {
+	warmups := time.Duration(1)
+	if plan.Scenario == load.Server {
+		warmups += load.MostCorrections
+	}
+	return plan.Warmup + plan.Length(), 8*slow + warmups*(plan.Warmup+slow) + plan.Length() + slow + rig.DrainWithoutMetrics
 }
 
 // conversationTimes estimates one trial of conversations whose turns take at most slow.

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 )
@@ -16,7 +17,9 @@ type reading struct {
 type search struct {
 	grid    []float64
 	maxLoad float64
-	// rates says that loads are requests a second, and so need not be whole.
+	// first is where the doubling starts, if not at 1.
+	first float64
+	// rates says that loads are arrivals a second, and so need not be whole.
 	rates bool
 
 	try func(load float64) (reading, error)
@@ -30,7 +33,7 @@ func (s *search) read(load float64) (reading, error) {
 	return r, err
 }
 
-// curve measures the given loads, or else doubles from 1, up to the first that fails.
+// curve measures the given loads, or else doubles, up to the first that fails.
 func (s *search) curve() error {
 	for _, load := range s.grid {
 		if r, err := s.read(load); err != nil || r.verdict == "failed" {
@@ -40,7 +43,7 @@ func (s *search) curve() error {
 	if s.grid != nil {
 		return nil
 	}
-	last, err := s.read(min(1, s.maxLoad))
+	last, err := s.read(min(cmp.Or(s.first, 1), s.maxLoad))
 	for lowest, halvings := last, 0; err == nil && s.rates && halvings < 4 && (lowest.verdict == "slow" || lowest.verdict == "failed"); halvings++ {
 		lowest, err = s.read(lowest.load / 2)
 	}

@@ -45,6 +45,12 @@ func newSearch(b *rig.Bench) *search {
 	if !s.rates {
 		s.maxLoad = math.Floor(s.maxLoad)
 	}
+	// A session a second can be thousands at once, so the doubling starts from a handful.
+	if s.rates && b.Workload != nil && b.Workload.Sessions != nil {
+		const handful = 8
+		s.first = min(1, math.Exp2(math.Round(math.Log2(handful/b.Workload.SessionLength(1).Seconds()))))
+		s.maxLoad = min(s.maxLoad, tidy(load.MostSessions/b.Workload.SessionLength(0).Seconds()))
+	}
 	// More streams than a trial has requests would be a load in name only.
 	if n := b.Experiment.Trial.Requests; n > 0 && w.Scenario == load.Concurrent {
 		s.maxLoad = min(s.maxLoad, float64(n))
@@ -60,7 +66,7 @@ func searchOf(ctx context.Context, b *rig.Bench) (result.Search, error) {
 func sweptLoads(b *rig.Bench) []float64 {
 	s := newSearch(b)
 	loads := s.grid
-	for at := 1.0; s.grid == nil && at < 2*s.maxLoad; at *= 2 {
+	for at := cmp.Or(s.first, 1); s.grid == nil && at < 2*s.maxLoad; at *= 2 {
 		loads = append(loads, at)
 	}
 	return loads

@@ -27,7 +27,7 @@ func (b *Bench) Foresee(t Trial) (f Foreseen) {
 	client := traffic.Client{Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Calibration: terse}
 	offer := client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
 	f.Count, f.Counted = t.Plan.Foreseen(b.Workload.Gaps(offer.Trial.Seed), mostForeseen)
-	if t.Prompts == nil && b.Workload.MeanTurns() <= 1 {
+	if t.Prompts == nil && b.Workload.MeanTurns() <= 1 && b.Workload.Sessions == nil {
 		offer.Trial.Keep = false
 		source := b.Workload.Source(offer.Trial)
 		f.Request = func(k int) load.Request { return source(load.Measured, k) }

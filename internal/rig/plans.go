@@ -88,7 +88,8 @@ func (p Plans) In(scenario string, at float64, repeat int) load.Plan {
 	}
 	// `plan` estimates without the rows when their file is missing.
 	if p.workload != nil {
-		plan.Turns, plan.LongTurns, plan.Think = p.workload.MeanTurns(), p.workload.LongTurns(), p.workload.Think
+		plan.Turns, plan.LongTurns, plan.Think = p.workload.MeanTurns(), p.workload.LongTurns(), p.workload.MeanPause()
+		plan.Sessions, plan.Unpaused = p.workload.Sessions != nil, scenario == load.Offline
 	}
 	switch samples := max(1, int(at)); {
 	case scenario == load.Offline && plan.Requests == 0:
@@ -103,7 +104,7 @@ func (p Plans) In(scenario string, at float64, repeat int) load.Plan {
 // Pass is a plan that sends each of n requests once, with no warm-up and no later turns.
 func (p Plans) Pass(scenario string, at float64, n int) load.Plan {
 	plan := p.In(scenario, at, 0)
-	plan.Requests, plan.Warmup, plan.Turns = n, 0, 0
+	plan.Requests, plan.Warmup, plan.Turns, plan.Sessions = n, 0, 0, false
 	return plan
 }
 

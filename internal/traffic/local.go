@@ -20,18 +20,23 @@ func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window
 		return load.Window{}, err
 	}
 	defer client.Close()
-	source := o.source()
-	encoded, stop := load.Prebuild(o.Plan, func(phase load.Phase, k int) load.Request {
-		r := source(phase, k)
-		r.Request = client.Encode(r.Request)
-		return r
-	})
-	defer stop()
+	supply := load.Supply{Encode: client.Encode}
+	if o.Plan.Sessions {
+		supply.Sessions = o.Workload.Plays(o.Trial)
+	} else {
+		source := o.source()
+		var stop func()
+		supply.Requests, stop = load.Prebuild(o.Plan, func(phase load.Phase, k int) load.Request {
+			r := source(phase, k)
+			r.Request = client.Encode(r.Request)
+			return r
+		})
+		defer stop()
+	}
 	// With no warm-up to open them, the streams would all dial in one instant, and time each other.
 	if streams := int(o.Plan.Load); o.Plan.Warmup == 0 && o.Plan.Scenario != load.Server && streams > 1 {
 		client.Connect(ctx, min(streams, cmp.Or(o.Plan.Requests, streams)))
 	}
-	supply := load.Supply{Requests: encoded}
 	if o.Plan.Arrivals == "trace" {
 		supply.Gaps = o.Workload.Gaps(o.Trial.Seed)
 	}

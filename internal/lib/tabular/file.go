@@ -57,6 +57,24 @@ func Document(path string, limit int64) ([]byte, error) {
 	return text, nil
 }
 
+// Start is the first part of a Document, or "" if the file is not one, or can be read only once.
+func Start(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	content, _, err := unpack(path, file)
+	if err != nil {
+		return ""
+	}
+	head, _ := decode(content, charset.Encoding{}).Peek(headSize)
+	return string(head)
+}
+
 // input is a file's bytes. It seeks, since JSON may be read twice.
 type input interface {
 	io.ReadSeekCloser

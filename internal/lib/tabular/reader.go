@@ -240,6 +240,9 @@ func (r *Reader) filled(column int) (string, error) {
 	return "", r.Errorf(column, "has no value; fill it in or delete the row")
 }
 
+// Place is the file's name with the current record's line or row.
+func (r *Reader) Place() string { return r.path + r.src.where() }
+
 // Errorf describes what is wrong with a value of the current record. The message continues a
 // sentence whose subject is that value: `conv.csv:7: output_tokens "-3" ` + "is negative".
 func (r *Reader) Errorf(column int, format string, args ...any) error {
@@ -247,7 +250,7 @@ func (r *Reader) Errorf(column int, format string, args ...any) error {
 	if v := r.value(column); !v.Blank() {
 		subject += " " + Excerpt(v.Text)
 	}
-	return fmt.Errorf("%s%s: %s %w", r.path, r.src.where(), subject, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s: %s %w", r.Place(), subject, fmt.Errorf(format, args...))
 }
 
 // Excerpt quotes the start of a text so that it is safe and short on a terminal.

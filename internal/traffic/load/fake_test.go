@@ -59,15 +59,15 @@ func run(t *testing.T, plan Plan, send Sender) record {
 
 func runUntil(t *testing.T, interrupt time.Duration, plan Plan, send Sender) record {
 	t.Helper()
-	return play(t, interrupt, plan, nil, send)
+	return runWith(t, interrupt, plan, nil, send)
 }
 
 func runTrace(t *testing.T, plan Plan, gaps Gaps, send Sender) record {
 	t.Helper()
-	return play(t, 1000*time.Hour, plan, gaps, send)
+	return runWith(t, 1000*time.Hour, plan, gaps, send)
 }
 
-func play(t *testing.T, interrupt time.Duration, plan Plan, gaps Gaps, send Sender) record {
+func runWith(t *testing.T, interrupt time.Duration, plan Plan, gaps Gaps, send Sender) record {
 	t.Helper()
 	plan.Timeout = cmp.Or(plan.Timeout, time.Hour)
 	r := record{rows: map[Phase][]Row{}}

@@ -32,7 +32,8 @@ type entered struct {
 }
 
 const (
-	mostCorrections = 5
+	// MostCorrections bounds the warm-ups after the first.
+	MostCorrections = 5
 	// The number holds if a correction would change it by no more than this share, or by one.
 	populationSlack = 0.03
 	// MostSessions bounds the sessions that an open loop starts under way.
@@ -42,7 +43,7 @@ const (
 // settle returns when the window may open.
 func (o *population) settle() {
 	had, pace, sound := 0, 0.0, true
-	for round := 0; sound && round <= mostCorrections; round++ {
+	for round := 0; sound && round <= MostCorrections; round++ {
 		want := o.sustained(pace)
 		switch {
 		case round == 0:

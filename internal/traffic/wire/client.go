@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -29,7 +30,7 @@ type Config struct {
 	Protocol protocol.Protocol
 	Forced   bool // the server is told to reach the cap, so an answer under MaxTokens is Short
 	KeepText bool
-	// SessionHeader, unless it is "", carries each request's Session.
+	// SessionHeader, unless it is "", carries each request's Session. A request with none is a session of its own.
 	SessionHeader string
 }
 
@@ -38,11 +39,13 @@ type Config struct {
 type Client struct {
 	protocol protocol.Protocol
 	head     []byte
-	dialer   *dialer
-	pool     pool
-	redactor redactor
-	forced   bool
-	keepText bool
+	// sessionHeader is "", or the name with its colon.
+	sessionHeader string
+	dialer        *dialer
+	pool          pool
+	redactor      redactor
+	forced        bool
+	keepText      bool
 }
 
 // NewClient checks the configuration and opens no connection. The proxy is the
@@ -69,13 +72,21 @@ func newClient(cfg Config, findProxy func(*http.Request) (*url.URL, error)) (*Cl
 	if err != nil {
 		return nil, err
 	}
+	var sessionHeader string
+	if name := cfg.SessionHeader; name != "" {
+		if err := checkSessionHeader(name, head); err != nil {
+			return nil, err
+		}
+		sessionHeader = name + ": "
+	}
 	return &Client{
-		protocol: cfg.Protocol,
-		head:     head,
-		dialer:   newDialer(target, proxy, cfg.TLS),
-		redactor: newRedactor(cfg.Header, target, proxy),
-		forced:   cfg.Forced,
-		keepText: cfg.KeepText,
+		sessionHeader: sessionHeader,
+		protocol:      cfg.Protocol,
+		head:          head,
+		dialer:        newDialer(target, proxy, cfg.TLS),
+		redactor:      newRedactor(cfg.Header, target, proxy),
+		forced:        cfg.Forced,
+		keepText:      cfg.KeepText,
 	}, nil
 }
 
@@ -134,7 +145,15 @@ func (c *Client) Encode(req request.Request) request.Request {
 // encode returns the whole request, so that it can leave in one write.
 func (c *Client) encode(req request.Request) ([]byte, error) {
 	// The head holds the body's length, so it is written last, into room left before the body. That saves copying a long prompt.
-	const endOfHead, mostDigits = "\r\n\r\n", 19
+	const mostDigits = 19
+	endOfHead := "\r\n\r\n"
+	if c.sessionHeader != "" {
+		session := req.Session
+		if session == "" {
+			session = fmt.Sprintf("%016x", rand.Uint64())
+		}
+		endOfHead = "\r\n" + c.sessionHeader + session + endOfHead
+	}
 	room := len(c.head) + mostDigits + len(endOfHead)
 	message, err := c.protocol.Encode(make([]byte, room), &req)
 	if err != nil {
@@ -188,6 +207,8 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 	// Setting a deadline fails only on a closed connection, which the next read reports.
 	_ = conn.top.SetDeadline(deadline)
 
+	// Nothing may use req after this, or a long prompt would stay in memory for as long as its reply takes.
+	limit := req.MaxTokens
 	head, err := conn.roundTrip(req.Encoded)
 	if err != nil {
 		f := ioFailure(ctx, deadline, err)
@@ -201,7 +222,7 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 	x := exchange{conn: conn, body: head.body, deadline: deadline}
 	var whole bool
 	if head.status == http.StatusOK {
-		whole = x.readStream(ctx, c.newStream(req.MaxTokens, r))
+		whole = x.readStream(ctx, c.newStream(limit, r))
 	} else {
 		whole = x.readRefusal(head.location, r)
 	}

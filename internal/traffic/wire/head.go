@@ -59,6 +59,14 @@ func checkHeader(name string, values []string) error {
 	return nil
 }
 
+// checkSessionHeader refuses a header that the head has already.
+func checkSessionHeader(name string, head []byte) error {
+	if bytes.Contains(head, []byte("\r\n"+http.CanonicalHeaderKey(name)+":")) {
+		return fmt.Errorf("header %s is sent with a fixed value; give sessionHeader another name, or remove it from headersEnv", name)
+	}
+	return checkHeader(name, nil)
+}
+
 func basicToken(user *url.Userinfo) string {
 	password, _ := user.Password()
 	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))

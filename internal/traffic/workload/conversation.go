@@ -8,8 +8,12 @@ import (
 )
 
 // converse returns the first of that many turns. Each later one repeats all that was said, with the
-// server's own replies. finish may change a request without changing that history.
-func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(r *request.Request, turn int)) load.Request {
+// server's own replies, and so a failure ends it. finish may change a request without changing that history.
+func (s rowSampler) converse(id, turns int, say func(turn int) Turn, finish func(r *request.Request, turn int)) load.Request {
+	pause := s.Think
+	if s.Unpaused {
+		pause = 0
+	}
 	var from func(turn int, history []request.Message) load.Request
 	from = func(turn int, history []request.Message) load.Request {
 		added := say(turn)
@@ -17,11 +21,15 @@ func (s rowSampler) converse(turns int, say func(turn int) Turn, finish func(r *
 		r := load.Request{Request: request.Request{Messages: history, Settings: added.Settings, MaxTokens: int(added.Cap)}}
 		finish(&r.Request, turn)
 		if s.converses {
-			r.Turn = turn + 1
+			r.Turn, r.Session = turn+1, sessionID(s.Salt, id)
 		}
 		if turn+1 < turns {
-			r.Next = func(reply string) load.Request {
-				return from(turn+1, append(history, request.TextMessage("assistant", reply)))
+			r.Next = func(reply string, ok bool) []load.Step {
+				if !ok {
+					return nil
+				}
+				said := append(history[:len(history):len(history)], request.TextMessage("assistant", reply))
+				return []load.Step{{Pause: pause, Build: func() load.Request { return from(turn+1, said) }}}
 			}
 		}
 		return r

@@ -48,7 +48,7 @@ var (
 )
 
 // surveyTrace looks for what changes a request, and for other columns that could have been read.
-func surveyTrace(r *tabular.Reader, o TraceOptions) (*unread.Survey, error) {
+func surveyTrace(r *tabular.Reader, o TraceOptions, turns *sessionRows) (*unread.Survey, error) {
 	wanted := o.Columns.wanted()
 	isInput, isOutput := namesOf(wanted[inputColumn]), namesOf(wanted[outputColumn])
 	rules := []*unread.Rule{unread.Nested(func(fields map[string]gjson.Result) bool {
@@ -68,8 +68,8 @@ func surveyTrace(r *tabular.Reader, o TraceOptions) (*unread.Survey, error) {
 			Say:   "the trace was read as having no times; if these are its arrivals, name the column with columns.time",
 		})
 	}
-	return unread.New(r, slices.Concat(rules, rival(r, timeColumn, wanted), []*unread.Rule{
-		unread.Sessions, unread.Parents, unread.Pauses, unread.Models, unread.Media, constraints, cacheHits, realText,
+	return unread.New(r, slices.Concat(rules, rival(r, timeColumn, wanted), turns.rules(), []*unread.Rule{
+		unread.Parents, unread.Models, unread.Media, constraints, cacheHits, realText,
 	})...)
 }
 

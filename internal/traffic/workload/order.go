@@ -21,6 +21,9 @@ func (w byTime) Swap(i, j int) {
 	if w.Blocks != nil {
 		w.Blocks[i], w.Blocks[j] = w.Blocks[j], w.Blocks[i]
 	}
+	if w.Sessions != nil {
+		w.Sessions[i], w.Sessions[j] = w.Sessions[j], w.Sessions[i]
+	}
 }
 
 // sortByTime needs no memory, and keeps rows of one instant in the file's order.
@@ -48,6 +51,9 @@ func (w *Workload) slice(from, to time.Duration) error {
 	w.Rows = w.Rows[first:end]
 	if w.Blocks != nil {
 		w.Blocks = w.Blocks[first:end]
+	}
+	if w.Sessions != nil {
+		w.Sessions = w.Sessions[first:end]
 	}
 	origin := w.Rows[0].At
 	for i := range w.Rows {

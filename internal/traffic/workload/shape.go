@@ -11,9 +11,13 @@ import (
 type Lengths []int32
 
 // Lengths gives a count for each request. Of real prompts those are an estimate of what each turn adds, and its cap.
+// Of sessions, the input is the whole prompt.
 func (w *Workload) Lengths() (input, output Lengths) {
 	input, output = make(Lengths, 0, len(w.Rows)), make(Lengths, 0, len(w.Rows))
-	for i, r := range w.Rows {
+	for c := range w.calls {
+		input, output = append(input, c.Input), append(output, c.Output)
+	}
+	for i, r := range w.Rows[len(w.Sessions):] {
 		input, output = append(input, r.Input), append(output, r.Output)
 		if w.Scripts != nil {
 			for _, turn := range w.Scripts[i][1:] {
@@ -77,6 +81,9 @@ const textBlock = 16 * bytesPerToken
 // SharedPrefixes is the share of input that a cache without limit would already hold, when the rows
 // come in order. Of conversations it counts first turns. It reports false if the file does not show it.
 func (w *Workload) SharedPrefixes() (share float64, known bool) {
+	if w.Sessions != nil {
+		return w.sessionSharing(), true
+	}
 	seen := map[splitMix]bool{}
 	var prefix splitMix
 	var shared, total int
@@ -104,4 +111,22 @@ func (w *Workload) SharedPrefixes() (share float64, known bool) {
 		}
 	}
 	return float64(shared) / float64(max(1, total)), w.BlockTokens > 0 || w.Scripts != nil
+}
+
+// BestCachedShare is SharedPrefixes where a trial can come near it: of recorded sessions, and of
+// synthetic conversations, whose system texts are taken to be cached already.
+func (w *Workload) BestCachedShare() (share float64, known bool) {
+	if w.Sessions != nil {
+		return w.sessionSharing(), true
+	}
+	if w.Turns < 2 {
+		return 0, false
+	}
+	var input, output float64
+	for _, r := range w.Rows {
+		input, output = input+float64(r.Weight)*float64(r.Input), output+float64(r.Weight)*float64(r.Output)
+	}
+	// The mean turn has half of the others before it.
+	held := float64(w.System) + float64(w.Turns-1)/2*(input+output)
+	return held / (held + input), true
 }

@@ -36,6 +36,8 @@ type Trial struct {
 	Calibration Calibration
 	Keep        bool // requests share the prefixes that the workload has; otherwise none
 	InOrder     bool // rows come in the trace's order, as they always do when they name blocks
+	Unpaused    bool // turns follow on at once
+	LeastCap    int  // the lowest that the server takes
 
 	// Text that is sent again is kept out of the server's cache by a salt, if the server
 	// takes one, or else, unless the cache is off anyway, by an opening.
@@ -113,7 +115,7 @@ func (s rowSampler) drawn() load.Source {
 		if !s.converses {
 			return generated(text, input, r.Output)
 		}
-		first := s.converse(s.Turns, func(turn int) Turn {
+		first := s.converse(id, s.Turns, func(turn int) Turn {
 			if turn == 0 {
 				return Turn{Messages: userMessage(text), Cap: r.Output}
 			}
@@ -135,7 +137,7 @@ func (s rowSampler) scripted() load.Source {
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
 		script := s.Scripts[order[i]]
-		return s.converse(len(script), func(turn int) Turn { return script[turn] }, func(r *request.Request, turn int) {
+		return s.converse(serial(phase, k), len(script), func(turn int) Turn { return script[turn] }, func(r *request.Request, turn int) {
 			if s.Keep {
 				s.keepApart(r, lap, 0)
 			} else {

@@ -25,6 +25,7 @@ type TraceOptions struct {
 	From, To time.Duration
 	// OnlyLengths means that the rows will not be sent, so nothing is noted of how they would be.
 	OnlyLengths bool
+	Sessions    SessionOptions
 }
 
 const (
@@ -35,6 +36,7 @@ const (
 	dateColumn
 	cacheReadColumn
 	cacheWriteColumn
+	traceSessionColumns
 )
 
 func (c Columns) wanted() []tabular.Column {
@@ -98,18 +100,54 @@ func readLengths(r *tabular.Reader) (e entry, err error) {
 // chunkSize keeps the peak memory of a long trace near its final size; one growing slice would triple it.
 const chunkSize = 4096
 
-// ReadTrace reads a log of request lengths, with or without times, and puts it in order of arrival.
-// The result has at least one row.
+// ReadTrace reads a file or a folder of request lengths, with or without times, or of sessions, and puts it in
+// order of arrival. The result has at least one row.
 func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	if _, known := units[o.TimeUnit]; !known && o.TimeUnit != "" {
 		return nil, fmt.Errorf("timeUnit %q is not one of s, ms, us and ns", o.TimeUnit)
 	}
-	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
+	documents := func(kind document, paths []string) (*Workload, error) {
+		if kind == wekaDocument {
+			return readWekaFiles(path, paths)
+		}
+		return readSpanFiles(path, paths, 0)
+	}
+	if o.Columns.Input+o.Columns.Output != "" {
+		documents = nil
+	}
+	if o.OnlyLengths {
+		o.Sessions.Column = "none"
+	}
+	w, err := readFiles(path, func(path string) (*Workload, error) { return readTraceTable(path, o) }, documents)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.slice(o.From, o.To); err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	if o.Sessions.Column == "none" && w.Sessions != nil {
+		w.takeApart()
+	}
+	return w, nil
+}
+
+// takeApart makes a row of each request of the sessions, with no times and no sharing.
+func (w *Workload) takeApart() {
+	w.Rows, w.Timed, w.BlockTokens = nil, false, 0
+	for c := range w.calls {
+		w.Rows = append(w.Rows, Row{Input: c.Input, Output: c.Output, Weight: 1})
+	}
+	w.Sessions = nil
+}
+
+func readTraceTable(path string, o TraceOptions) (*Workload, error) {
+	r, err := tabular.Open(path, o.Encoding, append(o.Columns.wanted(), o.Sessions.columns()...)...)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	survey, err := surveyTrace(r, o)
+	turns := &sessionRows{SessionOptions: o.Sessions, r: r, column: traceSessionColumns}
+	survey, err := surveyTrace(r, o, turns)
 	if err != nil {
 		return nil, err
 	}
@@ -128,14 +166,16 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 			w.Dropped++
 			continue
 		}
-		if w.Timed {
+		if v, _ := r.Value(timeColumn); w.Timed && v.Blank() && turns.continues() {
+			e.at = math.NaN()
+		} else if w.Timed {
 			if e.at, err = times.read(r); err != nil {
 				return nil, err
 			}
 		} else if r.Name(timeColumn) != "" {
 			return nil, r.Errorf(timeColumn, "is the first time in the file; give one to every record or to none")
 		}
-		if err := w.readBlocks(r, n); err != nil {
+		if err := cmp.Or(w.readBlocks(r, n), turns.add()); err != nil {
 			return nil, err
 		}
 		if n%chunkSize == 0 {
@@ -163,18 +203,23 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	for _, chunk := range chunks {
 		for _, e := range chunk {
 			var at time.Duration
-			if w.Timed {
+			if math.IsNaN(e.at) {
+				at = noTime
+			} else if w.Timed {
 				at = times.since(e.at)
 			}
 			w.Rows = append(w.Rows, Row{Input: e.input, Output: e.output, At: at, Weight: 1})
 		}
 	}
-	w.sortByTime()
-	unsized := w.settleBlocks(o.BlockTokens)
-	w.Notes = append(survey.Notes(), times.doubts(w)...)
-	if err := cmp.Or(unsized, w.slice(o.From, o.To)); err != nil {
+	w.Notes = survey.Notes()
+	if err = w.settleBlocks(o.BlockTokens); err == nil && turns.several {
+		err = turns.groupLengths(w)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
+	w.sortByTime()
+	w.Notes = append(w.Notes, times.doubts(w)...)
 	if !o.OnlyLengths {
 		w.Notes = append(w.Notes, sessionFile(r, len(w.Rows))...)
 	}
@@ -183,6 +228,12 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 
 // IsTrace reports whether the file has lengths, as against prompts.
 func IsTrace(path string, o TraceOptions) bool {
+	if paths, err := Files(path); err == nil {
+		path = paths[0]
+	}
+	if kind, start := documentOf(path); kind != table {
+		return kind == wekaDocument || !strings.Contains(start, "gen_ai.input.messages") && !strings.Contains(start, "gen_ai.prompt.0.content")
+	}
 	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
 	if err != nil {
 		return false

@@ -34,6 +34,10 @@ type Workload struct {
 	BlockTokens int
 	// Scripts, if not nil, has each row's real text. The row then has its first turn's cap, and an estimate of its length.
 	Scripts []Script
+	// Sessions, if not nil, has each row's recorded session. The row then has the lengths of its first request. With
+	// Scripts, each call has a turn, which is its whole prompt if WholeTurns, and otherwise what it adds to the history.
+	Sessions   []Session
+	WholeTurns bool
 
 	// Generated prompts open with one of Systems shared texts of System tokens, which their rows do not count.
 	System, Systems int
@@ -48,6 +52,9 @@ type Workload struct {
 
 // MeanTurns is how many requests a row stands for.
 func (w *Workload) MeanTurns() float64 {
+	if w.Sessions != nil {
+		return float64(w.countCalls()) / float64(len(w.Sessions))
+	}
 	if w.Scripts == nil {
 		return float64(max(1, w.Turns))
 	}
@@ -56,6 +63,14 @@ func (w *Workload) MeanTurns() float64 {
 		turns += len(s)
 	}
 	return float64(turns) / float64(len(w.Scripts))
+}
+
+// UsesReplies reports whether later turns repeat the server's own replies.
+func (w *Workload) UsesReplies() bool {
+	if w.Sessions != nil {
+		return w.Scripts != nil && !w.WholeTurns
+	}
+	return w.MeanTurns() > 1
 }
 
 // LongTurns is the turn by which 99 % of the workload's requests have been made.
@@ -81,7 +96,7 @@ func (w *Workload) LongTurns() int {
 
 // Shares reports whether requests can have a prefix in common.
 func (w *Workload) Shares() bool {
-	return w.Blocks != nil || w.Scripts != nil || w.System > 0 || w.Turns > 1
+	return w.Blocks != nil || w.Scripts != nil || w.Sessions != nil || w.System > 0 || w.Turns > 1
 }
 
 // Reserve makes room for n rows. Past a million it also has the collector run sooner: by
@@ -98,7 +113,10 @@ func (w *Workload) Reserve(n int) {
 func (w *Workload) Clip(maxInput, maxOutput int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.strata = nil
+	if w.strata = nil; w.Sessions != nil {
+		w.clipSessions(maxInput, maxOutput)
+		return
+	}
 	for i := range w.Rows {
 		r := &w.Rows[i]
 		if w.Scripts != nil {
