@@ -19,8 +19,8 @@ func workloadCommand() *cobra.Command {
 	trace := workload.TraceOptions{Encoding: charset.Flag("")}
 	var promptColumn string
 	cmd := &cobra.Command{
-		Use:   "workload FILE",
-		Short: "Describe a trace or a set of prompts",
+		Use:   "workload FILE|FOLDER",
+		Short: "Describe a trace, a set of prompts, or sessions",
 		Long: "Reads the file as a run would, and prints its counts, lengths, rate, burstiness and prefix sharing.\n" +
 			"Each flag stands for the workload field that it names.",
 		Example: "  assay workload requests.csv\n  assay workload requests.csv --input tokens_in --from 10m --to 20m",
@@ -31,6 +31,8 @@ func workloadCommand() *cobra.Command {
 	flags.StringVar(&trace.Columns.Output, "output", "", "columns.output: the `COLUMN` of output lengths or caps")
 	flags.StringVar(&trace.Columns.Time, "time", "", "columns.time: the `COLUMN` of arrival times, or none")
 	flags.StringVar(&promptColumn, "prompt", "", "columns.prompt: the `COLUMN` of prompts")
+	flags.StringVar(&trace.Sessions.Column, "session", "", "columns.session: the `COLUMN` of session ids, or none")
+	flags.StringVar(&trace.Sessions.History, "history", "", "history: what a session's row holds of its prompt, `added` or whole")
 	flags.StringVar(&trace.Encoding.Name, "encoding", "", "encoding: its `NAME`, such as windows-1252 (default UTF-8)")
 	flags.StringVar(&trace.TimeUnit, "time-unit", "", "timeUnit: the `UNIT` of times that are numbers: s, ms, us or ns")
 	flags.IntVar(&trace.BlockTokens, "block-tokens", 0, "blockTokens: the `TOKENS` in a prefix block")
@@ -42,6 +44,9 @@ func workloadCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if trace.From < 0 || flags.Changed("to") && trace.To <= trace.From || trace.BlockTokens < 0 {
 			return errors.New("--from and --block-tokens cannot be negative, and --to must come after --from")
+		}
+		if h := trace.Sessions.History; h != "" && h != "added" && h != "whole" {
+			return fmt.Errorf("--history is added or whole, not %q", h)
 		}
 		w, err := readWorkload(args[0], trace, promptColumn)
 		if err != nil {
@@ -56,11 +61,12 @@ func workloadCommand() *cobra.Command {
 }
 
 // fieldsAsFlags words a warning's advice for this command.
-var fieldsAsFlags = strings.NewReplacer("with columns.", "with --", "with timeUnit", "with --time-unit", "give the file under prompts", "name its column with --prompt")
+var fieldsAsFlags = strings.NewReplacer("with columns.", "with --", "with timeUnit", "with --time-unit",
+	`history: "whole"`, "--history whole", `history: "added"`, "--history added", "give the file under prompts", "name its column with --prompt")
 
 // readWorkload tells a trace from prompts by the flags, or else by the file.
 func readWorkload(path string, trace workload.TraceOptions, promptColumn string) (*workload.Workload, error) {
-	either := workload.TraceOptions{Columns: workload.Columns{Output: trace.Columns.Output}, Encoding: trace.Encoding}
+	either := workload.TraceOptions{Columns: workload.Columns{Output: trace.Columns.Output}, Encoding: trace.Encoding, Sessions: trace.Sessions}
 	if promptColumn == "" && (trace != either || workload.IsTrace(path, trace)) {
 		return workload.ReadTrace(path, trace)
 	}
@@ -142,20 +148,29 @@ func shapeTable(w *workload.Workload, input, output workload.Lengths) *artifacts
 	for _, p := range shapePercentiles {
 		add("output_"+p.name, output.Percentile(p.rank), true)
 	}
+	best, bestKnown := w.BestCachedShare()
+	add("best_cached_share", best, bestKnown)
+	add("mean_pause_s", w.MeanPause().Seconds(), w.Sessions != nil)
 	return t
 }
 
 func shapeSentences(w *workload.Workload, requests int) []string {
 	count := words.Plural(requests, "request")
-	if w.MeanTurns() > 1 {
+	if w.Sessions != nil {
+		count += " in " + words.Plural(len(w.Rows), "session")
+	} else if w.MeanTurns() > 1 {
 		count += " in " + words.Plural(len(w.Rows), "conversation")
 	}
 	sentences := []string{count + "."}
 	if w.Duration() > 0 {
 		arrivals := w.Arrivals()
+		rate := words.Figure(arrivals.PerSecond)
+		if w.Sessions != nil {
+			rate += " session starts"
+		}
 		sentences = []string{
 			fmt.Sprintf("%s over %s: %s a second, and %s in the busiest.", count, words.Span(w.Duration()),
-				words.Figure(arrivals.PerSecond), words.Count(int64(arrivals.BusiestSecond))),
+				rate, words.Count(int64(arrivals.BusiestSecond))),
 			fmt.Sprintf("Burstiness: gapCV is %.2f, where constant arrivals have 0 and Poisson arrivals 1.", arrivals.GapCV),
 		}
 	}
@@ -164,6 +179,8 @@ func shapeSentences(w *workload.Workload, requests int) []string {
 	}
 	share, _ := w.SharedPrefixes()
 	switch shared := words.Percent(share); {
+	case w.Sessions != nil:
+		return append(sentences, sessionSentences(w, shared)...)
 	case w.Scripts != nil:
 		return append(sentences, "Prefix sharing: "+shared+" of the first turns' text repeats the start of an earlier one.",
 			"Input is what each turn adds, estimated at four bytes a token.")
@@ -173,6 +190,17 @@ func shapeSentences(w *workload.Workload, requests int) []string {
 		return append(sentences, "Prefix sharing: the rows do not show the size of their blocks; give it with --block-tokens.")
 	}
 	return append(sentences, "Prefix sharing: the file does not show any.")
+}
+
+func sessionSentences(w *workload.Workload, shared string) []string {
+	input := "Input is each request's whole prompt."
+	if w.Scripts != nil {
+		input = "Input is each request's whole prompt, estimated at four bytes a token."
+	}
+	return []string{
+		fmt.Sprintf("Pauses: %s before a later turn, on average, as recorded.", words.Span(w.MeanPause())),
+		fmt.Sprintf("Prefix sharing: the best cached share is %s, which a cache without limit would hold.", shared), input,
+	}
 }
 
 // lengthHistogram has a line for each doubling of length.

@@ -45,16 +45,14 @@ func (o *population) settle() {
 	had, pace, sound := 0, 0.0, true
 	for round := 0; sound && round <= MostCorrections; round++ {
 		want := o.sustained(pace)
-		switch {
-		case round == 0:
+		if round == 0 {
 			want = max(1, want)
-		case math.Abs(float64(want-had)) <= max(1, populationSlack*float64(had)) && want > 0:
-			return
-		case round > 1:
+		} else if round > 1 {
 			// An overloaded server would call for ever more.
 			want = min(want, 2*had+1)
 		}
-		if o.resize(want); want == 0 {
+		holds := round > 0 && math.Abs(float64(want-had)) <= max(1, populationSlack*float64(had))
+		if o.resize(want); holds || want == 0 {
 			return
 		}
 		had = want

@@ -120,8 +120,22 @@ func (s *sessionRows) rules() []*unread.Rule {
 	for _, usual := range []*unread.Rule{unread.Sessions, unread.Pauses} {
 		rule := *usual
 		rule.EvenIfAsked = true
+		rule.Count = func(name string, v tabular.Value) int {
+			for other := range s.column {
+				if strings.TrimSpace(s.r.Name(other)) == name {
+					return 0
+				}
+			}
+			if usual.Count == nil {
+				return 1
+			}
+			return usual.Count(name, v)
+		}
 		rule.When = func(t unread.Tally) bool { return !s.several && (usual.When == nil || usual.When(t)) }
 		rules = append(rules, &rule)
+	}
+	if s.Column == "" {
+		rules[0].Say += "; to play them as sessions, name the column with columns.session"
 	}
 	otherPauses := *unread.Pauses
 	otherPauses.When = func(unread.Tally) bool { return s.several }

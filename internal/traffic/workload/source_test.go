@@ -100,7 +100,7 @@ func TestSystemPromptsAndTurns(t *testing.T) {
 	for keep, shared := range map[bool][2]int{true: {30, 50}, false: {0, 0}} {
 		source := w.Source(testTrial(1, keep))
 		first := source(load.Measured, 0)
-		second := first.Next("the reply")
+		second := after(first, "the reply")
 		if got := [2]int{commonWords(first, source(load.Measured, 1)), commonWords(first, second)}; got != shared {
 			t.Errorf("keep %v: words shared with another conversation and the next turn: %v, want %v", keep, got, shared)
 		}
@@ -118,17 +118,17 @@ func TestRealPromptsAreKeptApartBySaltOrElseAnOpening(t *testing.T) {
 	trial := testTrial(1, true)
 	source := w.Source(trial)
 	first := source(load.Measured, 0)
-	if commonWords(first, first.Next("x")) != 4 || commonWords(first, source(load.Measured, 1)) != 0 {
+	if commonWords(first, after(first, "x")) != 4 || commonWords(first, source(load.Measured, 1)) != 0 {
 		t.Errorf("with an opening: %+v", first)
 	}
 	trial.TakesSalt = true
 	source = w.Source(trial)
 	first = source(load.Measured, 0)
-	if first.Messages[0].Text() != "a b c" || first.Salt != first.Next("x").Salt || first.Salt == source(load.Measured, 1).Salt {
+	if first.Messages[0].Text() != "a b c" || first.Salt != after(first, "x").Salt || first.Salt == source(load.Measured, 1).Salt {
 		t.Errorf("with a salt: %+v", first)
 	}
 	trial.Keep = false
-	if first = w.Source(trial)(load.Measured, 0); first.Salt == first.Next("x").Salt {
+	if first = w.Source(trial)(load.Measured, 0); first.Salt == after(first, "x").Salt {
 		t.Error("unique turns share a salt")
 	}
 }
