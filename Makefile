@@ -7,7 +7,7 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build dist test test-vllm test-sglang generate lint demo demo-llamacpp demo-vllm bench bench-client bench-search bench-analysis clean
+.PHONY: build dist test test-vllm test-sglang generate lint demo demo-llamacpp demo-vllm bench bench-client bench-sessions bench-search bench-analysis clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -48,10 +48,14 @@ demo-vllm: build
 
 # cmd/selfbench/README.md has the figures and their method. The parts take turns, since each needs an idle machine.
 bench:
-	$(MAKE) -j1 bench-client bench-search bench-analysis
+	$(MAKE) -j1 bench-client bench-sessions bench-search bench-analysis
 
 bench-client: build
 	go run ./cmd/selfbench -assay bin/assay $(ARGS)
+
+# The peak of memory is a whole process's, so each has its own. The folder needs ASSAY_TESTDATA.
+bench-sessions:
+	for part in OnTime Memory Folder; do go test ./internal/traffic -run '^$$' -bench "Sessions$$part" -benchtime 1x || exit; done
 
 bench-search:
 	go test ./stages -run '^$$' -bench ServerTime -benchtime 1x -timeout 2h
