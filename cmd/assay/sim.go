@@ -13,8 +13,8 @@ func simCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim",
 		Short: "Serve a simulated model on loopback",
-		Long: `Serves OpenAI's protocol from a continuous-batching scheduler and a cost model, and prints its URL.
-An experiment launches it with engine: "sim", and passes it these flags.`,
+		Long: `Serves OpenAI's and Anthropic's protocols from a continuous-batching scheduler and a cost model,
+and prints its URL. An experiment launches it with engine: "sim", and passes it these flags.`,
 		Example: "  assay sim --port 8000 --max-batch 16",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,5 +1,6 @@
 // Package sim is a simulated LLM server: a continuous-batching scheduler and a
-// cost model behind the OpenAI HTTP API. docs/simulator.md is its manual.
+// cost model behind OpenAI's and Anthropic's HTTP APIs.
+// docs/simulator.md is its manual.
 package sim
 
 import (
@@ -30,6 +31,7 @@ type Config struct {
 	Revision  string
 	Precision string
 	Seed      uint64
+	Adapters  []string
 
 	MaxBatch      int
 	MaxQueue      int
@@ -42,12 +44,17 @@ type Config struct {
 	Steps    int
 	Block    int
 
+	Speculate  int
+	Acceptance float64
+
 	Speed        float64
 	StepCost     time.Duration
 	PrefillCost  time.Duration
 	SequenceCost time.Duration
 	KVCost       time.Duration
 	RefineCost   time.Duration
+	DraftCost    time.Duration
+	AdapterCost  time.Duration
 
 	Startup     time.Duration
 	ColdPenalty time.Duration
@@ -64,6 +71,7 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.StringVar(&c.Revision, "revision", "v1", "model revision to report")
 	f.StringVar(&c.Precision, "precision", "bf16", "number format, such as fp8 or int4; scales cost and accuracy")
 	f.Uint64Var(&c.Seed, "seed", 0, "chooses the filler text and which questions are hard")
+	f.StringSliceVar(&c.Adapters, "adapters", nil, "LoRA adapters that a request may name as its model, such as a,b")
 
 	f.IntVar(&c.MaxBatch, "max-batch", 64, "most requests running at once")
 	f.IntVar(&c.MaxQueue, "max-queue", 0, "most requests held beyond a full batch, then 429; 0 is no limit")
@@ -75,6 +83,8 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.StringVar(&c.Decoding, "decoding", autoregressive, "autoregressive or parallel")
 	f.IntVar(&c.Steps, "steps", 32, "refinement steps per block in parallel decoding")
 	f.IntVar(&c.Block, "block", 256, "output tokens per block in parallel decoding")
+	f.IntVar(&c.Speculate, "speculate", 0, "draft tokens for each decoding request in a step; 0 is no speculation")
+	f.Float64Var(&c.Acceptance, "acceptance", 0.7, "chance that a draft token is accepted, if those before it were")
 
 	f.Float64Var(&c.Speed, "speed", 1, "hardware factor; 2 halves the time of every step")
 	f.DurationVar(&c.StepCost, "step-cost", 4*time.Millisecond, "fixed time of a step")
@@ -82,6 +92,8 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.DurationVar(&c.SequenceCost, "sequence-cost", 50*time.Microsecond, "time per decoding request in a step")
 	f.DurationVar(&c.KVCost, "kv-cost", 20*time.Nanosecond, "time per token that a decoding request attends to")
 	f.DurationVar(&c.RefineCost, "refine-cost", 4*time.Microsecond, "time per block token in a refinement step")
+	f.DurationVar(&c.DraftCost, "draft-cost", 100*time.Microsecond, "time per draft token, accepted or not")
+	f.DurationVar(&c.AdapterCost, "adapter-cost", 200*time.Microsecond, "time per distinct adapter in a step")
 
 	f.DurationVar(&c.Startup, "startup", 200*time.Millisecond, "time from launch to ready; 503 until then")
 	f.DurationVar(&c.ColdPenalty, "cold-penalty", 100*time.Millisecond, "extra time for the first step after a start or a sleep")
@@ -102,6 +114,7 @@ func (c Config) Validate() error {
 		given("model", c.Model),
 		given("revision", c.Revision),
 		oneOf("precision", c.Precision, slices.Sorted(maps.Keys(precisions))...),
+		c.validateAdapters(),
 		within("max-batch", c.MaxBatch, 1, 1<<20),
 		within("max-queue", c.MaxQueue, 0, 1<<20),
 		within("context", c.Context, 2, maxTokens),
@@ -110,18 +123,38 @@ func (c Config) Validate() error {
 		oneOf("decoding", c.Decoding, autoregressive, parallel),
 		within("steps", c.Steps, 1, 1<<16),
 		within("block", c.Block, 1, 1<<16),
+		c.validateSpeculate(),
+		within("acceptance", c.Acceptance, 0, 1),
 		within("speed", c.Speed, 0.001, 1000),
 		within("step-cost", c.StepCost, time.Microsecond, time.Minute),
 		within("prefill-cost", c.PrefillCost, 0, time.Minute),
 		within("sequence-cost", c.SequenceCost, 0, time.Minute),
 		within("kv-cost", c.KVCost, 0, time.Minute),
 		within("refine-cost", c.RefineCost, 0, time.Minute),
+		within("draft-cost", c.DraftCost, 0, time.Minute),
+		within("adapter-cost", c.AdapterCost, 0, time.Minute),
 		within("startup", c.Startup, 0, maxWait),
 		within("cold-penalty", c.ColdPenalty, 0, maxWait),
 		within("sleep-after", c.SleepAfter, 0, maxWait),
 		within("accuracy", c.Accuracy, 0, 1),
 		within("drift", c.Drift, 0, 1),
 	)
+}
+
+func (c Config) validateAdapters() error {
+	for i, name := range c.Adapters {
+		if name == "" || name == c.Model || slices.Contains(c.Adapters[:i], name) {
+			return fmt.Errorf("--adapters is %q; give each adapter a name of its own, and not the model's", strings.Join(c.Adapters, ","))
+		}
+	}
+	return nil
+}
+
+func (c Config) validateSpeculate() error {
+	if c.Speculate > 0 && c.Decoding == parallel {
+		return fmt.Errorf("--speculate is %d; it must be 0 with --decoding parallel", c.Speculate)
+	}
+	return within("speculate", c.Speculate, 0, 64)
 }
 
 // contextLength is capped by the KV cache, so that any request that is accepted

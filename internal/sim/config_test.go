@@ -28,11 +28,15 @@ func TestValidateNamesTheFlag(t *testing.T) {
 	for _, bad := range strings.Fields(`--port=65536 --model= --revision= --precision=fp7 --max-batch=0
 		--max-queue=-1 --context=1 --kv-tokens=15 --prefill-chunk=0 --decoding=beam --steps=0 --block=0
 		--speed=0 --speed=NaN --speed=Inf --step-cost=0 --prefill-cost=-1s --sequence-cost=-1s --kv-cost=-1s
-		--refine-cost=-1s --startup=-1s --cold-penalty=-1s --sleep-after=-1s --accuracy=95 --drift=NaN`) {
+		--refine-cost=-1s --startup=-1s --cold-penalty=-1s --sleep-after=-1s --accuracy=95 --drift=NaN
+		--adapters=a,a --adapters=sim --adapters=a, --speculate=-1 --acceptance=2 --draft-cost=-1s --adapter-cost=-1s`) {
 		flag, _, _ := strings.Cut(bad, "=")
 		if err := configure(bad).Validate(); err == nil || !strings.HasPrefix(err.Error(), flag+" is") {
 			t.Errorf("%s: got %v", bad, err)
 		}
+	}
+	if configure("--speculate=1 --decoding=parallel").Validate() == nil {
+		t.Error("parallel decoding may speculate")
 	}
 }
 

@@ -19,9 +19,11 @@ var precisions = map[string]precision{
 
 // work is what one step computes.
 type work struct {
-	prefill  int // prompt tokens
-	decoding int // sequences
-	attended int // tokens in the context of those sequences
+	prefill  int      // prompt tokens
+	decoding int      // sequences
+	attended int      // tokens in the context of those sequences
+	drafts   int      // tokens
+	adapters []string // each once
 }
 
 func (c Config) stepTime(w work) time.Duration {
@@ -33,7 +35,9 @@ func (c Config) stepTime(w work) time.Duration {
 	ns := float64(c.StepCost) +
 		float64(c.PrefillCost)*float64(w.prefill) +
 		perSequence*float64(w.decoding) +
-		float64(c.KVCost)*float64(w.attended)
+		float64(c.KVCost)*float64(w.attended) +
+		float64(c.DraftCost)*float64(w.drafts) +
+		float64(c.AdapterCost)*float64(len(w.adapters))
 	ns *= precisions[c.Precision].time / c.Speed
 	// The cap keeps absurd settings from overflowing into a negative time.
 	return time.Duration(math.Round(min(ns, float64(24*time.Hour))))

@@ -56,16 +56,18 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-func (e *engine) submit(q *sequence) bool {
+func (e *engine) submit(seqs ...*sequence) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	q.arrived = time.Since(e.epoch)
-	q.changed = make(chan struct{}, 1)
+	now := time.Since(e.epoch)
+	for _, q := range seqs {
+		q.arrived, q.changed = now, make(chan struct{}, 1)
+	}
 	signal(e.arrival)
-	return e.sched.submit(q)
+	return e.sched.submit(seqs...)
 }
 
-// await blocks until q has new output, and returns false if ctx ends first.
+// await blocks until q has progressed, and returns false if ctx ends first.
 func (e *engine) await(ctx context.Context, q *sequence) (progress, bool) {
 	select {
 	case <-q.changed:
@@ -77,10 +79,12 @@ func (e *engine) await(ctx context.Context, q *sequence) (progress, bool) {
 	return q.progress, true
 }
 
-func (e *engine) cancel(q *sequence) {
+func (e *engine) cancel(seqs ...*sequence) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.sched.cancel(q)
+	for _, q := range seqs {
+		e.sched.cancel(q)
+	}
 }
 
 func (e *engine) resetPrefixCache() {
@@ -91,6 +95,7 @@ func (e *engine) resetPrefixCache() {
 
 type gauges struct {
 	waiting, running, preemptions int
+	drafted, accepted             int
 	kvUsage                       float64
 }
 
@@ -98,5 +103,5 @@ func (e *engine) gauges() gauges {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := e.sched
-	return gauges{len(s.waiting), len(s.running), s.preemptions, float64(s.kv.used) / float64(s.kv.capacity)}
+	return gauges{len(s.waiting), len(s.running), s.preemptions, s.drafted, s.accepted, float64(s.kv.used) / float64(s.kv.capacity)}
 }

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"regexp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // uncappedFiller is the length of filler when the request sets no cap.
@@ -20,19 +22,31 @@ var filler = strings.Fields(`the a of and to in on with over under near past
 	quiet bright narrow gentle distant amber hollow early
 	drifts turns settles gathers follows carries opens rests`)
 
+// Why a reply ends, in chat's words.
+const (
+	finishStop   = "stop"
+	finishLength = "length"
+	finishCall   = "tool_calls"
+)
+
 // A reply is the text for one prompt, as a pure function of position.
 type reply struct {
-	id       uint64   // of the seed and the prompt
-	answer   []string // the opening words, if the prompt asked a question
+	id       uint64 // of the seed and the prompt
 	tokens   int
 	finish   string
 	diverges int // the first position that is reworded
+
+	// head and tail are the first and last tokens, and filler lies between them.
+	head, tail []string
+	json       bool
+	blank      bool   // the filler is spaces
+	tool       string // whose arguments the text is, if any
 }
 
 // newReply answers text in at most limit tokens. Filler runs to the limit if
 // the client chose it; anything does if ignoreEOS is set.
 func newReply(cfg Config, text string, limit int, capped, ignoreEOS bool) *reply {
-	r := &reply{id: hashText(cfg.Seed, text), tokens: limit, finish: "length", diverges: limit}
+	r := &reply{id: hashText(cfg.Seed, text), tokens: limit, finish: finishLength, diverges: limit}
 	natural := uncappedFiller
 	if n, ok := solve(text); ok {
 		// Difficulty belongs to the prompt alone, so a weaker configuration makes
@@ -40,15 +54,39 @@ func newReply(cfg Config, text string, limit int, capped, ignoreEOS bool) *reply
 		if uniform(hashText(r.id, "difficulty")) >= cfg.skill() {
 			n.Add(n, big.NewInt(int64(1+hashText(r.id, "slip")%9)))
 		}
-		r.answer = []string{"The", "answer", "is", n.String()}
-		natural = len(r.answer)
+		r.head = []string{"The", " answer", " is", " " + n.String()}
+		natural = len(r.head)
 	} else if capped {
 		return r
 	}
 	if !ignoreEOS && natural <= limit {
-		r.tokens, r.finish = natural, "stop"
+		r.tokens, r.finish = natural, finishStop
 	}
 	return r
+}
+
+// A token of JSON is a word with the marks before it, and the last one with those after it too.
+var jsonToken = regexp.MustCompile(`[\s{}\[\]:,"]*[^\s{}\[\]:,"]+(?:[\s{}\[\]:,"]*$)?|[\s{}\[\]:,"]+$`)
+
+// sayJSON makes value the reply. Under ignoreEOS it reaches the limit and stays
+// valid: its first free string grows, or else spaces follow it.
+func (r *reply) sayJSON(value string, limit int, ignoreEOS bool) {
+	before, after, stretches := strings.Cut(value, stretch)
+	after = strings.ReplaceAll(after, stretch, "")
+	r.json, r.head = true, jsonToken.FindAllString(before+after, -1)
+	r.tokens, r.finish, r.diverges = limit, finishLength, limit
+	switch natural := len(r.head); {
+	case natural > limit:
+	case !ignoreEOS:
+		r.tokens, r.finish = natural, finishStop
+		if r.tool != "" {
+			r.finish = finishCall
+		}
+	case stretches && natural < limit:
+		r.head, r.tail = jsonToken.FindAllString(before, -1), jsonToken.FindAllString(" "+filler[0]+after, -1)
+	default:
+		r.blank = true
+	}
 }
 
 // solve works out the last question in text: earlier ones are worked examples.
@@ -81,29 +119,44 @@ func solve(text string) (*big.Int, bool) {
 func (r *reply) drift(share float64, batch int) {
 	h := hashInt(hashText(r.id, "drift"), bits.Len(uint(batch-1)))
 	switch {
-	case batch <= 1 || uniform(h) >= share:
-	case r.answer != nil:
-		r.answer[1] = "result"
+	case batch <= 1 || uniform(h) >= share || r.json:
+	case r.head != nil:
+		r.head[1] = " result"
 	default:
 		r.diverges = int(hashInt(h, 0) % uint64(r.tokens))
 	}
 }
 
-// appendText appends tokens [from, to). They never need escaping in JSON.
+// appendText appends tokens [from, to).
 func (r *reply) appendText(b []byte, from, to int) []byte {
 	for i := from; i < to; i++ {
-		if i > 0 {
+		switch left := r.tokens - i; {
+		case i < len(r.head):
+			b = append(b, r.head[i]...)
+		case left <= len(r.tail):
+			b = append(b, r.tail[len(r.tail)-left]...)
+		case r.blank:
 			b = append(b, ' ')
+		default:
+			if i > 0 {
+				b = append(b, ' ')
+			}
+			pick := hashInt(r.id, i) >> 1
+			if i >= r.diverges {
+				pick++
+			}
+			b = append(b, filler[pick%uint64(len(filler))]...)
 		}
-		if i < len(r.answer) {
-			b = append(b, r.answer[i]...)
-			continue
-		}
-		pick := hashInt(r.id, i) >> 1
-		if i >= r.diverges {
-			pick++
-		}
-		b = append(b, filler[pick%uint64(len(filler))]...)
 	}
 	return b
 }
+
+// appendQuoted appends tokens [from, to) as a JSON string.
+func (r *reply) appendQuoted(b []byte, from, to int) []byte {
+	if r.json {
+		return gjson.AppendJSONString(b, string(r.appendText(nil, from, to)))
+	}
+	return append(r.appendText(append(b, '"'), from, to), '"') // words need no escaping
+}
+
+func (r *reply) text() string { return string(r.appendText(nil, 0, r.tokens)) }

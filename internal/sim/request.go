@@ -1,138 +1,157 @@
 package sim
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 )
 
-const maxBodyBytes = 32 << 20
-
-// request holds the fields that the simulator honours; others are ignored.
+// A request holds what the simulator honours, in the form of no route. Other fields are ignored.
 type request struct {
-	Prompt              *string   `json:"prompt"`
-	Messages            []message `json:"messages"`
-	MaxTokens           *int      `json:"max_tokens"`
-	MaxCompletionTokens *int      `json:"max_completion_tokens"`
-	N                   *int      `json:"n"`
-	IgnoreEOS           bool      `json:"ignore_eos"`
-	CacheSalt           string    `json:"cache_salt"`
-	Stream              bool      `json:"stream"`
-	StreamOptions       struct {
-		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
+	model string
+	salt  string
+
+	prompt   string // unless there are messages
+	messages []message
+	tools    []tool
+	choice   string // "none", "required", or else the simulator's own
+	onlyTool string // with "required"
+	schema   string // of a reply in JSON
+
+	limit     *int // on the output
+	ignoreEOS bool
+	stream    bool
+	withUsage bool
+
+	inputs     []string // to embed
+	dimensions int
+	base64     bool
 }
 
+// A message's role is "tool" if it holds a tool's result.
 type message struct {
-	Role    string  `json:"role"`
-	Content content `json:"content"`
+	role  string
+	parts []part
 }
 
-// content is a string, or a list of parts whose text is joined.
-type content string
-
-func (c *content) UnmarshalJSON(b []byte) error {
-	if b[0] != '[' {
-		return json.Unmarshal(b, (*string)(c))
-	}
-	var parts []struct{ Text string }
-	if err := json.Unmarshal(b, &parts); err != nil {
-		return err
-	}
-	texts := make([]string, len(parts))
-	for i, p := range parts {
-		texts[i] = p.Text
-	}
-	*c = content(strings.Join(texts, "\n"))
-	return nil
+// A part is text, a call of the tool that text names, or an image.
+type part struct {
+	text      string
+	arguments string // JSON
+	image     *picture
 }
 
-// A refusal is an error response.
-type refusal struct {
-	status        int
-	code, message string
+type tool struct{ name, description, schema string }
+
+func readTool(m members, schemaField string) tool {
+	return tool{m.get("name").required().text(), m.get("description").text(), m.get(schemaField).rawObject()}
 }
 
-func invalid(format string, args ...any) *refusal {
-	return &refusal{http.StatusBadRequest, "invalid_request", fmt.Sprintf(format, args...)}
-}
-
-func (r *refusal) write(w http.ResponseWriter) {
-	kind := "invalid_request_error"
-	if r.status == http.StatusTooManyRequests || r.status >= 500 {
-		kind = "server_error"
-	}
-	writeJSON(w, r.status, object{"error": object{"message": r.message, "type": kind, "code": r.code}})
-}
-
-// readRequest reads the body to its end: only then does net/http notice a
-// client that hangs up.
-func readRequest(w http.ResponseWriter, r *http.Request) (*request, *refusal) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, &refusal{http.StatusRequestEntityTooLarge, "request_too_large", "the body is over 32 MiB"}
-	}
-	req := new(request)
-	if err == nil {
-		err = json.Unmarshal(body, req)
-	}
-	if err != nil {
-		return nil, invalid("cannot read the request: %v", err)
-	}
-	return req, nil
-}
-
-// tokenize returns the prompt, and the part of it that the reply responds to.
-func (r *request) tokenize(chat bool) (*prompt, string, *refusal) {
-	p := newPrompt(r.CacheSalt)
+// adapter is the one that the request names, or "" for the model itself.
+func (r *request) adapter(cfg Config) (string, *refusal) {
 	switch {
-	case chat && len(r.Messages) == 0:
-		return nil, "", invalid("messages must hold at least one message")
-	case chat:
-		p.addChat(r.Messages)
-		for _, m := range slices.Backward(r.Messages) {
-			if m.Role == "user" {
-				return p, string(m.Content), nil
-			}
-		}
-		return p, "", nil
-	case r.Prompt == nil:
-		return nil, "", invalid("prompt is required")
-	default:
-		p.add(*r.Prompt)
-		return p, *r.Prompt, nil
+	case len(cfg.Adapters) == 0 || r.model == "" || r.model == cfg.Model:
+		return "", nil
+	case slices.Contains(cfg.Adapters, r.model):
+		return r.model, nil
 	}
+	return "", &refusal{http.StatusNotFound, "model_not_found", fmt.Sprintf(
+		"the model %q does not exist; this server has %s, %s", r.model, cfg.Model, strings.Join(cfg.Adapters, ", "))}
+}
+
+func (r *request) newPrompt(adapter string) *prompt {
+	p := newPrompt(r.salt)
+	p.sum = hashText(p.sum, adapter)
+	return p
+}
+
+func (r *request) tokenize(cfg Config, adapter string) *prompt {
+	p := r.newPrompt(adapter)
+	if r.messages == nil {
+		p.add(r.prompt)
+	} else {
+		p.addChat(r.tools, r.messages, cfg.contextLength())
+	}
+	return p
+}
+
+// subject is the part of the prompt that the reply responds to.
+func (r *request) subject() string {
+	for _, m := range slices.Backward(r.messages) {
+		if m.role == "user" {
+			texts := make([]string, len(m.parts))
+			for i, p := range m.parts {
+				texts[i] = p.text
+			}
+			return strings.Join(texts, "\n")
+		}
+	}
+	return r.prompt
+}
+
+// toolToCall is nil if the reply is text. pick chooses among the tools.
+func (r *request) toolToCall(pick uint64) (*tool, *refusal) {
+	switch {
+	case r.onlyTool != "":
+		if i := slices.IndexFunc(r.tools, func(t tool) bool { return t.name == r.onlyTool }); i >= 0 {
+			return &r.tools[i], nil
+		}
+		return nil, invalid("tool_choice names %q, which is not among the tools", r.onlyTool)
+	case len(r.tools) == 0 && r.choice == "required":
+		return nil, invalid("tool_choice requires a call, but there are no tools")
+	case len(r.tools) == 0 || r.choice == "none":
+		return nil, nil
+	case r.choice == "required" || r.messages[len(r.messages)-1].role == "user":
+		return &r.tools[pick%uint64(len(r.tools))], nil
+	}
+	return nil, nil
+}
+
+// answer is the reply, in at most limit tokens.
+func (r *request) answer(cfg Config, limit int) (*reply, *refusal) {
+	rep := newReply(cfg, r.subject(), limit, r.limit != nil, r.ignoreEOS)
+	called, refused := r.toolToCall(rep.id)
+	if refused != nil {
+		return nil, refused
+	}
+	schema, whose := r.schema, "the reply"
+	if called != nil {
+		rep.tool, schema, whose = called.name, called.schema, fmt.Sprintf("the tool %q", called.name)
+	} else if schema == "" {
+		return rep, nil
+	}
+	value, err := instance(schema, rep.id)
+	if err != nil {
+		return nil, invalid("the simulator cannot meet the schema of %s: %v", whose, err)
+	}
+	rep.sayJSON(value, limit, r.ignoreEOS)
+	return rep, nil
 }
 
 // prepare turns a request into the work to schedule and the text to send.
-func (r *request) prepare(cfg Config, chat bool) (*sequence, *reply, *refusal) {
-	p, text, refused := r.tokenize(chat)
+func (r *request) prepare(cfg Config) (*sequence, *reply, *refusal) {
+	adapter, refused := r.adapter(cfg)
 	if refused != nil {
 		return nil, nil, refused
 	}
+	p := r.tokenize(cfg, adapter)
 	room := cfg.contextLength() - p.tokens
 	limit := max(room, 1)
-	asked := cmp.Or(r.MaxCompletionTokens, r.MaxTokens)
-	if asked != nil {
-		limit = *asked
+	if r.limit != nil {
+		limit = *r.limit
 	}
 	switch {
 	case p.tokens == 0:
 		return nil, nil, invalid("prompt is empty")
-	case r.N != nil && *r.N != 1:
-		return nil, nil, invalid("n must be 1")
 	case limit < 1:
 		return nil, nil, invalid("the output cap must be at least 1, not %d", limit)
 	case limit > room:
-		return nil, nil, &refusal{http.StatusBadRequest, "context_length_exceeded", fmt.Sprintf(
-			"the maximum context length is %d tokens, but the request needs %d for its prompt and %d for its output",
-			cfg.contextLength(), p.tokens, limit)}
+		return nil, nil, tooLong(cfg, "the request needs %d for its prompt and %d for its output", p.tokens, limit)
 	}
-	rep := newReply(cfg, text, limit, asked != nil, r.IgnoreEOS)
-	return &sequence{prompt: p.tokens, output: rep.tokens, keys: p.keys}, rep, nil
+	rep, refused := r.answer(cfg, limit)
+	if refused != nil {
+		return nil, nil, refused
+	}
+	return &sequence{prompt: p.tokens, output: rep.tokens, keys: p.keys, adapter: adapter, luck: hashText(rep.id, "drafts")}, rep, nil
 }

@@ -9,8 +9,10 @@ import (
 type sequence struct {
 	arrived time.Duration
 	prompt  int
-	output  int
+	output  int      // 0 for an embedding
 	keys    []uint64 // of the prompt's whole pages
+	adapter string
+	luck    uint64 // decides which draft tokens are accepted
 
 	progress
 	lease    lease
@@ -18,6 +20,7 @@ type sequence struct {
 	pending  int  // tokens to prefill before it can decode
 	chunk    int  // of those, the ones in the current step
 	refined  int  // steps spent on the current block
+	drafts   int  // tokens drafted in the current step
 
 	changed chan struct{} // the engine's signal that progress has moved
 }
@@ -25,8 +28,9 @@ type sequence struct {
 // progress is what the client may learn about a sequence.
 type progress struct {
 	emitted int
-	cached  int // prompt tokens found in the prefix cache when first admitted
-	batch   int // sequences running when the first token came
+	ends    []int // emitted, after each step that raised it; only ever appended to, so a copy is safe to read
+	cached  int   // prompt tokens found in the prefix cache when first admitted
+	batch   int   // sequences running when the first token came
 }
 
 // The scheduler does continuous batching, one begin and finish per step. It has
@@ -37,6 +41,8 @@ type scheduler struct {
 	waiting     []*sequence // oldest first
 	running     []*sequence // oldest first, and all older than those waiting
 	preemptions int
+	drafted     int // tokens
+	accepted    int // of those
 	warm        bool
 	lastStepEnd time.Duration
 }
@@ -45,17 +51,19 @@ func newScheduler(cfg Config) *scheduler {
 	return &scheduler{cfg: cfg, kv: newKVCache(cfg.KVTokens)}
 }
 
-// submit queues a sequence, which must fit the context, unless the queue is full.
-func (s *scheduler) submit(q *sequence) bool {
+// submit queues the sequences of one request, unless the queue is full. Each must fit the context.
+func (s *scheduler) submit(seqs ...*sequence) bool {
 	// Counting the batch's free places keeps a burst between two steps from
 	// being refused by a server that has room for it.
 	if s.cfg.MaxQueue > 0 && len(s.waiting)+len(s.running) >= s.cfg.MaxBatch+s.cfg.MaxQueue {
 		return false
 	}
 	if s.cfg.NoPrefixCache {
-		q.keys = nil
+		for _, q := range seqs {
+			q.keys = nil
+		}
 	}
-	s.waiting = append(s.waiting, q)
+	s.waiting = append(s.waiting, seqs...)
 	return true
 }
 
@@ -140,14 +148,20 @@ func (s *scheduler) admit(now time.Duration) bool {
 func (s *scheduler) plan(q *sequence, w *work) {
 	q.chunk = min(q.pending, s.cfg.PrefillChunk-w.prefill)
 	w.prefill += q.chunk
+	q.drafts = 0
 	if q.pending == 0 {
+		q.drafts = s.draftable(q)
 		w.decoding++
 		w.attended += q.prompt + q.emitted
+		w.drafts += q.drafts
+	}
+	if works := q.pending == 0 || q.chunk > 0; works && q.adapter != "" && !slices.Contains(w.adapters, q.adapter) {
+		w.adapters = append(w.adapters, q.adapter)
 	}
 }
 
 // finish applies the step that begin planned, and calls emit for each sequence
-// that has new output.
+// that has new output, or whose embedding is ready.
 func (s *scheduler) finish(emit func(*sequence)) {
 	batch := len(s.running)
 	s.running = slices.DeleteFunc(s.running, func(q *sequence) bool {
@@ -157,7 +171,8 @@ func (s *scheduler) finish(emit func(*sequence)) {
 		if q.emitted == 0 {
 			q.batch = batch
 		}
-		q.emitted += s.stride(q)
+		q.emitted += s.stride(q) + s.verify(q)
+		q.ends = append(q.ends, q.emitted)
 		emit(q)
 		if q.emitted < q.output {
 			return false
@@ -173,7 +188,7 @@ func (s *scheduler) advance(q *sequence) bool {
 		q.pending -= q.chunk
 		computed := q.prompt + q.emitted - q.pending
 		s.kv.publish(&q.lease, q.keys[:min(len(q.keys), computed/pageTokens)])
-		return q.pending == 0 && s.cfg.Decoding == autoregressive
+		return q.pending == 0 && (s.cfg.Decoding == autoregressive || q.output == 0)
 	}
 	if s.cfg.Decoding == parallel {
 		q.refined = (q.refined + 1) % s.cfg.Steps
@@ -182,12 +197,30 @@ func (s *scheduler) advance(q *sequence) bool {
 	return true
 }
 
-// stride is how many tokens a sequence will emit next.
+// stride is how many tokens a sequence will emit next, besides accepted drafts.
 func (s *scheduler) stride(q *sequence) int {
 	if s.cfg.Decoding == parallel {
 		return min(s.cfg.Block, q.output-q.emitted)
 	}
-	return 1
+	return min(1, q.output)
 }
 
-func (s *scheduler) footprint(q *sequence) int { return q.prompt + q.emitted + s.stride(q) }
+// draftable is how many tokens a sequence drafts when it decodes. It drafts none beyond its reply's end.
+func (s *scheduler) draftable(q *sequence) int {
+	return max(min(s.cfg.Speculate, q.output-q.emitted-1), 0)
+}
+
+// verify returns how many of the step's drafts are accepted: all before the first that is not.
+func (s *scheduler) verify(q *sequence) int {
+	run := 0
+	for run < q.drafts && uniform(hashInt(q.luck, q.emitted+run)) < s.cfg.Acceptance {
+		run++
+	}
+	s.drafted += q.drafts
+	s.accepted += run
+	return run
+}
+
+func (s *scheduler) footprint(q *sequence) int {
+	return q.prompt + q.emitted + s.stride(q) + s.draftable(q)
+}

@@ -23,6 +23,10 @@ func job(salt string, arrived time.Duration, input, output int) *sequence {
 	return &sequence{arrived: arrived, prompt: input, output: output, keys: p.keys}
 }
 
+func adapted(adapter string, output int) *sequence {
+	return &sequence{prompt: 100, output: output, adapter: adapter}
+}
+
 // play runs jobs to their end, and returns the times of each one's outputs.
 func play(s *scheduler, jobs ...*sequence) [][]time.Duration {
 	times := make([][]time.Duration, len(jobs))
@@ -74,6 +78,14 @@ func TestTimeline(t *testing.T) {
 		{
 			"cold after the start and after sleep", "--cold-penalty=500ms --sleep-after=1s",
 			jobs{job("a", 0, 100, 1), job("b", 1519*ms, 100, 1), job("c", 2539*ms, 100, 1)}, times{{520}, {1539}, {3059}},
+		},
+		{
+			"drafts cost, and stop at the reply's end", "--speculate=3 --acceptance=1 --draft-cost=2ms",
+			jobs{job("a", 0, 100, 7)}, times{{20, 20 + 11 + 6, 37 + 11 + 2}},
+		},
+		{
+			"each distinct adapter costs", "--adapter-cost=3ms",
+			jobs{adapted("x", 1), adapted("x", 2), adapted("y", 1), adapted("", 3)}, times{{56}, {56, 71}, {56}, {56, 71, 82}},
 		},
 		{
 			// A refinement step is 10 + 1 + 50 × 0.1 ms, and 51 tokens are two blocks.
@@ -156,6 +168,9 @@ func TestSchedulerInvariants(t *testing.T) {
 		cfg.Decoding = rapid.SampledFrom([]string{autoregressive, parallel}).Draw(t, "decoding")
 		cfg.Steps = rapid.IntRange(1, 3).Draw(t, "steps")
 		cfg.Block = rapid.IntRange(1, 40).Draw(t, "block")
+		if cfg.Decoding == autoregressive {
+			cfg.Speculate = rapid.IntRange(0, 20).Draw(t, "speculate")
+		}
 		s := newScheduler(cfg)
 
 		var accepted []*sequence
@@ -186,7 +201,7 @@ func TestSchedulerInvariants(t *testing.T) {
 			"submit": func(t *rapid.T) {
 				for range rapid.IntRange(1, 4).Draw(t, "burst") {
 					input := rapid.IntRange(1, cfg.contextLength()-1).Draw(t, "input")
-					output := rapid.IntRange(1, cfg.contextLength()-input).Draw(t, "output")
+					output := rapid.IntRange(0, cfg.contextLength()-input).Draw(t, "output")
 					if q := job(rapid.SampledFrom([]string{"a", "b"}).Draw(t, "salt"), now, input, output); s.submit(q) {
 						accepted = append(accepted, q)
 					}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strconv"
@@ -73,16 +74,19 @@ func (s *server) handler() http.Handler {
 	mux.HandleFunc("GET /info", s.info)
 	mux.HandleFunc("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /v1/models", s.models)
-	mux.HandleFunc("POST /v1/chat/completions", s.complete(true))
-	mux.HandleFunc("POST /v1/completions", s.complete(false))
-	mux.HandleFunc("POST /tokenize", tokenize)
+	mux.HandleFunc("POST /v1/chat/completions", s.complete(readChat, newChatForm))
+	mux.HandleFunc("POST /v1/completions", s.complete(readText, newTextForm))
+	mux.HandleFunc("POST /v1/responses", s.complete(readResponses, newResponsesForm))
+	mux.HandleFunc("POST "+messagesPath, s.complete(readMessages, newMessagesForm))
+	mux.HandleFunc("POST /v1/embeddings", s.embed)
+	mux.HandleFunc("POST /tokenize", s.tokenize)
 	mux.HandleFunc("POST /reset_prefix_cache", func(w http.ResponseWriter, _ *http.Request) {
 		s.engine.resetPrefixCache()
 		writeJSON(w, http.StatusOK, object{"status": "ok"})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if time.Since(s.engine.epoch) < s.cfg.Startup {
-			(&refusal{http.StatusServiceUnavailable, "loading", "the model is still loading"}).write(w)
+			(&refusal{http.StatusServiceUnavailable, "loading", "the model is still loading"}).write(w, r)
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -101,13 +105,19 @@ func (s *server) info(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *server) models(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{
+	models := []object{{
 		"id":            s.cfg.Model,
 		"object":        "model",
 		"created":       s.engine.epoch.Unix(),
 		"owned_by":      "assay-sim", // how a client that merely attached knows the results are simulated
 		"max_model_len": s.cfg.contextLength(),
-	}}})
+	}}
+	for _, name := range s.cfg.Adapters {
+		adapter := maps.Clone(models[0])
+		adapter["id"], adapter["root"], adapter["parent"], adapter["max_model_len"] = name, name, s.cfg.Model, nil
+		models = append(models, adapter)
+	}
+	writeJSON(w, http.StatusOK, object{"object": "list", "data": models})
 }
 
 func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
@@ -120,17 +130,22 @@ func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 	metric("sim_requests_running", "gauge", "Requests in the batch.", g.running)
 	metric("sim_kv_usage", "gauge", "Share of the KV cache that running requests hold.", g.kvUsage)
 	metric("sim_preemptions_total", "counter", "Requests sent back to the queue for lack of KV cache.", g.preemptions)
+	if s.cfg.Speculate > 0 {
+		metric("sim_drafted_tokens_total", "counter", "Draft tokens proposed.", g.drafted)
+		metric("sim_accepted_tokens_total", "counter", "Draft tokens accepted.", g.accepted)
+	}
 }
 
-func tokenize(w http.ResponseWriter, r *http.Request) {
-	var p *prompt
-	req, refused := readRequest(w, r)
-	if refused == nil {
-		p, _, refused = req.tokenize(req.Messages != nil)
-	}
+func (s *server) tokenize(w http.ResponseWriter, r *http.Request) {
+	req, refused := readRequest(w, r, func(body members) *request {
+		if body.get("messages").given() {
+			return readChat(body)
+		}
+		return readText(body)
+	})
 	if refused != nil {
-		refused.write(w)
+		refused.write(w, r)
 		return
 	}
-	writeJSON(w, http.StatusOK, object{"count": p.tokens})
+	writeJSON(w, http.StatusOK, object{"count": req.tokenize(s.cfg, "").tokens})
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -47,12 +48,46 @@ func (p *prompt) addToken(id uint64) {
 	}
 }
 
-// addChat applies the chat template: two tokens around each message, and one to
-// open the reply. A conversation's next turn therefore extends this prompt.
-func (p *prompt) addChat(messages []message) {
+// jsonMarks part the words of JSON as spaces do, so that its layout changes no count.
+const jsonMarks = `{}[]:,"`
+
+func (p *prompt) addJSON(text string) {
+	p.add(strings.Map(func(r rune) rune {
+		if strings.ContainsRune(jsonMarks, r) {
+			return ' '
+		}
+		return r
+	}, text))
+}
+
+// addImage only counts an image that overflows the context, since a few bytes can claim millions of tokens.
+func (p *prompt) addImage(image *picture, context int) {
+	if p.tokens+image.tokens > context {
+		p.tokens += image.tokens
+		return
+	}
+	for range image.tokens {
+		p.addToken(image.id)
+	}
+}
+
+// addChat applies the chat template: two tokens around each tool and each message,
+// and one to open the reply. A conversation's next turn therefore extends this prompt.
+func (p *prompt) addChat(tools []tool, messages []message, context int) {
+	for _, t := range tools {
+		p.add("<function> " + t.name + " " + t.description)
+		p.addJSON(t.schema)
+		p.add("<end>")
+	}
 	for _, m := range messages {
-		p.add("<" + m.Role + ">")
-		p.add(string(m.Content))
+		p.add("<" + m.role + ">")
+		for _, part := range m.parts {
+			p.add(part.text)
+			p.addJSON(part.arguments)
+			if part.image != nil {
+				p.addImage(part.image, context)
+			}
+		}
 		p.add("<end>")
 	}
 	p.add("<assistant>")

@@ -8,8 +8,8 @@ import (
 
 // prose is n words of uneven length, which differ with the seed.
 func prose(seed uint64, n int) string {
-	r := reply{id: seed, diverges: n}
-	return string(r.appendText(nil, 0, n))
+	r := reply{id: seed, tokens: n, diverges: n}
+	return r.text()
 }
 
 func FuzzTokensAreWords(f *testing.F) {
