@@ -15,6 +15,8 @@ type Delta struct {
 	// FinishReason is the server's own word for why it stopped, and Finish what that word means.
 	FinishReason []byte
 	Finish       Finish
+	// MayWithhold means that the finish reason may have come in place of the last token's text, as in vLLM's Messages.
+	MayWithhold bool
 
 	// Usage is all that the server has counted so far, not what this event adds.
 	Usage   Usage

@@ -29,7 +29,7 @@ func StreamFailure(data []byte) *Failure {
 	e := parseServerError(data)
 	f := Fail(ServerError, "error in the stream: "+cmp.Or(e.message, "no reason given"))
 	switch {
-	case slices.Contains(e.codes, "429"), slices.Contains(e.codes, "503"):
+	case slices.Contains(e.codes, "429"), slices.Contains(e.codes, "503"), slices.Contains(e.codes, "529"):
 		f.Outcome = Rejected
 	case e.says(overflowWording):
 		f.Outcome = ContextOverflow
@@ -39,6 +39,9 @@ func StreamFailure(data []byte) *Failure {
 	return f
 }
 
+// statusOverloaded is Anthropic's.
+const statusOverloaded = 529
+
 // StatusFailure classifies a response other than a 200.
 func StatusFailure(status int, body []byte) *Failure {
 	e := parseServerError(body)
@@ -46,7 +49,7 @@ func StatusFailure(status int, body []byte) *Failure {
 	switch {
 	case status < 400 || status > 599:
 		f.Outcome = Malformed
-	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable, status == statusOverloaded:
 		f.Outcome = Rejected
 	case e.says(overflowWording):
 		f.Outcome = ContextOverflow
@@ -67,7 +70,7 @@ var (
 		"context length", "context size", "context window", "context limit", "context shift is disabled",
 		"maximum model length", "max model len", "exceeds the maximum allowed length",
 		"prompt is too long", "prompt too long", "input is too long", "input is too large",
-		"tokens is too large", "tokens' is too large", "max tokens must be at least 1, got -",
+		"tokens is too large", "tokens) is too large", "tokens' is too large", "max tokens must be at least 1, got -",
 		"`max new tokens` must be <=", "`inputs` must have less than", "input tokens exceed",
 	}
 	overloadWording = []string{

@@ -54,7 +54,7 @@ type Outcome string
 const (
 	OK              Outcome = "ok"               // some text or a spent cap, a normal finish reason, no error
 	Timeout         Outcome = "timeout"          // no finish reason by the deadline
-	Rejected        Outcome = "rejected"         // 429, 503, or an in-stream error that says overloaded
+	Rejected        Outcome = "rejected"         // 429, 503, 529, or an in-stream error that says overloaded
 	ContextOverflow Outcome = "context_overflow" // the server says that the request does not fit
 	BadRequest      Outcome = "bad_request"      // any other 4xx
 	ServerError     Outcome = "server_error"     // any other 5xx or in-stream error, or an aborted generation

@@ -2,7 +2,9 @@ package spec
 
 import (
 	"maps"
+	"net/http"
 	"slices"
+	"strings"
 )
 
 // Serving says how a cell's server is reached or launched, and what requests carry.
@@ -25,6 +27,23 @@ type Serving struct {
 	Body          map[string]any    `json:"body"`
 	SessionHeader string            `json:"sessionHeader,omitempty"`
 }
+
+// WithAPIHeaders returns the headers with those that the API asks of every request, unless they are set already.
+// Anthropic takes the key as x-api-key, and other servers of its API want the bearer token too.
+func (s Serving) WithAPIHeaders(given http.Header) http.Header {
+	if s.API != "messages" {
+		return given
+	}
+	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+	if key, isBearer := strings.CutPrefix(given.Get("Authorization"), "Bearer "); isBearer && s.APIKeyEnv != "" {
+		header.Set("X-Api-Key", key)
+	}
+	maps.Copy(header, given)
+	return header
+}
+
+// Completes reports whether the API is chat or completions, for which an engine's request fields are written.
+func (s Serving) Completes() bool { return s.API == "" || s.API == "chat" || s.API == "completions" }
 
 // Attached reports whether the cell's server is already running, at Serving.URL.
 func (c *Cell) Attached() bool { return c.Serving.URL != "" }
@@ -52,16 +71,15 @@ func (c *Cell) CacheFields() (salt string, off map[string]any) {
 
 // CapField is the request field that caps the output, or "" for the API's own.
 func (c *Cell) CapField() string {
-	if c.Serving.CapField == "" && c.worksOver(nil) {
+	if c.Serving.CapField == "" && c.Serving.Completes() {
 		return c.Engine.CapField
 	}
 	return c.Serving.CapField
 }
 
-// worksOver reports whether a request field of the engine's applies to the cell. All do to chat and completions.
+// worksOver reports whether a request field of the engine's applies to the cell.
 func (c *Cell) worksOver(also []string) bool {
-	api := c.Serving.API
-	return api == "" || api == "chat" || api == "completions" || slices.Contains(also, api)
+	return c.Serving.Completes() || slices.Contains(also, c.Serving.API)
 }
 
 // Embeds reports whether the cell asks for embeddings, and so has no output.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"assay/internal/request"
@@ -62,13 +63,15 @@ func (c Client) target(verbatim bool) Target {
 		maps.Copy(body, cacheOff)
 	}
 	maps.Copy(body, serving.Body)
+	server := c.Server
+	server.Header = serving.WithAPIHeaders(server.Header)
 	t := Target{
-		Server: c.Server, API: serving.API, Forced: forced, SessionHeader: serving.SessionHeader,
+		Server: server, API: serving.API, Forced: forced, SessionHeader: serving.SessionHeader,
 		// A conversation's later turns are built from the server's replies.
 		KeepText: verbatim || c.Workload.MeanTurns() > 1,
 		Options: protocol.Options{
 			Model: c.Model, CapField: c.Cell.CapField(), SaltField: saltField, Greedy: verbatim, Body: body,
-			NormalFinish: serving.NormalFinish,
+			NormalFinish: serving.NormalFinish, Adapters: slices.Sorted(maps.Keys(c.Cell.Workload.Adapters)), Batch: c.Cell.Workload.Batch,
 		},
 	}
 	if c.Probed != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,7 +60,7 @@ func (c Client) Probe(ctx context.Context, prompt string) (request.Result, error
 		case err != nil || answered(result):
 			return result, err
 		case refused(result) && c.concede(result.Error):
-		case refused(result) && namedField(result.Error, unsendable) == "" && c.Probed.capsRefused < len(probeCaps)-1:
+		case refused(result) && !c.Cell.Embeds() && namedField(result.Error, unsendable) == "" && c.Probed.capsRefused < len(probeCaps)-1:
 			atLowestCap = cmp.Or(atLowestCap, result.Error)
 			c.Probed.capsRefused++
 		case atLowestCap != "" && atLowestCap != result.Error:
@@ -80,7 +81,7 @@ func (c Client) ProbeGreedy(ctx context.Context) error {
 
 // probeOnce tries again only after a failure that may pass.
 func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (request.Result, error) {
-	target := c.target(false)
+	target := c.probeTarget()
 	target.Options.Greedy = greedy
 	client, err := target.newWireClient()
 	if err != nil {
@@ -94,7 +95,7 @@ func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (requ
 	}
 	passing := []request.Outcome{request.Rejected, request.ServerError, request.Truncated, request.Connection}
 	for attempt := 1; ; attempt++ {
-		result := client.Send(ctx, request.Request{Prompt: prompt, MaxTokens: probeCaps[c.Probed.capsRefused]}, time.Now().Add(patience))
+		result := client.Send(ctx, c.probeRequest(prompt), time.Now().Add(patience))
 		if result.Model != "" && !slices.Contains(c.Probed.Models, result.Model) {
 			c.Probed.Models = append(c.Probed.Models, result.Model)
 		}
@@ -107,9 +108,29 @@ func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (requ
 	}
 }
 
+// probeTarget expects the answer to one input, whatever the workload's batch.
+func (c Client) probeTarget() Target {
+	target := c.target(false)
+	target.Options.Batch = 1
+	return target
+}
+
+func (c Client) probeRequest(prompt string) request.Request {
+	if c.Cell.Embeds() {
+		return request.Request{Prompt: prompt}
+	}
+	limit := probeCaps[c.Probed.capsRefused]
+	// Anthropic refuses a cap that is not above the budget for thinking.
+	if thinking, ok := c.Cell.Serving.Body["thinking"].(map[string]any); ok && c.Cell.Serving.API == "messages" {
+		budget, _ := strconv.Atoi(fmt.Sprint(thinking["budget_tokens"]))
+		limit += budget
+	}
+	return request.Request{Prompt: prompt, MaxTokens: limit}
+}
+
 // answered is enough for a probe: so few tokens may well have no text, and a filter may dislike a made-up prompt.
 func answered(r request.Result) bool {
-	return r.FinishReason != "" && slices.Contains([]request.Outcome{request.OK, request.Short, request.Malformed, request.Truncated}, r.Outcome)
+	return r.Outcome == request.OK || r.FinishReason != "" && slices.Contains([]request.Outcome{request.Short, request.Malformed, request.Truncated}, r.Outcome)
 }
 
 // refused means that the server objects to something in the request's body. A gateway may pass that on as an error of its own.
@@ -125,6 +146,8 @@ func (c Client) concede(refusal string) bool {
 	p, serving := c.Probed, c.Cell.Serving
 	_, usageChosen := serving.Body["stream_options"]
 	switch {
+	case !serving.Completes():
+		return false
 	case !p.noUsageOption && !usageChosen && namedField(refusal, usageFields) != "":
 		p.noUsageOption = true
 	case p.capField == "" && serving.CapField == "" && refusesCapField(refusal):

@@ -14,8 +14,8 @@ import (
 
 // AwaitProbe sends the smallest request until one is answered, or patience has run out.
 func (c Client) AwaitProbe(ctx context.Context, patience time.Duration) (*request.Failure, error) {
-	probe := request.Request{Prompt: "hello", MaxTokens: probeCaps[c.Probed.capsRefused]}
-	return await(ctx, c.target(false), patience, func(attempt int, send sender) (request.Result, bool) {
+	probe := c.probeRequest("hello")
+	return await(ctx, c.probeTarget(), patience, func(attempt int, send sender) (request.Result, bool) {
 		// The first waits are short, since a server that is still shedding load may swallow a request for good.
 		result := send(probe, patience>>max(1, 5-attempt))
 		return result, answered(result)

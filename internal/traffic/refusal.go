@@ -10,7 +10,7 @@ import (
 
 // Servers agree on no code for a refused field, so the names in their message decide.
 var (
-	capFields   = []string{"max_tokens", "max_completion_tokens"}
+	capFields   = []string{"max_tokens", "max_completion_tokens", "max_output_tokens"}
 	usageFields = []string{"stream_options", "include_usage"}
 	forceFields = []string{"ignore_eos", "min_tokens"}
 	cacheFields = []string{"cache_salt", "cache_prompt"}

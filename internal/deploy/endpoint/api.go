@@ -29,7 +29,7 @@ func wholeRoute(generate string) layout {
 		if route == generate {
 			return given
 		}
-		return underBase(given, route)
+		return underBase(strings.TrimSuffix(strings.TrimRight(given, "/"), strings.TrimPrefix(generate, "/v1")), route)
 	}
 }
 
@@ -37,7 +37,14 @@ func wholeRoute(generate string) layout {
 func BasePath(path string) string { return strings.TrimSuffix(withoutRoute(path), "/v1") }
 
 func withoutRoute(path string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(path, "/"), "/chat/completions"), "/completions")
+	path = strings.TrimRight(path, "/")
+	// Without the version before it, each of these could be the prefix under which a proxy has a server.
+	for _, route := range []string{"/responses", "/messages", "/embeddings"} {
+		if strings.HasSuffix(path, "/v1"+route) {
+			return strings.TrimSuffix(path, route)
+		}
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(path, "/chat/completions"), "/completions")
 }
 
 // URL is the address of a route, with the credentials and the query that the given address had.

@@ -12,31 +12,22 @@ var errNotChunk = errors.New("an event is not a JSON chunk")
 
 // chunkDecoder reads the chunks of either API, since servers mix their fields.
 type chunkDecoder struct {
-	model        string
-	normalFinish []string
-
-	frame  frame
-	usage  usage
-	out    *request.Delta
-	failed bool // the event reports an error
+	reply
+	frame frame
+	usage usage
 	// nativeFinish is the finish reason of the server behind a gateway.
 	nativeFinish []byte
 }
 
 func (d *chunkDecoder) Decode(event []byte, into *request.Delta) error {
-	if d.frame.refill(event) {
-		return nil
-	}
-	d.frame.forget()
-	into.Reset()
-	if into.Last = string(event) == "[DONE]"; into.Last {
+	if d.frame.refill(event) || !d.begin(&d.frame, event, into) {
 		return nil
 	}
 	s := &scanner{text: event}
 	if s.peek() != '{' {
 		return errNotChunk
 	}
-	d.out, d.failed, d.usage, d.nativeFinish = into, false, usage{}, nil
+	d.usage, d.nativeFinish = usage{}, nil
 	d.chunk(s)
 	switch {
 	case !s.complete():
@@ -55,8 +46,8 @@ func (d *chunkDecoder) Decode(event []byte, into *request.Delta) error {
 // settleFinish believes the server behind a gateway when that tells of a failure, which the gateway may call a stop.
 func (d *chunkDecoder) settleFinish() {
 	out := d.out
-	out.Finish = finishOf(out.FinishReason, d.normalFinish)
-	if native := finishOf(d.nativeFinish, d.normalFinish); native == request.Aborted || native == request.Cut {
+	out.Finish = finishOf(out.FinishReason, d.options.NormalFinish)
+	if native := finishOf(d.nativeFinish, d.options.NormalFinish); native == request.Aborted || native == request.Cut {
 		out.FinishReason, out.Finish = append(out.FinishReason[:0], d.nativeFinish...), native
 	}
 }
@@ -78,6 +69,9 @@ func (d *chunkDecoder) chunk(s *scanner) {
 			d.modelName(s)
 		case "error":
 			d.errorMember(s)
+		case "obfuscation":
+			value := s.skip()
+			d.frame.vary(s.pos-len(value), value)
 		case "object", "type":
 			if string(s.skip()) == `"error"` {
 				d.failed = true
@@ -99,26 +93,6 @@ func (d *chunkDecoder) extension(s *scanner) {
 		default:
 			s.skip()
 		}
-	}
-}
-
-func (d *chunkDecoder) modelName(s *scanner) {
-	if s.peek() != '"' {
-		s.skip()
-		return
-	}
-	name, _ := s.quoted()
-	if d.out.Model = appendUnescaped(d.out.Model[:0], name); string(d.out.Model) == d.model {
-		d.out.Model = d.out.Model[:0]
-	}
-}
-
-// errorMember passes over the empty values with which some servers say "no error".
-func (d *chunkDecoder) errorMember(s *scanner) {
-	switch string(s.skip()) {
-	case "null", "false", `""`, "{}":
-	default:
-		d.failed = true
 	}
 }
 
@@ -252,7 +226,7 @@ func (d *chunkDecoder) function(s *scanner) {
 		case string(key) != "name" && string(key) != "arguments":
 			s.skip()
 		case s.peek() == '{':
-			d.out.Other = append(d.out.Other, s.skip()...)
+			d.out.Other = s.appendSource(d.out.Other)
 		default:
 			d.out.Other = s.appendString(d.out.Other)
 		}

@@ -6,6 +6,15 @@ import (
 	"assay/internal/request"
 )
 
+func newDecoder(t testing.TB, api API) Decoder {
+	t.Helper()
+	p, err := api.New(Options{Model: "m", Adapters: []string{"lora"}, Batch: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p.NewDecoder()
+}
+
 func decode(t *testing.T, o Options, chunk string) (d request.Delta) {
 	t.Helper()
 	p, err := chat.New(o)

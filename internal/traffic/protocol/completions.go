@@ -2,106 +2,138 @@ package protocol
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"assay/internal/request"
 )
 
-// OpenAI's chat completions and plain completions differ only in how a request carries its input.
+// OpenAI's chat completions and plain completions differ only in what a request carries.
 var (
-	chat        = completionsAPI("messages", asMessages, conversationsCarry)
-	completions = completionsAPI("prompt", asPrompt, completionsCarry)
+	chat        = completionsAPI(conversationsCarry, chatSettings, chatMessages)
+	completions = completionsAPI(completionsCarry, nil, func(w *writer, r *request.Request) { plainText(w.key("prompt"), r) })
 )
 
-var completionCaps = []string{"max_tokens", "max_completion_tokens"}
-
-func completionsAPI(field string, input func(*request.Request) any, carries func(*request.Request) error) API {
-	return API{
-		Fields: []string{"messages", "prompt", "stream", "model", "n"}, CapFields: completionCaps, carries: carries,
-		New: func(o Options) (Protocol, error) {
-			shared, err := completionEnvelope(o)
-			return &completionProtocol{shared, field, input, o.Model, o.NormalFinish}, err
-		},
-	}
+func completionsAPI(carries func(*request.Request) error, settings func(*writer, *request.Settings, members), input func(*writer, *request.Request)) API {
+	return dialect{
+		inputs: []string{"messages", "prompt"}, caps: []string{"max_tokens", "max_completion_tokens"}, reserved: []string{"n"},
+		defaults: askForUsage, carries: carries, settings: settings, input: input,
+		decoder: func(o *Options) Decoder { return &chunkDecoder{reply: reply{options: o}} },
+	}.api()
 }
 
-func completionEnvelope(o Options) (envelope, error) {
-	capField := cmp.Or(o.CapField, completionCaps[0])
-	for _, name := range slices.Concat([]string{"prompt", "messages", capField}, completionCaps) {
-		if _, set := o.Body[name]; set {
-			return envelope{}, fmt.Errorf("body field %q comes from the workload; remove it", name)
-		}
-	}
-	if n := o.Body["n"]; n != nil && fmt.Sprint(n) != "1" {
-		return envelope{}, errors.New(`body field "n" must be 1: several answers in one stream have no time per token`)
-	}
-	fields := map[string]any{"stream": true, "stream_options": map[string]any{"include_usage": true}}
+func askForUsage(o Options) map[string]any {
 	if o.NoUsageOption {
-		delete(fields, "stream_options")
+		return map[string]any{}
 	}
-	if o.Model != "" {
-		fields["model"] = o.Model
-	}
-	merge(fields, o.Body)
-	if _, set := fields["temperature"]; o.Greedy && !set {
-		fields["temperature"] = 0
-	}
-	if on, _ := fields["stream"].(bool); !on {
-		return envelope{}, errors.New(`body field "stream" must be true: only a stream shows when tokens come`)
-	}
-	return newEnvelope(fields, capField, o.SaltField)
+	return map[string]any{"stream_options": map[string]any{"include_usage": true}}
 }
 
-type completionProtocol struct {
-	envelope     envelope
-	field        string
-	input        func(*request.Request) any
-	model        string
-	normalFinish []string
+// plainText writes a request's text as one string.
+func plainText(w *writer, r *request.Request) {
+	if len(r.Messages) == 0 {
+		w.quote(r.Prompt)
+	} else {
+		w.paragraphs(r.Messages)
+	}
 }
 
-func (*completionProtocol) Streams() bool { return true }
-
-func (p *completionProtocol) NewDecoder() Decoder {
-	return &chunkDecoder{model: p.model, normalFinish: p.normalFinish}
+// promptAsMessage writes the list of messages of a request that has none, which is the same in three APIs.
+func promptAsMessage(w *writer, r *request.Request) {
+	if len(r.Messages) == 0 {
+		w.raw(`{"role":"user","content":`).quote(r.Prompt).raw("}")
+	}
 }
 
-func (p *completionProtocol) Encode(dst []byte, r *request.Request) ([]byte, error) {
+func chatMessages(w *writer, r *request.Request) {
+	promptAsMessage(w.key("messages").raw("["), r)
 	for _, m := range r.Messages {
-		for _, part := range m.Parts {
-			if part.Kind != request.Text {
-				return nil, fmt.Errorf("a message has a part of kind %q, and only text can be sent", part.Kind)
-			}
+		w.next().raw(`{"role":`).quote(m.Role).key("content")
+		switch {
+		case has(m, request.ToolResult):
+			w.quote(m.Parts[0].Text).optional("tool_call_id", m.Parts[0].CallID)
+		case has(m, request.Image):
+			chatParts(w, m.Parts)
+		case has(m, request.ToolCall):
+			chatCalls(w, m)
+		default:
+			w.texts(m.Parts)
+		}
+		w.raw("}")
+	}
+	w.raw("]")
+}
+
+func chatParts(w *writer, parts []request.Part) {
+	w.raw("[")
+	for _, p := range parts {
+		if p.Kind == request.Image {
+			w.next().raw(`{"type":"image_url","image_url":{"url":`).quote(p.URL).optional("detail", p.Detail).raw("}}")
+		} else {
+			w.next().raw(`{"type":"text","text":`).quote(p.Text).raw("}")
 		}
 	}
-	return p.envelope.fill(dst, r, p.field, p.input(r)), nil
+	w.raw("]")
 }
 
-func asMessages(r *request.Request) any {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
+func chatCalls(w *writer, m request.Message) {
+	if has(m, request.Text) {
+		w.texts(m.Parts)
+	} else {
+		w.raw("null")
 	}
-	if len(r.Messages) == 0 {
-		return []message{{"user", r.Prompt}}
+	w.key("tool_calls").raw("[")
+	for _, p := range m.Parts {
+		if p.Kind == request.ToolCall {
+			w.next().raw(`{"id":`).quote(p.CallID).raw(`,"type":"function","function":{"name":`).quote(p.Name)
+			w.key("arguments").quote(argumentsOf(&p)).raw("}}")
+		}
 	}
-	messages := make([]message, len(r.Messages))
-	for i, m := range r.Messages {
-		messages[i] = message{m.Role, m.Text()}
-	}
-	return messages
+	w.raw("]")
 }
 
-func asPrompt(r *request.Request) any {
-	if len(r.Messages) == 0 {
-		return r.Prompt
+func chatSettings(w *writer, s *request.Settings, _ members) {
+	if len(s.Tools) > 0 {
+		w.override("tools").raw("[")
+		for _, tool := range s.Tools {
+			w.next().raw(`{"type":"function","function":{"name":`).quote(tool.Name).optional("description", tool.Description)
+			if len(tool.Parameters) > 0 {
+				w.key("parameters").json(tool.Parameters)
+			}
+			w.optionalBoolean("strict", tool.Strict).raw("}}")
+		}
+		w.raw("]")
 	}
-	texts := make([]string, len(r.Messages))
-	for i, m := range r.Messages {
-		texts[i] = m.Text()
+	if s.OnlyTool != "" {
+		w.override("tool_choice").raw(`{"type":"function","function":{"name":`).quote(s.OnlyTool).raw("}}")
+	} else if s.ToolChoice != "" {
+		w.override("tool_choice").quote(s.ToolChoice)
 	}
-	return strings.Join(texts, "\n\n")
+	if s.ParallelCalls != nil {
+		w.override("parallel_tool_calls").boolean(*s.ParallelCalls)
+	}
+	switch f := s.Format; {
+	case f == nil:
+	case len(f.Schema) == 0:
+		w.override("response_format").raw(anyObject)
+	default:
+		namedSchema(w.override("response_format").raw(`{"type":"json_schema","json_schema":{`), f).raw("}}")
+	}
 }
+
+// anyObject is OpenAI's format of JSON with no schema.
+const anyObject = `{"type":"json_object"}`
+
+// namedSchema writes the members of a format, whose name OpenAI requires.
+func namedSchema(w *writer, f *request.Format) *writer {
+	w.key("name").quote(cmp.Or(f.Name, "reply")).optional("description", f.Description)
+	return w.key("schema").json(f.Schema).optionalBoolean("strict", f.Strict)
+}
+
+// parametersOf is for the APIs in which a tool must have a schema.
+func parametersOf(tool request.Tool) []byte {
+	if len(tool.Parameters) == 0 {
+		return noParameters
+	}
+	return tool.Parameters
+}
+
+var noParameters = []byte(`{"type":"object","properties":{}}`)

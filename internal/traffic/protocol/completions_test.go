@@ -74,7 +74,7 @@ func TestDecodingAllocatesNothing(t *testing.T) {
 		[]byte(`{"choices":[{"delta":{"reasoning":"\u00e9\n","tool_calls":[{"function":{"arguments":"{"}}]}}]}`),
 		[]byte(`{"choices":[{"text":"a","finish_reason":"length"}],"usage":{"prompt_tokens":100,"completion_tokens":20}}`),
 	}
-	var d chunkDecoder
+	d := newDecoder(t, chat)
 	var delta request.Delta
 	allocations := testing.AllocsPerRun(100, func() {
 		for _, chunk := range chunks {
@@ -94,7 +94,7 @@ func FuzzChunk(f *testing.F) {
 	f.Add([]byte(`{"usage":{"prompt_tokens_details":{"cached_tokens":1}},"timings":{"prompt_ms":1},"error":{"code":429}}`))
 	f.Add([]byte(`{"model":"a\/b","x_groq":{"usage":{"total_tokens":9}},"choices":[{"usage":7,"delta":{"reasoning_details":[{"summary":[1]}]}}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		var d chunkDecoder
+		d := newDecoder(t, chat)
 		var delta request.Delta
 		if err := d.Decode(text, &delta); !errors.Is(err, errNotChunk) && !delta.Last && !json.Valid(text) {
 			t.Fatal("bad JSON was accepted")

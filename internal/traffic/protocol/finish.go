@@ -10,7 +10,7 @@ import (
 var finishReasons = [...][]string{
 	request.Complete: {
 		"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed",
-		"tool_calls", "tool_call", "tool_use", "function_call",
+		"tool_calls", "tool_call", "tool_use", "function_call", "pause_turn",
 	},
 	request.AtCap: {"length", "max_tokens", "max_output_tokens", "model_length", "token_limit"},
 	request.Aborted: {

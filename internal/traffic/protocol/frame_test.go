@@ -19,16 +19,16 @@ func FuzzFrame(f *testing.F) {
 	f.Add(`{"choices":[{"delta":{"content":[{"text":"a","type":"reasoning"}]}}]}`, `{"choices":[{"delta":{"content":[{"text":"b","type":"reasoning"}]}}]}`)
 	f.Add(typicalChunk, "[DONE]")
 	f.Fuzz(func(t *testing.T, first, second string) {
-		read := func(d *chunkDecoder, delta *request.Delta, text string) string {
+		read := func(d Decoder, delta *request.Delta, text string) string {
 			if err := d.Decode([]byte(text), delta); err != nil {
 				return "refused: " + err.Error()
 			}
 			return fmt.Sprintf("%v", *delta)
 		}
-		var used chunkDecoder
+		used := newDecoder(t, chat)
 		var delta request.Delta
 		for _, text := range []string{first, second, first} {
-			if got, want := read(&used, &delta, text), read(new(chunkDecoder), new(request.Delta), text); got != want {
+			if got, want := read(used, &delta, text), read(newDecoder(t, chat), new(request.Delta), text); got != want {
 				t.Fatalf("%s reads as %s, but alone as %s", text, got, want)
 			}
 		}

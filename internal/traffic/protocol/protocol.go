@@ -12,9 +12,9 @@ import (
 var apis = map[string]API{
 	"chat":        chat,
 	"completions": completions,
-	"responses":   {New: chat.New, carries: responsesCarry},
-	"messages":    {New: chat.New, carries: messagesCarry},
-	"embeddings":  {New: chat.New, carries: embeddingsCarry},
+	"responses":   responses,
+	"messages":    messages,
+	"embeddings":  embeddings,
 }
 
 // Lookup finds an API by its name.
@@ -40,6 +40,10 @@ type API struct {
 // Options are what all of a trial's requests share.
 type Options struct {
 	Model string
+	// Adapters are the names that requests may carry in place of Model, so that a reply may too.
+	Adapters []string
+	// Batch is the inputs in each request for embeddings, and so the vectors in each reply. 0 means 1.
+	Batch int
 	// CapField carries a request's MaxTokens. When it is empty, the API's usual field does.
 	CapField string
 	// SaltField is a string in Body, before whose text a request's Salt is put.
@@ -71,4 +75,10 @@ type Decoder interface {
 	//
 	// An error that the server reports is a *request.Failure. Any other means that the event is not of this protocol.
 	Decode(event []byte, into *request.Delta) error
+}
+
+// NamedDecoder is the Decoder of an API whose events have names. Of any other API, an event that has a name and cannot be read is passed over.
+type NamedDecoder interface {
+	// DecodeNamed is Decode for an event with a name. It passes over those that are not the API's, so each of its errors counts.
+	DecodeNamed(name, event []byte, into *request.Delta) error
 }

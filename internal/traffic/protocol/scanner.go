@@ -30,8 +30,9 @@ type scanner struct {
 	depth int
 	bad   bool
 
-	texts            int // strings that appendString has consumed
-	textFrom, textTo int // where the last of them stands, quotes included
+	texts            int  // strings that appendString has consumed
+	textFrom, textTo int  // where the last of them stands, quotes included
+	copied           bool // appendSource has consumed a value
 }
 
 func (s *scanner) fail() {
@@ -206,6 +207,12 @@ func (s *scanner) appendString(dst []byte) []byte {
 		return appendUnescaped(dst, raw)
 	}
 	return append(dst, raw...)
+}
+
+// appendSource consumes any value, and appends it as it stands.
+func (s *scanner) appendSource(dst []byte) []byte {
+	s.copied = true
+	return append(dst, s.skip()...)
 }
 
 // quoted consumes a string and returns what stands between its quotes.

@@ -27,6 +27,8 @@ type eventParser struct {
 	partial []byte // the start of a line whose end has not come
 	data    []byte // the event's data lines so far, each with its LF
 	kind    eventKind
+	// opening is how the latest named event began, or would have if it were written as usual: all up to its data.
+	opening []byte
 	afterCR bool // the last line ended in CR, so an LF next belongs to it
 	begun   bool // the first line, which may carry a byte order mark, is past
 }
@@ -41,6 +43,12 @@ func (p *eventParser) feed(b []byte, deliver func(kind eventKind, data []byte) b
 				b = b[1:]
 				continue
 			}
+		}
+		if data, rest, ok := p.sameAgain(b); ok {
+			if b = rest; !deliver(namedEvent, data) {
+				return nil
+			}
+			continue
 		}
 		end := lineEnd(b)
 		if len(p.partial)+end > maxLine {
@@ -71,6 +79,26 @@ func (p *eventParser) feed(b []byte, deliver func(kind eventKind, data []byte) b
 		}
 	}
 	return nil
+}
+
+const beforeName, afterName = "event: ", "\ndata: "
+
+// name is that of the namedEvent that is being delivered.
+func (p *eventParser) name() []byte {
+	return p.opening[len(beforeName) : len(p.opening)-len(afterName)]
+}
+
+// sameAgain finds the usual named event, which has the name of the one before and one data line, so that it too is delivered in place.
+func (p *eventParser) sameAgain(b []byte) (data, rest []byte, ok bool) {
+	if len(p.opening) == 0 || !p.between() || !bytes.HasPrefix(b, p.opening) {
+		return nil, nil, false
+	}
+	b = b[len(p.opening):]
+	end := lineEnd(b)
+	if end > maxLine || len(b) < end+2 || string(b[end:end+2]) != "\n\n" {
+		return nil, nil, false
+	}
+	return b[:end], b[end+2:], true
 }
 
 // between reports whether nothing is held of an event or a line.
@@ -106,7 +134,9 @@ func (p *eventParser) line(line []byte, deliver func(eventKind, []byte) bool) bo
 	case "data":
 		p.data = append(append(p.data, value...), '\n')
 	case "event":
-		p.kind = kindOf(value)
+		if p.kind = kindOf(value); p.kind == namedEvent {
+			p.opening = append(append(append(p.opening[:0], beforeName...), value...), afterName...)
+		}
 	case "error":
 		return deliver(errorEvent, value)
 	}

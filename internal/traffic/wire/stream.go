@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"assay/internal/request"
@@ -35,21 +36,23 @@ type stream struct {
 	limit    int // the cap, or 0
 	expected int // chunks to make room for
 
+	named  protocol.NamedDecoder // the decoder, once a named event has shown it to be one
 	events eventParser
-	body   []byte // of a whole reply
+	body   *bytes.Buffer // of a whole reply
 	delta  request.Delta
 	now    time.Time
 
-	opening   []byte // the body's start, to quote if it never yields an event
-	text      []byte
-	answer    []byte
-	usage     request.Usage
-	finish    request.Finish
-	blanks    blanks
-	reasoning struct{ chunks, bytes int } // that came apart from the content
-	begun     bool                        // an event has come
-	counted   bool                        // usage has come with or after the finish reason
-	done      bool                        // the last event has come, and what follows it is ignored
+	opening     []byte // the body's start, to quote if it never yields an event
+	text        []byte
+	answer      []byte
+	usage       request.Usage
+	finish      request.Finish
+	blanks      blanks
+	reasoning   struct{ chunks, bytes int } // that came apart from the content
+	begun       bool                        // an event has come
+	mayWithhold bool                        // the finish reason may have taken the last token's place
+	counted     bool                        // usage has come with or after the finish reason
+	done        bool                        // the last event has come, and what follows it is ignored
 }
 
 func (s *stream) failed() bool   { return s.result.Outcome != "" }
@@ -72,10 +75,15 @@ func (s *stream) feed(piece []byte, arrived time.Time) {
 	}
 }
 
+// bodies are reused, since a whole reply can be megabytes, and growing a buffer would cost more than reading it.
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // gather keeps a piece of a body that is one event.
 func (s *stream) gather(piece []byte) {
-	s.begun, s.body = true, append(s.body, piece...)
-	if len(s.body) > maxText {
+	if s.body == nil {
+		s.begun, s.body = true, bodies.Get().(*bytes.Buffer)
+	}
+	if s.body.Write(piece); s.body.Len() > maxText {
 		fail(s.result, errLongAnswer, s.now)
 	}
 }
@@ -88,7 +96,16 @@ func (s *stream) event(kind eventKind, data []byte) bool {
 	case len(data) == 0:
 		return true
 	}
-	if err := s.decoder.Decode(data, &s.delta); err != nil {
+	if kind == namedEvent && s.named == nil {
+		s.named, _ = s.decoder.(protocol.NamedDecoder)
+	}
+	var err error
+	if kind == namedEvent && s.named != nil {
+		err = s.named.DecodeNamed(s.events.name(), data, &s.delta)
+	} else {
+		err = s.decoder.Decode(data, &s.delta)
+	}
+	if err != nil {
 		return s.badEvent(kind, data, err)
 	}
 	s.take(&s.delta)
@@ -99,7 +116,7 @@ func (s *stream) event(kind eventKind, data []byte) bool {
 func (s *stream) badEvent(kind eventKind, data []byte, err error) (goOn bool) {
 	f, reported := errors.AsType[*request.Failure](err)
 	if !reported {
-		if kind == namedEvent {
+		if kind == namedEvent && s.named == nil {
 			return true
 		}
 		f = request.Fail(request.Malformed, err.Error()+": "+string(data[:min(len(data), maxOpening)]))
@@ -122,7 +139,7 @@ func (s *stream) take(d *request.Delta) {
 	// A finish reason may be repeated beside the usage. The first one is the end, unless a failure follows it.
 	if len(d.FinishReason) > 0 && (!s.finished() || d.Finish == request.Aborted || d.Finish == request.Cut) {
 		r.FinishReason = shortText(d.FinishReason, maxReason)
-		r.End, s.finish = s.now, d.Finish
+		r.End, s.finish, s.mayWithhold = s.now, d.Finish, d.MayWithhold
 	}
 	// Some servers put a usage of all zeros on early chunks.
 	if d.Usage.Input.N > 0 || d.Usage.Output.N > 0 || d.Usage.Cached.Known {
@@ -185,13 +202,15 @@ func (s *stream) takeText(d *request.Delta) {
 // conclude completes the Result. The body stopped at the given time; cut says
 // why, and is nil if it ended in good order.
 func (s *stream) conclude(cut *request.Failure, at time.Time) {
-	if s.whole && cut == nil && !s.failed() {
-		s.event(messageEvent, s.body)
+	if s.body != nil {
+		s.readWhole(cut == nil)
 	}
 	s.countTokens()
 	r := s.result
 	switch {
 	case s.failed():
+	case s.whole && s.done && !s.finished():
+		r.Outcome, r.End = request.OK, s.now
 	case !s.finished():
 		if s.done {
 			cut, at = nil, s.now
@@ -226,6 +245,15 @@ func (s *stream) conclude(cut *request.Failure, at time.Time) {
 	}
 }
 
+func (s *stream) readWhole(complete bool) {
+	if complete && !s.failed() {
+		s.event(messageEvent, s.body.Bytes())
+	}
+	s.body.Reset()
+	bodies.Put(s.body)
+	s.body = nil
+}
+
 func (s *stream) unfinished(cut *request.Failure) *request.Failure {
 	how := "the body ended"
 	if cut != nil {
@@ -235,6 +263,8 @@ func (s *stream) unfinished(cut *request.Failure) *request.Failure {
 		how = "the body broke (" + cut.Reason + ")"
 	}
 	switch {
+	case s.begun && s.whole:
+		return request.Fail(request.Truncated, how+" before the reply was whole")
 	case s.begun:
 		return request.Fail(request.Truncated, how+" before a finish reason")
 	case len(s.opening) == 0:

@@ -154,8 +154,9 @@ func (s *stream) placeSilent() {
 	certain := r.OutputTokens.N-r.UnstreamedTokens-later > len(s.text)+markTokens
 	gap := r.LastToken.Sub(r.FirstToken) / time.Duration(max(1, r.Chunks+later-1))
 	paused := r.End.Sub(r.LastToken) > max(2*gap, finishLag)
+	withheld := s.mayWithhold && silent == 1 && s.finish == request.AtCap && r.End.Sub(r.LastToken) > gap/2
 	switch {
-	case paused && (certain || s.finish == request.AtCap && r.Chunks > 1):
+	case withheld, paused && (certain || s.finish == request.AtCap && r.Chunks > 1):
 		r.LastToken = r.End
 	case certain && r.Chunks > 1 && (s.forced == 0 || s.blanks.leading > 1 && later == 0):
 		r.UnstreamedTokens += silent
