@@ -105,7 +105,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/pipeline/internal/inputs/**", "!$test"]
           deny: *rest
-          allow: [*lib, *spec, *row, *request, assay/internal/traffic/workload, assay/internal/quality]
+          allow: [*lib, *spec, *row, *request, assay/internal/traffic/workload, assay/internal/traffic/protocol, assay/internal/quality]
         planner:
           list-mode: lax
           files: ["${base-path}/pipeline/internal/planner/**", "!$test"]

@@ -20,6 +20,7 @@ func (c *checker) workload(cell *spec.Cell) {
 		c.refuse(cell.Path("workload"), "needs exactly one of trace, prompts and synthetic")
 	}
 	c.workloadSource(cell)
+	c.workloadKinds(cell)
 	c.workloadPattern(cell)
 	if w.SLO != nil {
 		c.limits(w.SLO, cell.Path("workload", "slo"))
@@ -31,7 +32,7 @@ func (c *checker) workloadSource(cell *spec.Cell) {
 	if w.Columns != nil && w.Synthetic != nil {
 		c.refuse(cell.Path("workload", "columns"), "names the columns of a file, and a synthetic workload has none")
 	}
-	if w.Encoding != "" && w.Synthetic != nil {
+	if w.Encoding != "" && w.Synthetic != nil && w.Text == "" {
 		c.refuse(cell.Path("workload", "encoding"), "is that of a file, and a synthetic workload has none")
 	}
 	c.encoding(w.Encoding, cell.Path("workload", "encoding"))
@@ -58,6 +59,24 @@ func (c *checker) workloadSource(cell *spec.Cell) {
 				c.refuse(cell.Path("workload", "synthetic", []string{"input", "output"}[i]), "must have min ≤ mean ≤ max")
 			}
 		}
+	}
+}
+
+func (c *checker) workloadKinds(cell *spec.Cell) {
+	w := cell.Workload
+	if cell.Serving.API != spec.Embeddings {
+		if w.Synthetic != nil && !w.Synthetic.Output.Given() {
+			c.refuse(cell.Path("workload", "synthetic"), `needs output, the tokens of a reply; only api: "embeddings" has none`)
+		}
+		if w.Batch > 0 {
+			c.refuse(cell.Path("workload", "batch"), `only goes with api: "embeddings", in every cell of the workload`)
+		}
+	}
+	if w.Batch > 1 && w.Arrivals == "trace" {
+		c.refuse(cell.Path("workload", "batch"), `puts several rows in a request, so it cannot keep their times; remove it, or arrivals: "trace"`)
+	}
+	if w.Text != "" && w.Prompts != "" {
+		c.refuse(cell.Path("workload", "text"), "is for generated prompts, and those of prompts are sent as they are; remove it")
 	}
 }
 

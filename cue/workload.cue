@@ -13,8 +13,8 @@ package experiment
 	synthetic?: {
 		// The tokens that a turn adds to the prompt.
 		input!: #Lengths
-		// The tokens of a reply.
-		output!: #Lengths
+		// The tokens of a reply. It is required, unless the `api` of every cell with this workload is "embeddings".
+		output?: #Lengths
 		// Each conversation opens with one of `count` shared texts of this length, on top of `input`. The text starts
 		// the first user message, so it works with any chat template.
 		system?: {tokens!: #Count, count: *1 | #Count}
@@ -28,7 +28,7 @@ package experiment
 	// `output` (the cap) of prompts. `time: "none"` leaves times unread. `session` names each row's session, and
 	// "none" sends every row on its own.
 	columns?: #TraceColumns
-	// The file's encoding, if it is not UTF-8.
+	// The encoding of the file, and of `text`, if it is not UTF-8.
 	encoding?: #Encoding
 	// The unit of a trace's times, when they are numbers.
 	timeUnit?: "s" | "ms" | "us" | "ns"
@@ -49,7 +49,7 @@ package experiment
 	// LoRA adapters that requests name in place of the model, each with the weight of its share. A conversation or a
 	// session keeps one.
 	adapters?: [string & !=""]: number & >0
-	// A text file from which generated prompts are cut, in place of random words.
+	// A text file from which generated prompts are cut, in place of random words. It needs spaces between its words.
 	text?: string
 	// Longer prompts are clipped, and a caveat says how many.
 	maxInput?: #Count

@@ -56,7 +56,7 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 }
 
 func (b *Bench) inspectModel(ctx context.Context, subject facts.Subject, f *facts.List) (model deploy.Model, evidence []string, err error) {
-	if model, err = subject.Deployment.ChooseModel(ctx, b.Cell, subject.Site); err != nil {
+	if model, err = b.chooseModel(ctx, subject); err != nil {
 		return model, nil, unfitError{err}
 	}
 	b.server.model = model.Name
@@ -80,6 +80,11 @@ func (b *Bench) calibrate(ctx context.Context, f *facts.List) error {
 		f.Note("caveat_time_unit", "the trace's times are numbers of no stated unit, and were read as seconds; set timeUnit")
 	}
 	f.Note("caveat_bursts", b.Plans().RareBursts())
+	if ignored, err := client.IgnoresImages(ctx); err != nil {
+		return err
+	} else if ignored {
+		f.Note("caveat_images", "the server counts no tokens for the images, so it may not be looking at them; check that its model takes images")
+	}
 	b.Calibration, err = client.Calibrate(ctx, b.server.tokenize)
 	if _, usable := errors.AsType[traffic.UncalibratedError](err); usable {
 		f.Note("uncalibrated", err.Error())

@@ -36,6 +36,9 @@ func (b *Bench) modelNames() (names modelNames) {
 	for _, name := range []string{b.server.model, b.Cell.Repo(), b.Cell.Model.Repo, b.Cell.Checkpoint.Path} {
 		names = append(names, parseModelName(name))
 	}
+	for adapter := range b.Cell.Workload.Adapters {
+		names = append(names, parseModelName(adapter))
+	}
 	return names
 }
 

@@ -153,6 +153,7 @@ type Workload struct {
 	RequestsPerSession float64  `col:"requests_per_session,omitzero"`
 	RecordedSessions   bool     `col:"recorded_sessions,omitzero"`
 	BestCachedShare    *float64 `col:"best_cached_share"`
+	Text               string   `col:"text,omitzero"`
 	Notes              []string `col:"notes"`
 }
 
@@ -168,4 +169,5 @@ type WorkloadRow struct {
 	Blocks       []int32 `col:"blocks"`
 	Turn         int32   `col:"turn,omitzero"`
 	Messages     string  `col:"messages,omitzero"`
+	Settings     string  `col:"settings,omitzero"`
 }

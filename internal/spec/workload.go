@@ -62,6 +62,19 @@ func (w *Workload) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// Embeddings is the API that has no output.
+const Embeddings = "embeddings"
+
+// OnlyEmbeds reports whether every cell of a workload asks for embeddings.
+func (e *Experiment) OnlyEmbeds(workload string) bool {
+	for _, c := range e.Cells {
+		if c.Workload.Name == workload && c.Serving.API != Embeddings {
+			return false
+		}
+	}
+	return true
+}
+
 // Images are those that each synthetic prompt holds.
 type Images struct {
 	Count  int `json:"count"`
@@ -81,6 +94,9 @@ type Lengths struct {
 	Min          int     `json:"min"`
 	Max          int     `json:"max"`
 }
+
+// Given reports whether the field is in the experiment.
+func (l Lengths) Given() bool { return l.Shares != nil || l.Distribution != "" }
 
 // UnmarshalJSON takes a length, a list of shares, or a distribution.
 func (l *Lengths) UnmarshalJSON(data []byte) error {

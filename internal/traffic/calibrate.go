@@ -2,8 +2,10 @@ package traffic
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"assay/internal/request"
 	"assay/internal/traffic/workload"
@@ -21,7 +23,7 @@ func (c Client) Calibrate(ctx context.Context, tokenize func(ctx context.Context
 		return workload.Calibration{}, err
 	}
 	var failure error
-	calibration, err := workload.Calibrate(func(prompt string) (int, error) {
+	calibration, err := c.Workload.Calibrate(func(prompt string) (int, error) {
 		var result request.Result
 		if result, failure = c.Probe(ctx, prompt); failure != nil || result.InputTokens.Known {
 			return result.InputTokens.N, failure
@@ -32,6 +34,34 @@ func (c Client) Calibrate(ctx context.Context, tokenize func(ctx context.Context
 		return workload.Calibration{}, UncalibratedError{err}
 	}
 	return calibration, failure
+}
+
+// IgnoresImages reports whether the server counts no tokens for the workload's generated images. It fails if the server refuses them.
+func (c Client) IgnoresImages(ctx context.Context) (bool, error) {
+	if !c.Workload.HasImages() {
+		return false, nil
+	}
+	const text = "hello"
+	plain, err := c.Probe(ctx, text)
+	if err != nil {
+		return false, err
+	}
+	client, err := c.target(false).newWireClient()
+	if err != nil {
+		return false, err
+	}
+	defer client.Close()
+	probe := request.Request{Messages: c.Workload.Illustrated(text, rand.Uint64(), 0, 0), MaxTokens: probeCaps[c.Probed.capsRefused]}
+	var result request.Result
+	for range 3 {
+		if result = client.Send(ctx, probe, time.Now().Add(max(c.Experiment.Trial.Timeout.Duration, 30*time.Second))); answered(result) {
+			return result.InputTokens.Known && result.InputTokens.N <= plain.InputTokens.N, nil
+		}
+		if result.Outcome == request.Timeout || refused(result) {
+			break
+		}
+	}
+	return false, fmt.Errorf("a probe with the workload's images ended as %s: %s; serve a model that takes them, or change synthetic.images", result.Outcome, result.Error)
 }
 
 // typicalInput is the median of one block of draws.

@@ -91,20 +91,23 @@ func (w *Workload) settleBlocks(stated int) error {
 
 // blockText is a prompt of that many words, in which each block has a text decided by its id and the
 // salt. Words past the last block are the request's own.
-func blockText(salt uint64, ids []int32, wordsPerBlock float64, words, own int) string {
-	var text strings.Builder
-	text.Grow(words * (wordLength + 1))
+func (w *Workload) blockText(salt uint64, ids []int32, wordsPerBlock float64, words, own int) string {
+	text := make([]byte, 0, words*(wordLength+1))
 	written := 0
 	add := func(salt uint64, k, upTo int) {
-		if upTo > written {
-			text.WriteByte(' ')
-			text.WriteString(Text(salt, k, upTo-written))
-			written = upTo
+		if upTo <= written {
+			return
 		}
+		opening := textOpening
+		if written > 0 {
+			// A later block need only differ from those that follow the same ones, and a short one would be mostly opening.
+			opening = min(textOpening, 1+(upTo-written)/16)
+		}
+		text, written = w.appendProse(text, salt, k, upTo-written, opening), upTo
 	}
 	for i, id := range ids {
 		add(salt, int(uint32(id)), min(words, int(math.Round(float64(i+1)*wordsPerBlock))))
 	}
 	add(^salt, own, words)
-	return text.String()[1:]
+	return string(text[1:])
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"fmt"
 	"math"
+	"math/bits"
 )
 
 // Calibration is how a server counts generated prompts: tokens = Overhead + PerWord × words.
@@ -43,6 +44,40 @@ func Calibrate(count func(prompt string) (tokens int, err error), salt uint64, t
 		probes = append(probes, p)
 	}
 	return fitLine(probes), nil
+}
+
+// The cost of a text's words is taken from this many of them, in runs from all over it, unless that needs too many probes.
+const sampledWords, sampledRun, mostTextProbes = 8192, 8, 64
+
+// Calibrate is the function of that name for the workload's own prompts. Random words show the template's
+// cost and a server that cuts prompts, which the uneven words of a text would hide.
+func (w *Workload) Calibrate(count func(prompt string) (tokens int, err error), salt uint64, typical int) (Calibration, error) {
+	random, err := Calibrate(count, salt, typical)
+	if err != nil || w.corpus == nil {
+		return random, err
+	}
+	fixed := random.Overhead + textOpening*random.PerWord
+	// Nothing is known of the first probe's words, and the others stay short of the length that is known to fit.
+	room := max(sampledRun, float64(typical)-fixed)
+	words, sumWords, sumTokens, run := max(1, int(room/8)), 0, 0.0, uint64(0)
+	for i := 0; i < mostTextProbes && sumWords < sampledWords; i++ {
+		prompt := []byte(Text(salt, i, textOpening))
+		for left := words; left > 0; left, run = left-sampledRun, run+1 {
+			from, _ := bits.Mul64(run*golden, uint64(w.corpus.words()))
+			prompt = w.appendWords(prompt, from, min(left, sampledRun))
+		}
+		tokens, err := count(string(prompt))
+		if err != nil {
+			return Calibration{}, fmt.Errorf("count the tokens in %d words of the text: %w", words, err)
+		}
+		sumWords, sumTokens = sumWords+words, sumTokens+float64(tokens)-fixed
+		words = max(1, min(int(0.8*room*float64(sumWords)/max(1, sumTokens)), 2*sumWords, sampledWords))
+	}
+	if sumTokens <= 0 {
+		return Calibration{}, fmt.Errorf("the server counted no tokens for %d words of the text; it does not report real usage", sumWords)
+	}
+	perWord := sumTokens / float64(sumWords)
+	return Calibration{Overhead: fixed - textOpening*perWord, PerWord: perWord}, nil
 }
 
 // nextProbe climbs to typical in steps that are safe whatever the tokenizer and template, and small

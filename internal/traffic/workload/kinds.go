@@ -1,7 +1,74 @@
 package workload
 
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"assay/internal/request"
+)
+
 // Kinds are what a workload's requests carry beside their rows' lengths or text.
 type Kinds struct {
 	adapters []adapter
 	corpus   *corpus // nil for random words
+	images   images
+	// batch is the rows in each request for embeddings, and 0 where there is output.
+	batch int
+	// longestInput is the estimate of the longest real text to embed. It is first asked for once the rows are clipped.
+	longestInput func() int
+}
+
+// hash writes nothing for a workload that has none of them.
+func (k *Kinds) hash(sum io.Writer) {
+	for _, a := range k.adapters {
+		fmt.Fprintf(sum, "adapter %q %.9f;", a.name, a.upTo)
+	}
+	if k.corpus != nil {
+		fmt.Fprintf(sum, "text %d %s;", len(k.corpus.text), k.corpus.text)
+	}
+	if m := k.images; m.count > 0 {
+		fmt.Fprintf(sum, "images %d %d %d;", m.count, m.width, m.height)
+	}
+	if k.batch > 1 {
+		fmt.Fprintf(sum, "batch %d;", k.batch)
+	}
+}
+
+// Check holds all that the workload can send against an API. The error opens with the place of a row that is refused.
+func (w *Workload) Check(carries func(*request.Request) error) error {
+	if w.Scripts == nil {
+		r := request.Request{Prompt: "text"}
+		if w.HasImages() {
+			r = request.Request{Messages: w.Illustrated(r.Prompt, 0, 0, 0)}
+		}
+		return carries(&r)
+	}
+	for i, script := range w.Scripts {
+		var history []request.Message
+		for n, turn := range script {
+			if n > 0 && !script.recorded() {
+				history = append(history, request.TextMessage("assistant", "reply"))
+			}
+			history = append(history, turn.Messages...)
+			// The last request holds all the messages, so an earlier one can differ only in its settings.
+			if n+1 < len(script) && script[n+1].Settings == turn.Settings {
+				continue
+			}
+			r := request.Request{Messages: slices.Clip(history), Settings: turn.Settings}
+			asInputs(&r)
+			if err := carries(&r); err != nil {
+				return fmt.Errorf("%s: %w", w.Place(i), err)
+			}
+		}
+	}
+	return nil
+}
+
+// Place names the i-th real prompt by its file and line or, in a run's copy, by its number.
+func (w *Workload) Place(i int) string {
+	if place := w.Scripts[i][0].place; place != "" {
+		return place
+	}
+	return fmt.Sprint("row ", i+1)
 }

@@ -59,7 +59,7 @@ func member(object gjson.Result, names ...string) gjson.Result {
 func (r *messageReader) item(item gjson.Result) error {
 	switch {
 	case item.Type == gjson.String:
-		r.add("user", withText(nil, item.Str))
+		r.add("user", []request.Part{textPart(item.Str)})
 		return nil
 	case item.IsArray():
 		return errors.New("is itself a list of messages; write one flat list")
@@ -136,7 +136,7 @@ func (r *messageReader) parts(content gjson.Result) (parts []request.Part, err e
 		kind, text := part.Get("type").Str, member(part, "text", "content", "refusal")
 		switch {
 		case part.Type == gjson.String:
-			parts = withText(parts, part.Str)
+			read = textPart(part.Str)
 		case isResult(part):
 			err = r.result(member(part, "tool_use_id", "id").String(), part.Get("name").Str, member(part, "content", "response", "result"))
 		case kind == "tool_use" || kind == "tool_call":
@@ -145,7 +145,7 @@ func (r *messageReader) parts(content gjson.Result) (parts []request.Part, err e
 			read, err = readImage(part, r.dir)
 		case kind == "reasoning" || kind == "thinking" || kind == "redacted_thinking":
 		case text.Type == gjson.String && slices.Contains([]string{"", "text", "input_text", "output_text", "refusal"}, kind):
-			parts = withText(parts, text.Str)
+			read = textPart(text.Str)
 		case kind == "" || kind == "text":
 			err = errors.New("has content that is not text; remove it")
 		default:
@@ -159,16 +159,27 @@ func (r *messageReader) parts(content gjson.Result) (parts []request.Part, err e
 			parts = append(parts, read)
 		}
 	}
-	return parts, nil
+	return joinTexts(parts, "\n"), nil
 }
 
-// withText joins texts that are next to each other, since many templates take only one.
-func withText(parts []request.Part, text string) []request.Part {
-	if last := len(parts) - 1; last >= 0 && parts[last].Kind == request.Text {
-		parts[last].Text += "\n" + text
-		return parts
+func textPart(text string) request.Part {
+	return request.Part{Kind: request.Text, Text: strings.Clone(text)}
+}
+
+// joinTexts makes one of texts that are next to each other, since many templates take only one.
+func joinTexts(parts []request.Part, between string) (joined []request.Part) {
+	for i := 0; i < len(parts); {
+		var texts []string
+		for ; i < len(parts) && parts[i].Kind == request.Text; i++ {
+			texts = append(texts, parts[i].Text)
+		}
+		if texts != nil {
+			joined = append(joined, request.Part{Kind: request.Text, Text: strings.Join(texts, between)})
+		} else {
+			joined, i = append(joined, parts[i]), i+1
+		}
 	}
-	return append(parts, request.Part{Kind: request.Text, Text: strings.Clone(text)})
+	return joined
 }
 
 func (r *messageReader) call(call gjson.Result) (request.Part, error) {
@@ -244,7 +255,7 @@ func (r *messageReader) add(role string, parts []request.Part) {
 		r.showImages()
 		r.unanswered = slices.DeleteFunc(slices.Clone(parts), func(p request.Part) bool { return !isCall(p) })
 		if len(parts) == 0 {
-			parts = withText(nil, "")
+			parts = []request.Part{textPart("")}
 		}
 	}
 	if len(parts) > 0 {

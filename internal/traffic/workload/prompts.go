@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,7 +43,8 @@ const (
 	bodyColumn
 	systemColumn
 	capColumn
-	partColumns
+	settingColumns
+	partColumns = settingColumns + len(settingFields)
 )
 
 const parts = prompt.Parts(partColumns)
@@ -60,6 +61,9 @@ func (o PromptOptions) wanted() []tabular.Column {
 		bodyColumn:     {What: "request-body", Option: "columns.prompt", Usual: []string{"body"}},
 		systemColumn:   {What: "system-prompt", Usual: []string{"system", "system_prompt"}},
 		capColumn:      {What: "output-cap", Option: "columns.output", Named: o.CapColumn, Usual: capNames, Fallback: lengthNames("output", "completion")},
+	}
+	for _, field := range settingFields {
+		columns = append(columns, tabular.Column{What: field.column, Usual: []string{field.column}})
 	}
 	for i := range columns {
 		columns[i].Optional = true
@@ -78,7 +82,7 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 		return nil, err
 	}
 	defer r.Close()
-	rules := []*unread.Rule{unread.Pauses, unread.Models, unread.Weights, promptTimes}
+	rules := []*unread.Rule{unansweredCalls, remoteImages, repeatedImages, unread.Pauses, unread.Models, unread.Weights, promptTimes}
 	unsent, err := prompt.NewUnsent(r, o.PromptColumn != "", rules...)
 	if err != nil {
 		return nil, err
@@ -95,8 +99,9 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 		}
 		for i := range script {
 			script[i].Cap = cmp.Or(script[i].Cap, int32(o.Cap), DefaultCap)
-			size += script[i].bytes()
+			size += script[i].bytes() + script[i].imageBytes()
 		}
+		size += script.toolBytes()
 		if size > mostPromptBytes {
 			return nil, fmt.Errorf("%s has over 1 GiB of prompts; use a sample of it", path)
 		}
@@ -114,7 +119,7 @@ func (o PromptOptions) open(path string) (*tabular.Reader, func(*tabular.Reader,
 		r, err := tabular.OpenLines(path, o.Encoding)
 		return r, func(r *tabular.Reader, _ *prompt.Unsent) (Script, error) {
 			line, err := r.Value(0)
-			return Script{{Messages: userMessage(line.Text)}}, err
+			return Script{{Messages: userMessage(line.Text), place: r.Place()}}, err
 		}, err
 	}
 	r, err := tabular.Open(path, o.Encoding, o.wanted()...)
@@ -145,26 +150,43 @@ func readRecord(r *tabular.Reader, unsent *prompt.Unsent) (script Script, err er
 		unsent.Add("", textColumn)
 		return nil, nil
 	}
-	if script, err = readScript(r, given[0], values); err != nil {
+	var body gjson.Result
+	if text := strings.TrimSpace(values[bodyColumn].Text); given[0] == bodyColumn && text[0] == '{' {
+		body = gjson.Result{Type: gjson.JSON, Raw: text}
+	}
+	settings, err := readSettings(r, body)
+	if err != nil {
 		return nil, err
 	}
-	unsent.Add(script.text(), given[0])
-	if body := gjson.Parse(values[bodyColumn].Text); given[0] == bodyColumn && body.IsObject() {
-		unsent.AddBody(body, capNames)
+	if script, err = readScript(r, given[0], values, body, settings != nil && settings.Tools != nil); err != nil {
+		return nil, err
 	}
+	unanswered, err := script.pairCalls()
+	if err != nil {
+		return nil, r.Errorf(given[0], "%w", err)
+	}
+	for i := range script {
+		script[i].Settings, script[i].place = settings, r.Place()
+	}
+	var read []int
+	if len(script) > 0 && script[0].Messages[0].Text() == systemText(values[systemColumn]) {
+		read = append(read, systemColumn)
+	}
+	unsent.AddRequest(script.text(), given[0], read...)
+	if body.Exists() {
+		unsent.AddBody(body, bodyFields(body))
+	}
+	surveyParts(unsent, strings.TrimSpace(r.Name(given[0])), script, unanswered)
 	return script, nil
 }
 
-func readScript(r *tabular.Reader, column int, values recordValues) (script Script, err error) {
-	if err := parts.RefuseTools(r); err != nil {
-		return nil, err
-	}
-	v, joined := values[column], false
+func readScript(r *tabular.Reader, column int, values recordValues, body gjson.Result, offersTools bool) (script Script, err error) {
+	v, joined, dir := values[column], false, filepath.Dir(r.Path())
 	switch text := strings.TrimSpace(v.Text); {
-	case column == bodyColumn && text[0] == '{':
-		script, err = readBody(text)
+	case body.Exists():
+		script, err = readBody(body, dir)
 	case column == messagesColumn || v.Kind == tabular.Nested || looksLikeMessages(text):
-		script, err = readConversation(text)
+		script, err = readConversation(text, dir, offersTools)
 	case column == textColumn && r.IsNumber(column) && strings.EqualFold(r.Name(column), "input"):
 		err = errors.New("is a number, not a prompt; a file of lengths goes under trace")
 	default:
@@ -182,7 +204,7 @@ func readScript(r *tabular.Reader, column int, values recordValues) (script Scri
 		}
 	}
 	if system := values[systemColumn]; len(script) > 0 && !system.Blank() && script[0].Messages[0].Role != "system" {
-		script[0].Messages = slices.Insert(script[0].Messages, 0, request.TextMessage("system", system.Text))
+		script[0].Messages = slices.Insert(script[0].Messages, 0, request.TextMessage("system", systemText(system)))
 	}
 	if !values[capColumn].Blank() {
 		limit, err := r.Count(capColumn)
@@ -196,84 +218,44 @@ func readScript(r *tabular.Reader, column int, values recordValues) (script Scri
 	return script, nil
 }
 
-// readBody reads one request of an OpenAI batch file.
-func readBody(text string) (Script, error) {
-	if !gjson.Valid(text) {
-		return nil, errNotJSON
+// systemText takes Anthropic's list of texts for the text that it holds.
+func systemText(v tabular.Value) string {
+	if v.Kind == tabular.Nested {
+		if system, _ := readSystem(gjson.Parse(v.Text)); system != nil {
+			return system[0].Text()
+		}
 	}
-	body := gjson.Parse(text)
-	var turn Turn
-	for _, name := range capNames {
-		if limit := body.Get(name); turn.Cap == 0 && limit.Type != gjson.Null {
-			if turn.Cap = int32(limit.Float()); turn.Cap < 1 || float64(turn.Cap) != limit.Float() {
-				return nil, fmt.Errorf("has a %s of %s; make it a whole number above 0", name, tabular.Excerpt(limit.Raw))
+	return v.Text
+}
+
+var (
+	unansweredCalls = &unread.Rule{
+		Names: unread.Named(""), Noun: "unanswered call",
+		Say: "servers refuse such a call, so it is left out; add its result",
+	}
+	remoteImages = &unread.Rule{
+		Names: unread.Named(""),
+		Say:   "the server fetches each, and that is part of its time; give files to leave it out",
+	}
+	repeatedImages = &unread.Rule{
+		Names: unread.Named(""),
+		Say:   "a row that comes round again has the same images, and a server may have kept its work on them; give more rows than a run sends",
+	}
+)
+
+// surveyParts notes what is in doubt about the calls and images of the last record.
+func surveyParts(unsent *prompt.Unsent, column string, script Script, unanswered int) {
+	for range unanswered {
+		unsent.AddFinding(unansweredCalls, column+".tool_calls")
+	}
+	for _, turn := range script {
+		for _, part := range partsOf(turn.Messages) {
+			if part.Kind == request.Image {
+				unsent.AddFinding(repeatedImages, column+".image")
+			}
+			if part.Kind == request.Image && !strings.HasPrefix(part.URL, "data:") {
+				unsent.AddFinding(remoteImages, column+".image_url")
 			}
 		}
-	}
-	for _, name := range []string{"tools", "functions"} {
-		if len(body.Get(name).Array()) > 0 {
-			return nil, fmt.Errorf("has %s, which would not be sent; move them to the serving entry's body", name)
-		}
-	}
-	var err error
-	switch messages, text := body.Get("messages"), body.Get("prompt"); {
-	case messages.IsArray():
-		turn.Messages, err = readMessages(messages, "")
-	case text.Type == gjson.String:
-		turn.Messages = userMessage(text.Str)
-	default:
-		err = errors.New("has neither messages nor a prompt as text; only chat and completion requests can be replayed")
-	}
-	if err != nil || turn.bytes() == 0 {
-		return nil, err
-	}
-	return Script{turn}, nil
-}
-
-var errNotJSON = errors.New(`is not JSON; write messages as [{"role": "user", "content": "..."}]`)
-
-// looksLikeMessages finds a list that was written into a cell of text.
-var looksLikeMessages = regexp.MustCompile(`^\[\s*\{\s*["'](role|content|from|value)["']\s*:`).MatchString
-
-// readConversation takes a list that ends with the user's message, in OpenAI's form, as one request.
-// Any other is a conversation, whose recorded replies give way to the server's own.
-func readConversation(text string) (Script, error) {
-	list := gjson.Parse(text)
-	if !list.IsArray() || !gjson.Valid(text) {
-		return nil, errNotJSON
-	}
-	messages, err := readMessages(list, "")
-	if err != nil || len(messages) == 0 {
-		return nil, err
-	}
-	first := list.Get("0")
-	if first.Get("role").Exists() && messages[len(messages)-1].Role == "user" {
-		return Script{{Messages: messages}}, nil
-	}
-	var script Script
-	var turn Turn
-	var texts []string
-	for i, m := range messages {
-		if m.Role == "assistant" {
-			continue
-		}
-		// Many templates refuse two messages in a row from one side.
-		if last := len(turn.Messages) - 1; last < 0 || turn.Messages[last].Role != m.Role {
-			joinLast(turn, texts)
-			turn.Messages, texts = append(turn.Messages, m), texts[:0]
-		}
-		texts = append(texts, m.Text())
-		if m.Role == "user" && (!first.IsObject() || i+1 == len(messages) || messages[i+1].Role != "user") {
-			joinLast(turn, texts)
-			script, turn = append(script, turn), Turn{}
-		}
-	}
-	return script, nil
-}
-
-// joinLast gives a turn's last message the texts of all that it stands for.
-func joinLast(turn Turn, texts []string) {
-	if last := len(turn.Messages) - 1; last >= 0 && len(texts) > 1 {
-		turn.Messages[last] = request.TextMessage(turn.Messages[last].Role, strings.Join(texts, "\n\n"))
 	}
 }

@@ -99,12 +99,12 @@ func TestBadPromptsNameTheirPlace(t *testing.T) {
 	for content, want := range map[string]string{
 		"{\"turns\":[\"a\"]}\n" + `{"turns":[{"role":"tool","content":"x"}]}`: `:2: turns .* message 1 is a tool's result, and follows no call`,
 		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`:     "an image with no URL",
-		`{"body":{"input":"embed this"}}`:                                     "neither messages nor a prompt",
+		`{"body":{"text":"embed this"}}`:                                      "neither messages nor a prompt",
 		`{"body":{"prompt":"a","max_tokens":-1}}`:                             "whole number above 0",
 		"prompt\n\"[{'role': 'user', 'content': 'a'}]\"\n":                    "is not JSON",
 		"input,output\n12,30\n":                                               "is a number, not a prompt",
-		`{"messages":[{"role":"user","content":"a"}],"tools":[{}]}`:           `:1: tools "[{}]" would not be sent`,
-		`{"prompt":"a"}` + "\n" + `{"prompt":"a","functions":[{}]}`:           ":2: functions .* would not be sent",
+		`{"messages":[{"role":"user","content":"a"}],"tools":[{}]}`:           `:1: tools "[{}]" cannot be sent: tool 1 has no name`,
+		`{"prompt":"a"}` + "\n" + `{"prompt":"a","functions":[{}]}`:           ":2: functions .* has no name",
 		`{"body":{"prompt":"a","functions":[{}]}}`:                            "has functions",
 		`{"turns":["a"],"context":"p"}`:                                       "put it into a message",
 		`{"question":"a","context":{"title":"p"}}`:                            "neither text nor a list of texts",
@@ -154,6 +154,9 @@ func FuzzReadPrompts(f *testing.F) {
 	for _, file := range promptFiles {
 		f.Add(file.content, strings.HasSuffix(file.name, ".txt"))
 	}
+	for _, content := range weatherForms {
+		f.Add(content, false)
+	}
 	f.Fuzz(func(t *testing.T, content string, plain bool) {
 		w, err := readPromptText(t, map[bool]string{true: "file.txt", false: "file"}[plain], content, PromptOptions{})
 		if err != nil {
@@ -161,7 +164,7 @@ func FuzzReadPrompts(f *testing.F) {
 		}
 		for _, script := range w.Scripts {
 			for _, turn := range script {
-				if turn.bytes() == 0 || turn.Cap < 1 {
+				if turn.empty() || turn.Cap < 1 {
 					t.Fatalf("an empty turn in %q", spell(w))
 				}
 			}

@@ -55,10 +55,18 @@ type rowSampler struct {
 // Source gives one trial's requests. All that takes time in proportion to the workload is done before it returns.
 func (w *Workload) Source(t Trial) load.Source {
 	s := rowSampler{w, t, w.MeanTurns() > 1}
+	if w.batch > 1 {
+		return s.batched(s.single())
+	}
+	return s.single()
+}
+
+// single gives each request one row.
+func (s rowSampler) single() load.Source {
 	switch {
-	case w.Scripts != nil:
+	case s.Scripts != nil:
 		return s.scripted()
-	case w.Blocks != nil || t.InOrder:
+	case s.Blocks != nil || s.InOrder:
 		return s.replayed()
 	}
 	return s.drawn()
@@ -67,8 +75,8 @@ func (w *Workload) Source(t Trial) load.Source {
 // serial numbers requests across the phases.
 func serial(phase load.Phase, k int) int { return k*len(phases) + slices.Index(phases, phase) }
 
-func generated(text string, input int, output int32) load.Request {
-	return load.Request{Request: request.Request{Prompt: text, MaxTokens: int(output)}, Asked: input}
+func (s rowSampler) generated(id int, text string, input int, output int32) load.Request {
+	return load.Request{Request: request.Request{Prompt: text, MaxTokens: int(output), Adapter: s.adapterOf(s.Seed, id)}, Asked: input}
 }
 
 // words is the length of a text of that many tokens inside a longer prompt.
@@ -81,12 +89,12 @@ func (s rowSampler) replayed() load.Source {
 	walk := s.walk(s.Seed)
 	return func(phase load.Phase, k int) load.Request {
 		lap, i := walk.at(phase, k)
-		r, words := s.Rows[i], s.Calibration.Words(int(s.Rows[i].Input))
+		id, r, words := serial(phase, k), s.Rows[i], s.Calibration.Words(int(s.Rows[i].Input))
 		if !s.Keep || s.Blocks == nil {
-			return generated(Text(s.Salt, serial(phase, k), words), int(r.Input), r.Output)
+			return s.generated(id, s.prose(s.Salt, id, words), int(r.Input), r.Output)
 		}
 		perBlock := float64(s.BlockTokens) / cmp.Or(s.Calibration.PerWord, 1)
-		return generated(blockText(uint64(newSplitMix(s.Salt, uint64(lap))), s.Blocks[i], perBlock, words, i), int(r.Input), r.Output)
+		return s.generated(id, s.blockText(uint64(newSplitMix(s.Salt, uint64(lap))), s.Blocks[i], perBlock, words, i), int(r.Input), r.Output)
 	}
 }
 
@@ -106,25 +114,30 @@ func (s rowSampler) drawn() load.Source {
 		var text string
 		if s.Keep && s.System > 0 {
 			which := int32(uint64(newSplitMix(systemSeed, uint64(id))) % uint64(max(1, s.Systems)))
-			text = blockText(s.Salt, []int32{which}, float64(min(s.words(s.System), words-1)), words, id)
+			text = s.blockText(s.Salt, []int32{which}, float64(min(s.words(s.System), words-1)), words, id)
 		} else {
-			text = Text(s.Salt, id, words)
+			text = s.prose(s.Salt, id, words)
 		}
-		if !s.converses {
-			return generated(text, input, r.Output)
+		if !s.converses && !s.HasImages() {
+			return s.generated(id, text, input, r.Output)
 		}
-		first := s.converse(s.Turns, func(turn int) Turn {
+		first := s.converse(max(1, s.Turns), func(turn int) Turn {
 			if turn == 0 {
-				return Turn{Messages: userMessage(text), Cap: r.Output}
+				return Turn{Messages: s.Illustrated(text, s.Salt, id, 0), Cap: r.Output}
 			}
 			later := draws[phase][turn](k)
-			return Turn{Messages: userMessage(Text(uint64(newSplitMix(s.Salt, uint64(turn))), id, s.words(int(later.Input)))), Cap: later.Output}
+			added := s.prose(uint64(newSplitMix(s.Salt, uint64(turn))), id, s.words(int(later.Input)))
+			return Turn{Messages: s.Illustrated(added, s.Salt, id, turn), Cap: later.Output}
 		}, func(r *request.Request, turn int) {
+			r.Adapter = s.adapterOf(s.Seed, id)
 			if turn > 0 && !s.Keep {
 				s.keepApart(r, id, turn)
 			}
 		})
-		first.Asked = input
+		// Only the server knows how many tokens its images add.
+		if !s.HasImages() {
+			first.Asked = input
+		}
 		return first
 	}
 }
@@ -136,6 +149,11 @@ func (s rowSampler) scripted() load.Source {
 		lap, i := walk.at(phase, k)
 		script := s.Scripts[order[i]]
 		return s.converse(len(script), func(turn int) Turn { return script[turn] }, func(r *request.Request, turn int) {
+			if script.recorded() {
+				r.Messages = script.upTo(turn)
+			}
+			r.Adapter = s.adapterOf(s.Seed, serial(phase, k))
+			asInputs(r)
 			if s.Keep {
 				s.keepApart(r, lap, 0)
 			} else {
@@ -145,32 +163,28 @@ func (s rowSampler) scripted() load.Source {
 	}
 }
 
-// keepApart lets a request share a prefix only with those of its trial, group and turn.
-func (s rowSampler) keepApart(r *request.Request, group, turn int) {
-	mark := fmt.Sprintf("%012x", uint64(newSplitMix(uint64(newSplitMix(s.Salt, uint64(group))), uint64(turn)))>>16)
-	switch {
-	case s.TakesSalt:
-		r.Salt = mark
-	case !s.CacheOff:
-		r.Messages = slices.Clone(r.Messages)
-		r.Messages[0] = request.TextMessage(r.Messages[0].Role, mark+"\n"+r.Messages[0].Text())
-	}
-}
-
 // Sample is up to n different requests that depend on the seed alone, to be sent unaltered.
 func (w *Workload) Sample(seed uint64, n int, c Calibration) []request.Request {
 	var requests []request.Request
 	if w.Scripts != nil {
 		for _, i := range permutation(seed, len(w.Scripts))[:min(n, len(w.Scripts))] {
 			first := w.Scripts[i][0]
-			requests = append(requests, request.Request{Messages: first.Messages, MaxTokens: int(first.Cap)})
+			requests = append(requests, request.Request{Messages: first.Messages, Settings: first.Settings, MaxTokens: int(first.Cap)})
 		}
-		return requests
+	} else {
+		draw := w.Draws(seed)
+		for k := range n {
+			r := draw(k)
+			requests = append(requests, request.Request{Prompt: w.prose(seed, k, c.Words(w.System+int(r.Input))), MaxTokens: int(r.Output)})
+		}
 	}
-	draw := w.Draws(seed)
-	for k := range n {
-		r := draw(k)
-		requests = append(requests, request.Request{Prompt: Text(seed, k, c.Words(w.System+int(r.Input))), MaxTokens: int(r.Output)})
+	for k := range requests {
+		r := &requests[k]
+		if w.HasImages() {
+			r.Prompt, r.Messages = "", w.Illustrated(r.Prompt, seed, k, 0)
+		}
+		r.Adapter = w.adapterOf(Seed{Experiment: int64(seed)}, k)
+		asInputs(r)
 	}
 	return requests
 }

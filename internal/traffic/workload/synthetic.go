@@ -9,10 +9,13 @@ type Length struct {
 }
 
 // Synthetic pairs every input length with every output length. The rows' weights sum to 1.
-// Lengths and weights that are not positive make no row.
+// Lengths and weights that are not positive make no row. With no outputs at all, the rows have none.
 func Synthetic(input, output []Length) *Workload {
 	w := &Workload{}
 	outputs := shares(output)
+	if output == nil {
+		outputs = []Length{{Weight: 1}}
+	}
 	for _, in := range shares(input) {
 		for _, out := range outputs {
 			w.Rows = append(w.Rows, Row{Input: int32(in.Tokens), Output: int32(out.Tokens), Weight: float32(in.Weight * out.Weight)})

@@ -25,6 +25,8 @@ type TraceOptions struct {
 	From, To time.Duration
 	// OnlyLengths means that the rows will not be sent, so nothing is noted of how they would be.
 	OnlyLengths bool
+	// NoOutput means that the rows are for embeddings, so they need no output length.
+	NoOutput bool
 }
 
 const (
@@ -104,7 +106,9 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	if _, known := units[o.TimeUnit]; !known && o.TimeUnit != "" {
 		return nil, fmt.Errorf("timeUnit %q is not one of s, ms, us and ns", o.TimeUnit)
 	}
-	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
+	wanted := o.Columns.wanted()
+	wanted[outputColumn].Optional = o.NoOutput
+	r, err := tabular.Open(path, o.Encoding, wanted...)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +128,7 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 		if err != nil {
 			return nil, err
 		}
-		if e.input == 0 || e.output == 0 {
+		if e.input == 0 || e.output == 0 && !o.NoOutput {
 			w.Dropped++
 			continue
 		}

@@ -87,9 +87,9 @@ func (in *Inputs) keepRowsOf(earlier *Earlier) {
 		if i < 0 || now == nil || now.Scripts == nil || now.Content() == was.Content || !unchanged(in.cells[i].Workload.Prompts) {
 			continue
 		}
-		if kept, _ := restoreWorkload(earlier.Declaration, was.Workload); kept != nil {
+		if kept, _ := restoreWorkload(earlier.Declaration, was.Workload, in.e.OnlyEmbeds(was.Workload)); kept != nil {
 			kept.Clip(in.cells[i].Workload.MaxInput, in.cells[i].Workload.MaxOutput)
-			kept.Think, in.Workloads[was.Workload] = now.Think, kept
+			kept.Think, kept.Kinds, in.Workloads[was.Workload] = now.Think, now.Kinds, kept
 		}
 	}
 	for _, was := range earlier.Declaration.Evals {

@@ -19,7 +19,7 @@ import (
 func CopyWorkload(d *row.Declaration, name string, w *workload.Workload) {
 	summary := row.Workload{
 		Workload: name, Content: w.Content(), Rows: int64(len(w.Rows)), DroppedRows: int64(w.Dropped),
-		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens), Notes: w.Notes,
+		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens), Text: w.Text(), Notes: w.Notes,
 	}
 	for _, r := range w.Rows {
 		if r.Clipped {
@@ -53,6 +53,10 @@ func eachCopy(name string, w *workload.Workload, use func(*row.WorkloadRow) erro
 		for n, turn := range w.Scripts[i] {
 			messages, _ := json.Marshal(turn.Messages)
 			copied.InputTokens, copied.OutputTokens, copied.Turn, copied.Messages = 0, turn.Cap, int32(n+1), string(messages)
+			if copied.Settings = ""; turn.Settings != nil {
+				settings, _ := json.Marshal(turn.Settings)
+				copied.Settings = string(settings)
+			}
 			err = cmp.Or(err, use(&copied))
 		}
 	}
@@ -62,8 +66,8 @@ func eachCopy(name string, w *workload.Workload, use func(*row.WorkloadRow) erro
 // mostReserved bounds the memory that an archive's own count of its rows can claim.
 const mostReserved = 20_000_000
 
-// restoreWorkload returns nil if the run keeps no rows of that workload.
-func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error) {
+// restoreWorkload returns nil if the run keeps no rows of that workload. Only rows for embeddings may have no output.
+func restoreWorkload(d *row.Declaration, name string, embeds bool) (*workload.Workload, error) {
 	w := &workload.Workload{}
 	for _, summary := range d.Workloads {
 		if summary.Workload == name {
@@ -78,7 +82,8 @@ func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error
 		}
 		var turn workload.Turn
 		switch hasText := json.Unmarshal([]byte(r.Messages), &turn.Messages) == nil && len(turn.Messages) > 0; {
-		case r.OutputTokens <= 0, !(r.Weight > 0), !hasText && r.InputTokens <= 0, len(w.Rows) > 0 && hasText != (w.Scripts != nil):
+		case r.OutputTokens < 0, r.OutputTokens == 0 && !embeds, r.Settings != "" && json.Unmarshal([]byte(r.Settings), &turn.Settings) != nil,
+			!(r.Weight > 0), !hasText && r.InputTokens <= 0, len(w.Rows) > 0 && hasText != (w.Scripts != nil):
 			return fmt.Errorf("the copy of workload %q is damaged", name)
 		case hasText:
 			turn.Cap = r.OutputTokens

@@ -17,6 +17,9 @@ func (r Reader) workload(cell *spec.Cell) error {
 	}
 	r.warn(w.Trace+w.Prompts, warningsOf(rows))
 	rows.Think = w.Think.Duration
+	if r.Experiment.OnlyEmbeds(w.Name) {
+		rows.SetEmbeddings(w.Batch)
+	}
 	rows.Clip(w.MaxInput, w.MaxOutput)
 	switch {
 	case w.Arrivals == "trace" && rows.Duration() == 0:
@@ -27,7 +30,7 @@ func (r Reader) workload(cell *spec.Cell) error {
 		return r.Experiment.Errorf(cell.Path("workload", "think"), "is the pause between turns, and no row of %s has a second turn to send", w.Prompts)
 	}
 	r.in.Workloads[w.Name] = rows
-	return nil
+	return r.kinds(cell, rows)
 }
 
 func warningsOf(w *workload.Workload) []string {
@@ -43,7 +46,8 @@ func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err erro
 	if w.Synthetic != nil {
 		return synthetic(w), nil
 	}
-	field, read := "trace", readTrace
+	embeds := r.Experiment.OnlyEmbeds(w.Name)
+	field, read := "trace", func(path string, w spec.Workload) (*workload.Workload, error) { return readTrace(path, w, embeds) }
 	if w.Prompts != "" {
 		field, read = "prompts", readPrompts
 	}
@@ -52,16 +56,16 @@ func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err erro
 		rows, err = read(path, w)
 		return err
 	}, func() bool {
-		rows, damage = restoreWorkload(r.Earlier.Declaration, w.Name)
+		rows, damage = restoreWorkload(r.Earlier.Declaration, w.Name, embeds)
 		return rows != nil
 	})
 	return rows, cmp.Or(err, damage)
 }
 
-func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
+func readTrace(path string, w spec.Workload, embeds bool) (*workload.Workload, error) {
 	o := workload.TraceOptions{
 		Columns:  workload.Columns{Input: w.Columns["input"], Output: w.Columns["output"], Time: w.Columns["time"]},
-		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens, Encoding: charset.Field(w.Encoding),
+		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens, Encoding: charset.Field(w.Encoding), NoOutput: embeds,
 	}
 	if s := w.Slice; s != nil {
 		if o.From = s.From.Duration; s.To != nil {
