@@ -83,7 +83,7 @@ func (c *Cell) worksOver(also []string) bool {
 }
 
 // Embeds reports whether the cell asks for embeddings, and so has no output.
-func (c *Cell) Embeds() bool { return c.Serving.API == "embeddings" }
+func (c *Cell) Embeds() bool { return c.Serving.API == Embeddings }
 
 // Launch is what a launched server is started with, before the wrap and before placeholders
 // are filled in: its command with the flags, and its variables as NAME=value, sorted.

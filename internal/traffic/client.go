@@ -71,8 +71,12 @@ func (c Client) target(verbatim bool) Target {
 		KeepText: verbatim || c.Workload.MeanTurns() > 1,
 		Options: protocol.Options{
 			Model: c.Model, CapField: c.Cell.CapField(), SaltField: saltField, Greedy: verbatim, Body: body,
-			NormalFinish: serving.NormalFinish, Adapters: slices.Sorted(maps.Keys(c.Cell.Workload.Adapters)), Batch: c.Cell.Workload.Batch,
+			NormalFinish: serving.NormalFinish, Adapters: slices.Sorted(maps.Keys(c.Cell.Workload.Adapters)),
 		},
+	}
+	// A row of real prompts may be a list of any number of inputs.
+	if w := c.Cell.Workload; w.Prompts == "" && !verbatim {
+		t.Options.Batch = max(1, w.Batch)
 	}
 	if c.Probed != nil {
 		c.Probed.apply(&t.Options)

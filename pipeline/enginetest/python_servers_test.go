@@ -41,6 +41,7 @@ func TestRealVLLM(t *testing.T) {
 		engine: "vllm", variable: "ASSAY_VLLM",
 		settings: `
 flags: {"--dtype": "float32", "--max-model-len": 384, "--enforce-eager": true, "--override-generation-config": #"{"temperature": 0.7}"#}
+flags: {"--enable-auto-tool-choice": true, "--tool-call-parser": "hermes"}
 env: {VLLM_CPU_KVCACHE_SPACE: "1", VLLM_CPU_OMP_THREADS_BIND: "nobind"}`,
 		facts:        []string{"context_length 384 verified", "model " + smolRepo + " verified", "version 0.16.0+cpu verified"},
 		loggedFacts:  []string{"kv_cache_dtype auto verified", "precision float32 verified", "revision " + smolRevision + " verified", "sampling_defaults temperature=0.7 verified"},
@@ -66,12 +67,18 @@ env: {SGLANG_USE_CPU_ENGINE: "1", SGLANG_HOST_IP: "127.0.0.1", HOST_IP: "127.0.0
 	}.test(t)
 }
 
-func (s pythonServer) test(t *testing.T) {
+// need puts its programs on PATH.
+func (s pythonServer) need(t *testing.T) {
+	t.Helper()
 	folder := os.Getenv(s.variable)
 	if folder == "" {
 		t.Skipf("takes minutes, and needs the folder of its programs in %s; make test-%s sets that up", s.variable, s.engine)
 	}
 	t.Setenv("PATH", folder+":"+os.Getenv("PATH"))
+}
+
+func (s pythonServer) test(t *testing.T) {
+	s.need(t)
 	t.Run("launched", s.launchedThroughEveryStage)
 	t.Run("attached", func(t *testing.T) {
 		a := s.start(t)
@@ -79,6 +86,10 @@ func (s pythonServer) test(t *testing.T) {
 		t.Run("counters", a.agreesWithCounters)
 		t.Run("gauges", a.gaugesShowTheLoad)
 		t.Run("overflow", a.overflows)
+		if s.engine == "vllm" {
+			t.Run("protocols", a.speaksEachAPI)
+			t.Run("tools", a.takesTools)
+		}
 	})
 }
 
@@ -92,12 +103,17 @@ env: {OMP_NUM_THREADS: "1", VLLM_NO_USAGE_STATS: "1", VLLM_HOST_IP: "127.0.0.1",
 
 func loadSmol(t *testing.T, source string) *cue.Experiment {
 	t.Helper()
+	return loadModel(t, smolRepo, smolRevision, source)
+}
+
+func loadModel(t *testing.T, repo, revision, source string) *cue.Experiment {
+	t.Helper()
 	e, err := loadWhole(t, source+fmt.Sprintf(`
 name: "real"
 slo: {e2e: "10m", percentile: 50}
 matrix: {model: m: {repo: %q, revision: %q}, precision: f32: {}, hardware: h: price: perHour: 1}
 trial: {requests: *2 | int, warmup: "0s", timeout: "10m"}
-`, smolRepo, smolRevision))
+`, repo, revision))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,13 +170,18 @@ type runningServer struct {
 
 func (s pythonServer) start(t *testing.T) runningServer {
 	t.Helper()
+	return s.startModel(t, smolRepo, smolRevision)
+}
+
+func (s pythonServer) startModel(t *testing.T, repo, revision string) runningServer {
+	t.Helper()
 	port, err := process.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
 	e := loadSmol(t, s.launched()+"matrix: workload: w: synthetic: {input: 40, output: 4}")
 	command, env := spec.Open(e).Cells[0].Launch()
-	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{repo}", smolRepo, "{revision}", smolRevision)
+	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{repo}", repo, "{revision}", revision)
 	for i := range command {
 		command[i] = fill.Replace(command[i])
 	}
@@ -219,20 +240,27 @@ func (f afterProvision) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (s runningServer) agreesWithCounters(t *testing.T) {
-	// The shared text fills one of vLLM's cache blocks, so the first request misses and the others hit.
-	e := loadSmol(t, s.attached()+`
-matrix: workload: w: {synthetic: {system: tokens: 150, input: 60, output: 8}, load: 1}
-trial: requests: 4`)
+// counted runs the warm stage, and returns how far each of the server's counters rose over its trials.
+func (s runningServer) counted(t *testing.T, e *cue.Experiment) (r *result, rise func(name string) float64) {
+	t.Helper()
 	var before map[string]float64
 	r, err := tryWatched(t, e, afterProvision(func() { before = s.counters(t) }), "warm")
 	if err != nil {
 		t.Fatal(err)
 	}
 	after := s.counters(t)
-	rise := func(name string) float64 { return after[s.engine+":"+name] - before[s.engine+":"+name] }
+	return r, func(name string) float64 { return after[name] - before[name] }
+}
+
+func (s runningServer) agreesWithCounters(t *testing.T) {
+	// The shared text fills one of vLLM's cache blocks, so the first request misses and the others hit.
+	e := loadSmol(t, s.attached()+`
+matrix: workload: w: {synthetic: {system: tokens: 150, input: 60, output: 8}, load: 1}
+trial: requests: 4`)
+	r, counterRise := s.counted(t, e)
+	rise := func(name string) float64 { return counterRise(s.engine + ":" + name) }
 	meanMillis := func(histogram string) float64 { return 1000 * rise(histogram+"_sum") / rise(histogram+"_count") }
-	prompt, cached := rise("prompt_tokens_total"), after[s.cachedTokens]-before[s.cachedTokens]
+	prompt, cached := rise("prompt_tokens_total"), counterRise(s.cachedTokens)
 	if cached < 3*128 {
 		t.Errorf("the server had %g tokens cached, so the requests did not share their opening", cached)
 	}

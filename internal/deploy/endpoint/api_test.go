@@ -66,3 +66,24 @@ func TestModelNames(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWholeRouteOfAnotherAPI(t *testing.T) {
+	for _, c := range []struct{ given, route, generates, models string }{
+		{"/v1/messages", "/v1/messages", "/v1/messages", "/v1/models"},
+		{"/team/v1/embeddings/", "/v1/embeddings", "/team/v1/embeddings", "/team/v1/models"},
+		{"/openai/responses", "/v1/responses", "/openai/responses", "/openai/models"},
+		{"/embeddings", "/v1/embeddings", "/embeddings/v1/embeddings", "/embeddings/v1/models"},
+	} {
+		mux := http.NewServeMux()
+		mux.HandleFunc("POST "+c.generates, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) })
+		server := httptest.NewServer(mux)
+		e, err := New(server.URL+c.given, nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e.FindAPI(t.Context(), "/v1/models", c.route); e.URL(c.route) != server.URL+c.generates || e.URL("/v1/models") != server.URL+c.models {
+			t.Errorf("%s: requests go to %s, and the list is at %s", c.given, e.URL(c.route), e.URL("/v1/models"))
+		}
+		server.Close()
+	}
+}

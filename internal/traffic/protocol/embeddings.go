@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -53,7 +54,7 @@ func (d *vectorDecoder) Decode(body []byte, into *request.Delta) error {
 			s.skip()
 		}
 	}
-	switch want := max(1, d.options.Batch); {
+	switch want := cmp.Or(d.options.Batch, max(1, found.n)); {
 	case !s.complete():
 		return errNotEmbeddings
 	case d.failed:

@@ -95,65 +95,83 @@ func has(m request.Message, kind request.Kind) bool {
 	return slices.ContainsFunc(m.Parts, func(p request.Part) bool { return p.Kind == kind })
 }
 
-// escapes has what encoding/json writes for each ASCII byte that it does not write as it is.
-var escapes = func() (table [utf8.RuneSelf]string) {
-	for c := range table {
-		if quoted := mustMarshal(string(rune(c))); len(quoted) > len(`"c"`) {
-			table[c] = string(quoted[1 : len(quoted)-1])
+// spelling is a few bytes, kept in a word so that one store writes them.
+type spelling struct {
+	word   uint64
+	length int
+}
+
+func spell(r rune) spelling {
+	quoted := mustMarshal(string(r))
+	var word [8]byte
+	length := copy(word[:], quoted[1:len(quoted)-1])
+	return spelling{binary.LittleEndian.Uint64(word[:]), length}
+}
+
+// What encoding/json writes for each ASCII byte, and for the only other runes that it escapes.
+var (
+	spellings = func() (ascii [utf8.RuneSelf]spelling) {
+		for c := range ascii {
+			ascii[c] = spell(rune(c))
 		}
-	}
-	return table
-}()
+		return ascii
+	}()
+	lineSeparator, paragraphSeparator = spell('\u2028'), spell('\u2029')
+	notUTF8                           = spelling{binary.LittleEndian.Uint64([]byte(`\ufffd  `)), len(`\ufffd`)}
+)
 
 // escape writes what stands between a string's quotes, byte for byte as encoding/json does.
 func (w *writer) escape(s string) *writer {
-	text, from := w.text, 0
-	for i := skipVerbatim(s, 0); i < len(s); {
-		escaped, width := "", 1
-		if c := s[i]; c < utf8.RuneSelf {
-			escaped = escapes[c]
-		} else {
-			escaped, width = escapeRune(s[i:])
-		}
-		if escaped != "" {
-			text, from = append(append(text, s[from:i]...), escaped...), i+width
-		}
-		if i += width; i < len(s) && s[i] < utf8.RuneSelf {
-			i = skipVerbatim(s, i)
-		}
+	// Room is made for a stretch at a time, as if each of its bytes were to take the longest escape.
+	const stretch, longest, wordSize = 4096, len(`\u0000`), 8
+	for src := []byte(s); len(src) > 0; { // never written to, so not copied
+		n := min(len(src), stretch)
+		w.text = slices.Grow(w.text, (n+wordSize)*longest)
+		read, written := escapeInto(w.text[len(w.text):cap(w.text)], src, n)
+		w.text, src = w.text[:len(w.text)+written], src[read:]
 	}
-	w.text = append(text, s[from:]...)
 	return w
 }
 
-// escapeRune returns "" if the rune that s begins with needs no escape.
-func escapeRune(s string) (escaped string, width int) {
-	switch r, width := utf8.DecodeRuneInString(s); {
-	case r == utf8.RuneError && width == 1:
-		return `\ufffd`, width
-	case r == '\u2028':
-		return `\u2028`, width
-	case r == '\u2029':
-		return `\u2029`, width
-	default:
-		return "", width
+// escapeInto escapes at least the first n bytes of src. It stores eight at a time, and takes back those
+// from the first that has an escape or is not ASCII, which it finds as skipPlain does.
+func escapeInto(dst, src []byte, n int) (read, written int) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for read < n {
+		if read+8 <= len(src) {
+			w := binary.LittleEndian.Uint64(src[read : read+8 : read+8])
+			binary.LittleEndian.PutUint64(dst[written:written+8:written+8], w)
+			// One bit parts " from &, and another < from >.
+			found := (((w|ones*4)^ones*'&' - ones) | ((w|ones*2)^ones*'>' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & tops
+			if found == 0 {
+				read, written = read+8, written+8
+				continue
+			}
+			plain := bits.TrailingZeros64(found) / 8
+			read, written = read+plain, written+plain
+		}
+		if c := src[read]; c < utf8.RuneSelf {
+			binary.LittleEndian.PutUint64(dst[written:], spellings[c].word)
+			read, written = read+1, written+spellings[c].length
+			continue
+		}
+		runeRead, runeWritten := escapeRune(dst[written:], src[read:])
+		read, written = read+runeRead, written+runeWritten
 	}
+	return read, written
 }
 
-// skipVerbatim returns the index of the first byte from i on that has an escape or is not ASCII. It works as skipPlain does.
-func skipVerbatim(s string, i int) int {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	rest := []byte(s[i:]) // never written to, so not copied
-	for ; len(rest) >= 8; rest = rest[8:] {
-		w := binary.LittleEndian.Uint64(rest)
-		// One bit parts " from &, and another < from >.
-		found := (((w | ones*4) ^ ones*'&' - ones) | ((w | ones*2) ^ ones*'>' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & tops
-		if found != 0 {
-			return len(s) - len(rest) + bits.TrailingZeros64(found)/8
-		}
+func escapeRune(dst, src []byte) (read, written int) {
+	r, width := utf8.DecodeRune(src)
+	escaped := notUTF8
+	switch {
+	case r == '\u2028':
+		escaped = lineSeparator
+	case r == '\u2029':
+		escaped = paragraphSeparator
+	case width > 1:
+		return width, copy(dst, src[:width])
 	}
-	for len(rest) > 0 && rest[0] < utf8.RuneSelf && escapes[rest[0]] == "" {
-		rest = rest[1:]
-	}
-	return len(s) - len(rest)
+	binary.LittleEndian.PutUint64(dst, escaped.word)
+	return width, escaped.length
 }

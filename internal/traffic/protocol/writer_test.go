@@ -23,6 +23,7 @@ func TestStringsAreWrittenAsEncodingJSONWritesThem(t *testing.T) {
 		rapid.Map(rapid.Byte(), func(b byte) string { return string([]byte{b}) }), rapid.String())
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
+		text = strings.Repeat(text, rapid.SampledFrom([]int{1, 1, 5000}).Draw(t, "times"))
 		if got := new(writer).quote(text).text; !bytes.Equal(got, mustMarshal(text)) {
 			t.Fatalf("wrote %s, want %s", got, mustMarshal(text))
 		}
@@ -35,6 +36,14 @@ func TestEveryByteIsWrittenInEveryPlace(t *testing.T) {
 		text[n/256] = byte(n)
 		if got := new(writer).quote(string(text)).text; !bytes.Equal(got, mustMarshal(string(text))) {
 			t.Fatalf("%q is written as %s", text, got)
+		}
+	}
+}
+
+func TestTheLongestEscapesFit(t *testing.T) {
+	for n := 4080; n < 4110; n++ {
+		if text := strings.Repeat("\x00", n) + "1234567\xff"; !bytes.Equal(new(writer).quote(text).text, mustMarshal(text)) {
+			t.Fatalf("%d NULs are written wrongly", n)
 		}
 	}
 }
