@@ -42,7 +42,7 @@ func TestHalfAnHourOfLongPromptsOnAFakeClock(t *testing.T) {
 		for turn := range 30 {
 			time.Sleep(time.Until(start.Add(time.Duration(turn) * time.Minute)))
 			tokens := 20_000 + 800*turn
-			r := b.call(t.Context(), textRoute, fmt.Sprintf(`{"prompt":%q,"max_tokens":2,"stream":true}`, prose(1, tokens)))
+			r := b.call(t.Context(), textRoute, fmt.Sprintf(`{"prompt":%q,"max_tokens":2,"stream":true}`, prose(tokens)))
 			want := 10*ms + 80*ms // one step, for the 800 new tokens
 			if turn == 0 {
 				want = 5*10*ms + 2000*ms
@@ -82,7 +82,7 @@ func BenchmarkServeACachedPromptOf100000Words(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	body := fmt.Sprintf(`{"messages":[{"role":"user","content":%q}],"max_tokens":1}`, prose(1, 100_000))
+	body := fmt.Sprintf(`{"messages":[{"role":"user","content":%q}],"max_tokens":1}`, prose(100_000))
 	for b.Loop() {
 		if r := (bench{h}).call(b.Context(), chatRoute, body); r.Code != http.StatusOK {
 			b.Fatal(r.Body)

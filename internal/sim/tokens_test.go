@@ -6,14 +6,14 @@ import (
 	"testing"
 )
 
-// prose is n words of uneven length, which differ with the seed.
-func prose(seed uint64, n int) string {
-	r := reply{id: seed, tokens: n, diverges: n}
+// prose is n words of uneven length.
+func prose(n int) string {
+	r := reply{tokens: n, diverges: n}
 	return r.text()
 }
 
 func FuzzTokensAreWords(f *testing.F) {
-	f.Add(prose(1, 40) + " a\u00a0b\u2003é\x00 \x00\n\t\xff\x85 ")
+	f.Add(prose(40) + " a\u00a0b\u2003é\x00 \x00\n\t\xff\x85 ")
 	f.Fuzz(func(t *testing.T, text string) {
 		whole, byWord := newPrompt(""), newPrompt("")
 		whole.add(text)
@@ -28,14 +28,14 @@ func FuzzTokensAreWords(f *testing.F) {
 }
 
 func TestALongPromptAllocatesLittle(t *testing.T) {
-	text := prose(1, 100_000)
+	text := prose(100_000)
 	if n := testing.AllocsPerRun(1, func() { newPrompt("").add(text) }); n > 3 {
 		t.Errorf("%v allocations", n)
 	}
 }
 
 func BenchmarkTokenize100000Words(b *testing.B) {
-	text := prose(1, 100_000)
+	text := prose(100_000)
 	for b.Loop() {
 		newPrompt("").add(text)
 	}
