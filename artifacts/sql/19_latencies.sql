@@ -31,7 +31,8 @@ create temp view credited as
 select *, if(valid, overlap(from_ns, end_ns, window_start_ns, window_end_ns), 0) as credit,
     if(valid, overlap(from_ns - lag_ns, end_ns - lag_ns, window_start_ns, window_end_ns), 0) as credit_from_sent
 from (
-    select *, if(scenario = 'server', first_token_ns, sent_ns) as from_ns, sent_ns - scheduled_ns as lag_ns, measured and valid as good
+    select *, case when scenario != 'server' then sent_ns when embeds then end_ns else first_token_ns end as from_ns,
+        sent_ns - scheduled_ns as lag_ns, measured and valid as good
     from timed join (select cell, trial, point from windows) using (cell, trial)
 );
 

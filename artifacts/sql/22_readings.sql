@@ -22,7 +22,8 @@ select this.*, cell, stage, load, metric, device,
     steady_sum((to_ns - from_ns) * (first + last) / 2) / sum(to_ns - from_ns) as mean,
     min(least(first, last)) as min, max(greatest(first, last)) as max,
     -- A counter that went down was reset, and its rise is then unknown.
-    if(metric in ('preemptions', 'gpu_energy_j', 'process_cpu_s') and bool_and(last >= first), steady_sum(last - first), null) as rise,
+    if(metric in ('preemptions', 'drafted_tokens', 'accepted_tokens', 'gpu_energy_j', 'process_cpu_s') and bool_and(last >= first),
+       steady_sum(last - first), null) as rise,
     sum(to_ns - from_ns) / 1e9 as covered_s,
     sum(to_ns - from_ns) / window_ns as coverage
 from clipped join windows using (cell, stage, load), this

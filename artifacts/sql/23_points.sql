@@ -31,11 +31,13 @@ sampled as (
         max(max) filter (metric = 'gpu_power_w') as gpu_power_max_w,
         max(mean) filter (metric = 'gpu_throttled') as gpu_throttled_share,
         max(rise / covered_s) filter (metric = 'process_cpu_s') as server_cpu_cores_mean,
-        max(max) filter (metric = 'process_memory_bytes') as server_memory_max_bytes
+        max(max) filter (metric = 'process_memory_bytes') as server_memory_max_bytes,
+        steady_sum(if(metric = 'accepted_tokens', rise, null)) / positive(steady_sum(if(metric = 'drafted_tokens', rise, null))) as acceptance_rate
     from readings
     group by all
 )
-select s.* exclude (trial, repeat), sampled.* exclude (cell, stage, load), coalesce(1 - kv_usage_max, memory.free) as memory_headroom
+select s.* exclude (trial, repeat), sampled.* exclude (cell, stage, load, acceptance_rate),
+    coalesce(1 - kv_usage_max, memory.free) as memory_headroom, acceptance_rate
 from samples s
 left join sampled using (cell, stage, load)
 left join memory using (cell, stage, load)

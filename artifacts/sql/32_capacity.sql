@@ -2,12 +2,15 @@
 -- needs: counted(cell, stage, slo)
 -- needs: events(cell, kind, machine)
 -- needs: experiment(margin, search)
+-- needs: kinds(cell, of_sessions, requests_per_session)
 -- needs: loads(cell, stage, load, scenario, requests, valid_requests, requests_per_s, passing_per_s, verdict, is_rung, best)
 -- needs: noise(cell, stage, load, metric, value, low, high)
 -- needs: rungs(cell, stage, load, scenario, requests, valid_requests, requests_per_s, headroom, verdict, short_of_memory)
 -- needs: rungs(only_slow, complete, strain, surely_misses, holds)
 -- needs: this(*)
 -- A row of `edges` is a cell's ladder of one stage: the lowest rung that missed, the one that passed below it, and the highest that held.
+-- An open loop's throughput is its rate, which the windows' own counts only blur. But one of sessions is `offered` no
+-- rate of requests: they come more slowly from a slow server, so its throughput is measured, as a closed loop's is.
 create temp table edges as
 with marks as (
     select cell, stage, scenario, min(load) filter (verdict != 'pass') over ladder as missed_load,
@@ -17,13 +20,13 @@ with marks as (
     window ladder as (partition by cell, stage)
 ),
 ends as (
-    select cell, stage, scenario = 'server' as rates, missed_load,
+    select cell, stage, scenario = 'server' as rates, rates and not of_sessions as offered, missed_load,
         any_value(rung) filter (rung.load = missed_load) as missed,
         arg_max(rung, rung.load) filter (rung.load < coalesce(missed_load, 'inf')) as passed,
         arg_max(rung, rung.load) filter (rung.load < coalesce(missed_load, 'inf') and holds) as held,
         min(rung.load) filter (surely_misses) as sure_miss
-    from marks
-    group by cell, stage, scenario, missed_load
+    from marks join kinds using (cell)
+    group by cell, stage, scenario, of_sessions, missed_load
 ),
 -- The estimate is where the straight line between the two, in logarithms, meets the limit. A rung that missed for
 -- another reason than latency puts it half-way at most, and one with no finite percentile no way at all.
@@ -33,14 +36,14 @@ crossings as (
         passed.load * coalesce(pow(missed_load / passed.load,
             case when missed.short or missed.strain is null then 0 when missed.only_slow then coalesce(share, 0.5) else least(share, 0.5) end), 1) as crossing,
         if(missed is null, passed.load, least(greatest(crossing ^ 2 / held.load, missed_load), if(rates, sure_miss, sure_miss - 1))) as reach,
-        -- How throughput grows with streams.
+        -- How throughput grows with streams or sessions.
         coalesce(greatest(0, least(1, ln(positive(missed.per_s) / positive(passed.per_s)) / ln(missed_load / passed.load))), 0) as growth
     from ends
 )
-select cell, stage, rates, missed_load, passed, held,
+select cell, stage, offered, missed_load, passed, held,
     if(rates, crossing, floor(crossing + 1e-9)) as estimated_load,
-    if(rates, estimated_load * passed.valid, passed.per_s * pow(estimated_load / passed.load, growth)) as per_s,
-    if(rates, reach * passed.valid, passed.per_s * pow(floor(reach + 1e-9) / passed.load, growth)) as reach_per_s
+    if(offered, estimated_load * passed.valid, passed.per_s * pow(estimated_load / passed.load, growth)) as per_s,
+    if(offered, reach * passed.valid, passed.per_s * pow(if(rates, reach, floor(reach + 1e-9)) / passed.load, growth)) as reach_per_s
 from crossings;
 
 -- A row is a swept cell's capacity: the load to run it at, and its throughput at the edge of the SLO, with a range.
@@ -79,18 +82,23 @@ picks as (
     from searches left join swept using (cell) left join latest g using (cell)
 ),
 misses as (
-    select k.cell, min(p.load) as missed_load, arg_min_null(if(p.scenario = 'server', p.load, p.requests_per_s), p.load) as missed_per_s
-    from picks k join loads p using (cell) left join latest g using (cell)
+    select k.cell, min(p.load) as missed_load, arg_min_null(if(p.scenario = 'server' and not of_sessions, p.load, p.requests_per_s), p.load) as missed_per_s
+    from picks k join loads p using (cell) join kinds using (cell) left join latest g using (cell)
     where not p.is_rung and p.verdict not in ('pass', 'too_few') and p.load > if(on_ladder, g.passed.load, k.pick.load)
     group by k.cell
 ),
 -- More load makes no request faster, so up to the load that missed, throughput grows at most in proportion.
--- The last factors allow for chance in a single trial, and for a tenth between launches.
+-- The last factors allow for chance in a single trial, and for a tenth between launches. The requests of one session come together,
+-- so there chance goes by the number of streams, and an open loop may reach all that its sessions hold.
 ceilings as (
-    select cell, max(requests_per_s) * arg_max_null(if(next_verdict in ('slow', 'failed'), next_load / load, null), load)
-        * (1 + 1 / sqrt(arg_max(valid_requests, load))) * 1.1 as best_possible_per_s
-    from (select cell, load, verdict, requests_per_s, valid_requests, lead(load) over rising as next_load, lead(verdict) over rising as next_verdict
+    select cell, max(greatest(requests_per_s, if(of_sessions and scenario = 'server', load * requests_per_session, null)))
+        * arg_max_null(if(next_verdict in ('slow', 'failed'), next_load / load, null), load)
+        * (1 + 1 / sqrt(arg_max(if(of_sessions and scenario != 'server', least(load, valid_requests), valid_requests), load)))
+        * 1.1 as best_possible_per_s
+    from (select cell, load, scenario, verdict, requests_per_s, valid_requests,
+              lead(load) over rising as next_load, lead(verdict) over rising as next_verdict
           from loads where stage = 'sweep' window rising as (partition by cell order by load))
+    join kinds using (cell)
     where verdict = 'pass' and valid_requests > 0
     group by cell
 ),
@@ -98,14 +106,13 @@ throughputs as (select cell, stage, load, low, high / positive(value) as factor 
 select this.*, k.cell, k.pick.stage as stage, k.pick.load as load, k.confirmed, k.best_swept_load,
     coalesce(if(on_ladder, g.missed_load, null), m.missed_load) as missed_load,
     if(on_ladder, g.per_s, p.requests_per_s) as requests_per_s,
-    -- An open loop's throughput is its rate, which the windows' own counts only blur.
-    case when not k.confirmed then null when g.rates then least(g.held.load * g.held.valid, g.per_s) else least(n.low, g.per_s) end as requests_per_s_low,
+    case when not k.confirmed then null when g.offered then least(g.held.load * g.held.valid, g.per_s) else least(n.low, g.per_s) end as requests_per_s_low,
     case when k.skipped then best_possible_per_s
-         when k.confirmed then nullif(greatest(g.reach_per_s, if(g.missed_load is null, m.missed_per_s, null)) * if(g.rates, 1, top.factor), 0)
+         when k.confirmed then nullif(greatest(g.reach_per_s, if(g.missed_load is null, m.missed_per_s, null)) * if(g.offered, 1, top.factor), 0)
     end as requests_per_s_high,
     best_possible_per_s, k.skipped,
     if(on_ladder, g.estimated_load, k.pick.load) as estimated_load,
-    if(on_ladder and g.rates, p.load * p.valid_requests / p.requests, p.requests_per_s) as requests_per_s_at_load,
+    if(on_ladder and g.offered, p.load * p.valid_requests / p.requests, p.requests_per_s) as requests_per_s_at_load,
     choice.per_s as choice_per_s, choice.held.headroom as choice_headroom, k.doubtful
 from picks k
 cross join this

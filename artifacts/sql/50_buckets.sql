@@ -1,7 +1,8 @@
 -- needs: experiment(git_commit, run_id, edges)
+-- needs: kinds(cell, embeds)
 -- needs: latencies(*)
 -- needs: windows(point, cell, stage, load, trial)
--- A row is the measured requests of one point whose output length falls in one bucket.
+-- A row is the measured requests of one point whose output length falls in one bucket. Embeddings have none.
 create temp macro bucket_spread(ns) as {n: count(ns), mean: avg(ns), marks: quantile_disc(ns, [0.50, 0.95])};
 
 -- Lengths are few and requests many.
@@ -26,5 +27,6 @@ select git_commit, run_id, cell, stage, load, bucket,
     ttft.mean / 1e6 as ttft_mean_ms, ttft.marks[1] / 1e6 as ttft_p50_ms, ttft.marks[2] / 1e6 as ttft_p95_ms,
     tpot.mean / 1e6 as tpot_mean_ms, tpot.marks[1] / 1e6 as tpot_p50_ms, tpot.marks[2] / 1e6 as tpot_p95_ms,
     e2e.mean / 1e6 as e2e_mean_ms, e2e.marks[1] / 1e6 as e2e_p50_ms, e2e.marks[2] / 1e6 as e2e_p95_ms
-from bucket_figures join point_numbers using (point), experiment
+from bucket_figures join point_numbers using (point) join kinds using (cell), experiment
+where not embeds
 order by cell, stage, load, bucket;

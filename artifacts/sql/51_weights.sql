@@ -1,5 +1,6 @@
 -- needs: cells(cell, workload)
 -- needs: experiment(edges)
+-- needs: kinds(cell, embeds)
 -- needs: latencies(point, measured, valid, tokens)
 -- needs: mixes(mix, bucket, output_tokens, weight)
 -- needs: point_numbers(point, cell)
@@ -19,7 +20,9 @@ with given as (
     select workload, mix, bucket, output_tokens, weight from mixes, (select workload from workloads)
 ),
 lengths as (
-    select workload, mix, bucket, output_tokens, weight, count(*) as n from given where weight > 0 group by all
+    select workload, mix, bucket, output_tokens, weight, count(*) as n from given
+    where weight > 0 and workload not in (select workload from cells join kinds using (cell) group by workload having bool_and(embeds))
+    group by all
 ),
 summed as (
     select workload, mix, coalesce(bucket, bucket_of(output_tokens, edges)) as bucket, steady_sum(weight * n) as weight

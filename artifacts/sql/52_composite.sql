@@ -1,6 +1,7 @@
 -- needs: bucket_figures(point, bucket, requests, valid_requests, ttft, tpot, e2e)
 -- needs: bucketed(point, ttft_ns, tpot_ns, e2e_ns, bucket)
 -- needs: cells(cell, workload)
+-- needs: kinds(cell, embeds)
 -- needs: point_numbers(point, cell, stage, load)
 -- needs: point_spreads(point, ttft, tpot, e2e)
 -- needs: this(*)
@@ -20,10 +21,11 @@ create temp table mix_parts as
 select point, mix, m, bucket, share, nullif(spread.n + failures, 0) as n, spread.n as finite, spread.mean as mean_ns
 from point_numbers
 join cells using (cell)
+join kinds using (cell)
 join weights using (workload)
 cross join metrics
 left join bucket_metrics using (point, m, bucket)
-where load is not null;
+where load is not null and not embeds;
 
 create temp table mixtures as
 select point, mix, m,

@@ -8,5 +8,5 @@ select cell, currency, per_million_input, per_million_output, cards, interruptib
         (purchase / lifetime_years + overhead_per_year) / (365.25 * 24) + coalesce(power_kw * pue * per_kwh, 0)) as per_hour,
     case when declared_cells.per_hour is not null then 'hourly'
          when purchase is not null then 'owned'
-         when per_million_output is not null then 'per_token' end as pricing
+         when coalesce(per_million_output, per_million_input) is not null then 'per_token' end as pricing
 from declared_cells;

@@ -19,7 +19,7 @@ select this.*, cell, coalesce(held.held_s, 0) as held_s,
     coalesce(used.input_tokens, 0) as input_tokens, coalesce(used.output_tokens, 0) as output_tokens,
     coalesce(per_hour * coalesce(held.held_s, 0) / 3600,
         (per_million_input * coalesce(used.input_tokens, 0) - cache_discount * coalesce(used.cached_tokens, 0)
-            + per_million_output * coalesce(used.output_tokens, 0)) / 1e6) as money,
+            + coalesce(per_million_output * used.output_tokens, 0)) / 1e6) as money,
     currency, per_hour
 from prices left join held using (cell) left join used using (cell), this
 order by cell;

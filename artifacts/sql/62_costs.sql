@@ -4,6 +4,7 @@
 -- needs: counted(cell, stage, load, length_ns)
 -- needs: events(cell, kind, machine, ready_ns)
 -- needs: experiment(utilization, demand_per_hour)
+-- needs: kinds(cell, embeds, requests_per_session)
 -- needs: latencies(point, valid, tokens)
 -- needs: points(cell, stage, load, requests_per_s, output_tokens_per_s, input_tokens_per_s, cached_share)
 -- needs: prices(cell, currency, per_million_input, per_million_output, cards, interruptible, price_basis, cache_discount)
@@ -33,13 +34,15 @@ rates as (
         3600 * positive(k.requests_per_s_high) as fastest_per_hour,
         3600 * positive(k.requests_per_s_at_load) as at_load_per_hour,
         3600 * positive(p.output_tokens_per_s) * (k.requests_per_s / positive(p.requests_per_s)) as tokens_per_hour,
-        ((per_million_input - cache_discount * coalesce(p.cached_share, 0)) * p.input_tokens_per_s + per_million_output * p.output_tokens_per_s)
-            / positive(p.requests_per_s) / 1e6 as by_token
+        if(embeds, positive(p.input_tokens_per_s) / positive(p.requests_per_s), null) as embedded_per_request, requests_per_session,
+        ((per_million_input - cache_discount * coalesce(p.cached_share, 0)) * p.input_tokens_per_s
+            + if(embeds, 0, per_million_output * p.output_tokens_per_s)) / positive(p.requests_per_s) / 1e6 as by_token
     from capacity k
     join points p using (cell, stage, load)
     join whole_trials w using (cell, stage, load)
     join delivered d using (cell, stage, load)
     join prices using (cell)
+    join kinds using (cell)
     left join launches l using (cell)
     left join cold on cold.cell = k.cell and cold.kind = 'start'
     cross join experiment e
@@ -60,6 +63,9 @@ select this.*, cell, load, pricing, price_basis, interruptible, currency, per_ho
     cards,
     if(cards > 1, per_hour / cards, null) as accounting_price_per_card_hour,
     if(cards > 1, tokens_per_hour / 3600 / cards, null) as accounting_output_tokens_per_s_per_card,
-    coalesce(per_hour / (utilization * at_load_per_hour), by_token) as cost_per_request_at_load
+    coalesce(per_hour / (utilization * at_load_per_hour), by_token) as cost_per_request_at_load,
+    cost_per_request * requests_per_session as cost_per_session,
+    cost_per_request_at_load * requests_per_session as cost_per_session_at_load,
+    1e6 * cost_per_request / embedded_per_request as cost_per_million_input_tokens
 from rates, this
 order by cell;

@@ -2,13 +2,13 @@
 -- needs: capacity(choice_headroom, doubtful)
 -- needs: cells(cell, workload, status, error, division, simulated, baseline, slo, context_length, position)
 -- needs: costs(*)
--- needs: curves(cell, peak_load, peak_output_tokens_per_s)
+-- needs: curves(cell, peak_load, peak_output_tokens_per_s, peak_input_tokens_per_s)
 -- needs: cut_short(cell, reason)
 -- needs: declared_cells(cell, availability, currency)
 -- needs: declared_evals(workload, eval, floor, relative_floor)
 -- needs: experiment(method, margin, utilization, required_context_length, required_memory_headroom)
--- needs: points(cell, stage, load, verdict, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, headroom, batch_mean)
--- needs: points(memory_headroom)
+-- needs: points(cell, stage, load, verdict, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, headroom)
+-- needs: points(cached_share, batch_mean, memory_headroom)
 -- needs: prices(cell, per_hour)
 -- needs: quality(cell, eval, score, passed, reason)
 -- A row of `entrants` is a cell with its cost and what it missed, on what has been measured so far.
@@ -32,8 +32,9 @@ verdicts as (select cell, list(distinct verdict) as seen from points where stage
 judged_cells as (
     select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, k.skipped, k.doubtful, c.status,
         k.estimated_load, k.stage = 'quote' as quoted, coalesce(k.choice_headroom, p.headroom) as headroom_at_choice,
-        f.quality_score, p.headroom, p.batch_mean,
-        v.peak_output_tokens_per_s, peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms, peak.stall_at_slo_ms,
+        f.quality_score, p.headroom, p.batch_mean, p.cached_share,
+        v.peak_output_tokens_per_s, v.peak_input_tokens_per_s,
+        peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms, peak.stall_at_slo_ms,
         costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin, e.method,
         prices.per_hour / (e.utilization * 3600 * positive(k.best_possible_per_s)) as best_possible_cost,
         coalesce(prices.per_hour / (e.utilization * 3600 * positive(k.choice_per_s)), costs.cost_per_request) as cost_at_choice,

@@ -1,8 +1,9 @@
 -- needs: entrants(cell, workload, position, baseline, division, simulated, confirmed, skipped, doubtful, status, estimated_load)
--- needs: entrants(quoted, headroom_at_choice, quality_score, headroom, batch_mean, peak_output_tokens_per_s, ttft_at_slo_ms)
--- needs: entrants(tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, load, pricing, requests_per_hour, cost_per_request)
--- needs: entrants(cost_per_request_low, cost_per_request_high, cost_per_million_output_tokens, cost_per_request_at_load, currency)
--- needs: entrants(margin, method, cost_at_choice, missed, beaten)
+-- needs: entrants(quoted, headroom_at_choice, quality_score, headroom, batch_mean, cached_share, peak_output_tokens_per_s)
+-- needs: entrants(peak_input_tokens_per_s, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, load, pricing)
+-- needs: entrants(requests_per_hour, cost_per_request, cost_per_request_low, cost_per_request_high)
+-- needs: entrants(cost_per_million_output_tokens, cost_per_request_at_load, cost_per_session, cost_per_session_at_load)
+-- needs: entrants(cost_per_million_input_tokens, currency, margin, method, cost_at_choice, missed, beaten)
 -- needs: this(*)
 -- A row is a cell in the contest for its workload: what it costs, whether it may compete, and whether it won.
 create table decision as
@@ -25,7 +26,7 @@ ties as (
     from contenders
 ),
 ranked as (
-    select *, tied and 1 = row_number() over (
+    select *, coalesce(peak_output_tokens_per_s, peak_input_tokens_per_s) as peak, tied and 1 = row_number() over (
         partition by workload order by tied desc, headroom_at_choice desc nulls last, rank_cost, position) as chosen
     from ties
 )
@@ -44,7 +45,7 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     r.chosen, r.currency, coalesce(r.confirmed, false) as confirmed, r.headroom, r.quality_score, r.tied,
     coalesce(r.missed is null and not r.chosen and r.cost_per_request_low <= winner.cost_per_request_high
         and winner.cost_per_request_low <= r.cost_per_request_high, false) as overlaps_chosen,
-    coalesce(r.peak_output_tokens_per_s = max(r.peak_output_tokens_per_s) over (partition by r.workload), false) as highest_peak,
+    coalesce(r.peak = max(r.peak) over (partition by r.workload), false) as highest_peak,
     r.baseline,
     r.cost_per_request / positive(b.cost_per_request) - 1 as cost_change,
     if(r.baseline, null, r.cost_per_request_low / positive(b.cost_per_request_high) - 1) as cost_change_low,
@@ -53,7 +54,8 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     r.estimated_load, r.cost_per_request_at_load, coalesce(r.quoted, false) as quoted, if(r.quoted, r.cost_at_choice, null) as cost_at_choice,
     -- The cheapest of several that the data does not separate was likely lucky.
     coalesce(r.method > 1 and r.chosen and r.confirmed and not r.quoted and not r.pending and r.pricing != 'per_token'
-        and bool_or(overlaps_chosen and r.confirmed) over (partition by r.workload), false) as quote_due
+        and bool_or(overlaps_chosen and r.confirmed) over (partition by r.workload), false) as quote_due,
+    r.cost_per_session, r.cost_per_session_at_load, r.cached_share, r.peak_input_tokens_per_s, r.cost_per_million_input_tokens
 from ranked r
 cross join this
 left join ranked winner on winner.workload = r.workload and winner.chosen

@@ -1,12 +1,13 @@
 -- needs: capacity(run_id, cell, load)
 -- needs: decision(run_id, cell, feasible_load, cost_per_request, cost_per_request_low, cost_per_request_high, skipped)
--- needs: declared_cells(run_id, cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
+-- needs: declared_cells(run_id, cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns, api)
 -- needs: pairs(git_commit, run_id, cell, baseline_run_id, baseline, paired, margin)
 -- needs: points(run_id, cell, stage, load, verdict)
--- needs: repeats(run_id, cell, stage, load, repeat, requests, valid_requests, requests_per_s, output_tokens_per_s, ttft_mean_ms)
--- needs: repeats(ttft_p50_ms, ttft_p90_ms, ttft_p95_ms, ttft_p99_ms, ttft_at_slo_ms, tpot_mean_ms, tpot_p50_ms, tpot_p90_ms)
--- needs: repeats(tpot_p95_ms, tpot_p99_ms, tpot_at_slo_ms, e2e_mean_ms, e2e_p50_ms, e2e_p90_ms, e2e_p95_ms, e2e_p99_ms)
--- needs: repeats(e2e_at_slo_ms, stall_mean_ms, stall_p50_ms, stall_p90_ms, stall_p95_ms, stall_p99_ms, stall_at_slo_ms)
+-- needs: repeats(run_id, cell, stage, load, repeat, requests, valid_requests, requests_per_s, output_tokens_per_s)
+-- needs: repeats(input_tokens_per_s, ttft_mean_ms, ttft_p50_ms, ttft_p90_ms, ttft_p95_ms, ttft_p99_ms, ttft_at_slo_ms)
+-- needs: repeats(tpot_mean_ms, tpot_p50_ms, tpot_p90_ms, tpot_p95_ms, tpot_p99_ms, tpot_at_slo_ms, e2e_mean_ms, e2e_p50_ms)
+-- needs: repeats(e2e_p90_ms, e2e_p95_ms, e2e_p99_ms, e2e_at_slo_ms, stall_mean_ms, stall_p50_ms, stall_p90_ms, stall_p95_ms)
+-- needs: repeats(stall_p99_ms, stall_at_slo_ms)
 -- A row is one metric of a cell against its baseline: the ratio cell / baseline, its interval, and the verdict.
 create table comparisons as
 -- The two are compared at one everyday load: on their noise repeats, or else on their single warm trials.
@@ -21,7 +22,7 @@ logs as (
     select run_id, cell, stage, load, repeat, metric, value = 0 as zero, ln(positive(value)) as x,
         value is null and overrun and metric like '%at_slo%' as infinite
     from (select run_id, cell, stage, load, repeat, requests > valid_requests and e2e_at_slo_ms is null as overrun,
-              columns('^(ttft|tpot|e2e|stall)_.*_ms$|^(requests|output_tokens)_per_s$')
+              columns('^(ttft|tpot|e2e|stall)_.*_ms$|^(requests|output_tokens|input_tokens)_per_s$')
           from repeats where stage in ('noise', 'warm') and requests > 0)
     unpivot include nulls (value for metric in (columns(* exclude (run_id, cell, stage, load, repeat, overrun))))
 ),
@@ -55,14 +56,16 @@ matched as (
         case when c.failed or c.baseline_failed or least(a.n, b.n) < 2 then null
              when a.zero and b.finite = b.n then -1 when b.zero and a.finite = a.n then 1 end as leap,
         if(a.metric like '%per_s', 1, -1) as direction,
-        a.metric = 'output_tokens_per_s' or a.metric similar to '.*_(p50|at_slo)_ms' and case split_part(a.metric, '_', 1)
+        a.metric = if(d.api = 'embeddings', 'requests_per_s', 'output_tokens_per_s')
+            or a.metric similar to '.*_(p50|at_slo)_ms' and case split_part(a.metric, '_', 1)
             when 'ttft' then ttft_limit_ns when 'tpot' then tpot_limit_ns
             when 'e2e' then e2e_limit_ns when 'stall' then stall_limit_ns end is not null as gates
     from common c
     join sides a on (a.run_id, a.cell) = (c.run_id, c.cell) and not a.of_baseline
     join sides b on (b.run_id, b.cell, b.metric) = (c.run_id, c.cell, a.metric) and b.of_baseline
     join declared_cells d on (d.run_id, d.cell) = (c.run_id, c.cell)
-    where a.finite + b.finite > 0 or a.metric not similar to '(tpot|stall).*'
+    where if(d.api = 'embeddings', a.finite + b.finite > 0 or a.metric similar to '(e2e|requests).*',
+        a.metric != 'input_tokens_per_s' and (a.finite + b.finite > 0 or a.metric not similar to '(tpot|stall).*'))
 ),
 estimates as (
     select *, if(finite, list_avg(xs) - list_avg(ys), null) as gap,

@@ -7,10 +7,11 @@
 -- needs: experiment(method, imported)
 -- needs: facts(cell, fact)
 -- needs: headlines(cell, stage, load, metric)
+-- needs: kinds(cell, embeds, of_sessions, requests_per_session)
 -- needs: noise(cell)
 -- needs: point_numbers(point, cell)
 -- needs: points(cell, stage, load, scenario, trials, window_s, requests, valid_requests, verdict, requests_per_s, e2e_mean_ms)
--- needs: points(late_requests, proven, cached_share, client_delayed_requests, queue_mean, batch_mean)
+-- needs: points(late_requests, proven, input_tokens_mean, cached_share, client_delayed_requests, queue_mean, batch_mean)
 -- needs: prices(cell, interruptible, pricing)
 -- needs: readings(cell, stage, load, metric, device, mean, max, rise, coverage)
 -- needs: tallies(point, trial, valid_requests, by_chunks, over_cap, unstreamed, output_total, long, at_once, input_got)
@@ -68,7 +69,10 @@ select distinct 6, if((select bool_and(attached) from declared_cells), null, cel
 from noise join declared_cells using (cell), experiment where attached and method > 1 and imported is null
 union all
 select 5, cell, 'token_count', 'throughput', printf('the server gave no token counts for %d of %d requests, so chunks were counted; a chunk may hold several tokens', by_chunks, n)
-from streams where by_chunks > 0
+from streams join kinds using (cell) where by_chunks > 0 and not embeds
+union all
+select 5, cell, 'token_count', 'throughput', 'the server gave no token counts, so throughput and cost are known only by the request'
+from points join kinds using (cell) where embeds group by cell having sum(valid_requests) > 0 and count(input_tokens_mean) = 0
 union all
 select 5, cell, 'prompt_length', 'workload', 'the server counted ' || percent(input_ratio) || ' of the prompt tokens that the workload asks for'
 from streams where abs(input_ratio - 1) > 0.02
@@ -132,14 +136,16 @@ union all
 select 5, cell, 'rate_not_offered', 'capacity',
     printf('at a load of %s only %.3g requests a second arrived in the window, so that load was not tested', said(load), requests / window_s)
 from capacity join (select cell, stage, load, scenario, requests, window_s from points) using (cell, stage, load)
-    join (select cell, arrivals from declared_cells) using (cell)
+    join (select cell, arrivals from declared_cells) using (cell) join kinds using (cell)
 -- The repeats of a trace take its bursts and its silences as they come.
-where scenario = 'server' and stage != 'import' and requests / window_s < 0.8 * load and (stage = 'sweep' or arrivals is distinct from 'trace')
+where scenario = 'server' and stage != 'import' and not of_sessions
+    and requests / window_s < 0.8 * load and (stage = 'sweep' or arrivals is distinct from 'trace')
 union all
 select 6, cell, 'few_waves', 'capacity',
     printf('a trial of %d requests keeps %s in flight only briefly or not at all, so throughput is understated', requests // trials, said(load))
-from capacity join (select cell, stage, load, scenario, requests, trials from points) using (cell, stage, load)
-where scenario = 'offline' and requests < 4 * load * trials
+from capacity join (select cell, stage, load, scenario, requests, trials from points) using (cell, stage, load) join kinds using (cell)
+-- Four waves of sessions may be shorter ones than most.
+where scenario = 'offline' and requests < if(of_sessions, 3 * coalesce(requests_per_session, 1), 4) * load * trials
 union all
 select 6, cell, 'few_queries', 'latency', printf('the p99 of query latency is the slowest of only %.0f queries; it takes 100', requests / load)
 from headlines join (select cell, stage, load, requests from points) using (cell, stage, load)

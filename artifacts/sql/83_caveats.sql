@@ -5,9 +5,11 @@
 -- needs: run_caveats(rank, cell, kind, qualifies, text)
 -- needs: this(*)
 -- needs: timing_caveats(rank, cell, kind, qualifies, text)
+-- needs: traffic_caveats(rank, cell, kind, qualifies, text)
 -- A row is something that a reader must know beside a figure. A null cell means the whole run.
 create table caveats as
 select this.*, cell, kind, text, qualifies
-from (from run_caveats union all from left_out_caveats union all from timing_caveats union all from output_caveats union all from reply_caveats)
+from (from run_caveats union all from left_out_caveats union all from timing_caveats union all from traffic_caveats
+      union all from output_caveats union all from reply_caveats)
     left join cells using (cell), this
 order by rank, kind, position nulls first, text;

@@ -1,0 +1,37 @@
+-- needs: capacity(cell, stage, load)
+-- needs: declared_cells(cell, made_up_text)
+-- needs: facts(cell, fact)
+-- needs: kinds(cell, embeds, of_sessions, requests_per_session, best_cached_share)
+-- needs: points(cell, stage, load, scenario, window_s, requests, cached_share)
+-- needs: readings(cell, metric, rise)
+-- Caveats on whether the server met the traffic that the workload stands for: its rate, its shared prefixes and its text.
+create temp view traffic_caveats(rank, cell, kind, qualifies, text) as
+-- A cell is read at its capacity, or else at its everyday load.
+with read_at as (
+    select cell, p.stage, p.load, p.stage = k.stage and p.load = k.load as at_capacity, p.scenario, p.requests / p.window_s as arrived_per_s, cached_share
+    from points p left join capacity k using (cell)
+    where at_capacity or p.stage in ('noise', 'warm')
+    qualify 1 = row_number() over (partition by cell order by at_capacity desc nulls last, p.stage, p.load)
+),
+figures as (select *, load * coalesce(requests_per_session, 1) as offered_per_s from read_at join kinds using (cell))
+select 5, cell, 'session_rate', 'capacity',
+    printf('at %s sessions/s the windows held %.3g requests a second, where whole sessions come to %.3g; the cost rests on the first, so lengthen the trial',
+        said(load), arrived_per_s, offered_per_s)
+from figures where of_sessions and at_capacity and scenario = 'server' and arrived_per_s / offered_per_s not between 0.8 and 1.25
+union all
+select 5, cell, 'cache_below_best', 'workload',
+    printf('at a load of %s the server read %s of the input from its cache, where the workload allows %s: '
+        || 'the cache is off or too small for that load, or a router keeps no affinity (see sessionHeader)', said(load), percent(cached_share), percent(best_cached_share))
+from figures where cached_share < best_cached_share - 0.1
+union all
+-- The work is in the input that is not cached, so near a share of 1 a small gap is a large one.
+select 5, cell, 'cache_above_best', 'workload',
+    printf('at a load of %s the server read %s of the input from its cache, where the workload allows only %s, so the cost errs low: '
+        || 'the windows held too few fresh prompts, or the server caches text of its own', said(load), percent(cached_share), percent(best_cached_share))
+from figures where cached_share > best_cached_share + least(0.1, greatest(0.02, (1 - best_cached_share) / 2))
+union all
+select 3, cell, 'made_up_text', 'all',
+    'the server decodes speculatively, and its drafts fare otherwise on random words than on real text; give workload.text or real prompts'
+from declared_cells join kinds using (cell)
+where made_up_text and not embeds
+    and (cell in (select cell from facts where fact = 'speculation') or cell in (select cell from readings where metric = 'drafted_tokens' and rise > 0));
