@@ -129,6 +129,7 @@ func unlike(before, after *row.Declaration, p pair) []string {
 	}
 	differ("workload", content(before, a), content(after, b))
 	differ("scenario", strings.TrimSpace(a.Scenario+" "+a.Arrivals), strings.TrimSpace(b.Scenario+" "+b.Arrivals))
+	differ("inputs in a request for embeddings", a.Batch, b.Batch)
 	differ("gapCV", a.GapCV, b.GapCV)
 	differ("prefix", a.Prefix, b.Prefix)
 	differ("think time", time.Duration(a.ThinkNS), time.Duration(b.ThinkNS))

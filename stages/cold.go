@@ -49,6 +49,8 @@ func (cold) Run(ctx context.Context, b *rig.Bench) error {
 		line := "every first request failed"
 		if k.TTFT != nil {
 			line = "first token in " + words.Millis(*k.TTFT)
+		} else if k.E2E != nil {
+			line = "answered in " + words.Millis(*k.E2E)
 		}
 		if k.Ready != nil {
 			line = "ready in " + words.Millis(*k.Ready) + ", " + line

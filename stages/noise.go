@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -49,7 +50,11 @@ func measureDisagreement(ctx context.Context, b *rig.Bench) error {
 	if len(prompts) == 0 {
 		return nil
 	}
-	streams, err := everydayStreams(ctx, b)
+	kind, err := kindOf(ctx, b)
+	if err != nil {
+		return err
+	}
+	streams, err := everydayStreams(ctx, b, kind)
 	if err != nil {
 		return err
 	}
@@ -78,10 +83,10 @@ func measureDisagreement(ctx context.Context, b *rig.Bench) error {
 	return err
 }
 
-// everydayStreams turns an everyday rate into a concurrency, by Little's law.
-func everydayStreams(ctx context.Context, b *rig.Bench) (float64, error) {
+// everydayStreams turns an everyday rate, or a number of sessions that mostly pause, into a concurrency, by Little's law.
+func everydayStreams(ctx context.Context, b *rig.Bench, kind result.Kind) (float64, error) {
 	w := b.Cell.Workload
-	if w.Scenario != load.Server {
+	if w.Scenario != load.Server && !kind.Sessions {
 		return w.Load, nil
 	}
 	if b.Method != 1 && !slices.ContainsFunc(b.Record.Trials(), func(t row.Trial) bool { return b.Counts(t) && t.Stage == "warm" }) {
@@ -96,16 +101,24 @@ func everydayStreams(ctx context.Context, b *rig.Bench) (float64, error) {
 			return t.Load, nil
 		}
 	}
-	ms, err := result.ReadMeanE2E(ctx, b.Record.Only(inStages("warm", "noise")))
-	seconds := 1.0
-	if ms != nil {
-		seconds = *ms / 1000
+	point, err := result.ReadTimed(ctx, b.Record.Only(inStages("warm", "noise")))
+	rate := w.Load
+	if kind.Sessions {
+		rate = *cmp.Or(point.RequestsPerS, &rate)
 	}
-	return max(1, math.Round(w.Load*seconds)), err
+	return inFlight(rate, point), err
+}
+
+// inFlight is how many requests are under way at a rate, if they take as long as the point's, or a second if that is unknown.
+func inFlight(rate float64, point result.Verdict) float64 {
+	return max(1, math.Round(rate*(*cmp.Or(point.MeanE2E, new(1000.0))/1000)))
 }
 
 // disagreementPrompts takes the quality sets' items in turn, or else prompts of the workload that every pass and cell shares.
 func disagreementPrompts(b *rig.Bench) []rig.Prompt {
+	if !hasOutput(b) {
+		return nil
+	}
 	limit := b.Experiment.Stages.Noise.Prompts
 	var prompts []rig.Prompt
 	if len(b.Sets) == 0 {
@@ -125,13 +138,15 @@ func disagreementPrompts(b *rig.Bench) []rig.Prompt {
 	return prompts
 }
 
+func hasOutput(b *rig.Bench) bool { return b.Cell.Serving.API != "embeddings" }
+
 func (noise) estimate(b *rig.Bench) (least, most time.Duration) {
 	settings, w := b.Experiment.Stages.Noise, b.Cell.Workload
 	prompts := settings.Prompts
 	if len(b.Sets) > 0 {
 		prompts = len(disagreementPrompts(b))
 	}
-	if prompts == 0 {
+	if prompts == 0 || !hasOutput(b) {
 		return 0, 0
 	}
 	l, m := passTimes(b, prompts, w.Load, w.Scenario)

@@ -28,13 +28,23 @@ func measurePoint(ctx context.Context, b *rig.Bench, stage string, at float64, r
 	return point, err
 }
 
+func kindOf(ctx context.Context, b *rig.Bench) (result.Kind, error) {
+	return result.ReadKind(ctx, b.Record.Only(inStages()), b.Cell.Name)
+}
+
 func inStages(names ...string) func(row.Trial) bool {
 	return func(t row.Trial) bool { return slices.Contains(names, t.Stage) }
 }
 
 func pointLine(b *rig.Bench, p result.Verdict) string {
 	slo := b.Cell.Workload.SLO
-	line := fmt.Sprintf("%-11s  %-7s", words.Load(p.Load, p.Scenario), p.Verdict)
+	line := fmt.Sprintf("%-11s  %-7s", words.LoadOf(p.Sessions, p.Load, p.Scenario), p.Verdict)
+	if (p.Embeds || p.Sessions) && p.RequestsPerS != nil {
+		line += fmt.Sprintf("  %6s req/s", words.Figure(*p.RequestsPerS))
+	}
+	if p.Embeds && p.InputTokensPerS != nil {
+		line += fmt.Sprintf("  %6s input tok/s", words.Figure(*p.InputTokensPerS))
+	}
 	if p.OutputTokensPerS != nil {
 		line += fmt.Sprintf("  %6s tok/s", words.Figure(*p.OutputTokensPerS))
 	}

@@ -12,6 +12,8 @@ import (
 	"assay/internal/request"
 	"assay/internal/result"
 	"assay/internal/rig"
+	"assay/internal/row"
+	"assay/internal/traffic/load"
 )
 
 // qualityStage has each set answered at the best load of the cell's search, since speed can be bought with worse output.
@@ -56,7 +58,26 @@ func qualityLoad(ctx context.Context, b *rig.Bench) (float64, error) {
 		return *cmp.Or(found.Capacity, &b.Cell.Workload.Load), err
 	}
 	found, err := result.ReadSearch(ctx, b.Record.Only(inStages("sweep")))
-	return cmp.Or(found.BestSweptLoad, b.Cell.Workload.Load), err
+	if err != nil {
+		return 0, err
+	}
+	return asRequests(ctx, b, cmp.Or(found.BestSweptLoad, b.Cell.Workload.Load))
+}
+
+// asRequests gives the load of lone requests that keeps the server as busy as a load of recorded sessions did in the sweep.
+func asRequests(ctx context.Context, b *rig.Bench, at float64) (float64, error) {
+	kind, err := kindOf(ctx, b)
+	if err != nil || !kind.Sessions {
+		return at, err
+	}
+	point, err := result.ReadTimed(ctx, b.Record.Only(func(t row.Trial) bool { return t.Stage == "sweep" && t.Load == at }))
+	switch rate := *cmp.Or(point.RequestsPerS, new(0.0)); {
+	case b.Cell.Workload.Scenario == load.Server:
+		return tidy(cmp.Or(rate, kind.RequestRate(at))), err
+	case rate > 0:
+		return inFlight(rate, point), err
+	}
+	return at, err
 }
 
 func itemPrompt(b *rig.Bench, set string, item quality.Item) rig.Prompt {

@@ -47,7 +47,7 @@ func nextRungs(b *rig.Bench, points []result.Rung, quote bool) (stage string, lo
 	var arrivals func(float64) float64
 	switch b.Cell.Workload.Scenario {
 	case load.Server:
-		arrivals = func(at float64) float64 { return at * b.Plans().At(at, 1).Length().Seconds() }
+		arrivals = func(at float64) float64 { return points[0].RequestRate(at) * b.Plans().At(at, 1).Length().Seconds() }
 	case load.Offline:
 		// With no latency limit there is no edge to look for.
 		of["sweep"] = slices.DeleteFunc(of["sweep"], func(r result.Rung) bool { return !r.Best })

@@ -21,14 +21,14 @@ func (m *Member) hasLiveGauges(ctx context.Context) bool {
 // metricsPages are what to poll on a member that has metrics. The first page has the gauges.
 func (m *Member) metricsPages() []telemetry.ServerMetrics {
 	all := m.Metrics
+	page := telemetry.ServerMetrics{Route: all.Route, Preemptions: all.Preemptions, Drafted: all.Drafted, Accepted: all.Accepted, ReplicaLabel: all.ReplicaLabel}
 	if !m.live {
-		return []telemetry.ServerMetrics{
-			{Route: all.Route, Queue: all.Queue, Batch: all.Batch, KV: all.KV, Preemptions: all.Preemptions, ReplicaLabel: all.ReplicaLabel},
-		}
+		page.Queue, page.Batch, page.KV = all.Queue, all.Batch, all.KV
+		return []telemetry.ServerMetrics{page}
 	}
 	return []telemetry.ServerMetrics{
 		{Route: all.Live.Route, Queue: all.Live.Queue, Batch: all.Live.Batch, KV: all.Live.KV, ReplicaLabel: all.ReplicaLabel},
-		{Route: all.Route, Preemptions: all.Preemptions, ReplicaLabel: all.ReplicaLabel},
+		page,
 	}
 }
 

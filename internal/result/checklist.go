@@ -58,6 +58,7 @@ type Hardware struct {
 	PriceBasis       string   `col:"price_basis"`
 	PerHour          *float64 `col:"per_hour"`
 	Purchase         *float64 `col:"purchase"`
+	PerMillionInput  *float64 `col:"per_million_input"`
 	PerMillionOutput *float64 `col:"per_million_output"`
 }
 
@@ -129,7 +130,8 @@ func ReadChecklist(ctx context.Context, q row.Query) (Checklist, error) {
 		readInto(ctx, q, &c.Floors, "from declared_evals where coalesce(floor, relative_floor) is not null"),
 		readInto(ctx, q, &c.Divisions, "select division as label, string_agg(distinct model, ', ' order by model) as names from cells group by division"),
 		readInto(ctx, q, &c.Hardware, `
-			select distinct hardware, c.simulated, availability, interruptible, currency, price_basis, per_hour, purchase, per_million_output
+			select distinct hardware, c.simulated, availability, interruptible, currency, price_basis, per_hour, purchase,
+				per_million_input, per_million_output
 			from cells c join declared_cells using (cell, hardware)`),
 		readInto(ctx, q, &c.Lengths, `
 			select workload, quantile_disc(input_tokens, 0.5) as input_median, min(input_tokens) as input_min, max(input_tokens) as input_max,

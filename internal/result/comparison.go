@@ -14,6 +14,7 @@ type Figure string
 const (
 	CostPerRequest Figure = "cost_per_request"
 	TokensPerS     Figure = "output_tokens_per_s"
+	InputPerS      Figure = "input_tokens_per_s"
 	RequestsPerS   Figure = "requests_per_s"
 	QueryP99       Figure = "query_p99_ms"
 )

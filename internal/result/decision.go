@@ -25,12 +25,13 @@ type Decision struct {
 const decisionSQL = `
 	select d.*, c.position, c.status, c.slo, x.slo = 'no SLO' as no_slo,
 		x.scenario, x.percentile, x.max_failure_rate, x.e2e_limit_ns, x.ttft_limit_ns, x.tpot_limit_ns, x.stall_limit_ns,
+		x.api = 'embeddings' as embeds, w.recorded_sessions, w.best_cached_share,
 		k.cell is not null as swept, k.stage as capacity_stage,
 		k.best_swept_load is null and d.cell in (select cell from points where stage = 'import' and verdict = 'pass') as unquantified,
 		v.peak_load, v.plateau_load, v.collapse_load, v.last_load, v.shape,
 		m.price_basis, m.price_per_hour, m.utilization, m.output_tokens_per_unit_money, m.billed_per_million_without_startup,
 		m.billed_per_million_with_startup, m.demand_per_hour, m.replicas, m.monthly_spend
-	from decision d join cells c using (cell) join declared_cells x using (cell)
+	from decision d join cells c using (cell) join declared_cells x using (cell) left join workloads w on w.workload = d.workload
 	left join capacity k using (cell) left join curves v using (cell) left join costs m using (cell)
 	order by d.workload, d.chosen desc, d.eligible desc, d.cost_per_request nulls last, d.peak_output_tokens_per_s desc nulls last, c.position`
 
@@ -45,7 +46,7 @@ const (
 	Stall
 )
 
-// Terms are the scenario and the SLO, which the cells of a workload share.
+// Terms are the scenario, the SLO and the kind of traffic, which the cells of a workload share.
 type Terms struct {
 	Scenario string `col:"scenario"`
 	// SLO is in words.
@@ -57,6 +58,10 @@ type Terms struct {
 	TTFTLimitNS    *float64 `col:"ttft_limit_ns"`
 	TPOTLimitNS    *float64 `col:"tpot_limit_ns"`
 	StallLimitNS   *float64 `col:"stall_limit_ns"`
+	// Embeds means that requests have no output, and Sessions that the load counts recorded sessions.
+	Embeds          bool     `col:"embeds"`
+	Sessions        bool     `col:"recorded_sessions"`
+	BestCachedShare *float64 `col:"best_cached_share"`
 }
 
 // LimitMS is nil for a metric that the SLO does not limit.
@@ -87,11 +92,12 @@ type Standing struct {
 
 // Capacity is the point at which a cell's cost is taken.
 type Capacity struct {
-	Swept           bool     `col:"swept"`
-	CapacityStage   string   `col:"capacity_stage"`
-	CapacityLoad    *float64 `col:"feasible_load"`
-	MeanBatch       *float64 `col:"feasible_batch"`
-	RequestsPerHour *float64 `col:"requests_per_hour"`
+	Swept           bool            `col:"swept"`
+	CapacityStage   string          `col:"capacity_stage"`
+	CapacityLoad    *float64        `col:"feasible_load"`
+	MeanBatch       *float64        `col:"feasible_batch"`
+	RequestsPerHour *float64        `col:"requests_per_hour"`
+	CachedShare     Added[*float64] `col:"cached_share"`
 	// EstimatedLoad is where the SLO gives way, and the cost is taken. CapacityLoad is the one to run at.
 	EstimatedLoad Added[*float64] `col:"estimated_load"`
 	// Unquantified means that an imported benchmark met the SLO, at a load or a throughput that is unknown.
@@ -114,11 +120,15 @@ type Curve struct {
 	LastLoad       *float64        `col:"last_load"`
 	PastThePeak    string          `col:"shape"`
 	PeakTokensPerS *float64        `col:"peak_output_tokens_per_s"`
+	PeakInputPerS  Added[*float64] `col:"peak_input_tokens_per_s"`
 	E2EAtPeakMS    *float64        `col:"e2e_at_peak_ms"`
 	TTFTAtPeakMS   *float64        `col:"ttft_at_peak_ms"`
 	TPOTAtPeakMS   *float64        `col:"tpot_at_peak_ms"`
 	StallAtPeakMS  Added[*float64] `col:"stall_at_peak_ms"`
 }
+
+// Peak is the highest throughput in tokens a second: of output, or for embeddings of input.
+func (c Curve) Peak() *float64 { return cmp.Or(c.PeakTokensPerS, c.PeakInputPerS.Value) }
 
 // AtPeakMS is a latency at the SLO's percentile, under the load of the highest throughput.
 func (c Curve) AtPeakMS(m Metric) Added[*float64] {
@@ -133,20 +143,24 @@ type Cost struct {
 	PerRequestHigh *float64        `col:"cost_per_request_high"`
 	AtLoad         Added[*float64] `col:"cost_per_request_at_load"`
 	AtChoice       Added[*float64] `col:"cost_at_choice"`
+	// These are nil unless the workload is of sessions or conversations.
+	PerSession       Added[*float64] `col:"cost_per_session"`
+	PerSessionAtLoad Added[*float64] `col:"cost_per_session_at_load"`
 }
 
 // CostDetail is what a cost comes from, and the same cost in other units.
 type CostDetail struct {
-	PriceBasis           string   `col:"price_basis"`
-	PricePerHour         *float64 `col:"price_per_hour"`
-	Utilization          *float64 `col:"utilization"`
-	PerMillionTokens     *float64 `col:"cost_per_million_output_tokens"`
-	TokensPerUnitOfMoney *float64 `col:"output_tokens_per_unit_money"`
-	Billed               *float64 `col:"billed_per_million_without_startup"`
-	BilledWithStartup    *float64 `col:"billed_per_million_with_startup"`
-	DemandPerHour        *float64 `col:"demand_per_hour"`
-	Replicas             *int64   `col:"replicas"`
-	MonthlySpend         *float64 `col:"monthly_spend"`
+	PriceBasis           string          `col:"price_basis"`
+	PricePerHour         *float64        `col:"price_per_hour"`
+	Utilization          *float64        `col:"utilization"`
+	PerMillionTokens     *float64        `col:"cost_per_million_output_tokens"`
+	PerMillionInput      Added[*float64] `col:"cost_per_million_input_tokens"`
+	TokensPerUnitOfMoney *float64        `col:"output_tokens_per_unit_money"`
+	Billed               *float64        `col:"billed_per_million_without_startup"`
+	BilledWithStartup    *float64        `col:"billed_per_million_with_startup"`
+	DemandPerHour        *float64        `col:"demand_per_hour"`
+	Replicas             *int64          `col:"replicas"`
+	MonthlySpend         *float64        `col:"monthly_spend"`
 }
 
 // Headline is the one figure that a cell's scenario is read by, and the energy at that point.
@@ -157,6 +171,7 @@ type Headline struct {
 	Value            *float64        `col:"value"`
 	Noise            Added[*float64] `col:"noise_floor"`
 	PerMillionTokens *float64        `col:"cost_per_million_output_tokens"`
+	PerMillionInput  Added[*float64] `col:"cost_per_million_input_tokens"`
 	Wall             Economy         `col:"wall_"`
 	Cards            Economy         `col:"device_"`
 }

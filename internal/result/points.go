@@ -16,16 +16,19 @@ type StageLoad struct {
 type Point struct {
 	OfCell
 	StageLoad
-	Verdict       string   `col:"verdict"`
-	Requests      int64    `col:"requests"`
-	ValidRequests int64    `col:"valid_requests"`
-	RequestsPerS  *float64 `col:"requests_per_s"`
-	GoodputPerS   *float64 `col:"goodput_per_s"`
-	TokensPerS    *float64 `col:"output_tokens_per_s"`
-	E2E           Spread   `col:"e2e_"`
-	TTFT          Spread   `col:"ttft_"`
-	TPOT          Spread   `col:"tpot_"`
-	Stall         Spread   `col:"stall_"`
+	Verdict       string          `col:"verdict"`
+	Requests      int64           `col:"requests"`
+	ValidRequests int64           `col:"valid_requests"`
+	RequestsPerS  *float64        `col:"requests_per_s"`
+	GoodputPerS   *float64        `col:"goodput_per_s"`
+	TokensPerS    *float64        `col:"output_tokens_per_s"`
+	InputPerS     *float64        `col:"input_tokens_per_s"`
+	CachedShare   *float64        `col:"cached_share"`
+	Acceptance    Added[*float64] `col:"acceptance_rate"`
+	E2E           Spread          `col:"e2e_"`
+	TTFT          Spread          `col:"ttft_"`
+	TPOT          Spread          `col:"tpot_"`
+	Stall         Spread          `col:"stall_"`
 	Failures
 }
 
@@ -115,7 +118,7 @@ type Noise struct {
 
 const noiseSQL = `
 	from (select cell, max(load) as noise_load, max(repeats) as repeats, max(floor) filter (metric = 'e2e_p50_ms') as median,
-			max(floor) filter (metric = 'e2e_at_slo_ms') as at_slo, max(floor) filter (metric = 'output_tokens_per_s') as throughput
+			max(floor) filter (metric = 'e2e_at_slo_ms') as at_slo, max(floor) filter (metric like '%put_tokens_per_s') as throughput
 		from noise where stage = 'noise' group by cell)
 	full join disagreement using (cell)`
 

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"context"
 
 	"assay/internal/row"
@@ -15,11 +16,44 @@ type Verdict struct {
 	Verdict          string   `col:"verdict"`
 	Requests         int64    `col:"requests"`
 	ValidRequests    int64    `col:"valid_requests"`
+	RequestsPerS     *float64 `col:"requests_per_s"`
+	InputTokensPerS  *float64 `col:"input_tokens_per_s"`
 	OutputTokensPerS *float64 `col:"output_tokens_per_s"`
+	MeanE2E          *float64 `col:"e2e_mean_ms"`
 	TTFTAtSLO        *float64 `col:"ttft_at_slo_ms"`
 	TPOTAtSLO        *float64 `col:"tpot_at_slo_ms"`
 	E2EAtSLO         *float64 `col:"e2e_at_slo_ms"`
 	StallAtSLO       *float64 `col:"stall_at_slo_ms"`
+	Kind
+}
+
+// Kind is the kind of traffic that a cell is given.
+type Kind struct {
+	// Embeds means that requests have no output, and Sessions that the load counts recorded sessions.
+	Embeds             bool    `col:"embeds"`
+	Sessions           bool    `col:"of_sessions"`
+	RequestsPerSession float64 `col:"requests_per_session"`
+}
+
+// ReadKind reads that of a cell.
+func ReadKind(ctx context.Context, q row.Query, cell string) (Kind, error) {
+	return readOne[Kind](ctx, q, "from kinds where cell = "+sqlText(cell))
+}
+
+// RequestRate is the requests a second that an open loop's load comes to in the long run.
+func (k Kind) RequestRate(load float64) float64 {
+	if k.Sessions {
+		return load * max(1, k.RequestsPerSession)
+	}
+	return load
+}
+
+// Throughput is what a sweep follows: output tokens a second, or for embeddings requests. It is 0 if the point failed.
+func (v Verdict) Throughput() float64 {
+	if v.Embeds {
+		return *cmp.Or(v.RequestsPerS, new(0.0))
+	}
+	return *cmp.Or(v.OutputTokensPerS, new(0.0))
 }
 
 // AtSLO is a metric's latency at the SLO's percentile, in milliseconds.
@@ -29,7 +63,7 @@ func (v Verdict) AtSLO(metric string) *float64 {
 
 // ReadVerdict reads the only point. It spares the point's telemetry, which no verdict needs.
 func ReadVerdict(ctx context.Context, q row.Query) (Verdict, error) {
-	return readOne[Verdict](ctx, q, "from samples where trial is null")
+	return readOne[Verdict](ctx, q, "from samples join kinds using (cell) where trial is null")
 }
 
 // NoiseVerdict is the noise stage's point, with the noise floor of one of the SLO's metrics.
@@ -40,15 +74,12 @@ type NoiseVerdict struct {
 
 // ReadNoiseVerdict takes a metric of the SLO.
 func ReadNoiseVerdict(ctx context.Context, q row.Query, metric string) (NoiseVerdict, error) {
-	return readOne[NoiseVerdict](ctx, q, "select p.*, n.floor from points p left join noise n on n.metric = '"+metric+"_at_slo_ms'")
+	return readOne[NoiseVerdict](ctx, q, "select p.*, k.* exclude (cell), n.floor from points p join kinds k using (cell) left join noise n on n.metric = '"+metric+"_at_slo_ms'")
 }
 
-// ReadMeanE2E is in milliseconds, and nil if no request was valid.
-func ReadMeanE2E(ctx context.Context, q row.Query) (*float64, error) {
-	point, err := readOne[struct {
-		Mean *float64 `col:"e2e_mean_ms"`
-	}](ctx, q, "select e2e_mean_ms from points where e2e_mean_ms is not null order by stage")
-	return point.Mean, err
+// ReadTimed reads the first point, by the name of its stage, in which a request was valid. It is zero if there is none.
+func ReadTimed(ctx context.Context, q row.Query) (Verdict, error) {
+	return readOne[Verdict](ctx, q, "from samples join kinds using (cell) where trial is null and e2e_mean_ms is not null order by stage")
 }
 
 // Search is how far the search for a cell's capacity has come.
@@ -83,11 +114,13 @@ type Rung struct {
 	Holds bool `col:"holds"`
 	// Best marks the sweep's best load.
 	Best bool `col:"best"`
+	Kind
 }
 
 // ReadRungs lists the sweep's points, which hold nothing, with the rungs.
 func ReadRungs(ctx context.Context, q row.Query) ([]Rung, error) {
-	return read[Rung](ctx, q, "select l.*, holds from loads l left join rungs using (cell, stage, load) order by cell, stage, load")
+	return read[Rung](ctx, q, `
+		select l.*, holds, k.* exclude (cell) from loads l left join rungs using (cell, stage, load) join kinds k using (cell) order by cell, stage, load`)
 }
 
 // Recall is a finished cell that is due more trials.
@@ -125,6 +158,7 @@ type FirstRequests struct {
 	Kind  string   `col:"kind"`
 	Ready *float64 `col:"ready_p50_ms"`
 	TTFT  *float64 `col:"ttft_p50_ms"`
+	E2E   *float64 `col:"e2e_p50_ms"`
 }
 
 // ReadFirstRequests reads them from the table cold.

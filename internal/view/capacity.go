@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"assay/internal/lib/words"
@@ -37,7 +38,7 @@ func capacityEvidence(w *workload) Block {
 				number("Capacity", load, c.CapacityLoad),
 				number("Plateau from", load, c.PlateauLoad),
 				number("Peak at", load, c.PeakLoad),
-				number("Peak tokens/s", Plain, c.PeakTokensPerS),
+				number("Peak "+w.terms.tokens()+"tokens/s", Plain, c.Peak()),
 				text("Collapse", pick(c.CollapseLoad != nil, "at "+load.say(c.CollapseLoad), "none up to "+load.say(c.LastLoad))),
 				text("Past the peak", when(!same(c.PeakLoad, c.LastLoad), c.PastThePeak)))
 		}
@@ -87,7 +88,7 @@ func validOf(valid, requests int64) string {
 func pointTip(w *workload, c *result.Cell, p *result.Point) string {
 	tip := []string{
 		w.names[c.Name] + " at " + w.terms.sayLoad(p.Load) + around(" (", landmarksAt(c, p.Load), ")"), "verdict: " + spaced(p.Verdict),
-		joined(", ", around("", Plain.say(p.TokensPerS), " tokens/s"), around("", Plain.say(p.RequestsPerS), " requests/s")),
+		joined(", ", around("", Plain.say(w.terms.throughput(p)), " "+w.terms.tokens()+"tokens/s"), around("", Plain.say(p.RequestsPerS), " requests/s")),
 	}
 	for _, m := range w.terms.limited() {
 		tip = append(tip, around(w.terms.atSLO(m)+" ", Milliseconds.say(p.Latency(m).AtSLO), ""))
@@ -104,10 +105,10 @@ func byLatency(m result.Metric) coordinate {
 	return func(p *result.Point) *float64 { return p.Latency(m).AtSLO }
 }
 
-// byThroughput is output tokens where they were counted, and else requests.
+// byThroughput is tokens where they were counted, and else requests.
 func byThroughput(w *workload) (Axis, coordinate) {
-	if anySwept(w, func(p *result.Point) bool { return p.TokensPerS != nil }) {
-		return Axis{Label: "valid output tokens/s"}, func(p *result.Point) *float64 { return p.TokensPerS }
+	if anySwept(w, func(p *result.Point) bool { return w.terms.throughput(p) != nil }) {
+		return Axis{Label: "valid " + cmp.Or(w.terms.tokens(), "output ") + "tokens/s"}, w.terms.throughput
 	}
 	return Axis{Label: "valid requests/s"}, func(p *result.Point) *float64 { return p.RequestsPerS }
 }

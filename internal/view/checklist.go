@@ -93,7 +93,8 @@ func sayPrice(h result.Hardware) string {
 	price := cmp.Or(
 		around("", sixDigits(h.PerHour), " "+h.Currency+" an hour"),
 		around("owned, bought for ", Count.say(h.Purchase), " "+h.Currency),
-		around("", sixDigits(h.PerMillionOutput), " "+h.Currency+" per million output tokens"))
+		when(orNaN(h.PerMillionOutput) > 0, sixDigits(h.PerMillionOutput)+" "+h.Currency+" per million output tokens"),
+		around("", sixDigits(h.PerMillionInput), " "+h.Currency+" per million input tokens"))
 	return when(price != "", h.Name+": "+joined(", ", price, h.PriceBasis, when(h.Interruptible, "interruptible"), "start-up not included"))
 }
 

@@ -150,6 +150,8 @@ func figureWords(f result.Figure, sloPercentile float64) (string, Unit) {
 		return "query p99", Milliseconds
 	case f == result.TokensPerS:
 		return "output tokens/s", Plain
+	case f == result.InputPerS:
+		return "input tokens/s", Plain
 	case f == result.RequestsPerS:
 		return "requests/s", Plain
 	}

@@ -74,7 +74,7 @@ func sayRates(c result.Circumstances) string {
 	if c.PerHour != nil {
 		return say(c.PerHour, "an hour")
 	}
-	if c.PerMillionOutput == nil {
+	if c.PerMillionInput == nil && c.PerMillionOutput == nil {
 		return "no price"
 	}
 	return joined(", ", say(c.PerMillionInput, "a million tokens in"), say(c.PerMillionCachedInput, "cached"), say(c.PerMillionOutput, "out"))

@@ -13,6 +13,11 @@ func perThousand(cost *float64, currency string) string {
 	return RequestCost.say(cost) + " " + currency + " per 1,000 requests"
 }
 
+// perPlay follows a cost of requests with that of a whole session, if the workload has any.
+func perPlay(c *result.Cell, cost result.Added[*float64]) string {
+	return around(" (", Plain.say(cost.Value), " "+c.Currency+" a "+terms{c.Terms}.play()+")")
+}
+
 func sayCost(c result.Cost) string {
 	return perThousand(c.PerRequest, c.Currency) + around(" (", RequestCost.between(c.PerRequestLow, c.PerRequestHigh), ")")
 }
@@ -30,6 +35,7 @@ func costEvidence(w *workload) Block {
 			number(money+" an hour", Plain, c.PricePerHour),
 			number("Requests an hour", Plain, c.RequestsPerHour).inBrief("req/h"),
 			number(money+" per 1M output tokens", Plain, c.PerMillionTokens).inBrief("per 1M tok"),
+			number(money+" per 1M input tokens", Plain, c.PerMillionInput.Value).inBrief("per 1M input tok"),
 			number("as billed for a short job", Plain, c.Billed).inBrief("billed"),
 			number("with its start-up", Plain, c.BilledWithStartup).inBrief("with start-up"),
 			number("Tokens per "+money, Plain, c.TokensPerUnitOfMoney),

@@ -30,12 +30,13 @@ func decisionTable(w *workload, briefHeading string) Block {
 			text("Standing", standing(c.Standing)).noting(c.Reason).inBriefAs(briefColumn{order: 4}),
 			number(w.currency+" per 1,000 requests", RequestCost, c.PerRequest).between(c.PerRequestLow, pick(c.Skipped, nil, c.PerRequestHigh)).
 				inBriefAs(briefColumn{head: w.currency + "/1k req", rangeHead: "range", order: 3}),
+			number(w.currency+" a "+w.terms.play(), Plain, c.PerSession.Value).inBriefAs(briefColumn{head: "a " + w.terms.play(), order: 3}),
 			costChange("Against the baseline", c),
 			number("Capacity, "+load.long, Setting, shownLoad(c.CostedLoad())).inBriefAs(briefColumn{head: load.short, order: 2}),
 			number("Run it at", Setting, pick(leavesRoom, c.CapacityLoad, nil)).inBriefAs(briefColumn{head: "run at", order: 2}),
 			number("Requests an hour", Plain, c.RequestsPerHour),
 			number("Quality", Plain, c.QualityScore),
-			number("Peak tokens/s", Plain, c.PeakTokensPerS).inBrief("peak tok/s"),
+			number("Peak "+w.terms.tokens()+"tokens/s", Plain, c.Peak()).inBrief("peak "+w.terms.tokens()+"tok/s"),
 			added(w.terms.atSLO(metric)+" at peak", Milliseconds, c.AtPeakMS(metric)).inBrief(metricWords[metric].key+" at peak"),
 			caveatMarks(caveats, c.Name))
 	}
@@ -114,7 +115,8 @@ func tiles(w *workload) []Tile {
 		tiles = append(tiles, Tile{"Cost against the baseline", words.MoreOrLess(*c.CostChange), rangeNote(changeRange(c))})
 	}
 	tiles = append(tiles,
-		Tile{"Cost per 1,000 requests", RequestCost.say(c.PerRequest) + " " + c.Currency, rangeNote(RequestCost.between(c.PerRequestLow, c.PerRequestHigh))},
+		Tile{"Cost per 1,000 requests", RequestCost.say(c.PerRequest) + " " + c.Currency,
+			joined("; ", rangeNote(RequestCost.between(c.PerRequestLow, c.PerRequestHigh)), around("", money(c.PerSession.Value), " a "+w.terms.play()))},
 		Tile{"Capacity", w.terms.sayLoad(shownLoad(c.CostedLoad())),
 			Plain.say(c.RequestsPerHour) + " requests an hour" + when(c.LeavesRoom(), "; run it at "+w.terms.sayLoad(c.CapacityLoad))})
 	if c.MonthlySpend != nil {

@@ -43,7 +43,8 @@ func headlines(w *workload) Block {
 			number("At", w.terms.load().unit, h.Load).inBrief("load"),
 			number("Headline of the "+w.terms.Scenario+" scenario: "+name, unit, h.Value).inBrief(name),
 			number("Its noise floor", Spread, h.Noise.Value).inBrief("noise"),
-			number(w.currency+" per 1M output tokens", Plain, h.PerMillionTokens))
+			number(w.currency+" per 1M output tokens", Plain, h.PerMillionTokens),
+			number(w.currency+" per 1M input tokens", Plain, h.PerMillionInput.Value))
 	}
 	return abridged(t).inBrief("Headlines of workload " + w.Name + " (" + w.terms.Scenario + ")")
 }

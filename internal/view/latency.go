@@ -49,7 +49,7 @@ func everyPoint(w *workload) Block {
 				count("Requests", &p.Requests).inBrief("requests"),
 				number("Requests/s", Plain, p.RequestsPerS).inBrief("req/s"),
 				number("Goodput/s", Plain, p.GoodputPerS),
-				number("Tokens/s", Plain, p.TokensPerS).inBrief("tok/s"),
+				number(capital(w.terms.tokens()+"tokens/s"), Plain, w.terms.throughput(p)).inBrief(w.terms.tokens() + "tok/s"),
 			}, latencies(w.terms, p)...)...)
 		}
 	}

@@ -92,7 +92,8 @@ func latencyByLength(w *workload, crossovers []result.Crossover) Chart {
 func shapeEvidence(w *workload) Block {
 	of := pick(w.Shape.Measured, "valid requests", "the workload")
 	return Block{
-		Charts:  nonEmpty(histogram("input", of, w.Shape.Input), histogram("output", of, w.Shape.Output)),
+		Charts:  nonEmpty(histogram("input", of, w.Shape.Input), histogram("output", of, pick(w.terms.Embeds, nil, w.Shape.Output))),
+		Inner:   []Block{cacheTable(w)},
 		Caveats: caveatsOn(w, "workload"),
 	}
 }

@@ -12,7 +12,7 @@ func noiseEvidence(w *workload) Block {
 				count("Repeats", n.Repeats),
 				number("Noise in e2e p50", Spread, n.MedianE2E).inBrief("e2e p50"),
 				number("in "+tail, Spread, n.E2EAtSLO).inBrief(tail),
-				number("in tokens/s", Spread, n.TokensPerS).inBrief("tok/s"),
+				number("in "+w.terms.tokens()+"tokens/s", Spread, n.TokensPerS).inBrief(w.terms.tokens()+"tok/s"),
 				count("Prompts resent", n.Prompts).inBrief("prompts"),
 				number("Outputs changed, same load", Share, n.ChangedSameLoad).inBrief("same load"),
 				number("at 4 × the load", Share, n.ChangedHigherLoad).inBrief("higher load"))

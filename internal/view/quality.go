@@ -24,7 +24,7 @@ func qualityEvidence(w *workload) Block {
 				text("Verdict", floorVerdict(s)).inBrief("verdict"),
 				count("More items to settle it", s.MoreItems.Value).inBrief("more items"),
 				text("Against the baseline", spaced(s.AgainstBaseline)).inBrief("vs baseline"),
-				number("At", w.terms.load().unit, s.Load),
+				number("At", w.terms.requestLoad().unit, s.Load),
 				number("e2e p95", Milliseconds, s.E2EP95MS).inBrief("e2e p95"),
 				caveatMarks(caveats, c.Name))
 		}
@@ -78,7 +78,7 @@ func qualityByLatency(w *workload, set string, floor *float64) Chart {
 		for _, s := range where(c.Scores, func(s result.Score) bool { return s.Set == set && s.Score != nil }) {
 			series.Marks = append(series.Marks, Mark{
 				X: orNaN(s.E2EP95MS), Y: *s.Score, Range: pick(w.isFeatured(c.Name), []float64{orNaN(s.Low), orNaN(s.High)}, nil), Hollow: missesFloor(s),
-				Tip: lines(w.names[c.Name]+" at "+w.terms.sayLoad(s.Load), "score "+Plain.withRange(s.Score, s.Low, s.High),
+				Tip: lines(w.names[c.Name]+" at "+w.terms.requestLoad().unit.say(s.Load), "score "+Plain.withRange(s.Score, s.Low, s.High),
 					"e2e p95 "+Milliseconds.say(s.E2EP95MS), words.Count(s.Items)+" items"),
 			})
 		}

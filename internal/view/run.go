@@ -73,7 +73,10 @@ func evidenceFor(w *workload) []Block {
 		{"Telemetry and energy", "telemetry", telemetryEvidence(w)},
 	} {
 		if part.empty() {
-			missing = append(missing, part.subject)
+			// Embeddings have no output to take the length or the quality of.
+			if !w.terms.Embeds || part.subject != "latency by output length" && part.subject != "quality" {
+				missing = append(missing, part.subject)
+			}
 			continue
 		}
 		part.Heading = part.heading

@@ -96,11 +96,12 @@ func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 	if chosen.Scenario == "offline" {
 		does = "does the work"
 		if h := headlineOf(chosen); h.Value != nil {
-			does = "delivers " + Plain.say(h.Value) + " tokens/s"
+			does = "delivers " + Plain.say(h.Value) + " " + terms{chosen.Terms}.tokens() + "tokens/s"
 		}
 	}
 	return fmt.Sprintf("Deploy %s at %s: it %s for %s, and %s.", d.names[chosen.Name],
-		words.Load(orNaN(chosen.CapacityLoad), chosen.Scenario), does, perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency), is+amongMeasured(why, w))
+		words.LoadOf(chosen.Sessions, orNaN(chosen.CapacityLoad), chosen.Scenario), does,
+		perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency)+perPlay(chosen, chosen.PerSessionAtLoad), is+amongMeasured(why, w))
 }
 
 // inDoubtBelow picks out the cells that look cheaper than the chosen one, and lost because no load of theirs was confirmed.
@@ -115,6 +116,7 @@ func (d decisionRows) details(chosen *result.Cell) []string {
 		atCapacity(chosen),
 		when(chosen.Quoted.Value, "It was chosen at "+RequestCost.say(chosen.AtChoice.Value)+", and then measured again: its figures are from launches that did not choose it."),
 		d.againstBaseline(chosen),
+		sayCache(chosen),
 		d.peakWinner(chosen),
 		around("The data does not separate it from ", d.list(func(c *result.Cell) bool { return c.OverlapsChosen }), ": their cost ranges overlap."),
 		around("Cheaper, but not shown to hold the SLO: ", d.list(inDoubtBelow(chosen)), ". More `stages.noise.repeats` may settle it."),
@@ -131,7 +133,7 @@ func atCapacity(c *result.Cell) string {
 		return ""
 	}
 	return fmt.Sprintf("That load leaves room for noise. Cells are ranked at their estimated capacity: here %s, at %s.",
-		words.Load(*shownLoad(c.CostedLoad()), c.Scenario), perThousand(c.PerRequest, c.Currency))
+		words.LoadOf(c.Sessions, *shownLoad(c.CostedLoad()), c.Scenario), perThousand(c.PerRequest, c.Currency)+perPlay(c, c.PerSession))
 }
 
 func (d decisionRows) againstBaseline(chosen *result.Cell) string {
@@ -176,5 +178,6 @@ func (d decisionRows) peakWinner(chosen *result.Cell) string {
 	case cost > 0:
 		but = "costs " + words.MoreOrLess(*peak.PerRequest/cost-1) + " at the SLO"
 	}
-	return fmt.Sprintf("The peak-throughput winner is another cell: %s reaches %s tokens/s, but %s.", d.names[peak.Name], Plain.say(peak.PeakTokensPerS), but)
+	return fmt.Sprintf("The peak-throughput winner is another cell: %s reaches %s %stokens/s, but %s.",
+		d.names[peak.Name], Plain.say(peak.Peak()), terms{peak.Terms}.tokens(), but)
 }

@@ -38,7 +38,20 @@ func telemetryEvidence(w *workload) Block {
 				number("Tokens/J, cards only", Plain, e.Cards.TokensPerJoule))
 		}
 	}
-	return Block{Charts: charts, Inner: []Block{folded("Energy at each load", t)}, Caveats: caveatsOn(w, "energy", "telemetry")}
+	return Block{Charts: charts, Inner: []Block{speculation(w), folded("Energy at each load", t)}, Caveats: caveatsOn(w, "energy", "telemetry")}
+}
+
+// speculation has the cells whose server drafted tokens.
+func speculation(w *workload) Block {
+	t := &Table{Kind: "speculation"}
+	for _, c := range w.Cells {
+		if p := readAt(w, c); p != nil && p.Acceptance.Value != nil {
+			w.addRow(t, c,
+				number("At", w.terms.load().unit, p.Load).inBrief("load"),
+				number("Drafted tokens that were accepted", Share, p.Acceptance.Value).inBrief("accepted"))
+		}
+	}
+	return abridged(t).inBrief("Speculative decoding")
 }
 
 func timeline(w *workload, g gauge) Chart {

@@ -26,6 +26,17 @@ type loadWords struct {
 type terms struct{ result.Terms }
 
 func (t terms) load() loadWords {
+	switch {
+	case t.Sessions && t.Scenario == "server":
+		return loadWords{SessionRate, "sessions/s started", "sessions/s"}
+	case t.Sessions:
+		return loadWords{Sessions, "sessions at once", "sessions"}
+	}
+	return t.requestLoad()
+}
+
+// requestLoad is for requests that stand alone, as a quality set's do in any workload.
+func (t terms) requestLoad() loadWords {
 	switch t.Scenario {
 	case "server":
 		return loadWords{ArrivalRate, "requests/s offered", "req/s"}
@@ -40,6 +51,17 @@ func (t terms) load() loadWords {
 func (t terms) sayLoad(load *float64) string {
 	return cmp.Or(t.load().unit.say(load), "an unknown load")
 }
+
+// tokens says which tokens a throughput counts, as a prefix: embeddings have only their input.
+func (t terms) tokens() string { return when(t.Embeds, "input ") }
+
+// throughput is in those tokens a second.
+func (t terms) throughput(p *result.Point) *float64 { return pick(t.Embeds, p.InputPerS, p.TokensPerS) }
+
+// play is what the requests of the workload come in, where they do not stand alone.
+func (t terms) play() string { return pick(t.Sessions, "session", "conversation") }
+
+func (t terms) sharesPrefixes() bool { return t.BestCachedShare != nil && *t.BestCachedShare > 0 }
 
 // limited lists the metrics that the SLO limits, or else end-to-end latency. Where there is room for one, the first is shown.
 func (t terms) limited() []result.Metric {

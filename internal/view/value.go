@@ -47,7 +47,7 @@ func (v Value) blank() bool { return v.Text == "" && v.Number == nil && !v.NotRe
 // Unit says what a number is, and so how it is written.
 type Unit string
 
-// The units. The last four are loads, and are named for their scenarios.
+// The units. The last six are loads, and four of those are named for their scenarios.
 const (
 	Plain        Unit = "plain"   // to three digits; its head or its sentence has the unit
 	Setting      Unit = "setting" // with every digit
@@ -62,6 +62,8 @@ const (
 	ArrivalRate Unit = "server"
 	InFlight    Unit = "offline"
 	PerQuery    Unit = "multi-stream"
+	Sessions    Unit = "sessions"
+	SessionRate Unit = "sessions/s"
 )
 
 // Format writes a number.
@@ -83,6 +85,10 @@ func (u Unit) Format(x float64) string {
 		return words.PerThousand(x)
 	case Streams, ArrivalRate:
 		return words.Load(x, string(u))
+	case Sessions:
+		return words.LoadOf(true, x, string(Streams))
+	case SessionRate:
+		return words.LoadOf(true, x, string(ArrivalRate))
 	case InFlight:
 		return words.Exact(x) + " requests in flight"
 	case PerQuery:

@@ -52,12 +52,16 @@ var gapRules = []string{
 }
 
 // Another tool's requests follow none of the rules of assay's own. In an open loop, a conversation's turn
-// may fall due just before the window ends, and be numbered only as the load stops.
+// may fall due just before the window ends, and be numbered only as the load stops. So may any request of a recorded session.
+// The union gives a run the column that it may be older than.
 const wholeTrials = `
 	with whole as (from trials where status = 'complete' and stage != 'import'),
+	of_sessions as (
+		select cell from declared_cells join (from workloads union all by name select false as recorded_sessions) using (workload) where recorded_sessions),
 	sent as (
 		select cell, trial, t.stage, t.load, scenario, window_start_ns, window_end_ns, phase, request, outcome, scheduled_ns, end_ns, turn, query, client_delay_ns,
-			scenario = 'server' and turn is not null as late_turn
+			cell in (from of_sessions) and t.stage not in ('cold', 'quality', 'disagreement') as replayed,
+			scenario = 'server' and (turn is not null or replayed) as late_turn
 		from requests join whole t using (cell, trial))`
 
 // A trial's held time runs from the end of the row before it, so two that follow one another hold all the time between them.

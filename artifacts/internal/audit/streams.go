@@ -14,7 +14,7 @@ import (
 // An honest stream can wait too, for a server that keeps a reply open after its end, or for a processor. So a trial is
 // judged only if no request failed and two in three followed on at once. A counted trial's streams stop one by one,
 // and so time counts only up to the last request that began a conversation. All that happens at one instant counts together,
-// since rows that tie come in no fixed order.
+// since rows that tie come in no fixed order. A recorded session's pauses vary and its requests overlap, so it is never judged.
 const holes = wholeTrials + `,
 	looped as (
 		select s.*, scheduled_ns - if(turn > 1, coalesce(think_ns, 0), 0) as free_ns from sent s join declared_cells using (cell)
@@ -22,7 +22,7 @@ const holes = wholeTrials + `,
 			and (outcome != 'cancelled' or phase = 'cooldown')),
 	figures as (
 		select cell, trial, load, window_start_ns as start_ns, least(window_end_ns, max(scheduled_ns) filter (coalesce(turn, 1) = 1)) as stop_ns,
-			bool_and(outcome in ('ok', 'cancelled')) as sound, count(*) filter (phase = 'measured') as n,
+			bool_and(outcome in ('ok', 'cancelled')) as sound, bool_or(replayed) as replayed, count(*) filter (phase = 'measured') as n,
 			max(end_ns - scheduled_ns) filter (phase = 'measured') as slowest_ns, max(coalesce(client_delay_ns, 0)) as delay_ns,
 			least(avg(end_ns - scheduled_ns) filter (phase = 'measured') / 20, (window_end_ns - window_start_ns) / n / 4) as at_once_ns
 		from looped group by cell, trial, load, window_start_ns, window_end_ns),
@@ -35,7 +35,7 @@ const holes = wholeTrials + `,
 		select cell, trial, if(busy < load, at_ns, null) as short_ns,
 			coalesce(min(at_ns) filter (busy >= load) over (partition by cell, trial order by at_ns desc range unbounded preceding), stop_ns) - short_ns as hole_ns
 		from inside)
-	select cell, trial, coalesce(sound and prompt, false) as judged, hole_ns / 1e6 as hole_ms, short_ns / 1e9 as at_s,
+	select cell, trial, replayed, coalesce(sound and prompt and not replayed, false) as judged, hole_ns / 1e6 as hole_ms, short_ns / 1e9 as at_s,
 		coalesce(hole_ns > greatest(0.98 * slowest_ns, 10e6 + 2 * delay_ns), false) as holed
 	from figures
 	left join (select cell, trial, avg((since_end_ns <= at_once_ns)::int) >= 2 / 3 as prompt from inside where step > 0 group by all) using (cell, trial)
@@ -53,9 +53,11 @@ func (c *checker) streams(ctx context.Context, db *duck.DB) {
 		return
 	}
 	var cells, problems, doubts []string
-	judged, holed, total := map[string]int{}, map[string][]record{}, 0
+	judged, holed, total, replayed := map[string]int{}, map[string][]record{}, 0, 0
 	for _, r := range rows {
-		if cell := r.text("cell"); r["judged"] == true {
+		if cell := r.text("cell"); r["replayed"] == true {
+			replayed++
+		} else if r["judged"] == true {
 			judged[cell], total = judged[cell]+1, total+1
 			if r["holed"] == true {
 				if holed[cell] = append(holed[cell], r); len(holed[cell]) == 1 {
@@ -80,7 +82,10 @@ func (c *checker) streams(ctx context.Context, db *duck.DB) {
 	for _, doubt := range capped(doubts) {
 		c.say("streams", "warning", "%s", doubt)
 	}
-	if rest := len(rows) - total; rest > 0 {
+	if replayed > 0 {
+		c.say("streams", "skipped", "%s replayed recorded sessions, whose pauses would hide a missing request", words.Plural(replayed, "closed-loop trial"))
+	}
+	if rest := len(rows) - total - replayed; rest > 0 {
 		c.say("streams", "skipped", "%s had failures, or too few requests that followed on at once, to show a missing one", words.Plural(rest, "closed-loop trial"))
 	}
 }

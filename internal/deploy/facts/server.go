@@ -93,6 +93,7 @@ func (s *server) facts(ctx context.Context, f *List) error {
 	f.Note("version", s.says(ctx, "version"))
 	s.contextFacts(ctx, f)
 	f.Note("sampling_defaults", s.samplingDefaults(ctx))
+	f.Note("speculation", speculation(slices.Concat(s.Cell.Engine.Command, s.Cell.Serving.Command, s.Cell.Args())))
 	if e := s.Cell.Engine; e.Simulated || s.read(ctx, e.Routes.Models(), "data.0.owned_by").String() == "assay-sim" {
 		f.Note("simulated", "true")
 	}

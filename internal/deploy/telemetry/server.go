@@ -10,7 +10,9 @@ import (
 
 // ServerMetrics are an engine's Prometheus route and names. A name is empty if the engine has no such metric.
 type ServerMetrics struct {
-	Route, Queue, Batch, KV, Preemptions string
+	Route, Queue, Batch, KV string
+	// These are counters. The last two count the tokens of speculative decoding.
+	Preemptions, Drafted, Accepted string
 	// ReplicaLabel tells replicas apart, where the ranks of one repeat its figures.
 	ReplicaLabel string
 }
@@ -21,10 +23,14 @@ func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
 	metrics := []struct {
 		metric, name string
 		combine      func([]float64) float64
-	}{{"queue", m.Queue, sum}, {"batch", m.Batch, sum}, {"kv_usage", m.KV, slices.Max[[]float64]}, {"preemptions", m.Preemptions, sum}}
+		counter      bool
+	}{
+		{"queue", m.Queue, sum, false}, {"batch", m.Batch, sum, false}, {"kv_usage", m.KV, slices.Max[[]float64], false},
+		{"preemptions", m.Preemptions, sum, true}, {"drafted_tokens", m.Drafted, sum, true}, {"accepted_tokens", m.Accepted, sum, true},
+	}
 
 	return Source{Name: "the server's metrics", Read: func(ctx context.Context) (readings []Reading, err error) {
-		page, err := e.Metrics(ctx, m.Route, m.ReplicaLabel, m.Queue, m.Batch, m.KV, m.Preemptions)
+		page, err := e.Metrics(ctx, m.Route, m.ReplicaLabel, m.Queue, m.Batch, m.KV, m.Preemptions, m.Drafted, m.Accepted)
 		if err != nil {
 			return nil, err
 		}
@@ -32,7 +38,7 @@ func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
 			values := page[each.name]
 			switch {
 			// Some servers list a counter only once it has counted something.
-			case each.name == "" || values == nil && each.metric == "preemptions":
+			case each.name == "" || values == nil && each.counter:
 			case values == nil:
 				err = fmt.Errorf("%s has no %s", m.Route, each.name)
 			case each.metric == "kv_usage" && (slices.Min(values) < 0 || slices.Max(values) > 1):

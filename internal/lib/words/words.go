@@ -82,8 +82,17 @@ func Span(d time.Duration) string {
 }
 
 // Load gives a load in its scenario's unit.
-func Load(load float64, scenario string) string {
+func Load(load float64, scenario string) string { return LoadOf(false, load, scenario) }
+
+// LoadOf is Load for a workload that may be of recorded sessions, which its load then counts.
+func LoadOf(sessions bool, load float64, scenario string) string {
 	switch {
+	case sessions && scenario == "server":
+		return Exact(load) + " sessions/s"
+	case sessions && load == 1:
+		return "1 session"
+	case sessions:
+		return Exact(load) + " sessions"
 	case scenario == "server":
 		return Exact(load) + " req/s"
 	case scenario == "offline":
