@@ -17,6 +17,8 @@ type loop struct {
 	withoutSlow bool
 	// inStep has every request take 220 ms, so that all streams begin and end at the same instants.
 	inStep bool
+	// recorded declares the workload to be of recorded sessions.
+	recorded bool
 }
 
 func (l loop) requests() (requests []row.Request) {
@@ -47,6 +49,7 @@ func TestAuditFindsHolesInStreams(t *testing.T) {
 	atOnce := func(int) time.Duration { return 50 * time.Microsecond }
 	honest, forged := loop{wait: atOnce}, loop{wait: atOnce, withoutSlow: true}
 	inStep := loop{wait: atOnce, inStep: true}
+	pausing := loop{wait: atOnce, withoutSlow: true, recorded: true}
 	lingering := loop{wait: func(int) time.Duration { return 500 * time.Millisecond }}
 	stalled := loop{wait: func(k int) time.Duration { return map[int]time.Duration{40: time.Second}[k] }}
 	for name, c := range map[string]struct {
@@ -59,12 +62,15 @@ func TestAuditFindsHolesInStreams(t *testing.T) {
 		"honest":                     {[]loop{honest, honest, honest}, 11 * time.Second, true, "ok streams: in 3 closed-loop trials"},
 		"streams in step":            {[]loop{inStep, inStep, inStep}, 11 * time.Second, true, "ok streams: in 3 closed-loop trials"},
 		"without the slowest":        {[]loop{forged, forged, forged}, 11 * time.Second, false, "failed streams: m/bf16/slow/gpu/chat: in 3 of 3 closed-loop trials"},
+		"sessions that pause":        {[]loop{pausing, pausing, pausing}, 11 * time.Second, true, "skipped streams: 3 closed-loop trials replayed recorded sessions"},
 		"one stall":                  {[]loop{honest, stalled, honest}, 11 * time.Second, true, "warning streams: m/bf16/slow/gpu/chat: in 1 of 3"},
 		"replies that are kept open": {[]loop{lingering, lingering, lingering}, 11 * time.Second, true, "skipped streams: 3 closed-loop trials"},
 		"time that no trial held":    {[]loop{honest, honest}, 22 * time.Second, true, "warning gaps: m/bf16/slow/gpu/chat: 11.0 s between trials 1 and 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, err := emptyStore(t).create(Info{Experiment: "specimen", Seed: 7}, specimenDeclaration(), nil, nil)
+			declared := specimenDeclaration()
+			declared.Workloads[0].RecordedSessions = c.trials[0].recorded
+			w, err := emptyStore(t).create(Info{Experiment: "specimen", Seed: 7}, declared, nil, nil)
 			succeed(t, err)
 			defer w.Close()
 			records, err := w.Cells(specimenCells[:1])

@@ -64,3 +64,24 @@ func TestSQLHeadlines(t *testing.T) {
 	tables.want("headlines", "single-stream", figures{"metric": "e2e_p90_ms", "value": 200, "wall_joules_per_stream": 50})
 	tables.want("headlines", "multi-stream", figures{"metric": "query_p99_ms", "value": 99, "wall_joules_per_stream": 10})
 }
+
+func TestSQLSpeculation(t *testing.T) {
+	run := newCannedRun()
+	swept := func(name string, madeUp bool) *cannedTrial {
+		return run.cell(name).set(func(c *row.Cell) { c.MadeUpText = madeUp }).trial("sweep", 8, replies(20, 100))
+	}
+	// In the window it drafts 1,000 tokens, and accepts 600.
+	swept("random", true).reading("drafted_tokens", "", -10, 0, 0, 500, 20, 2500).reading("accepted_tokens", "", -10, 0, 0, 490, 10, 1090)
+	swept("real", false).reading("drafted_tokens", "", 0, 0, 10, 100).reading("accepted_tokens", "", 0, 0, 10, 0)
+	swept("off", true).reading("drafted_tokens", "", 0, 7, 10, 7).reading("accepted_tokens", "", 0, 5, 10, 5)
+	swept("flagged", true)
+	run.cells[3].facts = []row.Fact{{Fact: "speculation", Observed: "--model-draft", Status: row.Verified}}
+	tables := run.derive(t)
+
+	for name, rate := range map[string]any{"random": 0.6, "real": 0, "off": nil, "flagged": nil} {
+		tables.want("points", name, figures{"acceptance_rate": rate})
+	}
+	for name, caveat := range map[string]string{"random": "made_up_text", "real": "-made_up_text", "off": "-made_up_text", "flagged": "made_up_text"} {
+		tables.caveats(name, caveat)
+	}
+}

@@ -57,12 +57,13 @@ var gapRules = []string{
 const wholeTrials = `
 	with whole as (from trials where status = 'complete' and stage != 'import'),
 	of_sessions as (
-		select cell from declared_cells join (from workloads union all by name select false as recorded_sessions) using (workload) where recorded_sessions),
+		select distinct cell, recorded_sessions
+		from declared_cells join (from workloads union all by name select false as recorded_sessions) using (workload) where recorded_sessions),
 	sent as (
 		select cell, trial, t.stage, t.load, scenario, window_start_ns, window_end_ns, phase, request, outcome, scheduled_ns, end_ns, turn, query, client_delay_ns,
-			cell in (from of_sessions) and t.stage not in ('cold', 'quality', 'disagreement') as replayed,
+			recorded_sessions is not null and t.stage not in ('cold', 'quality', 'disagreement') as replayed,
 			scenario = 'server' and (turn is not null or replayed) as late_turn
-		from requests join whole t using (cell, trial))`
+		from requests join whole t using (cell, trial) left join of_sessions using (cell))`
 
 // A trial's held time runs from the end of the row before it, so two that follow one another hold all the time between them.
 const unheldTime = `

@@ -58,13 +58,17 @@ not the format at all
 e:kv{engine="0"} 0.25
 e:kv{engine="1"} 7.5e-01 1700000000000
 e:percent 75
+e:drafted_total{engine="0"} 30
+e:drafted_total{engine="1"} 20
 e:preemptions_total 12`
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
 	defer server.Close()
 	e, _ := endpoint.New(server.URL, nil, nil)
 
-	got, err := Server(e, ServerMetrics{Route: "/metrics", Queue: "e:waiting", KV: "e:kv", Preemptions: "e:preemptions_total"}).Read(t.Context())
-	want := []Reading{{Metric: "queue", Value: 7}, {Metric: "kv_usage", Value: 0.75}, {Metric: "preemptions", Value: 12}}
+	got, err := Server(e, ServerMetrics{
+		Route: "/metrics", Queue: "e:waiting", KV: "e:kv", Preemptions: "e:preemptions_total", Drafted: "e:drafted_total", Accepted: "e:not_yet_counted",
+	}).Read(t.Context())
+	want := []Reading{{Metric: "queue", Value: 7}, {Metric: "kv_usage", Value: 0.75}, {Metric: "preemptions", Value: 12}, {Metric: "drafted_tokens", Value: 50}}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)
 	}
