@@ -20,13 +20,13 @@ import (
 	"assay/internal/traffic/load"
 )
 
-func fixedLengths(input, output int) *Workload {
-	return Synthetic([]Length{{input, 1}}, []Length{{output, 1}})
+func fixedLengths(input int) *Workload {
+	return Synthetic([]Length{{input, 1}}, []Length{{1, 1}})
 }
 
 func TestAdaptersKeepTheirSharesInAnyRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := fixedLengths(4, 1)
+		w := fixedLengths(4)
 		w.Turns = rapid.IntRange(1, 3).Draw(t, "turns")
 		w.SetAdapters(map[string]float64{"a": 6, "b": 3, "c": 1})
 		seed, from := Seed{Experiment: rapid.Int64().Draw(t, "seed")}, rapid.IntRange(0, 1e6).Draw(t, "from")
@@ -61,7 +61,7 @@ func decodeImage(t rapid.TB, url string) (*image.YCbCr, int) {
 
 func TestGeneratedImagesDecodeAndDifferInTheirPixels(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, width, height := fixedLengths(4, 1), rapid.IntRange(16, 70).Draw(t, "width"), rapid.IntRange(16, 70).Draw(t, "height")
+		w, width, height := fixedLengths(4), rapid.IntRange(16, 70).Draw(t, "width"), rapid.IntRange(16, 70).Draw(t, "height")
 		w.Turns = 2
 		w.SetImages(2, width, height)
 		source, seen := w.Source(Trial{Salt: rapid.Uint64().Draw(t, "salt"), Keep: true}), map[string]bool{}
@@ -122,7 +122,7 @@ func TestRangesOfWordsJoin(t *testing.T) {
 }
 
 func TestPromptsAreCutFromTheTextAfterTheirOwnOpening(t *testing.T) {
-	w := numbered(t, fixedLengths(50, 1), 300)
+	w := numbered(t, fixedLengths(50), 300)
 	source, openings := w.Source(Trial{}), map[string]bool{}
 	for k := range 2000 {
 		words := strings.Fields(source(load.Measured, k).Prompt)
@@ -170,7 +170,7 @@ func TestTextsThatCannotServeAreRefused(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		w := fixedLengths(301, 1)
+		w := fixedLengths(301)
 		return w, w.ReadText(path, charset.Field(encoding))
 	}
 	latin := strings.Repeat("caf\xe9 ", 300)
