@@ -29,7 +29,7 @@ func toolWorkload(t *testing.T, choice string) string {
 }
 
 func (s runningServer) speaksEachAPI(t *testing.T) {
-	// Its Messages route reports no cached tokens, and cannot be forced, so only the first case checks those.
+	// Its Messages route reports no cached tokens, and cannot be forced, so those are checked over Responses alone.
 	for api, forced := range map[string]bool{"responses": true, "messages": false} {
 		t.Run(api, func(t *testing.T) {
 			e := loadSmol(t, s.attached()+fmt.Sprintf(`matrix: serving: s: {api: %q, body: temperature: 0}
@@ -56,7 +56,7 @@ func (s runningServer) takesTools(t *testing.T) {
 	var inputs []float64
 	// In 0.16 a Responses stream breaks off if a tool is required.
 	for _, c := range [][2]string{{"chat", named}, {"messages", named}, {"responses", `"auto"`}} {
-		r := measureSmol(t, s.attached()+toolWorkload(t, c[1])+fmt.Sprintf("matrix: serving: s: api: %q\ntrial: requests: 1", c[0]), "warm")
+		r := measureSmol(t, s.attached()+toolWorkload(t, c[1])+fmt.Sprintf("matrix: serving: s: {api: %q, body: temperature: 0}\ntrial: requests: 1", c[0]), "warm")
 		// A call is a first token, and no answer.
 		r.want("select distinct outcome, first_token_ns is not null, first_answer_ns is null from requests", fmt.Sprint("ok true ", c[1] == named))
 		inputs = append(inputs, r.number("select avg(input_tokens) from requests"))
@@ -96,7 +96,7 @@ stages: {cold: {starts: 1, idle: "100ms"}, noise: {repeats: 2, prompts: 0}, swee
 func TestLlamaServerOverEachAPI(t *testing.T) {
 	checkpoint := useReal(t, "ASSAY_LLAMACPP", "llama-server")
 	const server = `engine: "llamacpp", flags: {"--ctx-size": 256, "--parallel": 1, "--threads": 1}`
-	each := checkpoint + `matrix: serving: {for name in ["chat", "messages", "responses"] {(name): {api: name, ` + server + "}}}\n"
+	each := checkpoint + `matrix: serving: {for name in ["chat", "messages", "responses"] {(name): {api: name, body: temperature: 0, ` + server + "}}}\n"
 	r := measure(t, each+"matrix: precision: q8_0: {}", "warm")
 	r.want("select serving, forced_length from declared_cells order by 1", "chat true", "messages false", "responses true")
 	// Over Messages its cache cannot be turned off, so the chat template is read from it, and counted apart from the input.

@@ -69,7 +69,7 @@ func (w *writer) texts(parts []request.Part) *writer {
 }
 
 // paragraphs writes the text of the messages as one string, with a blank line between each two.
-func (w *writer) paragraphs(messages []request.Message) *writer {
+func (w *writer) paragraphs(messages []request.Message) {
 	w.raw(`"`)
 	for i, m := range messages {
 		if i > 0 {
@@ -77,7 +77,7 @@ func (w *writer) paragraphs(messages []request.Message) *writer {
 		}
 		w.escapeTexts(m.Parts)
 	}
-	return w.raw(`"`)
+	w.raw(`"`)
 }
 
 func (w *writer) escapeTexts(parts []request.Part) *writer {
@@ -142,7 +142,7 @@ func escapeInto(dst, src []byte, n int) (read, written int) {
 			w := binary.LittleEndian.Uint64(src[read : read+8 : read+8])
 			binary.LittleEndian.PutUint64(dst[written:written+8:written+8], w)
 			// One bit parts " from &, and another < from >.
-			found := (((w|ones*4)^ones*'&' - ones) | ((w|ones*2)^ones*'>' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & tops
+			found := (((w | ones*4) ^ ones*'&' - ones) | ((w | ones*2) ^ ones*'>' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & tops
 			if found == 0 {
 				read, written = read+8, written+8
 				continue

@@ -135,7 +135,7 @@ func TestResponses(t *testing.T) {
 		"a summary, then all the answer": {[]string{says("reasoning_summary_text", "s"), end}, ok("sab", "ab", 1, 2)},
 		"types only in the data": {[]string{
 			data(`{"delta":"a","type":"response.output_text.delta"}`), data(`{"delta":"b","type":"response.output_text.delta"}`),
-			end[strings.Index(end, "data:"):],
+			strings.TrimPrefix(end, "event: response.completed\n"),
 		}, ok("ab", "ab", 1, 2)},
 		"types only in the names": {[]string{
 			"event: response.output_text.delta\n" + data(`{"delta":"a"}`), "event: response.audio.delta\n" + data(`{"delta":"x"}`),
@@ -299,7 +299,7 @@ func BenchmarkEmbeddingsReply(b *testing.B) {
 	}
 }
 
-// tokenEvents are the events of the nth token as servers write them. Each of the first three is held against the first, and each hosted one against hosted chat.
+// tokenEvents are the events of the nth token as servers write them. Each is held against the chat chunk before it.
 var tokenEvents = []struct {
 	name, api string
 	event     func(n int, word string) string
