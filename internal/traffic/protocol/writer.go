@@ -133,22 +133,24 @@ func (w *writer) escape(s string) *writer {
 	return w
 }
 
-// escapeInto escapes at least the first n bytes of src. It stores eight at a time, and takes back those
-// from the first that has an escape or is not ASCII, which it finds as skipPlain does.
+// escapeInto escapes at least the first n bytes of src. It stores eight at a time, and takes back those from the first suspect on.
 func escapeInto(dst, src []byte, n int) (read, written int) {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	for read < n {
+	for run := uint(0); read < n; {
 		if read+8 <= len(src) {
 			w := binary.LittleEndian.Uint64(src[read : read+8 : read+8])
 			binary.LittleEndian.PutUint64(dst[written:written+8:written+8], w)
-			// One bit parts " from &, and another < from >.
-			found := (((w | ones*4) ^ ones*'&' - ones) | ((w | ones*2) ^ ones*'>' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & tops
+			found := suspects(w)
 			if found == 0 {
-				read, written = read+8, written+8
+				plain := 8
+				// Prose has long runs with no escape, and code does not.
+				if run++; run%8 == 0 && read+8 < n {
+					plain += copyPlain(dst[written+8:], src[read+8:n])
+				}
+				read, written = read+plain, written+plain
 				continue
 			}
 			plain := bits.TrailingZeros64(found) / 8
-			read, written = read+plain, written+plain
+			read, written, run = read+plain, written+plain, 0
 		}
 		if c := src[read]; c < utf8.RuneSelf {
 			binary.LittleEndian.PutUint64(dst[written:], spellings[c].word)
@@ -159,6 +161,28 @@ func escapeInto(dst, src []byte, n int) (read, written int) {
 		read, written = read+runeRead, written+runeWritten
 	}
 	return read, written
+}
+
+// suspects sets the top bit of the first byte that has an escape or is not ASCII, and of none before it but $%'^|~, which
+// are let in to save steps. The first test finds control bytes, " and &, and the second <, > and the backslash.
+func suspects(w uint64) uint64 {
+	const ones = 0x0101010101010101
+	return ((w ^ ones*0x06 - ones*0x25) | (w&(ones*0x1d) ^ ones*0x1c - ones) | w) & (ones * 0x80)
+}
+
+// copyPlain copies whole blocks until one has a suspect, and returns how many bytes that was.
+func copyPlain(dst, src []byte) (n int) {
+	const block = 32
+	for ; n+block <= len(src); n += block {
+		b, le := (*[block]byte)(src[n:n+block:n+block]), binary.LittleEndian
+		if suspects(le.Uint64(b[:8]))|suspects(le.Uint64(b[8:16]))|suspects(le.Uint64(b[16:24]))|suspects(le.Uint64(b[24:])) != 0 {
+			break
+		}
+	}
+	if n == 0 {
+		return 0
+	}
+	return copy(dst, src[:n])
 }
 
 func escapeRune(dst, src []byte) (read, written int) {

@@ -31,8 +31,8 @@ func TestStringsAreWrittenAsEncodingJSONWritesThem(t *testing.T) {
 }
 
 func TestEveryByteIsWrittenInEveryPlace(t *testing.T) {
-	for n := range 256 * 17 {
-		text := []byte("0123456789abcdefg")
+	for n := range 256 * 150 {
+		text := bytes.Repeat([]byte("0123 abcde"), 15)
 		text[n/256] = byte(n)
 		if got := new(writer).quote(string(text)).text; !bytes.Equal(got, mustMarshal(string(text))) {
 			t.Fatalf("%q is written as %s", text, got)
