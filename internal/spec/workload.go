@@ -68,7 +68,7 @@ const Embeddings = "embeddings"
 // OnlyEmbeds reports whether every cell of a workload asks for embeddings.
 func (e *Experiment) OnlyEmbeds(workload string) bool {
 	for _, c := range e.Cells {
-		if c.Workload.Name == workload && c.Serving.API != Embeddings {
+		if c.Workload.Name == workload && !c.Embeds() {
 			return false
 		}
 	}

@@ -62,7 +62,7 @@ func (r Reader) carried(name string, rows *workload.Workload) error {
 		api, err := protocol.Lookup(cell.Serving.API)
 		switch {
 		case err != nil:
-		case cell.Serving.API == spec.Embeddings && rows.MeanTurns() > 1:
+		case cell.Embeds() && rows.MeanTurns() > 1:
 			err = errors.New(firstConversation(rows) + "a conversation needs replies, and there are none; give each text a row")
 		default:
 			err = rows.Check(api.Carries)
