@@ -20,6 +20,7 @@ func (c *checker) workload(cell *spec.Cell) {
 		c.refuse(cell.Path("workload"), "needs exactly one of trace, prompts and synthetic")
 	}
 	c.workloadSource(cell)
+	c.workloadKinds(cell)
 	c.workloadPattern(cell)
 	if w.SLO != nil {
 		c.limits(w.SLO, cell.Path("workload", "slo"))
@@ -31,7 +32,7 @@ func (c *checker) workloadSource(cell *spec.Cell) {
 	if w.Columns != nil && w.Synthetic != nil {
 		c.refuse(cell.Path("workload", "columns"), "names the columns of a file, and a synthetic workload has none")
 	}
-	if w.Encoding != "" && w.Synthetic != nil {
+	if w.Encoding != "" && w.Synthetic != nil && w.Text == "" {
 		c.refuse(cell.Path("workload", "encoding"), "is that of a file, and a synthetic workload has none")
 	}
 	c.encoding(w.Encoding, cell.Path("workload", "encoding"))
@@ -61,16 +62,46 @@ func (c *checker) workloadSource(cell *spec.Cell) {
 	}
 }
 
+func (c *checker) workloadKinds(cell *spec.Cell) {
+	w := cell.Workload
+	if cell.Serving.API != spec.Embeddings {
+		if w.Synthetic != nil && !w.Synthetic.Output.Given() {
+			c.refuse(cell.Path("workload", "synthetic"), `needs output, the tokens of a reply; only api: "embeddings" has none`)
+		}
+		if w.Batch > 0 {
+			c.refuse(cell.Path("workload", "batch"), `only goes with api: "embeddings", in every cell of the workload`)
+		}
+	}
+	if w.Batch > 1 && w.Arrivals == "trace" {
+		c.refuse(cell.Path("workload", "batch"), `puts several rows in a request, so it cannot keep their times; remove it, or arrivals: "trace"`)
+	}
+	if w.Text != "" && w.Prompts != "" {
+		c.refuse(cell.Path("workload", "text"), "is for generated prompts, and those of prompts are sent as they are; remove it")
+	}
+}
+
 func (c *checker) workloadPattern(cell *spec.Cell) {
 	w := cell.Workload
 	switch think := cell.Path("workload", "think"); {
 	case w.Think.Duration == 0:
 	case w.Think.Duration < 0:
 		c.refuse(think, "must not be negative")
-	case w.Prompts == "" && (w.Synthetic == nil || w.Synthetic.Turns < 2):
-		c.refuse(think, "is the pause between turns, so it needs conversations: prompts, or synthetic.turns")
+	case w.Synthetic != nil && w.Synthetic.Turns < 2:
+		c.refuse(think, "is the pause between turns, so it needs conversations or sessions; set synthetic.turns")
 	case w.Scenario == "offline" || w.Scenario == "multi-stream":
 		c.refuse(think, "does not apply to scenario %q, which leaves no pause", w.Scenario)
+	}
+	switch maxThink := cell.Path("workload", "maxThink"); {
+	case w.MaxThink == nil:
+	case w.MaxThink.Duration < 0:
+		c.refuse(maxThink, "must not be negative")
+	case w.ThinkGiven:
+		c.refuse(maxThink, "caps recorded pauses, and think replaces them; remove one")
+	case w.Scenario == "offline":
+		c.refuse(maxThink, "does not apply to scenario %q, which leaves no pause", w.Scenario)
+	}
+	if w.Synthetic != nil && (w.MaxThink != nil || w.History != "") {
+		c.refuse(cell.Path("workload"), "maxThink and history are for the sessions of a file, and a synthetic workload has none")
 	}
 	if w.Arrivals == "trace" && w.Trace == "" {
 		c.refuse(cell.Path("workload", "arrivals"), `"trace" needs a trace to take the times from`)

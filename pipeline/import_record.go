@@ -58,7 +58,7 @@ func (m *importing) declaration(in *inputs.Inputs) *row.Declaration {
 		slices.SortFunc(lengths[name].Rows, func(a, b workload.Row) int {
 			return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Output, b.Output))
 		})
-		inputs.CopyWorkload(d, name, lengths[name])
+		inputs.CopyWorkload(d, name, lengths[name], false)
 	}
 	return d
 }

@@ -70,7 +70,7 @@ func readWorkload(path string, trace workload.TraceOptions, promptColumn string)
 	if promptColumn == "" && (trace != either || workload.IsTrace(path, trace)) {
 		return workload.ReadTrace(path, trace)
 	}
-	w, err := workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: promptColumn, CapColumn: trace.Columns.Output, Encoding: trace.Encoding})
+	w, err := workload.ReadPrompts(path, workload.PromptOptions{PromptColumn: promptColumn, CapColumn: trace.Columns.Output, Encoding: trace.Encoding, Sessions: trace.Sessions})
 	if !errors.Is(err, workload.ErrNoPrompts) || tabular.IsPlainText(path) {
 		return w, err
 	}

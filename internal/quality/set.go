@@ -91,7 +91,7 @@ func Read(path string, o Options) (Set, error) {
 		return Set{}, err
 	}
 	defer r.Close()
-	unsent, err := prompt.NewUnsent(r, o.Columns.Prompt != "", rivalAnswers(r, o.Columns)...)
+	unsent, err := prompt.NewUnsent(r, o.Columns.Prompt != "", append(rivalAnswers(r, o.Columns), unread.Sessions)...)
 	if err != nil {
 		return Set{}, err
 	}

@@ -89,7 +89,7 @@ func (p Plans) In(scenario string, at float64, repeat int) load.Plan {
 	// `plan` estimates without the rows when their file is missing.
 	if p.workload != nil {
 		plan.Turns, plan.LongTurns, plan.Think = p.workload.MeanTurns(), p.workload.LongTurns(), p.workload.MeanPause()
-		plan.Sessions, plan.Unpaused = p.workload.Sessions != nil, scenario == load.Offline
+		plan.Sessions = p.workload.Sessions != nil
 	}
 	switch samples := max(1, int(at)); {
 	case scenario == load.Offline && plan.Requests == 0:

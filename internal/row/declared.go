@@ -153,11 +153,13 @@ type Workload struct {
 	RequestsPerSession float64  `col:"requests_per_session,omitzero"`
 	RecordedSessions   bool     `col:"recorded_sessions,omitzero"`
 	BestCachedShare    *float64 `col:"best_cached_share"`
+	History            string   `col:"history,omitzero"`
+	Text               string   `col:"text,omitzero"`
 	Notes              []string `col:"notes"`
 }
 
-// WorkloadRow is one row of a workload, as it was used. Of real prompts it is one turn: Messages
-// then holds what the turn adds, as JSON, OutputTokens is only a cap, and there is no InputTokens.
+// WorkloadRow is one row of a workload, as it was used. Of sessions and real prompts it is one turn. With real
+// prompts Messages holds what the turn adds, as JSON, OutputTokens is only a cap, and there is no InputTokens.
 type WorkloadRow struct {
 	Workload     string  `col:"workload"`
 	InputTokens  int32   `col:"input_tokens,omitzero"`
@@ -168,4 +170,9 @@ type WorkloadRow struct {
 	Blocks       []int32 `col:"blocks"`
 	Turn         int32   `col:"turn,omitzero"`
 	Messages     string  `col:"messages,omitzero"`
+	Settings     string  `col:"settings,omitzero"`
+	After        []int32 `col:"after_turns"`
+	PauseNS      int64   `col:"pause_ns,omitzero"`
+	StartsLike   int32   `col:"starts_like_turn,omitzero"`
+	SharedTokens int32   `col:"shared_tokens,omitzero"`
 }

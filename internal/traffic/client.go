@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"assay/internal/request"
@@ -32,6 +33,10 @@ func (c Client) Offer(plan load.Plan, seed workload.Seed, prompts []request.Requ
 	if c.Cell.Workload.Arrivals == "trace" {
 		seed.Live = plan.Live
 	}
+	leastCap := probeCaps[0]
+	if c.Probed != nil {
+		leastCap = probeCaps[c.Probed.capsRefused]
+	}
 	return Offer{
 		Plan: plan, Workload: c.Workload, Prompts: prompts, Target: c.target(prompts != nil),
 		Trial: workload.Trial{
@@ -41,6 +46,8 @@ func (c Client) Offer(plan load.Plan, seed workload.Seed, prompts []request.Requ
 			Calibration: c.Calibration,
 			Keep:        c.sharesPrefixes(),
 			InOrder:     c.Cell.Workload.Arrivals == "trace",
+			Unpaused:    plan.Unpaused,
+			LeastCap:    leastCap,
 			TakesSalt:   saltField != "",
 			CacheOff:    len(cacheOff) > 0 && !c.sharesPrefixes(),
 		},
@@ -62,14 +69,20 @@ func (c Client) target(verbatim bool) Target {
 		maps.Copy(body, cacheOff)
 	}
 	maps.Copy(body, serving.Body)
+	server := c.Server
+	server.Header = serving.WithAPIHeaders(server.Header)
 	t := Target{
-		Server: c.Server, API: serving.API, Forced: forced, SessionHeader: serving.SessionHeader,
+		Server: server, API: serving.API, Forced: forced, SessionHeader: serving.SessionHeader,
 		// A conversation's later turns are built from the server's replies.
-		KeepText: verbatim || c.Workload.MeanTurns() > 1,
+		KeepText: verbatim || c.Workload.UsesReplies(),
 		Options: protocol.Options{
 			Model: c.Model, CapField: c.Cell.CapField(), SaltField: saltField, Greedy: verbatim, Body: body,
-			NormalFinish: serving.NormalFinish,
+			NormalFinish: serving.NormalFinish, Adapters: slices.Sorted(maps.Keys(c.Cell.Workload.Adapters)),
 		},
+	}
+	// A row of real prompts may be a list of any number of inputs.
+	if w := c.Cell.Workload; w.Prompts == "" && !verbatim {
+		t.Options.Batch = max(1, w.Batch)
 	}
 	if c.Probed != nil {
 		c.Probed.apply(&t.Options)
@@ -102,15 +115,8 @@ func (c Client) CheckContext(length string) error {
 	if err != nil || limit <= 0 {
 		return nil //nolint:nilerr // a context that cannot be read is no reason to refuse the cell
 	}
-	longest, over := 0, 0
-	for _, r := range c.Workload.Rows {
-		if need := c.Workload.Needs(r); need > limit {
-			longest, over = max(longest, need), over+1
-		}
+	if err := c.Workload.Fits(limit); err != nil {
+		return fmt.Errorf("workload %q cannot fit the server's context of %d tokens: %w; set maxInput and maxOutput, or give the server more context", c.Cell.Workload.Name, limit, err)
 	}
-	if over == 0 {
-		return nil
-	}
-	return fmt.Errorf("workload %q cannot fit the server's context of %d tokens: %d of its %d rows need more, up to %d; set maxInput and maxOutput, or give the server more context",
-		c.Cell.Workload.Name, limit, over, len(c.Workload.Rows), longest)
+	return nil
 }

@@ -240,9 +240,6 @@ func (r *Reader) filled(column int) (string, error) {
 	return "", r.Errorf(column, "has no value; fill it in or delete the row")
 }
 
-// Place is the file's name with the current record's line or row.
-func (r *Reader) Place() string { return r.path + r.src.where() }
-
 // Errorf describes what is wrong with a value of the current record. The message continues a
 // sentence whose subject is that value: `conv.csv:7: output_tokens "-3" ` + "is negative".
 func (r *Reader) Errorf(column int, format string, args ...any) error {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -110,11 +111,11 @@ func (w *Workload) join(more *Workload, file uint64) error {
 	}
 	switch {
 	case w.Timed != more.Timed:
-		return fmt.Errorf("has times, or lacks them")
+		return errors.New("has times, or lacks them")
 	case w.Sessions == nil && (w.Blocks == nil) != (more.Blocks == nil), w.BlockTokens*more.BlockTokens > 0 && w.BlockTokens != more.BlockTokens:
 		return fmt.Errorf("has prefix blocks of %d tokens", more.BlockTokens)
 	case w.WholeTurns != more.WholeTurns && w.MeanTurns() > 1 && more.MeanTurns() > 1:
-		return fmt.Errorf("has rows that repeat their session's history, or rows that do not")
+		return errors.New("has rows that repeat their session's history, or rows that do not")
 	}
 	apart := func(ids []int32) {
 		for i, id := range ids {

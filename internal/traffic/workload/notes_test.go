@@ -81,13 +81,13 @@ func TestWhatPromptsLeaveOutIsNoted(t *testing.T) {
 	for content, want := range map[string][]string{
 		`{"id":1,"category":"x","question":"a","answer":"` + long + `"}`:                 nil,
 		`{"instruction":"a","input":"b","output":"c","system":"s"}`:                      nil,
-		`{"body":{"model":"m","messages":` + ask + `,"max_tokens":3,"stream":true}}`:     nil,
+		`{"body":{"messages":` + ask + `,"max_tokens":3,"stream":true}}`:                 nil,
 		`{"prompt":"a","messages":` + ask + `,"images":[],"response_format":null}`:       nil,
 		`{"question":"a","text_input":"a b"}`:                                            {`"text_input" in 1 of 1 row…taken from "question"…columns.prompt`},
 		`{"question":"a","statement":"` + long + `"}`:                                    {`"statement"…taken from "question"`},
 		`{"prompt":"z","body":"a"}`:                                                      {`"prompt"…taken from "body"`},
 		`{"session_id":1,"text":"a"} {"session_id":1,"text":"b","delay":5}`:              {`1 session under "session_id" in 2 of 2 rows`, `"delay" in 1 of 2 rows`},
-		`{"prompt":"a","temperature":0,"response_format":{"type":"json_object"}}`:        {`"temperature"…"response_format"…serving entry's body`},
+		`{"prompt":"a","temperature":0,"response_format":{"type":"json_object"}}`:        {`"temperature" in 1 of 1 row: …serving entry's body`},
 		`{"prompt":"a","function":[{"name":"f"}],"image":"cat.png"}`:                     {`"image"`, `"function"`},
 		`{"body":{"prompt":"a","model":"x","n":4}} {"body":{"prompt":"a","model":"y"}}`:  {`"body.n" in 1 of 2 rows`, `2 models under "body.model"`},
 		`{"system":"z","messages":[{"role":"system","content":"s"},` + ask[1:] + `}`:     {`"system"…not sent`},
@@ -135,9 +135,9 @@ func TestNotesOnPublicFiles(t *testing.T) {
 	if dir == "" {
 		t.Skip("ASSAY_TESTDATA does not name a folder of public data")
 	}
-	// The session has 53 requests, those of its four sub-agents included.
+	// The session's sub-agents have a model of their own.
 	for name, want := range map[string][]string{
-		"weka/trace_0277.json":        {`44 nested requests under "requests" in 4 of 13 rows`, `"t"`, `"think_time"`, "9 rows…one session"},
+		"weka/trace_0277.json":        {"2 models"},
 		"azure/code.csv":              nil,
 		"mooncake/conversation.jsonl": nil,
 	} {

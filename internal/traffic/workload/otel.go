@@ -138,10 +138,10 @@ func (r *spanReader) add(requests []spanRequest) {
 		}
 		switch {
 		case r.sendsText:
-			r.textSize += request.turn.bytes()
+			r.textSize += request.turn.bytes() + request.turn.imageBytes()
 		case request.turn.Messages != nil:
 			prompts[i].blocks = textBlocks(request.turn)
-			prompts[i].tokensPerBlock = float64(r.BlockTokens) * float64(request.input) / float64(max(1, request.turn.estimate()))
+			prompts[i].tokensPerBlock = float64(r.BlockTokens) * float64(request.input) / float64(max(1, Script{request.turn}.row(false).Input))
 		case len(s.Calls[i].After) > 0:
 			r.textless++
 			s.extendLongest(int32(i))

@@ -56,7 +56,7 @@ func (s *otelSpan) request(sendsText bool) (r spanRequest, err error) {
 		return r, err
 	}
 	if r.input == 0 && r.turn.Messages != nil {
-		r.input, r.estimated = int32(r.turn.estimate()), !sendsText
+		r.input, r.estimated = max(1, Script{r.turn}.row(false).Input), !sendsText
 	}
 	if r.output == 0 && !s.failed() {
 		r.output, r.estimated = cmp.Or(s.replyEstimate(), limit), true
@@ -98,6 +98,9 @@ func (s *otelSpan) turn() (t Turn, err error) {
 	tools, err := readTools(list)
 	if len(tools) > 0 {
 		t.Settings = &request.Settings{Tools: tools}
+	}
+	if t.place = s.place(); err == nil {
+		_, err = Script{t}.pairCalls()
 	}
 	return t, s.wrap(err)
 }

@@ -24,8 +24,10 @@ type otelSpan struct {
 	attributes              map[string]gjson.Result
 }
 
+func (s *otelSpan) place() string { return s.file + ": span " + tabular.Excerpt(s.id) }
+
 func (s *otelSpan) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: span %s %w", s.file, tabular.Excerpt(s.id), fmt.Errorf(format, args...))
+	return fmt.Errorf("%s %w", s.place(), fmt.Errorf(format, args...))
 }
 
 // spanLists are the members under which an export nests its spans.

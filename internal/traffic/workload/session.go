@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
+	"assay/internal/traffic/load"
 )
 
 // Session is a recorded graph of requests. Each of its calls comes after those that it waits for.
@@ -29,6 +30,9 @@ type Call struct {
 }
 
 const noCall = -1
+
+// MostSessions bounds the sessions that an open loop starts under way.
+const MostSessions = load.MostSessions
 
 // DefaultMaxThink is the longest recorded pause that is kept, unless the user says otherwise.
 const DefaultMaxThink = time.Minute
@@ -69,6 +73,19 @@ func (s Session) row(at time.Duration) Row {
 // AddSession appends a session, which must have a call, and its row.
 func (w *Workload) AddSession(s Session, at time.Duration) {
 	w.Sessions, w.Rows = append(w.Sessions, s), append(w.Rows, s.row(at))
+}
+
+// takeApart makes a row of each request of sessions whose prompts are whole. It keeps no times and no sharing.
+func (w *Workload) takeApart() {
+	turns := slices.Concat(w.Scripts...)
+	w.Rows, w.Scripts, w.Timed, w.BlockTokens = nil, nil, false, 0
+	for c := range w.calls {
+		w.Rows = append(w.Rows, Row{Input: c.Input, Output: c.Output, Weight: 1})
+	}
+	for _, turn := range turns {
+		w.Scripts = append(w.Scripts, Script{turn})
+	}
+	w.Sessions, w.WholeTurns = nil, false
 }
 
 // Check says what is wrong with a session that was stored, and may have been damaged.
@@ -202,9 +219,9 @@ func (w *Workload) clipText(session, maxInput, maxOutput int) (clipped bool) {
 	return clipped
 }
 
-// SessionsFit says which request is the longest of those that cannot fit a context. Real text counts for half its estimate,
+// sessionsFit says which request is the longest of those that cannot fit a context. Real text counts for half its estimate,
 // and without the replies, so that only what cannot fit is refused.
-func (w *Workload) SessionsFit(context int) error {
+func (w *Workload) sessionsFit(context int) error {
 	var over, longest int
 	var where string
 	for i, s := range w.Sessions {

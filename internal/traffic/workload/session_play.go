@@ -140,7 +140,9 @@ func (g *playing) request(call int) (r load.Request) {
 	}
 	script := g.Scripts[g.session]
 	for earlier := 0; earlier < call && !g.WholeTurns; earlier++ {
-		r.Messages = append(append(r.Messages, script[earlier].Messages...), request.TextMessage("assistant", g.replies[earlier]))
+		if r.Messages = append(r.Messages, script[earlier].Messages...); script[earlier+1].Messages[0].Role != "assistant" {
+			r.Messages = append(r.Messages, request.TextMessage("assistant", g.replies[earlier]))
+		}
 	}
 	r.Messages, r.Settings = append(r.Messages, script[call].Messages...), script[call].Settings
 	if g.Keep {

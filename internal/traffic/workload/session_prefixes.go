@@ -131,6 +131,9 @@ func (w *Workload) linkTexts() {
 		history := 0
 		for j, turn := range w.Scripts[i] {
 			c := &s.Calls[j]
+			if w.WholeTurns || j == 0 {
+				history = estimate(Script{turn}.toolBytes())
+			}
 			c.Input, c.Output = int32(min(history+turn.estimate(), math.MaxInt32)), turn.Cap
 			c.From, c.Shared, c.Opening = noCall, 0, nil
 			if w.WholeTurns || j == 0 {
@@ -138,9 +141,7 @@ func (w *Workload) linkTexts() {
 			} else {
 				c.From, c.Shared = int32(j-1), int32(min(history, math.MaxInt32))
 			}
-			if !w.WholeTurns {
-				history = int(c.Input) + int(c.Output)
-			}
+			history = int(c.Input) + int(c.Output)
 		}
 		s.link(prompts[i], w.BlockTokens)
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -55,7 +56,7 @@ const noPause = -1
 // id is "" for a row that stands alone. Only the one spelling is taken unasked, since logs
 // with a "Session ID" hold lone requests of many users, and were not written to be played as sessions.
 func (s *sessionRows) id() (string, error) {
-	if s.Column == "" && !strings.EqualFold(strings.TrimSpace(s.r.Name(s.column)), "session_id") {
+	if s.Column == "none" || s.Column == "" && !strings.EqualFold(strings.TrimSpace(s.r.Name(s.column)), "session_id") {
 		return "", nil
 	}
 	v, err := s.r.Value(s.column)
@@ -175,7 +176,7 @@ func (s *sessionRows) groupLengths(w *Workload) error {
 	rows, blocks, sessions := w.Rows, w.Blocks, s.all()
 	whole := s.History == "whole" || s.History == "" && (blocks != nil || most(sessions, func(a, b int) bool { return rows[b].Input > rows[a].Input }))
 	if blocks != nil && w.BlockTokens == 0 {
-		return fmt.Errorf("names prefix blocks, but their number does not show their size; set blockTokens")
+		return errors.New("names prefix blocks, but their number does not show their size; set blockTokens")
 	}
 	w.Rows, w.Blocks = nil, nil
 	prompts, fromTimes := make([][]callBlocks, len(sessions)), 0
@@ -253,7 +254,9 @@ func (s *sessionRows) groupScripts(w *Workload) {
 		w.Scripts = append(w.Scripts, script)
 		w.AddSession(gathered.chain(), 0)
 	}
-	w.linkTexts()
+	if w.linkTexts(); s.History == "" && !w.WholeTurns {
+		w.Notes = append(w.Notes, `each row was taken for what a turn adds to its session's history; say so with history: "added", or "whole" if it is the whole prompt`)
+	}
 	for i, session := range w.Sessions {
 		w.Rows[i] = session.row(0)
 	}

@@ -183,7 +183,7 @@ func TestPausesAreCappedOrReplacedAndPromptsClipped(t *testing.T) {
 	if len(w.Notes) != 2 || !strings.HasPrefix(w.Notes[0], "2 of 5 pauses") || !strings.HasPrefix(w.Notes[1], "2 of 6 prompts") || !w.Rows[0].Clipped {
 		t.Errorf("notes: %q", w.Notes)
 	}
-	if err := w.SessionsFit(45); err == nil || !strings.Contains(err.Error(), "request 5 of ") || w.SessionsFit(46) != nil {
+	if err := w.Fits(45); err == nil || !strings.Contains(err.Error(), "request 5 of ") || w.Fits(46) != nil {
 		t.Errorf("in a context of 45: %v", err)
 	}
 	if w.ReplacePauses(time.Second); w.MeanPause() != time.Second || w.SessionLength(0) != 4*time.Second {

@@ -26,6 +26,8 @@ type TraceOptions struct {
 	// OnlyLengths means that the rows will not be sent, so nothing is noted of how they would be.
 	OnlyLengths bool
 	Sessions    SessionOptions
+	// NoOutput means that the rows are for embeddings, so they need no output length.
+	NoOutput bool
 }
 
 const (
@@ -131,17 +133,10 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 	return w, nil
 }
 
-// takeApart makes a row of each request of the sessions, with no times and no sharing.
-func (w *Workload) takeApart() {
-	w.Rows, w.Timed, w.BlockTokens = nil, false, 0
-	for c := range w.calls {
-		w.Rows = append(w.Rows, Row{Input: c.Input, Output: c.Output, Weight: 1})
-	}
-	w.Sessions = nil
-}
-
 func readTraceTable(path string, o TraceOptions) (*Workload, error) {
-	r, err := tabular.Open(path, o.Encoding, append(o.Columns.wanted(), o.Sessions.columns()...)...)
+	wanted := o.Columns.wanted()
+	wanted[outputColumn].Optional = o.NoOutput
+	r, err := tabular.Open(path, o.Encoding, append(wanted, o.Sessions.columns()...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +157,7 @@ func readTraceTable(path string, o TraceOptions) (*Workload, error) {
 		if err != nil {
 			return nil, err
 		}
-		if e.input == 0 || e.output == 0 {
+		if e.input == 0 || e.output == 0 && !o.NoOutput {
 			w.Dropped++
 			continue
 		}

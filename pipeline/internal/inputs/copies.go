@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"math"
 	"time"
 
 	"assay/internal/quality"
@@ -16,10 +17,22 @@ import (
 // which stays the same when the file is saved in another form.
 
 // CopyWorkload adds a workload and its rows to a declaration.
-func CopyWorkload(d *row.Declaration, name string, w *workload.Workload) {
+func CopyWorkload(d *row.Declaration, name string, w *workload.Workload, keepsPrefixes bool) {
 	summary := row.Workload{
 		Workload: name, Content: w.Content(), Rows: int64(len(w.Rows)), DroppedRows: int64(w.Dropped),
-		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens), Notes: w.Notes,
+		Timed: w.Timed, UnitAssumed: w.UnitAssumed, BlockTokens: int64(w.BlockTokens), Text: w.Text(), Notes: w.Notes,
+	}
+	if turns := w.MeanTurns(); turns > 1 || w.Sessions != nil {
+		summary.RequestsPerSession, summary.RecordedSessions = turns, w.Sessions != nil
+	}
+	if share, known := w.BestCachedShare(); known && keepsPrefixes {
+		summary.BestCachedShare = new(math.Round(share*1e9) / 1e9)
+	}
+	switch {
+	case w.UsesReplies() && w.Sessions != nil:
+		summary.History = "added"
+	case w.Sessions != nil:
+		summary.History = "whole"
 	}
 	for _, r := range w.Rows {
 		if r.Clipped {
@@ -46,13 +59,29 @@ func eachCopy(name string, w *workload.Workload, use func(*row.WorkloadRow) erro
 		if w.Blocks != nil {
 			copied.Blocks = w.Blocks[i]
 		}
-		if w.Scripts == nil {
+		switch {
+		case w.Scripts != nil:
+		case w.Sessions != nil:
+			for n, call := range w.Sessions[i].Calls {
+				copyCall(&copied, call, true)
+				copied.Turn = int32(n + 1)
+				err = cmp.Or(err, use(&copied))
+			}
+			continue
+		default:
 			err = use(&copied)
 			continue
 		}
 		for n, turn := range w.Scripts[i] {
+			if w.Sessions != nil {
+				copyCall(&copied, w.Sessions[i].Calls[n], false)
+			}
 			messages, _ := json.Marshal(turn.Messages)
 			copied.InputTokens, copied.OutputTokens, copied.Turn, copied.Messages = 0, turn.Cap, int32(n+1), string(messages)
+			if copied.Settings = ""; turn.Settings != nil {
+				settings, _ := json.Marshal(turn.Settings)
+				copied.Settings = string(settings)
+			}
 			err = cmp.Or(err, use(&copied))
 		}
 	}
@@ -62,13 +91,14 @@ func eachCopy(name string, w *workload.Workload, use func(*row.WorkloadRow) erro
 // mostReserved bounds the memory that an archive's own count of its rows can claim.
 const mostReserved = 20_000_000
 
-// restoreWorkload returns nil if the run keeps no rows of that workload.
-func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error) {
-	w := &workload.Workload{}
+// restoreWorkload returns nil if the run keeps no rows of that workload. Only rows for embeddings may have no output.
+func restoreWorkload(d *row.Declaration, name string, embeds bool) (*workload.Workload, error) {
+	w, sessions := &workload.Workload{}, false
 	for _, summary := range d.Workloads {
 		if summary.Workload == name {
 			w.Dropped, w.Timed, w.UnitAssumed = int(summary.DroppedRows), summary.Timed, summary.UnitAssumed
 			w.BlockTokens, w.Notes = int(max(0, summary.BlockTokens)), summary.Notes
+			sessions, w.WholeTurns = summary.RecordedSessions, summary.History == "whole"
 			w.Reserve(int(min(max(0, summary.Rows), mostReserved)))
 		}
 	}
@@ -77,23 +107,39 @@ func restoreWorkload(d *row.Declaration, name string) (*workload.Workload, error
 			return nil
 		}
 		var turn workload.Turn
-		switch hasText := json.Unmarshal([]byte(r.Messages), &turn.Messages) == nil && len(turn.Messages) > 0; {
-		case r.OutputTokens <= 0, !(r.Weight > 0), !hasText && r.InputTokens <= 0, len(w.Rows) > 0 && hasText != (w.Scripts != nil):
+		hasText := json.Unmarshal([]byte(r.Messages), &turn.Messages) == nil && len(turn.Messages) > 0
+		if r.OutputTokens < 0 || r.OutputTokens == 0 && !embeds || r.Settings != "" && json.Unmarshal([]byte(r.Settings), &turn.Settings) != nil ||
+			!(r.Weight > 0) || !hasText && r.InputTokens <= 0 || len(w.Rows) > 0 && hasText != (w.Scripts != nil) {
 			return fmt.Errorf("the copy of workload %q is damaged", name)
-		case hasText:
-			turn.Cap = r.OutputTokens
-			if last := len(w.Scripts) - 1; r.Turn > 1 && last >= 0 {
-				w.Scripts[last] = append(w.Scripts[last], turn)
-				return nil
-			}
+		}
+		last, later := len(w.Rows)-1, r.Turn > 1 && len(w.Rows) > 0 && (hasText || sessions)
+		if turn.Cap = r.OutputTokens; later && hasText {
+			w.Scripts[last] = append(w.Scripts[last], turn)
+		} else if hasText {
 			w.Scripts = append(w.Scripts, workload.Script{turn})
 		}
-		w.SetBlocks(len(w.Rows), r.Blocks)
+		switch {
+		case later && sessions:
+			w.Sessions[last].Calls = append(w.Sessions[last].Calls, restoreCall(r))
+		case sessions:
+			w.Sessions = append(w.Sessions, workload.Session{Name: fmt.Sprint("session ", last+2), Calls: []workload.Call{restoreCall(r)}})
+		case !later:
+			w.SetBlocks(len(w.Rows), r.Blocks)
+		}
+		if later {
+			return nil
+		}
 		w.Rows = append(w.Rows, workload.Row{
 			Input: r.InputTokens, Output: r.OutputTokens, At: time.Duration(r.AtNS), Weight: float32(r.Weight), Clipped: r.Clipped,
 		})
 		return nil
 	})
+	w.WholeTurns = w.WholeTurns && w.Scripts != nil
+	for _, s := range w.Sessions {
+		if damage := s.Check(); damage != nil {
+			return nil, fmt.Errorf("the copy of workload %q is damaged: %w", name, damage)
+		}
+	}
 	if err != nil || len(w.Rows) == 0 {
 		return nil, err
 	}

@@ -27,7 +27,8 @@ func (in *Inputs) Declare() *row.Declaration {
 		contents[name] = copyItems(d, name, in.sets[name])
 	}
 	for _, workload := range slices.Sorted(maps.Keys(in.Workloads)) {
-		CopyWorkload(d, workload, in.Workloads[workload])
+		keeps := slices.ContainsFunc(in.cells, func(c *spec.Cell) bool { return c.Workload.Name == workload && c.Workload.Prefix == "keep" })
+		CopyWorkload(d, workload, in.Workloads[workload], keeps)
 		for _, name := range slices.Sorted(maps.Keys(in.SetsOf(workload))) {
 			q := e.Stages.Quality[name]
 			d.Evals = append(d.Evals, row.Eval{

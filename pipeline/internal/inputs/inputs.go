@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -116,19 +118,32 @@ func (r Reader) file(field []string, name string, read func(path string) error, 
 	if !r.OnlyCopies {
 		err = read(r.Experiment.Path(name))
 	}
-	same := slices.IndexFunc(r.Earlier.Sources, func(s Source) bool { return s.Role == "data" && s.Path == relative(r.Experiment, name) })
+	own := relative(r.Experiment, name)
+	same := slices.DeleteFunc(slices.Clone(r.Earlier.Sources), func(s Source) bool { return s.Role != "data" || s.Path != own && path.Dir(s.Path) != own })
 	switch {
 	case err == nil:
-		r.in.files = append(r.in.files, name)
+		r.in.files = append(r.in.files, r.filesOf(name)...)
 	case !errors.Is(err, fs.ErrNotExist):
 		return r.Experiment.Errorf(field, "%w", err)
-	case !r.OnlyCopies && same < 0 || !restore():
+	case !r.OnlyCopies && len(same) == 0 || !restore():
 		r.in.Missing = append(r.in.Missing, r.Experiment.Errorf(field, "%s does not exist; paths are relative to the experiment file", name))
 	case !r.OnlyCopies:
 		r.Warnf("%s is not there, so the run's own copy of its rows is used", name)
-		r.in.carried = append(r.in.carried, r.Earlier.Sources[same])
+		r.in.carried = append(r.in.carried, same...)
 	}
 	return nil
+}
+
+// filesOf is a file's own name, or those of the data files in a folder, so that each is held against the commit.
+func (r Reader) filesOf(name string) []string {
+	files, _ := workload.Files(r.Experiment.Path(name))
+	if slices.Equal(files, []string{r.Experiment.Path(name)}) {
+		return []string{name}
+	}
+	for i, file := range files {
+		files[i] = filepath.Join(name, filepath.Base(file))
+	}
+	return files
 }
 
 // warn says a file's notes aloud. They name columns and never quote a value, so they hold no secret.

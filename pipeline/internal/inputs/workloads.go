@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"cmp"
+	"maps"
 
 	"assay/internal/lib/charset"
 	"assay/internal/lib/words"
@@ -15,19 +16,25 @@ func (r Reader) workload(cell *spec.Cell) error {
 	if rows == nil || err != nil {
 		return err
 	}
-	r.warn(w.Trace+w.Prompts, warningsOf(rows))
-	rows.Think = w.Think.Duration
+	setPauses(w, rows)
+	if r.Experiment.OnlyEmbeds(w.Name) {
+		rows.SetEmbeddings(w.Batch)
+	}
 	rows.Clip(w.MaxInput, w.MaxOutput)
+	r.warn(w.Trace+w.Prompts, warningsOf(rows))
 	switch {
 	case w.Arrivals == "trace" && rows.Duration() == 0:
 		return r.Experiment.Errorf(cell.Path("workload", "arrivals"), "%s has no times to replay, or they are all the same; name their column with columns.time", w.Trace)
 	case rows.Blocks != nil && rows.BlockTokens == 0 && w.Prefix == "keep":
 		return r.Experiment.Errorf(cell.Path("workload", "trace"), `%s names prefix blocks, but their number does not show their size; set blockTokens, or prefix: "unique"`, w.Trace)
 	case rows.Think > 0 && rows.MeanTurns() == 1:
-		return r.Experiment.Errorf(cell.Path("workload", "think"), "is the pause between turns, and no row of %s has a second turn to send", w.Prompts)
+		return r.Experiment.Errorf(cell.Path("workload", "think"), "is the pause between turns, and no row of %s has a second turn to send", w.Trace+w.Prompts)
+	}
+	if err := r.checkSessions(cell, rows); err != nil {
+		return err
 	}
 	r.in.Workloads[w.Name] = rows
-	return nil
+	return r.kinds(cell, rows)
 }
 
 func warningsOf(w *workload.Workload) []string {
@@ -43,25 +50,32 @@ func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err erro
 	if w.Synthetic != nil {
 		return synthetic(w), nil
 	}
-	field, read := "trace", readTrace
+	embeds := r.Experiment.OnlyEmbeds(w.Name)
+	if embeds && w.Columns["session"] == "" {
+		w.Columns = maps.Collect(maps.All(w.Columns))
+		w.Columns["session"] = "none"
+	}
+	field, read := "trace", func(path string, w spec.Workload) (*workload.Workload, error) { return readTrace(path, w, embeds) }
 	if w.Prompts != "" {
 		field, read = "prompts", readPrompts
 	}
 	var damage error
 	err = r.file(cell.Path("workload", field), w.Trace+w.Prompts, func(path string) (err error) {
-		rows, err = read(path, w)
+		if rows, err = read(path, w); (err != nil || rows.Sessions != nil) && r.wasSentApart(w) {
+			rows, err = restoreWorkload(r.Earlier.Declaration, w.Name, embeds)
+		}
 		return err
 	}, func() bool {
-		rows, damage = restoreWorkload(r.Earlier.Declaration, w.Name)
+		rows, damage = restoreWorkload(r.Earlier.Declaration, w.Name, embeds)
 		return rows != nil
 	})
 	return rows, cmp.Or(err, damage)
 }
 
-func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
+func readTrace(path string, w spec.Workload, embeds bool) (*workload.Workload, error) {
 	o := workload.TraceOptions{
 		Columns:  workload.Columns{Input: w.Columns["input"], Output: w.Columns["output"], Time: w.Columns["time"]},
-		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens, Encoding: charset.Field(w.Encoding),
+		TimeUnit: w.TimeUnit, BlockTokens: w.BlockTokens, Encoding: charset.Field(w.Encoding), NoOutput: embeds, Sessions: sessionOptions(w),
 	}
 	if s := w.Slice; s != nil {
 		if o.From = s.From.Duration; s.To != nil {
@@ -74,6 +88,7 @@ func readTrace(path string, w spec.Workload) (*workload.Workload, error) {
 func readPrompts(path string, w spec.Workload) (*workload.Workload, error) {
 	return workload.ReadPrompts(path, workload.PromptOptions{
 		PromptColumn: w.Columns["prompt"], CapColumn: w.Columns["output"], Cap: w.MaxOutput, Encoding: charset.Field(w.Encoding),
+		Sessions: sessionOptions(w),
 	})
 }
 
