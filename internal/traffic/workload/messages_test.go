@@ -150,7 +150,7 @@ func TestAResultsImageFollowsAllTheResults(t *testing.T) {
 
 // requestsOf plays a conversation against a server that always says "own".
 func requestsOf(first load.Request) (requests []request.Request) {
-	for r := first; ; r = r.Next("own") {
+	for r := first; ; r = after(r, "own") {
 		if requests = append(requests, r.Request); r.Next == nil {
 			return requests
 		}

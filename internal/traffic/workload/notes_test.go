@@ -86,7 +86,7 @@ func TestWhatPromptsLeaveOutIsNoted(t *testing.T) {
 		`{"question":"a","text_input":"a b"}`:                                            {`"text_input" in 1 of 1 row…taken from "question"…columns.prompt`},
 		`{"question":"a","statement":"` + long + `"}`:                                    {`"statement"…taken from "question"`},
 		`{"prompt":"z","body":"a"}`:                                                      {`"prompt"…taken from "body"`},
-		`{"session_id":1,"text":"a"} {"session_id":1,"text":"b","delay":5}`:              {`1 session under "session_id" in 2 of 2 rows`, `"delay" in 1 of 2 rows`},
+		`{"session_id":1,"text":"a"} {"session_id":1,"text":"b","delay":5}`:              {"what a turn adds"},
 		`{"prompt":"a","temperature":0,"response_format":{"type":"json_object"}}`:        {`"temperature" in 1 of 1 row: …serving entry's body`},
 		`{"prompt":"a","function":[{"name":"f"}],"image":"cat.png"}`:                     {`"image"`, `"function"`},
 		`{"body":{"prompt":"a","model":"x","n":4}} {"body":{"prompt":"a","model":"y"}}`:  {`"body.n" in 1 of 2 rows`, `2 models under "body.model"`},

@@ -108,7 +108,7 @@ func TestBadPromptsNameTheirPlace(t *testing.T) {
 		`{"body":{"prompt":"a","functions":[{}]}}`:                            "has functions",
 		`{"turns":["a"],"context":"p"}`:                                       "put it into a message",
 		`{"question":"a","context":{"title":"p"}}`:                            "neither text nor a list of texts",
-		`{"spans":[{"span_id":1,"attributes":{}}]}`:                           "OpenTelemetry spans",
+		`{"spans":[{"span_id":1,"attributes":{}}]}`:                           "no span of a request",
 		`{"question":[[{"role":"user","content":"a"}]]}`:                      "write one flat list",
 		`[["prompt"],["a"]]`:                                                  "is not a record",
 		"a,b\nx,y\n":                                                          "name it with columns.prompt",
