@@ -63,7 +63,7 @@ func credentials(s spec.Serving) http.Header {
 	for field, name := range s.HeadersEnv {
 		header.Set(field, strings.TrimSpace(os.Getenv(name)))
 	}
-	return header
+	return s.WithAPIHeaders(header)
 }
 
 // An attached server should be up already, so it gets this long to answer at all.

@@ -21,6 +21,8 @@ type Delta struct {
 	// Usage is all that the server has counted so far, not what this event adds.
 	Usage   Usage
 	Timings Timings
+	// Vectors is how many embeddings the event has.
+	Vectors int
 	// Last means that the server has no more to say.
 	Last bool
 }

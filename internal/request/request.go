@@ -24,6 +24,8 @@ type Request struct {
 
 	// Encoded is all that a client will write, if it has made that ahead of time.
 	Encoded []byte
+	// EncodedInputs is how many Inputs that holds.
+	EncodedInputs int
 	// Fresh asks for a new connection, as the resend after a stale attempt must.
 	Fresh bool
 }

@@ -27,6 +27,8 @@ type Result struct {
 	// TokenSource says where OutputTokens came from. It is empty when that is unknown.
 	TokenSource string
 
+	Vectors int // of a reply with embeddings
+
 	Chunks int     // events that carried text
 	GapsUS []int32 // microseconds between them
 

@@ -80,10 +80,6 @@ func (c Client) target(verbatim bool) Target {
 			NormalFinish: serving.NormalFinish, Adapters: slices.Sorted(maps.Keys(c.Cell.Workload.Adapters)),
 		},
 	}
-	// A row of real prompts may be a list of any number of inputs.
-	if w := c.Cell.Workload; w.Prompts == "" && !verbatim {
-		t.Options.Batch = max(1, w.Batch)
-	}
 	if c.Probed != nil {
 		c.Probed.apply(&t.Options)
 	}

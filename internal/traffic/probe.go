@@ -81,7 +81,7 @@ func (c Client) ProbeGreedy(ctx context.Context) error {
 
 // probeOnce tries again only after a failure that may pass.
 func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (request.Result, error) {
-	target := c.probeTarget()
+	target := c.target(false)
 	target.Options.Greedy = greedy
 	client, err := target.newWireClient()
 	if err != nil {
@@ -106,13 +106,6 @@ func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (requ
 			return result, err
 		}
 	}
-}
-
-// probeTarget expects the answer to one input, whatever the workload's batch.
-func (c Client) probeTarget() Target {
-	target := c.target(false)
-	target.Options.Batch = 1
-	return target
 }
 
 func (c Client) probeRequest(prompt string) request.Request {

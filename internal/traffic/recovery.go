@@ -15,7 +15,7 @@ import (
 // AwaitProbe sends the smallest request until one is answered, or patience has run out.
 func (c Client) AwaitProbe(ctx context.Context, patience time.Duration) (*request.Failure, error) {
 	probe := c.probeRequest("hello")
-	return await(ctx, c.probeTarget(), patience, func(attempt int, send sender) (request.Result, bool) {
+	return await(ctx, c.target(false), patience, func(attempt int, send sender) (request.Result, bool) {
 		// The first waits are short, since a server that is still shedding load may swallow a request for good.
 		result := send(probe, patience>>max(1, 5-attempt))
 		return result, answered(result)

@@ -8,7 +8,7 @@ import (
 
 func newDecoder(t testing.TB, api API) Decoder {
 	t.Helper()
-	p, err := api.New(Options{Model: "m", Adapters: []string{"lora"}, Batch: 2})
+	p, err := api.New(Options{Model: "m", Adapters: []string{"lora"}})
 	if err != nil {
 		t.Fatal(err)
 	}

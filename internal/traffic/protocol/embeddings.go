@@ -2,9 +2,7 @@ package protocol
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
 
 	"assay/internal/request"
 )
@@ -54,15 +52,13 @@ func (d *vectorDecoder) Decode(body []byte, into *request.Delta) error {
 			s.skip()
 		}
 	}
-	switch want := cmp.Or(d.options.Batch, max(1, found.n)); {
+	switch {
 	case !s.complete():
 		return errNotEmbeddings
 	case d.failed:
 		return request.StreamFailure(body)
-	case !found.listed:
+	case found.n == 0:
 		return errNotEmbeddings
-	case found.n != want:
-		return request.Fail(request.Malformed, fmt.Sprintf("the reply has %d vectors, and the request had %d inputs", found.n, want))
 	case found.fault != "":
 		return request.Fail(request.Malformed, found.fault)
 	}
@@ -70,19 +66,17 @@ func (d *vectorDecoder) Decode(body []byte, into *request.Delta) error {
 	if counts.input.N == 0 {
 		counts.input = counts.total
 	}
-	into.Usage, into.Last = request.Usage{Input: counts.input, Cached: counts.cached}, true
+	into.Usage, into.Vectors, into.Last = request.Usage{Input: counts.input, Cached: counts.cached}, found.n, true
 	return nil
 }
 
 // vectors is what a reply's list held.
 type vectors struct {
-	listed  bool
 	n, size int
 	fault   string
 }
 
 func (v *vectors) read(s *scanner) {
-	v.listed = true
 	for more := s.open('['); more; more = s.next(']') {
 		size := 0
 		for more := s.open('{'); more; more = s.next('}') {

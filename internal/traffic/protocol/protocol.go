@@ -42,8 +42,6 @@ type Options struct {
 	Model string
 	// Adapters are the names that requests may carry in place of Model, so that a reply may too.
 	Adapters []string
-	// Batch is the inputs in each request for embeddings, and so the vectors in each reply. It is 0 if requests differ in that.
-	Batch int
 	// CapField carries a request's MaxTokens. When it is empty, the API's usual field does.
 	CapField string
 	// SaltField is a string in Body, before whose text a request's Salt is put.

@@ -139,7 +139,7 @@ func (c *Client) Encode(req request.Request) request.Request {
 	if err != nil {
 		return req
 	}
-	return request.Request{MaxTokens: req.MaxTokens, Adapter: req.Adapter, Fresh: req.Fresh, Encoded: message}
+	return request.Request{MaxTokens: req.MaxTokens, Adapter: req.Adapter, Fresh: req.Fresh, Encoded: message, EncodedInputs: len(req.Inputs)}
 }
 
 // encode returns the whole request, so that it can leave in one write.
@@ -173,11 +173,14 @@ func (c *Client) Send(ctx context.Context, req request.Request, deadline time.Ti
 	if req.Encoded == nil {
 		req.Encoded, err = c.encode(req)
 	}
+	inputs := max(1, len(req.Inputs), req.EncodedInputs)
 	r := request.Result{Sent: time.Now()}
 	if err != nil {
 		fail(&r, request.Fail(request.ClientFault, err.Error()), r.Sent)
 	} else if f := c.attempt(ctx, req, deadline, &r); f != nil {
 		fail(&r, f, time.Now())
+	} else if r.Vectors > 0 && r.Vectors != inputs {
+		fail(&r, request.Fail(request.Malformed, fmt.Sprintf("the reply has %d vectors, and the request had %d inputs", r.Vectors, inputs)), r.End)
 	}
 	r.Error = c.redactor.clean(r.Error)
 	return r

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,7 +21,7 @@ func streamFor(t testing.TB, name string, r *request.Result) *stream {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := api.New(protocol.Options{Model: "m", Adapters: []string{"lora"}, Batch: 2})
+	p, err := api.New(protocol.Options{Model: "m", Adapters: []string{"lora"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -268,18 +269,34 @@ func TestEmbeddings(t *testing.T) {
 		t.Errorf("it ended after %v, and its last byte came after 20 ms", r.End.Sub(epoch))
 	}
 	checkEndings(t, "embeddings", "", map[string]request.Outcome{
-		list("[1]") + "}":               request.Malformed,
-		list("[1]", "[1]", "[1]") + "}": request.Malformed,
-		list("[ ]", "[ ]") + "}":        request.Malformed,
-		list("[1]", "null") + "}":       request.Malformed,
-		list("[1]", "[null]") + "}":     request.Malformed,
-		list("[1]", "[NaN]") + "}":      request.Malformed,
-		list("[1]", "[1,2]") + "}":      request.Malformed,
-		list(`["a"]`, "[[1]]") + "}":    request.Malformed,
-		two:                             request.Malformed,
-		"{}":                            request.Malformed,
-		`{"error":"overloaded"}`:        request.Rejected,
+		list("[ ]", "[ ]") + "}":     request.Malformed,
+		list("[1]", "null") + "}":    request.Malformed,
+		list("[1]", "[null]") + "}":  request.Malformed,
+		list("[1]", "[NaN]") + "}":   request.Malformed,
+		list("[1]", "[1,2]") + "}":   request.Malformed,
+		list(`["a"]`, "[[1]]") + "}": request.Malformed,
+		two:                          request.Malformed,
+		`{"data":[]}`:                request.Malformed,
+		"{}":                         request.Malformed,
+		`{"error":"overloaded"}`:     request.Rejected,
 	})
+}
+
+func TestEachInputMustHaveItsVector(t *testing.T) {
+	api, _ := protocol.Lookup("embeddings")
+	for inputs, want := range []request.Outcome{request.Malformed, request.Malformed, request.OK, request.Malformed} {
+		synctest.Test(t, func(t *testing.T) {
+			two := response(200, `{"data":[{"embedding":[1]},{"embedding":[1]}]}`)
+			client, _ := scripted(t, Config{}, two, two)
+			client.protocol, _ = api.New(protocol.Options{})
+			asked := request.Request{Inputs: make([]string, inputs)}
+			for _, r := range []request.Request{asked, client.Encode(asked)} {
+				if got := client.Send(t.Context(), r, time.Now().Add(patience)); got.Outcome != want {
+					t.Errorf("two vectors for %d inputs are %s (%s)", inputs, got.Outcome, got.Error)
+				}
+			}
+		})
+	}
 }
 
 func BenchmarkEmbeddingsReply(b *testing.B) {

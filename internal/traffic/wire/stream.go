@@ -210,7 +210,7 @@ func (s *stream) conclude(cut *request.Failure, at time.Time) {
 	switch {
 	case s.failed():
 	case s.whole && s.done && !s.finished():
-		r.Outcome, r.End = request.OK, s.now
+		r.Outcome, r.End, r.Vectors = request.OK, s.now, s.delta.Vectors
 	case !s.finished():
 		if s.done {
 			cut, at = nil, s.now
