@@ -116,7 +116,7 @@ func inFlight(rate float64, point result.Verdict) float64 {
 
 // disagreementPrompts takes the quality sets' items in turn, or else prompts of the workload that every pass and cell shares.
 func disagreementPrompts(b *rig.Bench) []rig.Prompt {
-	if !hasOutput(b) {
+	if b.Cell.Embeds() {
 		return nil
 	}
 	limit := b.Experiment.Stages.Noise.Prompts
@@ -138,15 +138,13 @@ func disagreementPrompts(b *rig.Bench) []rig.Prompt {
 	return prompts
 }
 
-func hasOutput(b *rig.Bench) bool { return b.Cell.Serving.API != "embeddings" }
-
 func (noise) estimate(b *rig.Bench) (least, most time.Duration) {
 	settings, w := b.Experiment.Stages.Noise, b.Cell.Workload
 	prompts := settings.Prompts
 	if len(b.Sets) > 0 {
 		prompts = len(disagreementPrompts(b))
 	}
-	if prompts == 0 || !hasOutput(b) {
+	if prompts == 0 || b.Cell.Embeds() {
 		return 0, 0
 	}
 	l, m := passTimes(b, prompts, w.Load, w.Scenario)

@@ -28,7 +28,11 @@ func measurePoint(ctx context.Context, b *rig.Bench, stage string, at float64, r
 	return point, err
 }
 
+// kindOf asks the record, unless the workload is synthetic: only a file can hold sessions.
 func kindOf(ctx context.Context, b *rig.Bench) (result.Kind, error) {
+	if b.Cell.Workload.Synthetic != nil {
+		return result.Kind{Embeds: b.Cell.Embeds()}, nil
+	}
 	return result.ReadKind(ctx, b.Record.Only(inStages()), b.Cell.Name)
 }
 
@@ -38,7 +42,11 @@ func inStages(names ...string) func(row.Trial) bool {
 
 func pointLine(b *rig.Bench, p result.Verdict) string {
 	slo := b.Cell.Workload.SLO
-	line := fmt.Sprintf("%-11s  %-7s", words.LoadOf(p.Sessions, p.Load, p.Scenario), p.Verdict)
+	width := len("100 streams")
+	if p.Sessions {
+		width = len("0.125 sessions/s")
+	}
+	line := fmt.Sprintf("%-*s  %-7s", width, words.LoadOf(p.Sessions, p.Load, p.Scenario), p.Verdict)
 	if (p.Embeds || p.Sessions) && p.RequestsPerS != nil {
 		line += fmt.Sprintf("  %6s req/s", words.Figure(*p.RequestsPerS))
 	}

@@ -65,7 +65,7 @@ func DeclareCell(e *spec.Experiment, secrets *secret.Set, c *spec.Cell) row.Cell
 		EverydayLoad: w.Load, Cards: h.Count, Availability: h.Availability, Interruptible: h.Interruptible,
 		API: c.Serving.API, MadeUpText: w.Prompts == "" && w.Text == "",
 	}
-	if d.API == "embeddings" {
+	if c.Embeds() {
 		d.Batch = int64(max(1, w.Batch))
 	}
 	DeclareSLO(&d, *w.SLO)
