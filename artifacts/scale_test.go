@@ -278,6 +278,7 @@ func outputLength(random *rand.Rand) int64 { return 1 + logNormal(random, meanGa
 func requestsOf(random *rand.Rand, trial row.Trial, n int64) row.Stream[row.Request] {
 	return func(use func(*row.Request) error) error {
 		var gaps []int32
+		var warmups int64
 		for i := range n {
 			scheduled, input, output := i*(trial.LengthNS/n), logNormal(random, 1000, 0.5), outputLength(random)
 			sent := scheduled + random.Int64N(200e3)
@@ -289,13 +290,13 @@ func requestsOf(random *rand.Rand, trial row.Trial, n int64) row.Stream[row.Requ
 				gaps, last = append(gaps, gap), last+1000*int64(gap)
 			}
 			r := row.Request{
-				Phase: "measured", Request: i, Outcome: "ok",
+				Phase: "measured", Request: i - warmups, Outcome: "ok",
 				ScheduledNS: scheduled, SentNS: &sent, FirstTokenNS: &first, FirstAnswerNS: &first, LastTokenNS: &last,
 				EndNS: new(last + random.Int64N(50e3)), InputTokens: &input, OutputTokens: &output, RequestedTokens: output,
 				CachedTokens: new(input / 10), ChunkGapsUS: gaps, AskedInputTokens: input, TokenSource: "usage", FinishReason: "length", HTTPStatus: 200,
 			}
 			if scheduled < trial.WindowStartNS {
-				r.Phase = "warmup"
+				r.Phase, r.Request, warmups = "warmup", i, i+1
 			}
 			if random.IntN(500) == 0 {
 				r.Outcome = "truncated"
