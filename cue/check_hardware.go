@@ -54,7 +54,7 @@ func (c *checker) price(cell *spec.Cell) {
 	switch bases := slices.DeleteFunc([]bool{p.PerHour != nil, p.Owned != nil, perToken}, func(set bool) bool { return !set }); {
 	case len(bases) != 1:
 		c.refuse(path, "needs exactly one basis: perHour, owned, or perMillionInput with perMillionOutput")
-	case perToken && (p.PerMillionInput == nil || p.PerMillionOutput == nil):
+	case perToken && (p.PerMillionInput == nil || p.PerMillionOutput == nil && !cell.Embeds()):
 		c.refuse(path, "needs both perMillionInput and perMillionOutput; write 0 for one that is free")
 	case p.Owned != nil && (p.Owned.PowerKW == nil) != (p.Owned.PerKWh == nil):
 		c.refuse(append(path, "owned"), "needs both powerKW and perKWh, or neither")

@@ -32,6 +32,8 @@ package experiment
 	setup?: {model!: string, steps!: [...{route!: string, body?: {...}}]}
 	// It loads the model on the first request, so its facts are read after one.
 	lazy: *false | bool
+	// The APIs over which it takes a response format with no error, and ignores it. A row with one then gets a caveat.
+	ignoresFormatOver?: [..."chat" | "responses" | "messages"]
 	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell. If
 	// that is a setting, `when` says where the server shows it to be on.
 	cutsPrompts?: {log?: string, when?: {route!: string, path!: string}}

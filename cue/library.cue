@@ -34,6 +34,7 @@ package experiment
 		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
 		// Its Messages route passes on only a few sampling fields.
 		forceLength: {body: ignore_eos: true, alsoOver: ["responses"]}
+		ignoresFormatOver: ["responses", "messages"]
 		tokenize: {route: "/tokenize", field: "content", path: "tokens.#"}
 		cache: {off: cache_prompt: false, alsoOver: ["responses"]}
 		facts: {
@@ -51,6 +52,7 @@ package experiment
 		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
 		// Its Messages route drops the fields that Anthropic does not define.
 		forceLength: {body: ignore_eos: true, alsoOver: ["responses"]}
+		ignoresFormatOver: ["messages"]
 		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
 		cache: {saltField: "cache_salt", alsoOver: ["responses", "embeddings"]}
 		// This line has what the engine settled on, after reading the checkpoint.

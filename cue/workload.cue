@@ -37,7 +37,7 @@ package experiment
 	// The size of a trace's prefix blocks, when its rows do not show it.
 	blockTokens?: #Count
 	// The pause between the turns of a conversation, and in place of a session's recorded pauses. It is refused in
-	// "offline" and "multi-stream", and left out of the speed trial.
+	// "offline" and "multi-stream". The speed trial leaves it out of conversations.
 	think?: #Duration
 	// The longest recorded pause of a session. A caveat says how many were cut to it. Default: "60s".
 	maxThink?: #Duration

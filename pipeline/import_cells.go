@@ -172,6 +172,6 @@ func (m *importing) cellFromExperiment(t *importedTrial) (*importedCell, error) 
 	declared := *cells[0]
 	declared.Workload.Scenario = t.Scenario
 	c := inputs.DeclareCell(m.experiment, m.secrets, &declared)
-	c.Prefix, c.ForcedLength, c.RequestBody = "", false, ""
+	c.Prefix, c.ForcedLength, c.RequestBody, c.MadeUpText = "", false, "", false
 	return &importedCell{Cell: c, declared: cells[0]}, nil
 }

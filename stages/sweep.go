@@ -22,7 +22,7 @@ func (sweep) Run(ctx context.Context, b *rig.Bench) error {
 	s := newSearch(b)
 	s.try = func(at float64) (reading, error) {
 		point, err := measurePoint(ctx, b, "sweep", at, 0)
-		return reading{at, point.Verdict, *cmp.Or(point.OutputTokensPerS, new(0.0))}, err
+		return reading{at, point.Verdict, point.Throughput()}, err
 	}
 	if err := s.curve(); err != nil || !b.Experiment.Stages.Sweep.Search {
 		return err

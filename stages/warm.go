@@ -19,7 +19,9 @@ func (warm) Run(ctx context.Context, b *rig.Bench) error {
 		return err
 	}
 	plan := b.Plans().In(load.Concurrent, 1, 0)
-	plan.Think, plan.Unpaused = 0, true
+	if !plan.Sessions {
+		plan.Think, plan.Unpaused = 0, true
+	}
 	_, fresh, err := b.Measure(ctx, rig.Trial{Stage: "speed", Plan: plan})
 	if err != nil || !fresh {
 		return err

@@ -1,23 +1,23 @@
 // Agent sessions on the simulator: is a card with four times the cache worth twice the price?
 // Both are equally fast. What sets a capacity is how many sessions' histories the cache holds between their turns.
-// Times are scaled down, so that it takes a few minutes. Prices are illustrations.
+// Times are scaled down, so that it takes about five minutes. Prices are illustrations.
 package experiment
 
 name: "agent"
-slo: ttft: "100ms"
+slo: ttft: "300ms"
 
 matrix: {
 	model: toy: {repo: "example/toy", revision: "v1"}
 	precision: bf16: {}
-	serving: messages: {engine: "sim", api: "messages", sessionHeader: "X-Session-Id", flags: "--prefill-cost": "25us"}
+	serving: messages: {engine: "sim", api: "messages", sessionHeader: "X-Session-Id"}
 	hardware: {
 		small: price: {perHour: 1.20, basis: "list"}
 		large: price: {perHour: 2.40, basis: "list"}
 	}
-	workload: coding: {trace: "../data/agent-sessions.jsonl", history: "added", load: 8, sweep: [8, 16, 32, 64]}
+	workload: coding: {trace: "../data/agent-sessions.jsonl", history: "added", load: 4, sweep: [4, 8, 16, 32, 48]}
 }
 
-cells: [_]: C={flags: "--kv-tokens": {small: 65536, large: 262144}[C.hardware.name]}
+cells: [_]: C={flags: "--kv-tokens": {small: 32768, large: 131072}[C.hardware.name]}
 
 baseline: hardware: "small"
 

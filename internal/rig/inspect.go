@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"assay/internal/deploy"
 	"assay/internal/deploy/facts"
@@ -78,6 +79,9 @@ func (b *Bench) calibrate(ctx context.Context, f *facts.List) error {
 	f.Note("proxy", proxy)
 	if b.Workload.UnitAssumed {
 		f.Note("caveat_time_unit", "the trace's times are numbers of no stated unit, and were read as seconds; set timeUnit")
+	}
+	if api := b.Cell.Serving.API; slices.Contains(b.Cell.Engine.IgnoresFormatOver, api) && b.Workload.AsksForFormat() {
+		f.Note("caveat_format", "this engine ignores a response format over "+api+`, so its replies are not constrained, and cost less; use api: "chat"`)
 	}
 	f.Note("caveat_bursts", b.Plans().RareBursts())
 	if ignored, err := client.IgnoresImages(ctx); err != nil {

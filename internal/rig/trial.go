@@ -47,7 +47,7 @@ func (t Trial) requests() (requests []request.Request) {
 	return requests
 }
 
-func (t Trial) load() string { return words.Load(t.Plan.Load, t.Plan.Scenario) }
+func (t Trial) load() string { return words.LoadOf(t.Plan.Sessions, t.Plan.Load, t.Plan.Scenario) }
 
 // Find looks for t among the trials that are complete on this machine.
 func (b *Bench) Find(t Trial) (done row.Trial, found bool) {

@@ -35,10 +35,11 @@ type Engine struct {
 		Reset     string         `json:"reset"`
 		AlsoOver  []string       `json:"alsoOver,omitempty"`
 	} `json:"cache"`
-	Facts     map[string]FactSource `json:"facts"`
-	GGUF      *lookup               `json:"gguf"`
-	Metrics   *Metrics              `json:"metrics"`
-	Simulated bool                  `json:"simulated"`
+	Facts             map[string]FactSource `json:"facts"`
+	GGUF              *lookup               `json:"gguf"`
+	Metrics           *Metrics              `json:"metrics"`
+	IgnoresFormatOver []string              `json:"ignoresFormatOver,omitempty"`
+	Simulated         bool                  `json:"simulated"`
 }
 
 // Routes are an engine's paths: one for each API, under the API's name, and those that have a method.

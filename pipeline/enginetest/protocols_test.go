@@ -108,6 +108,14 @@ func TestLlamaServerOverEachAPI(t *testing.T) {
 	r = measureSmol(t, each+q8+toolWorkload(t, `"auto"`), "warm")
 	r.want("select count(distinct cell), bool_and(outcome = 'ok' and input_tokens >= 60) from requests where outcome != 'cancelled'", "3 true")
 
+	formatted := filepath.Join(t.TempDir(), "json.jsonl")
+	row := `{"prompt": "Hello", "max_tokens": 2, "response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": {"type": "object"}}}}`
+	if err := os.WriteFile(formatted, []byte(row), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	r = measureSmol(t, each+q8+fmt.Sprintf("matrix: workload: w: prompts: %q\n", formatted), "provision")
+	r.want("select cell from facts where fact = 'caveat_format' order by 1", "m/f32/messages/h/w", "m/f32/responses/h/w")
+
 	r = measureSmol(t, checkpoint+q8+`matrix: serving: s: {api: "embeddings", flags: {"--embeddings": true, "--pooling": "mean"}, `+server+`}
 matrix: workload: w: {synthetic: input: 20, batch: 3, load: 1}`, "warm")
 	r.want("select distinct outcome, abs(input_tokens - 60) <= 3, output_tokens from requests where outcome != 'cancelled'", "ok true <nil>")

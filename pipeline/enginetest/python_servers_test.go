@@ -89,6 +89,7 @@ func (s pythonServer) test(t *testing.T) {
 		if s.engine == "vllm" {
 			t.Run("protocols", a.speaksEachAPI)
 			t.Run("tools", a.takesTools)
+			t.Run("sessions", a.cachesSessions)
 		}
 	})
 }

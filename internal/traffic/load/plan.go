@@ -43,7 +43,7 @@ type Plan struct {
 	// LongTurns is the number of turns that covers nearly all of the workload's requests.
 	LongTurns int
 	Think     time.Duration // the mean pause before a later turn
-	Unpaused  bool          // the workload is to leave its pauses out
+	Unpaused  bool          // conversations are to leave their pauses out
 	// Sessions means that they are recorded ones, from Supply.Sessions. Server's Load is then sessions a second.
 	Sessions bool
 }

@@ -67,6 +67,13 @@ func (w *Workload) Check(carries func(*request.Request) error) error {
 	return nil
 }
 
+// AsksForFormat reports whether any row has a format for its reply.
+func (w *Workload) AsksForFormat() bool {
+	return slices.ContainsFunc(w.Scripts, func(s Script) bool {
+		return slices.ContainsFunc(s, func(t Turn) bool { return t.Settings != nil && t.Settings.Format != nil })
+	})
+}
+
 // Prompts gives each script with the number of its row. A turn that is a whole prompt is a script of its own.
 func (w *Workload) Prompts() iter.Seq2[int, Script] {
 	return func(yield func(int, Script) bool) {

@@ -48,15 +48,13 @@ func (c Call) nominal() time.Duration {
 }
 
 // ends gives the time from the session's start to the end of each call, if each takes pace times its nominal time.
-func (s Session) ends(pace float64, pauses bool) []float64 {
+func (s Session) ends(pace float64) []float64 {
 	ends := make([]float64, len(s.Calls))
 	for i, c := range s.Calls {
 		for _, before := range c.After {
 			ends[i] = max(ends[i], ends[before])
 		}
-		if ends[i] += pace * c.nominal().Seconds(); pauses {
-			ends[i] += c.Pause.Seconds()
-		}
+		ends[i] += c.Pause.Seconds() + pace*c.nominal().Seconds()
 	}
 	return ends
 }
@@ -163,12 +161,10 @@ func (w *Workload) MeanPause() time.Duration {
 }
 
 // SessionLength is the mean, with the pauses, on a server that takes pace times as long as a usual one.
-func (w *Workload) SessionLength(pace float64) time.Duration { return w.sessionLength(pace, true) }
-
-func (w *Workload) sessionLength(pace float64, pauses bool) time.Duration {
+func (w *Workload) SessionLength(pace float64) time.Duration {
 	var sum float64
 	for _, s := range w.Sessions {
-		sum += slices.Max(s.ends(pace, pauses))
+		sum += slices.Max(s.ends(pace))
 	}
 	return seconds(sum / float64(len(w.Sessions)))
 }

@@ -20,7 +20,7 @@ func (p *player) spans() []span {
 	spans := make([]span, 0, p.countCalls())
 	for i, s := range p.Sessions {
 		first := len(spans)
-		for j, end := range s.ends(1, !p.Unpaused) {
+		for j, end := range s.ends(1) {
 			spans = append(spans, span{session: int32(i), input: s.Calls[j].Input, end: end})
 		}
 		own, before := spans[first:], 0.0
@@ -55,7 +55,7 @@ func (p *player) Inside(share float64) load.Entry {
 	g := p.newPlaying(session, enteredLaps-p.entries[session], -p.entered)
 	p.mu.Unlock()
 
-	ends, past := p.Sessions[session].ends(1, !p.Unpaused), 0
+	ends, past := p.Sessions[session].ends(1), 0
 	for call, end := range ends {
 		if end < min(now, picked.end) {
 			g.pass(call)

@@ -37,7 +37,7 @@ func (w *Workload) Plays(t Trial) load.Sessions {
 	return p
 }
 
-func (p *player) Lasts(pace float64) time.Duration { return p.sessionLength(pace, !p.Unpaused) }
+func (p *player) Lasts(pace float64) time.Duration { return p.SessionLength(pace) }
 
 func (p *player) Begin(phase load.Phase, k int) []load.Step {
 	lap, i := p.walk.at(phase, k)
@@ -45,7 +45,7 @@ func (p *player) Begin(phase load.Phase, k int) []load.Step {
 		i = int(p.order[i])
 	}
 	g := p.newPlaying(i, lap, serial(phase, k))
-	return g.ready(func(call int) time.Duration { return g.pause(call) })
+	return g.ready(g.pause)
 }
 
 // playing is how far one play of a session has come.
@@ -75,12 +75,7 @@ func (p *player) newPlaying(session, lap, id int) *playing {
 	return g
 }
 
-func (g *playing) pause(call int) time.Duration {
-	if g.Unpaused {
-		return 0
-	}
-	return g.calls[call].Pause
-}
+func (g *playing) pause(call int) time.Duration { return g.calls[call].Pause }
 
 // ready gives the calls that wait for no other, before any is sent.
 func (g *playing) ready(pause func(call int) time.Duration) (steps []load.Step) {
@@ -168,7 +163,10 @@ func (g *playing) prompt(call int) string {
 		c := g.calls[call]
 		from := 0
 		if g.Keep && c.Shared > 0 {
-			from = min(to, g.Calibration.Words(int(c.Shared)))
+			from = min(to, g.sharedWords(int(c.Shared)))
+		}
+		if c.From != noCall {
+			from = min(from, g.Calibration.Words(int(g.calls[c.From].Input)))
 		}
 		parts, to = append(parts, part{call, from, to}), from
 		if c.From == noCall || from == 0 {
@@ -186,11 +184,18 @@ func (g *playing) prompt(call int) string {
 	return unsafe.String(&text[1], len(text)-1) //nolint:gosec // nothing else holds the bytes, and a copy would double the time
 }
 
+// sharedWords is how many words make two prompts alike for that many tokens at least. A few of the
+// template's tokens come after the text, and a prefix that fell short by those would lose a whole page of a cache.
+func (g *playing) sharedWords(tokens int) int {
+	const mostAfterText = 8
+	return g.Calibration.Words(tokens + int(min(max(0, g.Calibration.Overhead), mostAfterText)))
+}
+
 // appendOpening appends so many words of blocks that sessions share. Each has a text decided by its id and the lap.
 func (g *playing) appendOpening(dst []byte, blocks []int32, words int) []byte {
 	lap, written := uint64(newSplitMix(g.Salt+1, uint64(g.lap))), 0
 	for i, id := range blocks {
-		to := min(words, g.Calibration.Words((i+1)*g.BlockTokens))
+		to := min(words, g.sharedWords((i+1)*g.BlockTokens))
 		dst, written = g.appendOwn(dst, uint64(newSplitMix(lap, uint64(uint32(id)))), to-written, i == 0), to
 	}
 	return dst

@@ -36,7 +36,7 @@ type Trial struct {
 	Calibration Calibration
 	Keep        bool // requests share the prefixes that the workload has; otherwise none
 	InOrder     bool // rows come in the trace's order, as they always do when they name blocks
-	Unpaused    bool // turns follow on at once
+	Unpaused    bool // a conversation's turns follow on at once
 	LeastCap    int  // the lowest that the server takes
 
 	// Text that is sent again is kept out of the server's cache by a salt, if the server
