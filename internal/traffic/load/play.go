@@ -67,22 +67,27 @@ func (p *play) run(from time.Duration, steps []Step, g gate) {
 func (p *play) branches(from time.Duration, steps []Step, g gate) {
 	var others sync.WaitGroup
 	defer others.Wait()
+	var built *Request
 	for len(steps) > 0 {
 		for _, other := range steps[1:] {
 			since := from
 			others.Go(func() { p.branches(since, []Step{other}, g) })
 		}
 		step, due := steps[0], from+steps[0].Pause
-		built, awake := p.await(due, step)
-		if !awake {
+		var awake bool
+		if built, awake = p.await(due, step, built); !awake {
 			return
 		}
 		tk, admitted := g.admit(due)
 		if !admitted {
 			return
 		}
+		if built == nil && step.Build != nil {
+			built = new(step.Build())
+		}
+		following := p.prepare(built)
 		row, next := p.send(tk, step, built)
-		from, steps = p.now(), g.ended(tk, &row, next)
+		from, steps, built = p.now(), g.ended(tk, &row, next), following()
 		p.record(row)
 	}
 }
@@ -91,12 +96,39 @@ func (p *play) branches(from time.Duration, steps []Step, g gate) {
 // long history, and so short that a thousand sessions do not all hold theirs.
 const buildAhead = 20 * time.Millisecond
 
+// mostPrepared bounds the bytes of requests that wait for the end of the one before.
+const mostPrepared = 64 << 20
+
+// prepare builds, while r is in flight, a step that follows it with too short a pause to be built in.
+// The function that it returns gives that request, or nil.
+func (p *play) prepare(r *Request) func() *Request {
+	if r == nil || r.Sole == nil || r.Sole.Pause >= buildAhead {
+		return func() *Request { return nil }
+	}
+	const bytesPerToken = 5
+	size, ready, build := int64(r.Asked)*bytesPerToken, make(chan *Request, 1), r.Sole.Build
+	if p.prepared.Add(size) > mostPrepared {
+		p.prepared.Add(-size)
+		return func() *Request { return nil }
+	}
+	go func() { ready <- p.encoded(build) }()
+	return func() *Request {
+		defer p.prepared.Add(-size)
+		return <-ready
+	}
+}
+
+func (p *play) encoded(build func() Request) *Request {
+	r := build()
+	r.Request = p.encode(r.Request)
+	return &r
+}
+
 // await returns when the step is due, with its request if there was time to build that. It reports false if the play is to stop.
-func (p *play) await(due time.Duration, step Step) (built *Request, awake bool) {
+func (p *play) await(due time.Duration, step Step, built *Request) (_ *Request, awake bool) {
 	if due > p.now() && p.sleepUntil(due-buildAhead, p.dropped) {
-		if step.Build != nil {
-			built = new(step.Build())
-			built.Request = p.encode(built.Request)
+		if built == nil && step.Build != nil {
+			built = p.encoded(step.Build)
 		}
 		punctual := newAlarm()
 		defer punctual.close()

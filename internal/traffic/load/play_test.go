@@ -136,6 +136,31 @@ func TestAnOpenLoopOffersItsRateOfSessionsWhateverTheServersPace(t *testing.T) {
 	}
 }
 
+// hurried is a session of three turns with no pauses, each of which takes 100 ms to build.
+type hurried struct{ fork }
+
+func (hurried) Begin(Phase, int) []Step {
+	var turn func(n int) Step
+	turn = func(n int) Step {
+		return Step{Build: func() Request {
+			time.Sleep(100 * ms)
+			r := Request{Request: request.Request{Prompt: fmt.Sprint(n)}}
+			if n < 3 {
+				r.Sole, r.Next = new(turn(n+1)), func(string, bool) []Step { return []Step{turn(n + 1)} }
+			}
+			return r
+		}}
+	}
+	return []Step{turn(1)}
+}
+
+func TestATurnWithNoPauseIsBuiltWhileTheOneBeforeIsInFlight(t *testing.T) {
+	_, rows := playSessions(t, Plan{Scenario: Concurrent, Load: 1, Requests: 3, Turns: 3}, hurried{}, taking(sec, nil))
+	if got := timeline(rows); got != "0s m 1/1, 1.1s m 2/1, 2.1s m 3/1 end" || rows[2].Sent != rows[1].End {
+		t.Error(got)
+	}
+}
+
 func TestAStaleRequestIsBuiltAgain(t *testing.T) {
 	stale := true
 	_, rows := playSessions(t, Plan{Scenario: Concurrent, Load: 1, Requests: 1, Turns: 4}, fork{}, func(ctx context.Context, req request.Request, deadline time.Time) request.Result {

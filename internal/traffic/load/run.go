@@ -32,6 +32,8 @@ type Request struct {
 	Nominal time.Duration
 	// Next is told of the request's end, and returns the steps that it was the last to hold up. It may be nil.
 	Next func(reply string, ok bool) []Step
+	// Sole, if set, is the one step that Next will return, whatever the reply.
+	Sole *Step
 }
 
 // Source returns the k-th request of a phase, or the first turn of its k-th conversation,
@@ -149,6 +151,7 @@ type trial struct {
 	running   sync.WaitGroup // every goroutine that may still emit
 	abandoned atomic.Int64
 	plays     atomic.Int64
+	prepared  atomic.Int64 // bytes
 	lastEnd   atomic.Int64 // of the measured requests
 	counts    map[Phase]*counts
 }

@@ -91,6 +91,9 @@ func (g *playing) step(call int, pause time.Duration) load.Step {
 	return load.Step{Pause: pause, Build: func() load.Request {
 		r := g.request(call)
 		r.Turn, r.Nominal = call+1, g.calls[call].nominal()
+		if next := g.followers[call]; g.Scripts == nil && len(next) == 1 && len(g.calls[next[0]].After) == 1 {
+			r.Sole = new(g.step(int(next[0]), g.pause(int(next[0]))))
+		}
 		r.Next = func(reply string, ok bool) (next []load.Step) {
 			// A session goes on after a failure, or an overloaded server would be left with early turns alone.
 			if !g.hear(call, reply, ok) {
