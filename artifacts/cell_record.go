@@ -150,6 +150,7 @@ type trialWriter struct {
 	trial    row.Trial
 	name     string
 	requests *rawFile
+	logprobs []row.Logprob
 }
 
 func (c *cellRecord) Begin(stage string, load float64) (_ record.Trial, err error) {
@@ -167,6 +168,13 @@ func (t *trialWriter) Add(request *row.Request) error {
 	return t.requests.add(request)
 }
 
+func (t *trialWriter) SetLogprobs(rows []row.Logprob) {
+	for i := range rows {
+		rows[i].Cell, rows[i].Trial = t.trial.Cell, t.trial.Trial
+	}
+	t.logprobs = rows
+}
+
 func (t *trialWriter) Finish(trial row.Trial, outputs []row.Output, samples []row.Sample) (row.Trial, error) {
 	c, requests := t.cell, layout.RawTableOf[row.Request]().Name
 	trial.Cell, trial.Trial, trial.Stage, trial.Load = t.trial.Cell, t.trial.Trial, t.trial.Stage, t.trial.Load
@@ -181,6 +189,9 @@ func (t *trialWriter) Finish(trial row.Trial, outputs []row.Output, samples []ro
 	}
 	c.files[requests] = append(c.files[requests], t.name)
 	if err := addRows(c, trial.Trial, outputs...); err != nil {
+		return trial, err
+	}
+	if err := addRows(c, trial.Trial, t.logprobs...); err != nil {
 		return trial, err
 	}
 	if err := addRows(c, trial.Trial, samples...); err != nil {

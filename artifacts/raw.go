@@ -50,7 +50,7 @@ func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
 	d := &row.Declaration{}
 	var experiments []row.Experiment
 	err = cmp.Or(readRows(r, files, &experiments), readRows(r, files, &d.Cells), readRows(r, files, &d.Evals),
-		readRows(r, files, &d.Mixes), readRows(r, files, &d.Workloads))
+		readRows(r, files, &d.Mixes), readRows(r, files, &d.Workloads), readRows(r, files, &d.Fidelity))
 	if len(experiments) > 0 {
 		d.Experiment = experiments[0]
 	}
@@ -60,7 +60,7 @@ func (r *Run) declaration(withCopies bool) (*row.Declaration, error) {
 	if withCopies {
 		paths, pathsErr := pathsOf[row.WorkloadRow](r, files)
 		d.WorkloadRows = func(use func(*row.WorkloadRow) error) error { return columnar.Each(use, paths...) }
-		err = cmp.Or(err, pathsErr, readRows(r, files, &d.Items))
+		err = cmp.Or(err, pathsErr, readRows(r, files, &d.Items), readRows(r, files, &d.FidelityPrompts))
 	}
 	return d, err
 }

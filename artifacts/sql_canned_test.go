@@ -40,6 +40,7 @@ type cannedTrial struct {
 	outputs  []row.Output
 	scores   [][]row.Score
 	samples  []row.Sample
+	logprobs []row.Logprob
 }
 
 func newCannedRun() *cannedRun {
@@ -177,6 +178,7 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 			for _, request := range trial.requests {
 				must(writer.Add(&request))
 			}
+			writer.SetLogprobs(trial.logprobs)
 			done, err := writer.Finish(trial.Trial, trial.outputs, trial.samples)
 			must(err)
 			for _, revision := range trial.scores {

@@ -53,6 +53,7 @@ func (e *loader) check() error {
 	c.oneCurrency()
 	c.baseline()
 	c.quality()
+	c.fidelity()
 	c.composite()
 	return errors.Join(c.mistakes...)
 }

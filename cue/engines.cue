@@ -32,6 +32,9 @@ package experiment
 	setup?: {model!: string, steps!: [...{route!: string, body?: {...}}]}
 	// It loads the model on the first request, so its facts are read after one.
 	lazy: *false | bool
+	// How the fidelity stage puts a given answer through it: vLLM's `prompt_logprobs`, or a llama.cpp grammar of
+	// token ids. Without it, the stage decodes greedily.
+	forces?: "promptLogprobs" | "grammar"
 	// The APIs over which it takes a response format with no error, and ignores it. A row with one then gets a caveat.
 	ignoresFormatOver?: [..."chat" | "responses" | "messages"]
 	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell. If

@@ -35,6 +35,7 @@ package experiment
 		// Its Messages route passes on only a few sampling fields.
 		forceLength: {body: ignore_eos: true, alsoOver: ["responses"]}
 		ignoresFormatOver: ["responses", "messages"]
+		forces: "grammar"
 		tokenize: {route: "/tokenize", field: "content", path: "tokens.#"}
 		cache: {off: cache_prompt: false, alsoOver: ["responses"]}
 		facts: {
@@ -53,6 +54,7 @@ package experiment
 		// Its Messages route drops the fields that Anthropic does not define.
 		forceLength: {body: ignore_eos: true, alsoOver: ["responses"]}
 		ignoresFormatOver: ["messages"]
+		forces: "promptLogprobs"
 		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
 		cache: {saltField: "cache_salt", alsoOver: ["responses", "embeddings"]}
 		// This line has what the engine settled on, after reading the checkpoint.

@@ -99,6 +99,8 @@ import "time"
 		}
 		// Question sets that each cell answers.
 		quality: [#Name]: #Quality
+		// Sets of prompts on which each cell's next tokens are held against the baseline's.
+		fidelity?: [#Name]: #Fidelity
 		cost: {
 			// The share of its capacity that you expect a server to use.
 			utilization: *1 | number & >0 & <=1

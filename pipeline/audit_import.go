@@ -44,6 +44,7 @@ func (a *auditor) checkImport(ctx context.Context) error {
 	in, _ := inputs.Reader{Experiment: e, Earlier: earlier, OnlyCopies: true}.ReadForImport(nil)
 	m, declared := &importing{experiment: e}, in.Declare()
 	expected.Experiment, expected.Mixes, expected.Cells, expected.Evals = declared.Experiment, declared.Mixes, nil, nil
+	expected.Fidelity = nil
 	keepOrigin(&expected.Experiment, stored.Experiment)
 	expected.Experiment.Imported, expected.Experiment.Search, expected.Experiment.Seed = stored.Experiment.Imported, false, 0
 	for i, cell := range stored.Cells {
@@ -51,6 +52,7 @@ func (a *auditor) checkImport(ctx context.Context) error {
 			expected.Cells = append(expected.Cells, c.Cell)
 			if !slices.ContainsFunc(stored.Cells[:i], func(other row.Cell) bool { return other.Workload == cell.Workload }) {
 				expected.Evals = append(expected.Evals, m.floors(in, c)...)
+				expected.Fidelity = append(expected.Fidelity, m.fidelityLimits(c)...)
 			}
 		}
 	}

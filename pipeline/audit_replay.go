@@ -42,6 +42,12 @@ func (a *auditor) replay(ctx context.Context, r *runner) error {
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostReplaying))
 		for i, b := range r.benches() {
 			b.Record, b.Method, b.Progress = records[b.Cell.Name], a.run.Info.Method, reporter
+			b.BaselineRecord = func() (baseline record.CellRecord, _ error) {
+				if c := b.Experiment.BaselineOf(b.Cell); c != nil {
+					baseline = records[c.Name]
+				}
+				return baseline, nil
+			}
 			group.Go(func() (err error) {
 				outcomes[i], err = replay.Cell(ctx, b, a.run.Info.Stages, derived)
 				return err

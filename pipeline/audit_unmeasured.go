@@ -56,7 +56,8 @@ func (a *auditor) sayUnmeasured(ctx context.Context, r *runner) error {
 	}
 	var unasked []string
 	for _, stage := range stages.Measuring() {
-		if name := stage.Name(); !slices.Contains(a.run.Info.Stages, name) && (name != "quality" || len(r.experiment.Stages.Quality) > 0) {
+		if name := stage.Name(); !slices.Contains(a.run.Info.Stages, name) && (name != "quality" || len(r.experiment.Stages.Quality) > 0) &&
+			(name != stages.Fidelity || len(r.experiment.Stages.Fidelity) > 0) {
 			unasked = append(unasked, name)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 var derivable = []string{
 	"name", "description", "notes", "margin", "slo", "baseline", "require", "budget",
 	"stages.cost", "stages.composite",
+	"stages.fidelity.*.maxKL", "stages.fidelity.*.minAgreement",
 	"stages.quality.*.floor", "stages.quality.*.relativeFloor", "stages.quality.*.scorer", "stages.quality.*.pattern", "stages.quality.*.command",
 	"matrix.hardware.*.price", "matrix.hardware.*.availability", "matrix.hardware.*.interruptible", "matrix.workload.*.slo",
 	"cells.*.hardware.price", "cells.*.hardware.availability", "cells.*.hardware.interruptible", "cells.*.workload.slo",

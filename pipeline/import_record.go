@@ -47,7 +47,7 @@ func (m *importing) declaration(in *inputs.Inputs) *row.Declaration {
 		d.Cells = append(d.Cells, c.Cell)
 		if lengths[c.Workload] == nil {
 			lengths[c.Workload] = &workload.Workload{}
-			d.Evals = append(d.Evals, m.floors(in, c)...)
+			d.Evals, d.Fidelity = append(d.Evals, m.floors(in, c)...), append(d.Fidelity, m.fidelityLimits(c)...)
 		}
 		for _, t := range c.trials {
 			lengths[c.Workload].Rows = append(lengths[c.Workload].Rows, t.lengths()...)
@@ -75,6 +75,16 @@ func (m *importing) floors(in *inputs.Inputs, c *importedCell) []row.Eval {
 		}
 	}
 	return evals
+}
+
+// fidelityLimits does the same for the limits on a cell's distance from the baseline.
+func (m *importing) fidelityLimits(c *importedCell) (limits []row.Fidelity) {
+	for _, name := range slices.Sorted(maps.Keys(m.experiment.Stages.Fidelity)) {
+		if f := m.experiment.Stages.Fidelity[name]; c.declared != nil && f.AppliesTo(c.declared) && (f.MaxKL != nil || f.MinAgreement != nil) {
+			limits = append(limits, row.Fidelity{Workload: c.Workload, Name: name, MaxKL: f.MaxKL, MinAgreement: f.MinAgreement})
+		}
+	}
+	return limits
 }
 
 // lengths has a row for each measured request whose output length is known: a failure's is the one that it asked for.

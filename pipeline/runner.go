@@ -193,6 +193,7 @@ func (r *runner) benches() []*rig.Bench {
 		benches = append(benches, &rig.Bench{
 			Experiment: r.experiment, Cell: c, Label: runewidth.FillRight(short[c.Name], width),
 			Workload: r.inputs.Workloads[c.Workload.Name], Sets: r.inputs.SetsOf(c.Workload.Name), Settings: r.inputs.Settings,
+			Fidelity:   r.inputs.FidelityOf(c),
 			Checkpoint: r.inputs.Checkpoints[c.Checkpoint.Path], Program: r.options.Program, Secrets: r.secrets, JobFacts: jobFacts,
 		})
 	}

@@ -28,7 +28,8 @@ func (s *selection) pick(o Options) error {
 	var known []string
 	s.stages = []string{}
 	for _, stage := range stages.Measuring() {
-		if known = append(known, stage.Name()); o.Only == nil || slices.Contains(o.Only, stage.Name()) {
+		if known = append(known, stage.Name()); (o.Only == nil || slices.Contains(o.Only, stage.Name())) &&
+			(stage.Name() != stages.Fidelity || len(s.experiment.Stages.Fidelity) > 0) {
 			s.stages = append(s.stages, stage.Name())
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // Rescore scores the cell's stored outputs wherever the experiment's scorer has not yet. It needs no server.
 func Rescore(ctx context.Context, b *rig.Bench) error {
 	for _, t := range b.Record.Trials() {
-		if t.Status == row.Complete {
+		if t.Status == row.Complete && t.Stage != Fidelity {
 			if err := scoreTrial(ctx, b, t); err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-// Package stages measures one cell: provision, then cold, warm, noise, sweep and quality.
+// Package stages measures one cell: provision, then cold, warm, noise, sweep, quality and fidelity.
 // A stage writes raw rows and concludes nothing; when it needs a verdict it asks the store's SQL.
 //
 // The package serves assay/pipeline, which is the one to call. It is no part of the API, and may change.
@@ -20,4 +20,6 @@ type Stage interface {
 }
 
 // Measuring lists the stages that can be picked, in the order in which they run.
-func Measuring() []Stage { return []Stage{cold{}, warm{}, noise{}, sweep{}, qualityStage{}} }
+func Measuring() []Stage {
+	return []Stage{cold{}, warm{}, noise{}, sweep{}, qualityStage{}, fidelity{}}
+}

@@ -56,6 +56,9 @@ end;
 -- The bucket, from 1, that an output length falls in.
 create temp macro bucket_of(tokens, edges) as 1 + len([edge for edge in edges if edge < tokens]);
 
+-- The first place at which two lists differ, or null.
+create temp macro first_unlike(a, b) as list_position([pair[1] is distinct from pair[2] for pair in list_zip(a, b)], true);
+
 -- Numbers inside sentences.
 create temp macro said(x) as coalesce(printf('%g', x::double), 'unknown');
 create temp macro percent(share) as printf('%.3g %%', 100 * share::double);

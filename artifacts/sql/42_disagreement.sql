@@ -2,8 +2,7 @@
 -- needs: this(*)
 -- A row is a cell: how often the same prompt got another text, at the same load and at four times that.
 -- Only prompts that were answered in all three passes count.
-create temp macro first_difference(a, b) as
-    list_position([pair[1] is distinct from pair[2] for pair in list_zip(string_split(a, ''), string_split(b, ''))], true);
+create temp macro first_difference(a, b) as first_unlike(string_split(a, ''), string_split(b, ''));
 
 create table disagreement as
 with texts as (

@@ -7,6 +7,7 @@
 -- needs: declared_cells(cell, availability, currency)
 -- needs: declared_evals(workload, eval, floor, relative_floor)
 -- needs: experiment(method, margin, utilization, required_context_length, required_memory_headroom)
+-- needs: fidelity(cell, name, passed, reason)
 -- needs: points(cell, stage, load, verdict, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, headroom)
 -- needs: points(cached_share, batch_mean, memory_headroom)
 -- needs: prices(cell, per_hour)
@@ -28,6 +29,8 @@ with floors as (
     left join quality q using (cell, eval)
     group by c.cell
 ),
+drifts as (select cell, string_agg('fidelity on ' || name || ': ' || reason, '; ' order by name) as missed from fidelity where not passed group by cell),
+limited as (select distinct cell from fidelity where passed is not null),
 verdicts as (select cell, list(distinct verdict) as seen from points where stage in ('sweep', 'import') group by cell),
 judged_cells as (
     select c.cell, c.workload, c.position, c.baseline, c.division, c.simulated, k.confirmed, k.skipped, k.doubtful, c.status,
@@ -53,7 +56,8 @@ judged_cells as (
                 else 'no capacity: no load met the SLO'
             end,
             if(c.status = 'error', null, f.missed),
-            if(c.division = 'open' and f.has_floor is not true, 'open: another model competes only under a quality floor', null),
+            if(c.status = 'error', null, drifts.missed),
+            if(c.division = 'open' and f.has_floor is not true and c.cell not in (from limited), 'open: another model competes only under a quality floor', null),
             case
                 when e.required_context_length is null or c.context_length >= e.required_context_length then null
                 when c.context_length is null then 'require.contextLength: the context length could not be read'
@@ -75,6 +79,7 @@ judged_cells as (
     left join costs using (cell)
     left join curves v using (cell)
     left join floors f using (cell)
+    left join drifts using (cell)
     left join verdicts using (cell)
     left join cut_short x using (cell)
     left join points p on (p.cell, p.stage, p.load) = (c.cell, k.stage, k.load)

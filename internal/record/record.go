@@ -93,6 +93,8 @@ type CellRecord interface {
 type Trial interface {
 	// Add records one request. It is not safe for concurrent use.
 	Add(*row.Request) error
+	// SetLogprobs gives the rows that Finish is to store beside the outputs.
+	SetLogprobs([]row.Logprob)
 	// Finish stores the requests, the outputs and the telemetry, and last of all the trial, which it returns with its number.
 	Finish(row.Trial, []row.Output, []row.Sample) (row.Trial, error)
 }

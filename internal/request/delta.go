@@ -23,6 +23,8 @@ type Delta struct {
 	Timings Timings
 	// Vectors is how many embeddings the event has.
 	Vectors int
+	// Logprobs is set only by the scored APIs.
+	Logprobs *Logprobs
 	// Last means that the server has no more to say.
 	Last bool
 }

@@ -13,6 +13,8 @@ type Request struct {
 	MaxTokens int       // 0 sends no cap
 	// Inputs are the texts of a request for several embeddings. They win over Prompt and Messages.
 	Inputs []string
+	// TokenIDs are a prompt that is already tokenized, and Force the tokens that a reply must have. Only the scored APIs send them.
+	TokenIDs, Force []int32
 	// Settings, if not nil, are the request's own, and win over the serving entry's body.
 	Settings *Settings
 	// Adapter is the LoRA adapter that the request names in place of the model, or "".

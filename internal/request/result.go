@@ -35,6 +35,8 @@ type Result struct {
 	Text   string // all streamed text: with KeepText, or when TokenSource is FromChunks
 	Answer string // content only: with KeepText
 
+	Logprobs *Logprobs // nil unless they were asked for
+
 	// Stale means that a reused connection closed before any response byte. The
 	// outcome is Cancelled, and the caller resends once with Request.Fresh set.
 	Stale bool

@@ -137,7 +137,7 @@ func ReadChecklist(ctx context.Context, q row.Query) (Checklist, error) {
 			select workload, quantile_disc(input_tokens, 0.5) as input_median, min(input_tokens) as input_min, max(input_tokens) as input_max,
 				quantile_disc(output_tokens, 0.5) as output_median, min(output_tokens) as output_min, max(output_tokens) as output_max
 			from requests join cells using (cell)
-			where phase = 'measured' and outcome = 'ok' and stage not in ('cold', 'quality', 'disagreement')
+			where phase = 'measured' and outcome = 'ok' and stage not in ('cold', 'quality', 'fidelity', 'disagreement')
 			group by workload having count(input_tokens) + count(output_tokens) > 0`),
 		readInto(ctx, q, &c.Judgements, `
 			select distinct if(verdict is null, null, percentile) as percentile from points join declared_cells using (cell) where valid_requests > 0`),
@@ -152,7 +152,7 @@ func ReadChecklist(ctx context.Context, q row.Query) (Checklist, error) {
 	if err == nil {
 		c.WarmUps, err = readOne[WarmUps](ctx, q, `
 			select count(*) as trials, count(*) filter (warm) as warmed
-			from (select bool_or(phase = 'warmup') as warm from requests where stage not in ('cold', 'quality', 'disagreement', 'import') group by cell, trial)`)
+			from (select bool_or(phase = 'warmup') as warm from requests where stage not in ('cold', 'quality', 'fidelity', 'disagreement', 'import') group by cell, trial)`)
 	}
 	if err == nil && slices.Contains(tables, "cold") {
 		c.ColdKinds, err = readTexts(ctx, q, "select distinct kind as text from cold order by text")

@@ -107,6 +107,13 @@ func set(field reflect.Value, value any) error {
 		field.Set(v)
 	case v.CanInt() && (field.CanInt() || field.CanFloat()), v.Kind() == reflect.String && field.Kind() == reflect.String:
 		field.Set(v.Convert(field.Type()))
+	case v.Kind() == reflect.Slice && field.Kind() == reflect.Slice:
+		field.Set(reflect.MakeSlice(field.Type(), v.Len(), v.Len()))
+		for i := range v.Len() {
+			if err := set(field.Index(i), v.Index(i).Interface()); err != nil {
+				return err
+			}
+		}
 	default:
 		return fmt.Errorf("a %T does not fit a %s", value, field.Type())
 	}

@@ -50,9 +50,11 @@ type Cell struct {
 	Headline []Headline
 	Noise    []Noise
 	// Points are in the order of the stages, and then by load.
-	Points []Point
-	Cold   []Cold
-	Scores []Score
+	Points   []Point
+	Cold     []Cold
+	Scores   []Score
+	Fidelity []Fidelity
+	Moved    []Moved
 	// Gaps are those to the baseline that a gate would look at.
 	Gaps []Gap
 	// Composite, Crossovers and Buckets are at the everyday point.
@@ -124,6 +126,8 @@ func ReadRun(ctx context.Context, q row.Query) (*Run, error) {
 		perCell(pointsSQL, func(c *Cell) *[]Point { return &c.Points }),
 		perCell(noiseSQL, func(c *Cell) *[]Noise { return &c.Noise }),
 		perCell(scoresSQL, func(c *Cell) *[]Score { return &c.Scores }),
+		perCell("from fidelity order by name", func(c *Cell) *[]Fidelity { return &c.Fidelity }).ifAny("fidelity"),
+		perCell("from moved_prompts order by name, rank", func(c *Cell) *[]Moved { return &c.Moved }).ifAny("moved_prompts"),
 		perCell(compositeSQL, func(c *Cell) *[]Composite { return &c.Composite }),
 		perCell("from cold order by kind desc", func(c *Cell) *[]Cold { return &c.Cold }).ifStored("cold"),
 		perCell(gapsOf("from comparisons where gates"), func(c *Cell) *[]Gap { return &c.Gaps }).ifStored("comparisons"),
@@ -161,6 +165,7 @@ func (o OfCell) cellName() string { return o.Cell }
 // cellQuery hands each row of an answer to its cell.
 type cellQuery struct {
 	fill     func(context.Context, row.Query, map[string]*Cell) error
+	unmissed bool
 	optional string
 }
 
@@ -182,10 +187,18 @@ func (c cellQuery) ifStored(table string) cellQuery {
 	return c
 }
 
+// ifAny is ifStored for a stage that no older run could have asked for, so that nothing is missed.
+func (c cellQuery) ifAny(table string) cellQuery {
+	c.optional, c.unmissed = table, true
+	return c
+}
+
 func (r *Run) fill(ctx context.Context, q row.Query, queries ...cellQuery) error {
 	for _, query := range queries {
 		if query.optional != "" && !slices.Contains(r.tables, query.optional) {
-			r.NotRecorded = append(r.NotRecorded, query.optional)
+			if !query.unmissed {
+				r.NotRecorded = append(r.NotRecorded, query.optional)
+			}
 		} else if err := query.fill(ctx, q, r.cells); err != nil {
 			return err
 		}

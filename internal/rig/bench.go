@@ -16,6 +16,7 @@ import (
 	"assay/internal/lib/secret"
 	"assay/internal/quality"
 	"assay/internal/record"
+	"assay/internal/request"
 	"assay/internal/row"
 	"assay/internal/spec"
 	"assay/internal/traffic"
@@ -33,6 +34,9 @@ type Bench struct {
 	Workload *workload.Workload
 	// Sets are the quality sets that apply to the cell.
 	Sets map[string][]quality.Item
+	// Fidelity has the prompts of each fidelity set that applies to the cell. BaselineRecord finds the baseline's answers to them, or nil.
+	Fidelity       map[string][]request.Request
+	BaselineRecord func() (record.CellRecord, error)
 	// Settings tell apart the scorers of one name, by set.
 	Settings map[string]string
 	// Checkpoint is the SHA-256 of the cell's local checkpoint, if it has one.

@@ -79,6 +79,8 @@ func (m *memory) Add(r *row.Request) error {
 	return nil
 }
 
+func (*memory) SetLogprobs([]row.Logprob) {}
+
 func (m *memory) Finish(t row.Trial, outputs []row.Output, samples []row.Sample) (row.Trial, error) {
 	m.trials, m.outputs, m.samples = append(m.trials, t), outputs, samples
 	return t, nil

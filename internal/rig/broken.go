@@ -84,7 +84,14 @@ func (b *Bench) checkServer(ctx context.Context, r ran) error {
 func describe(f request.Failure) string { return string(f.Outcome) + ": " + f.Reason }
 
 func (b *Bench) offer(t Trial) traffic.Offer {
-	return b.client().Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
+	client := b.client()
+	if t.Scoring == nil {
+		return client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
+	}
+	client.Server.URL = b.server.deployment.URL(b.Cell.Engine.Routes[t.Scoring.API(b.Cell.Serving)])
+	offer := client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
+	client.Score(&offer, *t.Scoring)
+	return offer
 }
 
 // blameLoad finds out whether the load of a search's trial broke its server, which a resume would only do again. If so, it

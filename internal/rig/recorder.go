@@ -53,6 +53,7 @@ type recorder struct {
 	// uncounted came with no usage. They wait for the trial's end, since asking the tokenize route is load too.
 	uncounted         []attempt
 	outputs           []row.Output
+	logprobs          []row.Logprob
 	brokenConnections bool
 	otherModels       map[string]bool // whether each name seen so far is another model's
 	otherModel        string          // the first such name
@@ -164,6 +165,7 @@ func (r *recorder) write(a *attempt) {
 		if a.Text != answer {
 			output.FullText = r.secrets.Echoes(a.Text)
 		}
+		r.keepLogprobs(a, p, &output)
 		r.outputs = append(r.outputs, output)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // inspectReplies adds what the probes showed of the server's ways.
 func (b *Bench) inspectReplies(ctx context.Context, f *facts.List) error {
-	if len(b.Sets) > 0 {
+	if len(b.Sets)+len(b.Fidelity) > 0 {
 		if err := b.client().ProbeGreedy(ctx); err != nil {
 			return err
 		}

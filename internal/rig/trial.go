@@ -26,6 +26,9 @@ type Trial struct {
 	Plan           load.Plan
 	// Prompts are sent verbatim, and their outputs kept. Without them the workload is sent.
 	Prompts []Prompt
+	// Scoring, if set, asks for the log-probabilities of the replies to the Prompts. KeepsPromptIDs stores the prompts' tokens too.
+	Scoring        *traffic.Scoring
+	KeepsPromptIDs bool
 	// Ready is how long the launch took that this trial is the first to follow.
 	Ready time.Duration
 
@@ -38,6 +41,8 @@ type Prompt struct {
 	request.Request
 	Eval string
 	Item int
+	// Scored is how many of the prompt's last tokens are the answer to be scored.
+	Scored int
 }
 
 func (t Trial) requests() (requests []request.Request) {
@@ -151,6 +156,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 	if cause != nil {
 		status = row.Interrupted
 	}
+	writer.SetLogprobs(rec.logprobs)
 	done, err = writer.Finish(row.Trial{
 		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),

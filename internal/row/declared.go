@@ -6,14 +6,16 @@ import (
 
 // Declaration is everything that a run's tables need to know of its experiment.
 type Declaration struct {
-	Experiment   Experiment
-	Cells        []Cell
-	Matrix       []MatrixCell
-	Evals        []Eval
-	Mixes        []Mix
-	Workloads    []Workload
-	WorkloadRows Stream[WorkloadRow]
-	Items        []Item
+	Experiment      Experiment
+	Cells           []Cell
+	Matrix          []MatrixCell
+	Evals           []Eval
+	Mixes           []Mix
+	Workloads       []Workload
+	WorkloadRows    Stream[WorkloadRow]
+	Items           []Item
+	Fidelity        []Fidelity
+	FidelityPrompts []FidelityPrompt
 }
 
 // Experiment holds the settings that apply to every cell.

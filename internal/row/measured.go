@@ -84,14 +84,15 @@ type Sample struct {
 
 // Output is the text that answered one request of a quality or disagreement trial.
 type Output struct {
-	Cell     string `col:"cell"`
-	Trial    int64  `col:"trial"`
-	Request  int64  `col:"request"`
-	Eval     string `col:"eval,omitzero"`
-	Item     int64  `col:"item"`
-	Outcome  string `col:"outcome"`
-	Output   string `col:"output"`
-	FullText string `col:"full_text,omitzero"`
+	Cell      string  `col:"cell"`
+	Trial     int64   `col:"trial"`
+	Request   int64   `col:"request"`
+	Eval      string  `col:"eval,omitzero"`
+	Item      int64   `col:"item"`
+	Outcome   string  `col:"outcome"`
+	Output    string  `col:"output"`
+	FullText  string  `col:"full_text,omitzero"`
+	PromptIDs []int32 `col:"prompt_ids"`
 }
 
 // Score is what one scorer made of one output. A later revision replaces an earlier one.

@@ -38,6 +38,7 @@ type Engine struct {
 	Facts             map[string]FactSource `json:"facts"`
 	GGUF              *lookup               `json:"gguf"`
 	Metrics           *Metrics              `json:"metrics"`
+	Forces            string                `json:"forces,omitempty"`
 	IgnoresFormatOver []string              `json:"ignoresFormatOver,omitempty"`
 	Simulated         bool                  `json:"simulated"`
 }

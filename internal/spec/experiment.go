@@ -63,8 +63,9 @@ type Stages struct {
 		Shortcuts bool    `json:"shortcuts"`
 		MaxLoad   float64 `json:"maxLoad"`
 	} `json:"sweep"`
-	Quality map[string]Quality `json:"quality"`
-	Cost    struct {
+	Quality  map[string]Quality  `json:"quality"`
+	Fidelity map[string]Fidelity `json:"fidelity,omitempty"`
+	Cost     struct {
 		Utilization   float64  `json:"utilization"`
 		DemandPerHour *float64 `json:"demandPerHour"`
 	} `json:"cost"`

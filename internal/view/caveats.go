@@ -107,7 +107,7 @@ func everyCaveat(r *result.Run) Block {
 }
 
 // inEvidence is what a caveat can qualify that has a place in the evidence. Any other caveat stands by the decision.
-var inEvidence = []string{"latency", "throughput", "cold", "composite", "quality", "workload", "energy", "telemetry"}
+var inEvidence = []string{"latency", "throughput", "cold", "composite", "quality", "fidelity", "workload", "energy", "telemetry"}
 
 func caveatsOn(w *workload, subjects ...string) []CaveatGroup {
 	return gather(where(w.caveats, func(c result.Caveat) bool { return slices.Contains(subjects, c.Qualifies) }), w.names, w.isFeatured)

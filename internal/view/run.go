@@ -68,13 +68,15 @@ func evidenceFor(w *workload) []Block {
 		{"Cold beside warm", "cold starts", coldEvidence(w)},
 		{"Latency by output length", "latency by output length", lengthsEvidence(w)},
 		{"Quality", "quality", qualityEvidence(w)},
+		{"Fidelity", "", fidelityEvidence(w)},
+		{"The prompts that moved most", "", movedEvidence(w)},
 		{"Noise, and gaps to the baseline", "noise", noiseEvidence(w)},
 		{"The workload's shape", "the workload's shape", shapeEvidence(w)},
 		{"Telemetry and energy", "telemetry", telemetryEvidence(w)},
 	} {
 		if part.empty() {
 			// Embeddings have no output to take the length or the quality of.
-			if !w.terms.Embeds || part.subject != "latency by output length" && part.subject != "quality" {
+			if part.subject != "" && (!w.terms.Embeds || part.subject != "latency by output length" && part.subject != "quality") {
 				missing = append(missing, part.subject)
 			}
 			continue

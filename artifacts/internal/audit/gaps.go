@@ -40,10 +40,10 @@ var gapRules = []string{
 	from whole anti join requests using (cell, trial) where scenario != 'server'`,
 
 	`select format('{}, trial {}: query {} has {} of its {} samples', cell, trial, query, count(distinct request), load::bigint)
-	from sent where scenario = 'multi-stream' and stage != 'quality' group by cell, trial, query, load having count(distinct request) != load`,
+	from sent where scenario = 'multi-stream' and stage not in ('quality', 'fidelity') group by cell, trial, query, load having count(distinct request) != load`,
 
 	`select format('{}, trial {}: it has {} requests, but {} outputs, of {} different items', cell, trial, asked, coalesce(answered, 0), coalesce(items, 0))
-	from (select cell, trial, count(distinct request) as asked from sent where stage in ('quality', 'disagreement') group by all)
+	from (select cell, trial, count(distinct request) as asked from sent where stage in ('quality', 'fidelity', 'disagreement') group by all)
 	left join (select cell, trial, count(*) as answered, count(distinct (eval, item)) as items from outputs group by all) using (cell, trial)
 	where asked is distinct from answered or asked != items`,
 
@@ -61,7 +61,7 @@ const wholeTrials = `
 		from declared_cells join (from workloads union all by name select false as recorded_sessions) using (workload) where recorded_sessions),
 	sent as (
 		select cell, trial, t.stage, t.load, scenario, window_start_ns, window_end_ns, phase, request, outcome, scheduled_ns, end_ns, turn, query, client_delay_ns,
-			recorded_sessions is not null and t.stage not in ('cold', 'quality', 'disagreement') as replayed,
+			recorded_sessions is not null and t.stage not in ('cold', 'quality', 'fidelity', 'disagreement') as replayed,
 			scenario = 'server' and (turn is not null or replayed) as late_turn
 		from requests join whole t using (cell, trial) left join of_sessions using (cell))`
 

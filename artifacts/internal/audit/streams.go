@@ -18,7 +18,7 @@ import (
 const holes = wholeTrials + `,
 	looped as (
 		select s.*, scheduled_ns - if(turn > 1, coalesce(think_ns, 0), 0) as free_ns from sent s join declared_cells using (cell)
-		where s.scenario in ('concurrent', 'single-stream', 'offline') and stage not in ('cold', 'quality', 'disagreement')
+		where s.scenario in ('concurrent', 'single-stream', 'offline') and stage not in ('cold', 'quality', 'fidelity', 'disagreement')
 			and (outcome != 'cancelled' or phase = 'cooldown')),
 	figures as (
 		select cell, trial, load, window_start_ns as start_ns, least(window_end_ns, max(scheduled_ns) filter (coalesce(turn, 1) = 1)) as stop_ns,

@@ -21,6 +21,8 @@ type dialect struct {
 	reserved []string
 	// neededCap is sent for a request with no cap, if the API must have one.
 	neededCap int
+	// whole means that output is not streamed.
+	whole bool
 	// defaults are the body's fields beside model and stream.
 	defaults func(Options) map[string]any
 
@@ -50,9 +52,9 @@ func (d dialect) newEnvelope(o Options) (Protocol, error) {
 	if d.defaults != nil {
 		fields = d.defaults(o)
 	}
-	if e.Streams() {
+	if e.generates() {
 		capField := cmp.Or(o.CapField, d.caps[0])
-		fields["stream"], fromWorkload, e.capKey = true, append(fromWorkload, capField), append(mustMarshal(capField), ':')
+		fields["stream"], fromWorkload, e.capKey = e.Streams(), append(fromWorkload, capField), append(mustMarshal(capField), ':')
 	}
 	for _, name := range fromWorkload {
 		if _, set := o.Body[name]; set {
@@ -66,7 +68,7 @@ func (d dialect) newEnvelope(o Options) (Protocol, error) {
 		fields["model"] = o.Model
 	}
 	merge(fields, o.Body)
-	if _, set := fields["temperature"]; o.Greedy && !set && e.Streams() {
+	if _, set := fields["temperature"]; o.Greedy && !set && e.generates() {
 		fields["temperature"] = 0
 	}
 	if on, _ := fields["stream"].(bool); !on && e.Streams() {
@@ -77,7 +79,9 @@ func (d dialect) newEnvelope(o Options) (Protocol, error) {
 	return e, err
 }
 
-func (e *envelope) Streams() bool { return len(e.caps) > 0 }
+func (e *envelope) generates() bool { return len(e.caps) > 0 }
+
+func (e *envelope) Streams() bool { return e.generates() && !e.whole }
 
 func (e *envelope) NewDecoder() Decoder { return e.decoder(&e.options) }
 
@@ -107,7 +111,7 @@ func (e *envelope) Encode(dst []byte, r *request.Request) ([]byte, error) {
 		}
 	}
 	e.input(w, r)
-	if limit := cmp.Or(r.MaxTokens, e.neededCap); limit > 0 && e.Streams() {
+	if limit := cmp.Or(r.MaxTokens, e.neededCap); limit > 0 && e.generates() {
 		w.text = strconv.AppendInt(w.next().json(e.capKey).text, int64(limit), 10)
 	}
 	return append(dst, w.raw("}").text...), nil

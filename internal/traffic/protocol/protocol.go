@@ -15,7 +15,13 @@ var apis = map[string]API{
 	"responses":   responses,
 	"messages":    messages,
 	"embeddings":  embeddings,
+
+	Scored + "chat":        scoredChat,
+	Scored + "completions": scoredCompletions,
 }
+
+// Scored goes before the name of an API for its form that gives log-probabilities.
+const Scored = "scored "
 
 // Lookup finds an API by its name.
 func Lookup(name string) (API, error) {

@@ -109,6 +109,7 @@ func (s *stream) event(kind eventKind, data []byte) bool {
 		return s.badEvent(kind, data, err)
 	}
 	s.take(&s.delta)
+	s.result.Logprobs = s.delta.Logprobs
 	return !s.failed() && !s.done
 }
 

@@ -92,9 +92,11 @@ func (r *Run) assign() (executors []executor, err error) {
 		c := &cell{Bench: b, executor: here}
 		b.BeforeTrial = func(ctx context.Context) error { return r.budget.beforeTrial(ctx, b.Cell.Name) }
 		b.Rivals = r.rivalsOf(b.Cell)
+		b.BaselineRecord = func() (record.CellRecord, error) { return r.baselineRecord(c) }
 		r.readProgress(c, false)
 		r.cells = append(r.cells, c)
 	}
+	r.reopenUncompared()
 	for _, scheduler := range r.Batch.Schedulers {
 		x, err := newBatchExecutor(r, scheduler)
 		if err != nil {
@@ -132,10 +134,13 @@ func (r *Run) nextSteps() map[executor][]work {
 		named[c.Cell.Name] = c
 		state.Cells = append(state.Cells, planner.Cell{Name: c.Cell.Name, Baseline: r.Experiment.IsBaseline(c.Cell), Rounds: c.rounds, Progress: c.progress})
 	}
-	wanted := map[executor][]work{}
+	var steps []work
 	for _, step := range r.Planner.Next(state) {
-		c := named[step.Cell]
-		wanted[c.executor] = append(wanted[c.executor], work{step, c})
+		steps = append(steps, work{step, named[step.Cell]})
+	}
+	wanted := map[executor][]work{}
+	for _, w := range r.afterBaselines(steps) {
+		wanted[w.cell.executor] = append(wanted[w.cell.executor], w)
 	}
 	return wanted
 }

@@ -131,6 +131,11 @@ func (in *Inputs) changedData(earlier *Earlier, exempt func([]string) bool) []er
 			changed("stages", "quality", was.Eval, "command")
 		}
 	}
+	for _, f := range after.Fidelity {
+		if !slices.ContainsFunc(before.Fidelity, func(was row.Fidelity) bool { return was.Name == f.Name && was.Content == f.Content }) {
+			changed("stages", "fidelity", f.Name, "prompts")
+		}
+	}
 	sameShare := func(a, b row.Mix) bool {
 		return a.Mix == b.Mix && a.Bucket == b.Bucket && a.OutputTokens == b.OutputTokens && a.Weight == b.Weight
 	}

@@ -22,6 +22,7 @@ func (in *Inputs) Declare() *row.Declaration {
 	for _, note := range e.Notes {
 		d.Experiment.Notes = append(d.Experiment.Notes, in.secrets.Known(note))
 	}
+	in.declareFidelity(d)
 	contents := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(in.sets)) {
 		contents[name] = copyItems(d, name, in.sets[name])

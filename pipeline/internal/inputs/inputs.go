@@ -38,6 +38,7 @@ type Inputs struct {
 	setNotes       map[string][]string
 	scorerVersions map[string]int64
 	mixes          []row.Mix
+	promptSets     map[string]promptSet
 	// files are the paths, as written, that were read.
 	files []string
 	// carried are the files that are gone, and whose rows came from an earlier run's copy.
@@ -78,6 +79,9 @@ func (r Reader) Read(cells []*spec.Cell) (*Inputs, error) {
 		errs = append(errs, r.set(name))
 		r.in.Settings[name], r.in.scorerVersions[name] = r.scorerSetting(name), quality.LatestVersion(r.Experiment.Stages.Quality[name].Scorer)
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.Experiment.Stages.Fidelity)) {
+		errs = append(errs, r.promptSet(name))
+	}
 	if r.OnlyCopies {
 		r.in.KeepScorersOf(r.Earlier)
 	}
@@ -108,7 +112,7 @@ func (r *Reader) begin(cells []*spec.Cell) {
 	r.in = &Inputs{
 		Workloads: map[string]*workload.Workload{}, Settings: map[string]string{}, Checkpoints: map[string]string{},
 		e: r.Experiment, cells: cells, secrets: r.Secrets, sets: map[string][]quality.Item{},
-		setNotes: map[string][]string{}, scorerVersions: map[string]int64{},
+		setNotes: map[string][]string{}, scorerVersions: map[string]int64{}, promptSets: map[string]promptSet{},
 	}
 }
 

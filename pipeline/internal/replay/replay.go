@@ -123,6 +123,8 @@ func (c *cell) lacks(t rig.Trial) {
 	switch {
 	case c.Method == 1 && t.Stage == "confirm" && !inStage && c.wasSkipped():
 		return
+	case t.Stage == stages.Fidelity && c.derived:
+		c.note(&c.Doubts, "it lacks the trial %s; the run that this one was derived from may have had other limits, so audit that", what)
 	case c.derived && followsMargin(t.Stage) && inStage && (!atLoad || c.Method > 1 && !onLadder):
 		c.note(&c.Doubts, "it lacks the trial %s; the run that this one was derived from may have had another margin, so audit that", what)
 	default:
@@ -139,7 +141,7 @@ func (c *cell) wasSkipped() bool {
 
 // followsMargin reports whether a stage's load depends on the margin, which a derived run may change without keeping the old one.
 func followsMargin(stage string) bool {
-	return stage == "confirm" || stage == "quote" || stage == "quality"
+	return stage == "confirm" || stage == "quote" || stage == "quality" || stage == stages.Fidelity
 }
 
 // unasked judges the trials that count, and that no stage asked for.

@@ -1,0 +1,51 @@
+-- needs: fidelity_answers(cell, workload, baseline, trial, request, name, pass, item, valid, text)
+-- needs: logprobs(cell, trial, request, position, token, token_id, top_tokens, top_logprobs, cutoff)
+-- A row of `divergences` is an answer held against the baseline's to the same prompt, at the positions up to and
+-- including the first at which their tokens differ. An answer that was forced has no such position.
+
+-- Under a millionth, a share is lost in the rounding of the others.
+create temp macro kl_term(p, q) as greatest(p, 0) * ln(greatest(p, 1e-6) / greatest(q, 1e-6));
+create temp macro mass(logprobs) as coalesce(list_sum([exp(x) for x in logprobs]), 0);
+create temp macro words_of(text) as regexp_extract_all(text, '\S+');
+
+create temp table divergences as
+with pairs as (
+    select a.cell, a.name, a.pass, a.item, a.trial, a.request, a.text,
+        b.cell as base_cell, b.trial as base_trial, b.request as base_request, b.text as base_text
+    from fidelity_answers a
+    join fidelity_answers b on (b.workload, b.name, b.item) = (a.workload, a.name, a.item) and b.baseline and b.pass = 'reference' and b.valid
+    where a.valid and a.pass in ('greedy', 'forced', 'shown')
+),
+aligned as (
+    select x.cell, x.trial, x.request, p.position, p.token, coalesce(p.token_id != q.token_id, p.token != q.token) as differs, q.cutoff,
+        list_zip(p.top_logprobs, [q.top_logprobs[list_position(q.top_tokens, t)] for t in p.top_tokens]) as beliefs,
+        mass(q.top_logprobs) as q_listed, q.top_logprobs[1] as q_best, least(len(p.top_tokens), len(q.top_tokens)) as top
+    from pairs x
+    join logprobs p on (p.cell, p.trial, p.request) = (x.base_cell, x.base_trial, x.base_request)
+    join logprobs q on (q.cell, q.trial, q.request, q.position) = (x.cell, x.trial, x.request, p.position)
+    qualify p.position <= coalesce(min(p.position) filter (differs) over (partition by x.cell, x.trial, x.request), p.position)
+),
+-- The classes are the tokens that both list, and all others. Joining tokens can only lower a KL, so this is a lower bound.
+classes as (
+    select *, [b for b in beliefs if b[2] is not null] as shared, [b[1] for b in beliefs if b[2] is null] as unlisted,
+        1 - mass([b[1] for b in shared]) as p_rest, 1 - mass([b[2] for b in shared]) as q_rest, mass(unlisted) as p_unlisted,
+        -- The cell gives a token that it does not list no more than its cutoff. Where that says more than the joining would, those tokens are a class.
+        least(len(unlisted) * exp(cutoff), 1 - q_listed, q_rest * p_unlisted / greatest(p_rest, 1e-12)) as q_unlisted
+    from aligned
+),
+positions as (
+    select cell, trial, request, position, token, differs, top, 1 - p_rest as covered,
+        greatest(0, coalesce(list_sum([exp(b[1]) * (b[1] - b[2]) for b in shared]), 0)
+            + kl_term(p_unlisted, q_unlisted) + kl_term(p_rest - p_unlisted, q_rest - q_unlisted)) as kl,
+        -- Either may have several top tokens, since low precisions tie.
+        not list_bool_or([b[1] = beliefs[1][1] and b[2] is not distinct from q_best for b in beliefs]) as disagrees
+    from classes
+),
+by_token as (
+    select cell, trial, request, count(*) as tokens, steady_sum(kl) as kl, how_many(disagrees) as misses, steady_sum(covered) as covered,
+        max(top) as top, min(position) filter (differs) as differs_at
+    from positions group by all
+)
+select pairs.*, by_token.* exclude (cell, trial, request), first_unlike(words_of(text), words_of(base_text)) as word_differs_at,
+    coalesce(word_differs_at, len(words_of(text))) as words
+from pairs left join by_token using (cell, trial, request);

@@ -1,0 +1,37 @@
+package rig
+
+import (
+	"slices"
+	"unicode"
+
+	"assay/internal/request"
+	"assay/internal/row"
+)
+
+// keepLogprobs adds the rows of a reply's positions. Of a prompt that was scored, those are the tokens of the answer at its end.
+func (r *recorder) keepLogprobs(a *attempt, p Prompt, output *row.Output) {
+	if a.Logprobs == nil || a.Outcome != request.OK {
+		return
+	}
+	positions, idsHold := a.Logprobs.Positions, true
+	if p.Scored > 0 {
+		positions = positions[max(0, len(positions)-p.Scored):]
+	}
+	if r.trial.KeepsPromptIDs {
+		output.PromptIDs = a.Logprobs.PromptIDs
+	}
+	for i, position := range positions {
+		// llama.cpp leaves out a token that ends inside a character. The ids that follow would spell another text.
+		if p.Scored == 0 && len(positions) < a.OutputTokens.N && slices.ContainsFunc([]rune(position.Token), func(c rune) bool { return c > unicode.MaxASCII }) {
+			idsHold = false
+		}
+		stored := row.Logprob{
+			Request: int64(a.Index), Position: int64(i + 1), Token: position.Token,
+			TopTokens: position.TopTokens, TopLogprobs: position.TopLogprobs, Cutoff: position.Cutoff,
+		}
+		if idsHold && position.ID != request.NoID {
+			stored.TokenID = new(int64(position.ID))
+		}
+		r.logprobs = append(r.logprobs, stored)
+	}
+}

@@ -1,0 +1,172 @@
+package enginetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"assay/artifacts"
+	"assay/pipeline"
+)
+
+// believer is a server whose next token is " a", " b" or " c", in fixed shares.
+type believer struct {
+	shares []float64
+	// mostTop is as many as it lets a request ask for. With no shares it ignores the asking.
+	mostTop int
+	// lettersPerToken is its tokenizer.
+	lettersPerToken int
+	down            atomic.Bool
+}
+
+func (b *believer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	text, _ := io.ReadAll(r.Body)
+	body := gjson.ParseBytes(text)
+	switch {
+	case b.down.Load():
+		http.Error(w, "no key", http.StatusUnauthorized)
+		return
+	case r.Method == http.MethodGet:
+		fmt.Fprintf(w, `{"data": [{"id": %q}]}`, repo)
+		return
+	case body.Get("top_logprobs").Int() > int64(b.mostTop):
+		http.Error(w, `{"error": {"message": "too many top_logprobs"}}`, http.StatusBadRequest)
+		return
+	}
+	n := int(min(4, body.Get("max_tokens").Int()))
+	choice := map[string]any{"finish_reason": "stop", "delta": map[string]any{"content": strings.Repeat(" a", n)}}
+	if body.Get("logprobs").Bool() && b.shares != nil {
+		var top, positions []any
+		for i, share := range b.shares[:min(len(b.shares), int(body.Get("top_logprobs").Int()))] {
+			top = append(top, map[string]any{"token": " " + string(rune('a'+i)), "logprob": math.Log(share)})
+		}
+		for range n {
+			positions = append(positions, map[string]any{"token": " a", "logprob": math.Log(b.shares[0]), "top_logprobs": top})
+		}
+		choice["logprobs"] = map[string]any{"content": positions}
+	}
+	reply, _ := json.Marshal(map[string]any{
+		"choices": []any{choice},
+		"usage":   map[string]int{"prompt_tokens": 3 + len(body.Get("messages.0.content").Str)/b.lettersPerToken, "completion_tokens": n},
+	})
+	if body.Get("stream").Bool() {
+		reply = fmt.Appendf(nil, "data: %s\n\ndata: [DONE]\n\n", reply)
+	}
+	_, _ = w.Write(reply)
+}
+
+// ownPrompts is a file of so many short questions.
+func ownPrompts(t *testing.T, n int) string {
+	t.Helper()
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, "Name %d %s.\n", 2+i/8, strings.Fields("rivers colours birds metals trees cities fruits sports")[i%8])
+	}
+	file := filepath.Join(t.TempDir(), "own.txt")
+	if err := os.WriteFile(file, []byte(text.String()), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func believers(t *testing.T, prompts string, servers map[string]*believer) (source string) {
+	t.Helper()
+	for name, b := range servers {
+		server := httptest.NewServer(b)
+		t.Cleanup(server.Close)
+		source += fmt.Sprintf("matrix: serving: %s: {engine: \"openai\", url: %q}\n", name, server.URL)
+	}
+	return source + fmt.Sprintf(`matrix: precision: p: {}
+baseline: serving: "zbase"
+stages: sweep: maxLoad: 2
+stages: fidelity: own: {prompts: %q, tokens: 1000, maxOutput: 8}
+`, prompts)
+}
+
+func (r *result) audits() {
+	r.Helper()
+	audit, err := pipeline.Audit(r.Context(), r.store, r.run.Info.RunID, artifacts.AuditOptions{})
+	if err != nil || !audit.Passed() {
+		r.Errorf("the audit: %v %+v", err, audit)
+	}
+}
+
+const verdicts = "select serving, method, round(kl, 4), verdict from fidelity join cells using (cell) order by 1"
+
+func TestFidelityOfServersThatSayMoreOrLess(t *testing.T) {
+	usual, prompts := []float64{0.7, 0.2, 0.05}, ownPrompts(t, 100)
+	source := believers(t, prompts, map[string]*believer{
+		"zbase": {shares: usual, mostTop: 20, lettersPerToken: 5}, "same": {shares: usual, mostTop: 20, lettersPerToken: 5},
+		"moved": {shares: []float64{0.5, 0.3, 0.1}, mostTop: 20, lettersPerToken: 5}, "top1": {shares: []float64{0.5, 0.3, 0.1}, mostTop: 1, lettersPerToken: 5},
+		"silent": {mostTop: 20, lettersPerToken: 5}, "refusing": {lettersPerToken: 5}, "vocabulary": {shares: usual, mostTop: 20, lettersPerToken: 4},
+	})
+	r := measure(t, source+"stages: fidelity: own: maxKL: 0.02\n", "fidelity")
+	// 0.7 ln(0.7/0.5) + 0.2 ln(0.2/0.3) + 0.1 ln(1/2), and with one token 0.7 ln(0.7/0.5) + 0.3 ln(0.3/0.5).
+	r.want(verdicts, "moved greedy 0.0851 fail", "refusing text <nil> undecided", "same greedy 0 pass", "silent text <nil> undecided",
+		"top1 greedy 0.0823 fail", "vocabulary <nil> <nil> not_compared", "zbase greedy 0 baseline")
+	// The baseline answers all 100 prompts twice, and every verdict is settled at the first look.
+	r.want("select serving = 'zbase', max(n) from (select cell, count(*) as n from outputs group by 1) join cells using (cell) group by 1 order by 1", "false 28", "true 202")
+	r.audits()
+
+	// A looser limit needs neither the file nor a server.
+	e, err := load(t, source+"stages: fidelity: own: maxKL: 0.1\n")
+	if err != nil || os.Remove(prompts) != nil {
+		t.Fatal(err)
+	}
+	if r.run, err = pipeline.Derive(t.Context(), r.store, r.run, e, pipeline.Options{Progress: io.Discard}); err != nil {
+		t.Fatal(err)
+	}
+	defer r.run.Close()
+	r.want("select verdict from fidelity where cell like '%/moved/%'", "pass")
+	r.audits()
+}
+
+func TestACellThatFinishedWithoutItsBaselineIsComparedOnResume(t *testing.T) {
+	base := &believer{shares: []float64{0.7, 0.2}, mostTop: 20, lettersPerToken: 5}
+	base.down.Store(true)
+	e, err := load(t, believers(t, ownPrompts(t, 50), map[string]*believer{"zbase": base, "same": {shares: base.shares, mostTop: 20, lettersPerToken: 5}}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, _ := tryExperiment(t, e, "fidelity")
+	r.want("select verdict, reason from fidelity where cell like '%/same/%'", "not_compared the run has no answers of the baseline")
+	r.audits()
+
+	base.down.Store(false)
+	if r.run, err = pipeline.Run(t.Context(), r.store, e, pipeline.Options{Only: []string{"fidelity"}, Resume: true, ResumeRun: r.run.Info.RunID, Progress: &r.progress}); err != nil {
+		t.Fatal(err)
+	}
+	defer r.run.Close()
+	// With no limit and no gap, nothing is settled before the last prompt.
+	r.want("select verdict, prompts from fidelity where cell like '%/same/%'", "within_noise 50")
+	r.audits()
+}
+
+func TestRealVLLMFidelity(t *testing.T) {
+	pythonServer{engine: "vllm", variable: "ASSAY_VLLM"}.need(t)
+	r := measureSmol(t, fmt.Sprintf(`matrix: serving: {for name, dtype in {base: "float32", twin: "float32", half: "bfloat16"} {(name): {
+	engine: "vllm"
+	flags: {"--dtype": dtype, "--max-model-len": 384, "--enforce-eager": true}
+	env: {VLLM_CPU_KVCACHE_SPACE: "1", VLLM_CPU_OMP_THREADS_BIND: "nobind", OMP_NUM_THREADS: "2", VLLM_NO_USAGE_STATS: "1", VLLM_HOST_IP: "127.0.0.1", GLOO_SOCKET_IFNAME: "lo"}
+}}}
+cells: [_]: C={precision: format: {half: "bf16", base: "f32", twin: "f32"}[C.serving.name]}
+matrix: workload: w: {synthetic: {input: 40, output: 4}, load: 8}
+baseline: serving: "base"
+stages: fidelity: own: {prompts: %q, tokens: 240}
+`, ownPrompts(t, 30)), "fidelity")
+	r.want("select serving, method, verdict, tokens > 100 from fidelity join cells using (cell) order by 1",
+		"base forced baseline true", "half forced different true", "twin forced within_noise true")
+	t.Logf("KL of the twin %.3g, of bfloat16 %.3g, and noise %.3g", r.number("select kl from fidelity where cell like '%twin%'"),
+		r.number("select kl from fidelity where cell like '%half%'"), r.number("select max(noise_kl) from fidelity"))
+	r.audits()
+}

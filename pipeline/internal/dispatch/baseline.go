@@ -1,0 +1,61 @@
+package dispatch
+
+import (
+	"slices"
+
+	"assay/internal/record"
+	"assay/internal/row"
+	"assay/pipeline/internal/planner"
+	"assay/stages"
+)
+
+// The fidelity stage reads the baseline's answers from the store, so the baseline goes through its stages first.
+
+// baselineRecord reads it afresh, since another job may have measured it. It is nil if the experiment has no such cell.
+func (r *Run) baselineRecord(c *cell) (record.CellRecord, error) {
+	baseline := r.Experiment.BaselineOf(c.Cell)
+	if baseline == nil {
+		return nil, nil
+	}
+	r.Writer.Refresh()
+	records, err := r.Writer.Cells([]string{baseline.Name})
+	return records[baseline.Name], err
+}
+
+// awaited is the cell's baseline, if that has yet to give its answers.
+func (r *Run) awaited(c *cell) *cell {
+	if len(c.Fidelity) == 0 || !slices.Contains(r.Stages, stages.Fidelity) {
+		return nil
+	}
+	baseline := r.Experiment.BaselineOf(c.Cell)
+	for _, other := range r.cells {
+		status := other.progress.Status
+		if other != c && other.Cell == baseline && (status == planner.Open || status == planner.Running) && !slices.Contains(other.progress.StagesDone, stages.Fidelity) {
+			return other
+		}
+	}
+	return nil
+}
+
+// afterBaselines puts the steps of cells that await their baseline last. Only this machine takes its steps one by one, so elsewhere they are held back.
+func (r *Run) afterBaselines(steps []work) []work {
+	var now, later []work
+	for _, w := range steps {
+		_, inOrder := w.cell.executor.(*localExecutor)
+		if baseline := r.awaited(w.cell); baseline == nil {
+			now = append(now, w)
+		} else if inOrder && baseline.executor == w.cell.executor {
+			later = append(later, w)
+		}
+	}
+	return append(now, later...)
+}
+
+// reopenUncompared gives another turn to the cells that finished while their baseline was in error.
+func (r *Run) reopenUncompared() {
+	for _, c := range r.cells {
+		if c.progress.Status == planner.Finished && r.awaited(c) != nil && !slices.ContainsFunc(c.Record.Trials(), func(t row.Trial) bool { return t.Stage == stages.Fidelity }) {
+			c.progress.Status = planner.Open
+		}
+	}
+}
