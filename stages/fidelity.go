@@ -131,8 +131,8 @@ func (f *fidelityRun) prepare(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		outputs, _, err := f.Record.Outputs(done.Trial)
-		if err != nil || slices.ContainsFunc(outputs, func(o row.Output) bool { return o.Outcome == string(request.OK) }) {
+		answered, err := result.ReadAnyAnswered(ctx, f.Record.Only(func(t row.Trial) bool { return t.Trial == done.Trial }))
+		if err != nil || answered {
 			return err
 		}
 	}

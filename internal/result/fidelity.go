@@ -60,6 +60,12 @@ func ReadReference(ctx context.Context, q row.Query, name string) ([]Reference, 
 	return read[Reference](ctx, q, "from reference_answers where name in (select unnest("+sqlTexts([]string{name})+")) order by item")
 }
 
+// ReadAnyAnswered reports whether any prompt got a valid reply.
+func ReadAnyAnswered(ctx context.Context, q row.Query) (bool, error) {
+	valid, err := readTexts(ctx, q, "select outcome as text from outputs where outcome = 'ok' limit 1")
+	return valid != nil, err
+}
+
 // ReadFidelity gives one cell's row for one set.
 func ReadFidelity(ctx context.Context, q row.Query, cell, name string) (Fidelity, error) {
 	return readOne[Fidelity](ctx, q, "from fidelity where [cell, name] = "+sqlTexts([]string{cell, name}))
