@@ -110,7 +110,7 @@ func addTagFlag(cmd *cobra.Command, tags *[]string) {
 func addExperimentFlags(cmd *cobra.Command) *experimentFlags {
 	f := &experimentFlags{}
 	f.Program, _ = os.Executable()
-	cmd.Flags().StringSliceVar(&f.Only, "only", nil, "only these `STAGES`, among cold, warm, noise, sweep and quality")
+	cmd.Flags().StringSliceVar(&f.Only, "only", nil, "only these `STAGES`, among cold, warm, noise, sweep, quality and fidelity")
 	cmd.Flags().StringVar(&f.Cells, "cells", "", "only cells whose name, or a part of it, matches this `GLOB`")
 	addTagFlag(cmd, &f.tags)
 	cmd.ValidArgsFunction = completeEach(filesEnding("cue"))

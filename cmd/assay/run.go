@@ -23,7 +23,7 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Measure an experiment, and say what to deploy",
-		Long: `Takes each cell through provision, cold, warm, noise, sweep and quality, stores the run, and prints
+		Long: `Takes each cell through provision, cold, warm, noise, sweep, quality and fidelity, stores the run, and prints
 the decision. FILE is a CUE file or a folder of them. Given an archive or a run's folder instead,
 it measures the experiment stored there again.
 

@@ -49,7 +49,7 @@ func fitted(t *testing.T, model, text string, tokens int) string {
 		if over <= 0 {
 			return text + strings.Repeat(" the", -over)
 		}
-		for range (over + 1) / 2 {
+		for range max(1, over/4) {
 			text = strings.TrimSpace(text[:strings.LastIndexAny(text, " \n")])
 		}
 	}
@@ -71,7 +71,8 @@ func TestFidelityAgreesWithLlamaPerplexity(t *testing.T) {
 	models["f16"], models["q8_0"] = full, filepath.Join(os.Getenv("ASSAY_MODELS"), "smol-q8_0.gguf")
 	var prompts []string
 	for _, line := range bytes.SplitN(questions, []byte("\n"), chunks+1)[:chunks] {
-		text := strings.Join(strings.Fields(gjson.GetBytes(line, "question").Str+" "+gjson.GetBytes(line, "answer").Str), " ")
+		words := strings.Fields(gjson.GetBytes(line, "question").Str + " " + gjson.GetBytes(line, "answer").Str)
+		text := strings.Join(words[:min(len(words), promptTokens-12)], " ")
 		row, _ := json.Marshal(map[string]string{"prompt": fitted(t, full, text, promptTokens)})
 		prompts = append(prompts, string(row))
 	}

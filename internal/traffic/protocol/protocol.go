@@ -15,17 +15,19 @@ var apis = map[string]API{
 	"responses":   responses,
 	"messages":    messages,
 	"embeddings":  embeddings,
-
-	Scored + "chat":        scoredChat,
-	Scored + "completions": scoredCompletions,
 }
 
 // Scored goes before the name of an API for its form that gives log-probabilities.
 const Scored = "scored "
 
+var scoredAPIs = map[string]API{Scored + "chat": scoredChat, Scored + "completions": scoredCompletions}
+
 // Lookup finds an API by its name.
 func Lookup(name string) (API, error) {
 	api, known := apis[name]
+	if !known {
+		api, known = scoredAPIs[name]
+	}
 	if !known {
 		return API{}, fmt.Errorf("api %q is not supported", name)
 	}
