@@ -12,6 +12,9 @@ type Delta struct {
 	// Model is the name that the event gives, unless that is the very name that was asked for.
 	Model []byte
 
+	// Thinks means that a block of reasoning opens, whether or not any of its text will come.
+	Thinks bool
+
 	// FinishReason is the server's own word for why it stopped, and Finish what that word means.
 	FinishReason []byte
 	Finish       Finish

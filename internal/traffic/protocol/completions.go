@@ -128,9 +128,9 @@ func namedSchema(w *writer, f *request.Format) *writer {
 	return w.key("schema").json(f.Schema).optionalBoolean("strict", f.Strict)
 }
 
-// parametersOf is for the APIs in which a tool must have a schema.
+// parametersOf is for the APIs in which a tool must have a schema, and one with a type.
 func parametersOf(tool request.Tool) []byte {
-	if len(tool.Parameters) == 0 {
+	if len(tool.Parameters) <= len("{}") {
 		return noParameters
 	}
 	return tool.Parameters

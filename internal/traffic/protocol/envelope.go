@@ -82,7 +82,7 @@ func (e *envelope) Streams() bool { return len(e.caps) > 0 }
 func (e *envelope) NewDecoder() Decoder { return e.decoder(&e.options) }
 
 // writers are reused, so that a body is allocated once and at its size, which is known only when its text has been escaped.
-var writers = sync.Pool{New: func() any { return new(writer) }}
+var writers = sync.Pool{New: func() any { return &writer{calls: map[string]int{}} }}
 
 func (e *envelope) Encode(dst []byte, r *request.Request) ([]byte, error) {
 	if err := e.carries(r); err != nil {

@@ -128,10 +128,35 @@ func TestOneSetting(t *testing.T) {
 		{"messages", nil, request.Settings{ToolChoice: "none", ParallelCalls: new(false)}, "tool_choice", `{"type":"none"}`},
 		{"messages", nil, request.Settings{ParallelCalls: new(false)}, "tool_choice", `{"type":"auto","disable_parallel_tool_use":true}`},
 		{"messages", anyTool, request.Settings{ParallelCalls: new(false)}, "tool_choice", `{"type":"any","disable_parallel_tool_use":true}`},
+		{"messages", nil, request.Settings{Tools: []request.Tool{{Name: "f", Parameters: []byte("{}")}}}, "tools.0.input_schema.type", `"object"`},
 		{"messages", nil, request.Settings{}, "max_tokens", "4096"},
 	} {
 		if body := encode(t, c.api, Options{Body: c.body}, request.Request{Settings: &c.settings}); gjson.Get(body, c.field).Raw != c.want || !gjson.Valid(body) {
 			t.Errorf("%s sent %s, want %s: %s", c.api, body, c.field, c.want)
+		}
+	}
+}
+
+func TestMessagesHaveNoBlankReplyOrBlock(t *testing.T) {
+	ask, blank := request.TextMessage("user", "q"), request.TextMessage("assistant", " \n")
+	call := message("assistant", blank.Parts[0], request.Part{Kind: request.ToolCall, CallID: "c", Name: "f"})
+	body := encode(t, "messages", Options{}, request.Request{Messages: []request.Message{ask, request.TextMessage("assistant", ""), ask, blank, ask, call}})
+	if got, want := gjson.Get(body, "messages.#.content").Raw, `["q","...","q","...","q",[{"type":"tool_use","id":"c","name":"f","input":{}}]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestCallsOverMessagesHaveIDsThatAnthropicTakes(t *testing.T) {
+	var r request.Request
+	for _, id := range []string{"call_0", "functions.f:0", "call_0", "functions:f.0"} {
+		r.Messages = append(r.Messages, message("assistant", request.Part{Kind: request.ToolCall, CallID: id, Name: "f"}),
+			message("tool", request.Part{Kind: request.ToolResult, CallID: id}))
+	}
+	const want = `["call_0","functions_2ef_3a0","call_0--2","functions_3af_2e0"]`
+	for range 2 {
+		body := encode(t, "messages", Options{}, r)
+		if calls, results := gjson.Get(body, "messages.#.content.0.id").Raw, gjson.Get(body, "messages.#.content.0.tool_use_id").Raw; calls != want || results != want {
+			t.Errorf("calls %s and results %s, want %s", calls, results, want)
 		}
 	}
 }

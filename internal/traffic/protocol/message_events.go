@@ -90,6 +90,9 @@ func (d *messageDecoder) block() (step bool) {
 			out.Answer, step = e.appendString(out.Answer), true
 		case "thinking":
 			out.Reasoning, step = e.appendString(out.Reasoning), true
+		case "type":
+			kind := e.word()
+			out.Thinks = out.Thinks || string(kind) == "thinking" || string(kind) == "redacted_thinking"
 		case "name", "partial_json":
 			out.Other, step = e.appendString(out.Other), true
 		case "input":

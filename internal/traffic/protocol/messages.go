@@ -1,6 +1,12 @@
 package protocol
 
-import "assay/internal/request"
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/internal/request"
+)
 
 // messages is Anthropic's Messages API. Each of its models takes a cap of 4096.
 var messages = dialect{
@@ -10,6 +16,8 @@ var messages = dialect{
 }.api()
 
 func messagesInput(w *writer, r *request.Request) {
+	// The ids would keep the request's text in memory.
+	defer clear(w.calls)
 	system := leadingSystem(r.Messages)
 	if system > 0 {
 		w.key("system").paragraphs(r.Messages[:system])
@@ -26,6 +34,9 @@ func messagesInput(w *writer, r *request.Request) {
 			w.raw("]}")
 		case has(m, request.Image) || has(m, request.ToolCall):
 			blocks(w.next().raw(`{"role":`).quote(m.Role).key("content").raw("["), m.Parts).raw("]}")
+		case m.Role == "assistant" && len(rest) > 1 && !slices.ContainsFunc(m.Parts, hasWords):
+			// A reply may be all thinking or calls. The API refuses a blank one, and many templates a missing one.
+			w.next().raw(`{"role":"assistant","content":"..."}`)
 		default:
 			w.next().raw(`{"role":`).quote(m.Role).key("content").texts(m.Parts).raw("}")
 		}
@@ -37,8 +48,8 @@ func blocks(w *writer, parts []request.Part) *writer {
 	for _, p := range parts {
 		switch p.Kind {
 		case request.Text:
-			// The API refuses an empty block.
-			if p.Text != "" {
+			// The API refuses a blank block.
+			if hasWords(p) {
 				w.next().raw(`{"type":"text","text":`).quote(p.Text).raw("}")
 			}
 		case request.Image:
@@ -49,12 +60,31 @@ func blocks(w *writer, parts []request.Part) *writer {
 				w.raw(`{"type":"url","url":`).quote(p.URL).raw("}}")
 			}
 		case request.ToolCall:
-			w.next().raw(`{"type":"tool_use","id":`).quote(p.CallID).key("name").quote(p.Name).key("input").raw(argumentsOf(&p)).raw("}")
+			w.calls[p.CallID]++
+			callID(w.next().raw(`{"type":"tool_use","id":`), p.CallID).key("name").quote(p.Name).key("input").raw(argumentsOf(&p)).raw("}")
 		case request.ToolResult:
-			w.next().raw(`{"type":"tool_result","tool_use_id":`).quote(p.CallID).key("content").quote(p.Text).raw("}")
+			callID(w.next().raw(`{"type":"tool_result","tool_use_id":`), p.CallID).key("content").quote(p.Text).raw("}")
 		}
 	}
 	return w
+}
+
+func hasWords(p request.Part) bool { return strings.TrimSpace(p.Text) != "" }
+
+// callID writes the id of the latest call that had this one. The API takes only letters, digits, _ and -, and no id twice.
+func callID(w *writer, id string) *writer {
+	w.raw(`"`)
+	for _, c := range []byte(id) {
+		if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '-' {
+			w.text = append(w.text, c)
+		} else {
+			w.text = strconv.AppendInt(w.raw("_").text, int64(c), 16)
+		}
+	}
+	if n := w.calls[id]; n > 1 {
+		w.text = strconv.AppendInt(w.raw("--").text, int64(n), 10)
+	}
+	return w.raw(`"`)
 }
 
 func messagesSettings(w *writer, s *request.Settings, shared members) {

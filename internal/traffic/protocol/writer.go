@@ -15,6 +15,8 @@ type writer struct {
 	text []byte
 	// own are the body's members that the request has set for itself.
 	own []string
+	// calls counts the calls so far with each id, for an API in which they must differ.
+	calls map[string]int
 }
 
 // next starts an element, or a member.

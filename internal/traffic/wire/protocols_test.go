@@ -193,6 +193,27 @@ func TestHiddenReasoningOverResponsesIsNotTimed(t *testing.T) {
 	}
 }
 
+func TestThinkingThatIsNeitherShownNorCountedIsNotTimed(t *testing.T) {
+	text := typed("content_block_delta", `"delta":{"type":"text_delta","text":"twenty bytes of text"}`)
+	for _, c := range []struct {
+		block, counted string
+		unstreamed     int
+	}{
+		{`{"type":"thinking","thinking":""}`, "", 30 - 2},
+		{`{"type":"redacted_thinking","data":"x"}`, "", 30 - 2},
+		{`{"type":"thinking","thinking":""}`, `,"output_tokens_details":{"thinking_tokens":20}`, 20},
+		{`{"type":"text","text":""}`, "", 0},
+	} {
+		r := replay(t, "messages", false, []string{
+			typed("content_block_start", `"content_block":`+c.block), text, text,
+			typed("message_delta", `"delta":{"stop_reason":"end_turn"},"usage":{"input_tokens":5,"output_tokens":30`+c.counted+`}`),
+		})
+		if r.Outcome != request.OK || r.UnstreamedTokens != c.unstreamed {
+			t.Errorf("%s%s: %s with %d tokens out of the span, want %d", c.block, c.counted, r.Outcome, r.UnstreamedTokens, c.unstreamed)
+		}
+	}
+}
+
 func TestMessages(t *testing.T) {
 	starts := func(counts string) string {
 		return typed("message_start", `"message":{"model":"m","content":[],"stop_reason":null,"usage":{"output_tokens":1,`+counts+`}}`)

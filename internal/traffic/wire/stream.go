@@ -50,6 +50,7 @@ type stream struct {
 	blanks      blanks
 	reasoning   struct{ chunks, bytes int } // that came apart from the content
 	begun       bool                        // an event has come
+	thinks      bool                        // a block of reasoning has opened
 	mayWithhold bool                        // the finish reason may have taken the last token's place
 	counted     bool                        // usage has come with or after the finish reason
 	done        bool                        // the last event has come, and what follows it is ignored
@@ -127,7 +128,7 @@ func (s *stream) badEvent(kind eventKind, data []byte, err error) (goOn bool) {
 
 func (s *stream) take(d *request.Delta) {
 	r := s.result
-	s.begun, s.done = true, d.Last
+	s.begun, s.done, s.thinks = true, d.Last, s.thinks || d.Thinks
 	if len(d.Answer)+len(d.Reasoning)+len(d.Other) > 0 {
 		s.takeText(d)
 	} else if d.Step && len(d.FinishReason) == 0 && !s.finished() {

@@ -101,6 +101,9 @@ func (s *stream) placeReasoning() {
 	r := s.result
 	thought := min(r.ReasoningTokens.N, r.OutputTokens.N)
 	switch {
+	case s.thinks && s.reasoning.chunks == 0 && !r.ReasoningTokens.Known:
+		// Neither shown nor counted, it may be all but a token of each chunk.
+		r.UnstreamedTokens = max(0, r.OutputTokens.N-r.Chunks)
 	case thought == 0 || s.reasoningWasStreamed(thought):
 	case s.reasoning.chunks > 0 && !r.FirstAnswer.IsZero():
 		r.UnstreamedTokens, r.TimedFromAnswer = thought, true

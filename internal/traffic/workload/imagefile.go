@@ -40,7 +40,7 @@ func readImage(part gjson.Result, dir string) (request.Part, error) {
 		return image, nil
 	case scheme == "data", encoded != "":
 		_, inURL, _ := strings.Cut(rest, ";base64,")
-		if content, err = base64.StdEncoding.DecodeString(cmp.Or(encoded, inURL)); err != nil {
+		if content, err = base64.StdEncoding.DecodeString(cmp.Or(encoded, inURL)); err != nil || len(content) == 0 {
 			return image, errors.New("has an image that is not in base64; encode it again")
 		}
 		place = "in base64"

@@ -78,6 +78,9 @@ func TestWhatCannotBeSentIsRefusedByName(t *testing.T) {
 		part(`{"type":"image_url","image_url":{"url":"file"}}`):                 `"file", that is not PNG`,
 		part(`{"type":"image_url","image_url":{"url":"."}}`):                    "is not a file",
 		part(`{"type":"input_image","image_url":"data:image/png;base64,!"}`):    "not in base64",
+		part(`{"type":"input_image","image_url":"data:image/png,a"}`):           "not in base64",
+		`{"body":{"input":["a","b"],"instructions":"s"}}`:                       "would make one text of them",
+		`{"body":{"input":["a","b"]},"system":"s"}`:                             "would make one text of them",
 		part(`{"type":"tool_use","name":"f"}`):                                  "only the assistant can",
 		part(`{"type":"tool_result","tool_use_id":"x"}`):                        `result for "x" that does not come right after`,
 		`{"body":{"input":[{"type":"web_search_call"}]}}`:                       `of the type "web_search_call"`,
@@ -99,15 +102,47 @@ func TestWhatCannotBeSentIsRefusedByName(t *testing.T) {
 
 func TestWhatARequestLosesIsNoted(t *testing.T) {
 	for content, want := range map[string][]string{
-		`{"body":{"model":"m","prompt":"a","stop":null}}`:                                               {`1 model under "body.model"`},
-		`{"body":{"input":"a","dimensions":8,"text":{"verbosity":"low","format":{"type":"text"}}}}`:     {`"body.dimensions"…"body.text.verbosity"`},
-		`{"body":{"input":"a","system":[{"type":"text","text":"s","cache_control":{"type":"x"}}]}}`:     {`"body.system.cache_control"`},
-		`{"messages":[{"role":"user","name":"n","content":[{"type":"thinking"},{"text":"a"}]}]}`:        {`"messages.name"…"messages.thinking"`},
-		`{"messages":[{"role":"user","content":[{"type":"image_url","image_url":"https://host/a"}]}]}`:  {"the server fetches", "same images"},
-		`{"messages":[{"role":"assistant","tool_calls":[{"name":"f"}]},{"role":"user","content":"a"}]}`: {"1 unanswered call"},
+		`{"prompt":"a","output_config":{"format":{"type":"json_schema"}},"thinking":{"type":"adaptive"}}`: {`"output_config"…"thinking"`},
+		`{"prompt":"a","functions":[{"name":"f"}],"function_call":{"name":"f"},"reasoning":"because"}`:    {`"function_call"`},
+		`{"body":{"model":"m","prompt":"a","stop":null}}`:                                                 {`1 model under "body.model"`},
+		`{"body":{"input":"a","dimensions":8,"text":{"verbosity":"low","format":{"type":"text"}}}}`:       {`"body.dimensions"…"body.text.verbosity"`},
+		`{"body":{"input":"a","system":[{"type":"text","text":"s","cache_control":{"type":"x"}}]}}`:       {`"body.system.cache_control"`},
+		`{"messages":[{"role":"user","name":"n","content":[{"type":"thinking"},{"text":"a"}]}]}`:          {`"messages.name"…"messages.thinking"`},
+		`{"messages":[{"role":"user","content":[{"type":"image_url","image_url":"https://host/a"}]}]}`:    {"the server fetches", "same images"},
+		`{"messages":[{"role":"assistant","tool_calls":[{"name":"f"}]},{"role":"user","content":"a"}]}`:   {"1 unanswered call"},
 	} {
 		w, err := readPromptText(t, "file", content, PromptOptions{})
 		wantNotes(t, content, w, err, want...)
+	}
+}
+
+func TestAListThatOpensWithAnItemOfResponsesIsOneRequest(t *testing.T) {
+	script, err := readConversation(`[{"type":"reasoning"},{"role":"user","content":"a"},{"role":"assistant","content":"b"},{"role":"user","content":"c"}]`, "", false)
+	if err != nil || len(script) != 1 || len(script[0].Messages) != 3 {
+		t.Error(asJSON(script), err)
+	}
+}
+
+func TestToolsAndImagesDecideWhatIsShared(t *testing.T) {
+	// Each tool is 30 bytes, and each text 10.
+	offering := func(name, text string) Script {
+		return Script{{Messages: userMessage(strings.Repeat(text, 10)), Settings: &request.Settings{Tools: []request.Tool{{Name: strings.Repeat(name, 30)}}}}}
+	}
+	showing := func(url string) Script {
+		return Script{{Messages: []request.Message{{Role: "user", Parts: []request.Part{{Kind: request.Image, URL: url}, textPart("0123456789")}}}}}
+	}
+	for name, c := range map[string]struct {
+		scripts []Script
+		want    float64
+	}{
+		"the same tools": {[]Script{offering("f", "a"), offering("f", "b")}, 30.0 / 80},
+		"other tools":    {[]Script{offering("f", "a"), offering("g", "a")}, 0},
+		"the same image": {[]Script{showing("a"), showing("a")}, 10.0 / 20},
+		"another image":  {[]Script{showing("a"), showing("b")}, 0},
+	} {
+		if got, _ := (&Workload{Scripts: c.scripts}).SharedPrefixes(); got != c.want {
+			t.Errorf("%s: %v, want %v", name, got, c.want)
+		}
 	}
 }
 

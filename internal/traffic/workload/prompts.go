@@ -100,7 +100,7 @@ func readPromptTable(path string, o PromptOptions) (*Workload, error) {
 		return nil, err
 	}
 	defer r.Close()
-	rules := append(turns.rules(), unansweredCalls, remoteImages, repeatedImages, unread.Models, unread.Weights, promptTimes)
+	rules := append(turns.rules(), unansweredCalls, remoteImages, repeatedImages, bodySettings, unread.Models, unread.Weights, promptTimes)
 	unsent, err := prompt.NewUnsent(r, o.PromptColumn != "", rules...)
 	if err != nil {
 		return nil, err
@@ -224,6 +224,9 @@ func readScript(r *tabular.Reader, column int, values recordValues, body gjson.R
 	}
 	if system := values[systemColumn]; len(script) > 0 && !system.Blank() && script[0].Messages[0].Role != "system" {
 		script[0].Messages = slices.Insert(script[0].Messages, 0, request.TextMessage("system", systemText(system)))
+	}
+	if len(script) > 0 && len(script[0].Messages) > 1 && holdsInputs(script[0].Messages[1:]) {
+		return nil, r.Errorf(column, "has a list of texts to embed, and a system prompt would make one text of them; write it into each, or remove it")
 	}
 	if !values[capColumn].Blank() {
 		limit, err := r.Count(capColumn)

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/internal/lib/tabular"
+	"assay/internal/lib/unread"
 	"assay/internal/request"
 )
 
@@ -130,6 +131,13 @@ var settingFields = [...]struct {
 	{"tool_choice", []string{"tool_choice", "function_call"}, readToolChoice},
 	{"parallel_tool_calls", []string{"parallel_tool_calls"}, readParallelCalls},
 	{"response_format", []string{"response_format", "text.format", "output_config.format", "output_format"}, readFormat},
+}
+
+// bodySettings have names under which a data set may as well keep its answers, so only a body's are read.
+var bodySettings = &unread.Rule{
+	Names: unread.Named(`outputconfig outputformat functioncall thinking reasoning`),
+	Count: func(_ string, v tabular.Value) int { return unread.One(strings.HasPrefix(v.Text, "{")) },
+	Say:   `it is not sent; write each request as {"body": ...}, or put what all rows share in the serving entry's body`,
 }
 
 // readSettings takes each from the request's body, if there is one that has it, or else from its column. It returns nil for none.

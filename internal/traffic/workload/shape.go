@@ -1,10 +1,12 @@
 package workload
 
 import (
-	"hash/fnv"
+	"hash/maphash"
 	"math"
 	"slices"
 	"time"
+
+	"assay/internal/request"
 )
 
 // Lengths is the token counts of a file's requests, in rising order.
@@ -100,13 +102,24 @@ func (w *Workload) SharedPrefixes() (share float64, known bool) {
 			block(uint64(id), max(0, min(w.BlockTokens, input-k*w.BlockTokens)))
 		}
 	}
+	seed := maphash.MakeSeed()
+	text := func(s string) {
+		for piece := range slices.Chunk([]byte(s), textBlock) {
+			block(maphash.Bytes(seed, piece), len(piece))
+		}
+		total += len(s)
+	}
 	for _, script := range w.Scripts {
-		prefix, total = 0, total+script[0].bytes()
-		for _, m := range script[0].Messages {
-			for piece := range slices.Chunk([]byte(m.Text()), textBlock) {
-				h := fnv.New64a()
-				h.Write(piece)
-				block(h.Sum64(), len(piece))
+		prefix = 0
+		// Most templates put the tools before any turn. An image adds no size, but what follows it depends on it.
+		if settings := script[0].Settings; settings != nil {
+			for _, tool := range settings.Tools {
+				text(tool.Name + tool.Description + string(tool.Parameters))
+			}
+		}
+		for _, part := range partsOf(script[0].Messages) {
+			if text(part.Text); part.Kind == request.Image {
+				block(maphash.String(seed, part.URL), 0)
 			}
 		}
 	}

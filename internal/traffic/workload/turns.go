@@ -31,7 +31,7 @@ func readConversation(text, dir string, offersTools bool) (Script, error) {
 	}
 	first, last := list.Get("0"), messages[len(messages)-1]
 	switch {
-	case last.Role == "tool", last.Role == "user" && first.Get("role").Exists():
+	case last.Role == "tool", last.Role == "user" && (first.Get("role").Exists() || first.IsObject() && !first.Get("from").Exists()):
 		return Script{{Messages: messages}}, nil
 	case first.IsObject() && (offersTools || slices.ContainsFunc(messages, func(m request.Message) bool { return m.Role == "tool" })):
 		return recordedTurns(messages), nil
