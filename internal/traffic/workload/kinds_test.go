@@ -83,6 +83,16 @@ func TestGeneratedImagesDecodeAndDifferInTheirPixels(t *testing.T) {
 	})
 }
 
+func TestConversationsWithImagesHaveNoBestCachedShare(t *testing.T) {
+	w := fixedLengths(10)
+	w.Turns = 2
+	_, ofText := w.BestCachedShare()
+	w.SetImages(1, 16, 16)
+	if _, ofImages := w.BestCachedShare(); !ofText || ofImages {
+		t.Errorf("it is known of text: %v, and with images: %v", ofText, ofImages)
+	}
+}
+
 func TestAnImageShowsItsNumberAndWeighsAsAPhotograph(t *testing.T) {
 	w := &Workload{}
 	w.SetImages(1, 1024, 768)

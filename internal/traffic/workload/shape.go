@@ -132,7 +132,8 @@ func (w *Workload) BestCachedShare() (share float64, known bool) {
 	if w.Sessions != nil {
 		return w.sessionSharing(), true
 	}
-	if w.Turns < 2 {
+	// Only the server knows how many tokens images add.
+	if w.Turns < 2 || w.HasImages() {
 		return 0, false
 	}
 	var input, output float64
