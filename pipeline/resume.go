@@ -124,6 +124,7 @@ func takeOver(r *runner, run *artifacts.Run) error {
 			return err
 		}
 	}
+	r.resumed = run
 	return r.prepare()
 }
 

@@ -2,10 +2,14 @@ package pipeline
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -62,6 +66,25 @@ func TestResumeRefusesChangedRows(t *testing.T) {
 	l.write("q.csv", "question,answer\nfirst,8\n")
 	_, err := Run(t.Context(), l.store, l.experiment(extra), Options{Resume: true})
 	l.wantError(err, "stages.quality.q.dataset: the file's content has changed")
+}
+
+// An earlier release sent rows with a session_id apart. Its run is made here from rows with none, and the other file's hash.
+func TestARunThatSentSessionsApartIsResumedAsItBegan(t *testing.T) {
+	const apart, together = "input_tokens,output_tokens\n20,4\n30,4\n", "input_tokens,output_tokens,session_id\n20,4,a\n30,4,a\n"
+	l, server := newLab(t), &fakeServer{}
+	l.write("t.csv", apart)
+	extra := attachedTo("s", server.start(t)) + `
+matrix: workload: t: {trace: "t.csv", load: 1, sweep: [1, 2]}
+cells: [_]: C={skip: C.workload.name == "w"}`
+	l.interrupted(server, l.experiment(extra))
+	info := filepath.Join(l.dir, must(fs.Glob(os.DirFS(l.dir), "store/*/*/data/run.json"))[0])
+	hash := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+	text := strings.Replace(string(must(os.ReadFile(info))), hash(apart), hash(together), 1)
+	if err := errors.Join(os.Remove(info), os.WriteFile(info, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	l.write("t.csv", together)
+	l.want(l.run(extra, Options{Resume: true}), "select count(*), count(session) from requests where trial = 3", "4 0")
 }
 
 func TestACellStartsAgainOnAnotherMachine(t *testing.T) {

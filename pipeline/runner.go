@@ -32,6 +32,8 @@ type runner struct {
 	inputs  *inputs.Inputs
 	// stored is the run that the experiment was read from, when it was not read from files.
 	stored *artifacts.Run
+	// resumed is the run that is gone on with. Its rows stand for a file that is gone, or that today's reader takes otherwise.
+	resumed *artifacts.Run
 	// planner, if set, replaces that of the run's method.
 	planner  planner.Planner
 	patience dispatch.Patience
@@ -70,7 +72,7 @@ func (r *runner) prepare() error {
 	if err := r.pick(r.options); err != nil {
 		return err
 	}
-	if err := r.readInputs(r.stored, r.stored != nil); err != nil {
+	if err := r.readInputs(cmp.Or(r.stored, r.resumed), r.stored != nil); err != nil {
 		return err
 	}
 	if err := errors.Join(preflightErrors(r)...); err != nil {
