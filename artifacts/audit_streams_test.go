@@ -19,9 +19,14 @@ type loop struct {
 	inStep bool
 	// recorded declares the workload to be of recorded sessions.
 	recorded bool
+	// silent sends nothing.
+	silent bool
 }
 
 func (l loop) requests() (requests []row.Request) {
+	if l.silent {
+		return nil
+	}
 	for stream := range 4 {
 		for k, at := stream*7, time.Duration(0); at < 10*time.Second; k++ {
 			took := time.Duration(100+k*37%91) * time.Millisecond
@@ -63,6 +68,8 @@ func TestAuditFindsHolesInStreams(t *testing.T) {
 		"streams in step":            {[]loop{inStep, inStep, inStep}, 11 * time.Second, true, "ok streams: in 3 closed-loop trials"},
 		"without the slowest":        {[]loop{forged, forged, forged}, 11 * time.Second, false, "failed streams: m/bf16/slow/gpu/chat: in 3 of 3 closed-loop trials"},
 		"sessions that pause":        {[]loop{pausing, pausing, pausing}, 11 * time.Second, true, "skipped streams: 3 closed-loop trials replayed recorded sessions"},
+		"a trial inside a pause":     {[]loop{pausing, {recorded: true, silent: true}}, 11 * time.Second, true, "ok gaps"},
+		"a trial that was emptied":   {[]loop{honest, {silent: true}}, 11 * time.Second, false, "trial 2: it has no request"},
 		"one stall":                  {[]loop{honest, stalled, honest}, 11 * time.Second, true, "warning streams: m/bf16/slow/gpu/chat: in 1 of 3"},
 		"replies that are kept open": {[]loop{lingering, lingering, lingering}, 11 * time.Second, true, "skipped streams: 3 closed-loop trials"},
 		"time that no trial held":    {[]loop{honest, honest}, 22 * time.Second, true, "warning gaps: m/bf16/slow/gpu/chat: 11.0 s between trials 1 and 2"},

@@ -93,3 +93,18 @@ func TestSQLCachedShareIsHeldAgainstTheBest(t *testing.T) {
 		tables.caveats(name, "-cache_above_best", "-cache_below_best")
 	}
 }
+
+func TestSQLStreamsThatWaitForTheLongestSessionAreNamed(t *testing.T) {
+	run := newCannedRun()
+	run.Workloads = []row.Workload{{Workload: "agents", RecordedSessions: true, RequestsPerSession: 20}}
+	// One stream plays two sessions, and the other one. The window ends at 10 s.
+	for name, ends := range map[string][2]int64{"uneven": {5, 10}, "even": {9, 10}, "timed": {5, 9}} {
+		run.cell("agents/"+name).trial("sweep", 2, replies(20, 100).ofPlay(1, true),
+			replies(20, 100).at(ends[0]*second-100*milli).ofPlay(2, true), replies(20, 100).at(ends[1]*second-100*milli).ofPlay(3, true))
+	}
+	tables := run.derive(t)
+
+	tables.caveats("agents/uneven", "few_waves")
+	tables.caveats("agents/even", "-few_waves")
+	tables.caveats("agents/timed", "-few_waves")
+}

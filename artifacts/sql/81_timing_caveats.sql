@@ -7,7 +7,7 @@
 -- needs: experiment(method, imported)
 -- needs: facts(cell, fact)
 -- needs: headlines(cell, stage, load, metric)
--- needs: kinds(cell, embeds, of_sessions, requests_per_session)
+-- needs: kinds(cell, embeds, of_sessions)
 -- needs: noise(cell)
 -- needs: point_numbers(point, cell)
 -- needs: points(cell, stage, load, scenario, trials, window_s, requests, valid_requests, verdict, requests_per_s, e2e_mean_ms)
@@ -144,8 +144,7 @@ union all
 select 6, cell, 'few_waves', 'capacity',
     printf('a trial of %d requests keeps %s in flight only briefly or not at all, so throughput is understated', requests // trials, said(load))
 from capacity join (select cell, stage, load, scenario, requests, trials from points) using (cell, stage, load) join kinds using (cell)
--- Four waves of sessions may be shorter ones than most.
-where scenario = 'offline' and requests < if(of_sessions, 3 * coalesce(requests_per_session, 1), 4) * load * trials
+where scenario = 'offline' and not of_sessions and requests < 4 * load * trials
 union all
 select 6, cell, 'few_queries', 'latency', printf('the p99 of query latency is the slowest of only %.0f queries; it takes 100', requests / load)
 from headlines join (select cell, stage, load, requests from points) using (cell, stage, load)

@@ -4,6 +4,7 @@
 -- needs: kinds(cell, embeds, of_sessions, requests_per_session, best_cached_share)
 -- needs: points(cell, stage, load, scenario, window_s, requests, cached_share)
 -- needs: readings(cell, metric, rise)
+-- needs: timed(cell, trial, stage, load, scenario, window_start_ns, window_end_ns, session, measured, end_ns)
 -- Caveats on whether the server met the traffic that the workload stands for: its rate, its shared prefixes and its text.
 create temp view traffic_caveats(rank, cell, kind, qualifies, text) as
 -- A cell is read at its capacity, or else at its everyday load.
@@ -13,7 +14,23 @@ with read_at as (
     where at_capacity or p.stage in ('noise', 'warm')
     qualify 1 = row_number() over (partition by cell order by at_capacity desc nulls last, p.stage, p.load)
 ),
-figures as (select *, load * coalesce(requests_per_session, 1) as offered_per_s from read_at join kinds using (cell))
+figures as (select *, load * coalesce(requests_per_session, 1) as offered_per_s from read_at join kinds using (cell)),
+-- A counted trial of a closed loop lasts until its last session ends, and the sessions that end last are each a stream's last.
+last_plays as (
+    select cell, load, trial, max(end_ns) - window_start_ns as held_ns, window_end_ns - window_start_ns as window_ns
+    from timed semi join (from figures where of_sessions and at_capacity and scenario != 'server') using (cell, stage, load)
+    where measured and session is not null
+    group by cell, load, trial, session, window_start_ns, window_end_ns
+    qualify row_number() over (partition by cell, trial order by max(end_ns) desc) <= load
+),
+drained as (
+    select cell, load, sum(held_ns) as held_ns, window_ns from last_plays group by cell, load, trial, window_ns having max(held_ns) = window_ns
+)
+select 6, cell, 'few_waves', 'capacity',
+    printf('at a load of %s the streams had a session for only %s of the window, and then waited for the longest to end, so throughput is understated; '
+        || 'raise trial.requests', said(load), percent(sum(held_ns) / sum(window_ns) / load))
+from drained group by cell, load having sum(held_ns) / sum(window_ns) / load < 0.9
+union all
 select 5, cell, 'session_rate', 'capacity',
     printf('at %s sessions/s the windows held %.3g requests a second, where whole sessions come to %.3g; the cost rests on the first, so lengthen the trial',
         said(load), arrived_per_s, offered_per_s)

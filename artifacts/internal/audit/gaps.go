@@ -36,8 +36,10 @@ var gapRules = []string{
 		when 'measured' then scheduled_ns between window_start_ns and window_end_ns end, false)
 	group by cell, trial`,
 
+	// Recorded sessions may all be in a pause for as long as a trial lasts.
 	`select format('{}, trial {}: it has no request', cell, trial)
-	from whole anti join requests using (cell, trial) where scenario != 'server'`,
+	from whole left join of_sessions using (cell) anti join requests using (cell, trial)
+	where scenario != 'server' and (recorded_sessions is null or stage in ('cold', 'quality', 'disagreement'))`,
 
 	`select format('{}, trial {}: query {} has {} of its {} samples', cell, trial, query, count(distinct request), load::bigint)
 	from sent where scenario = 'multi-stream' and stage != 'quality' group by cell, trial, query, load having count(distinct request) != load`,
