@@ -198,7 +198,7 @@ func sessionSentences(w *workload.Workload, shared string) []string {
 		input = "Input is each request's whole prompt, estimated at four bytes a token."
 	}
 	return []string{
-		fmt.Sprintf("Pauses: %s before a later turn, on average, as recorded.", words.Span(w.MeanPause())),
+		fmt.Sprintf("Pauses: %s before a later turn, on average, as recorded.", words.Pause(w.MeanPause())),
 		fmt.Sprintf("Prefix sharing: the best cached share is %s, which a cache without limit would hold.", shared), input,
 	}
 }

@@ -81,6 +81,14 @@ func Span(d time.Duration) string {
 	}
 }
 
+// Pause is Span for a time that may be a fraction of a second.
+func Pause(d time.Duration) string {
+	if d < 10*time.Second {
+		return d.Round(time.Millisecond).String()
+	}
+	return Span(d)
+}
+
 // Load gives a load in its scenario's unit.
 func Load(load float64, scenario string) string { return LoadOf(false, load, scenario) }
 

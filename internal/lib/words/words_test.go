@@ -11,6 +11,7 @@ func TestFigures(t *testing.T) {
 		Figure(1234567): "1,230,000", Figure(0.00012345): "0.000123", Figure(9.996): "10.0", Figure(-123456): "-123,000", Figure(0): "0",
 		Millis(999.4): "999 ms", Millis(999.6): "1.00 s", Percent(0.025): "2.5 %", Percent(0.574): "57 %",
 		Span(3725 * time.Second): "1h02m", Span(61 * time.Second): "1m01s", Plural(1200, "cell"): "1,200 cells",
+		Pause(50 * time.Millisecond): "50ms", Pause(2500 * time.Millisecond): "2.5s", Pause(62 * time.Second): "1m02s",
 		Printable("a\x1b[2J\nb"): "a\uFFFD[2J b",
 	} {
 		if got != want {

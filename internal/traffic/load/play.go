@@ -32,13 +32,13 @@ type gate struct {
 // play is one playing of a session.
 type play struct {
 	*trial
-	number int  // from 1; 0 for one that only fills the cache
-	whole  bool // it began at the session's start
+	number int // from 1; 0 for one that only fills the cache
 	// dropped, if it is closed, stops the play at its next request.
 	dropped <-chan struct{}
 
 	mu       sync.Mutex
-	open     int // steps that are ready or in flight
+	whole    bool // it began at the session's start, and none of its requests was cancelled
+	open     int  // steps that are ready or in flight
 	requests int
 	backoff  *failureBackoff // nil in an open loop
 	rest     time.Duration   // that its last request calls for
@@ -168,6 +168,7 @@ func (p *play) send(tk ticket, step Step, built *Request) (row Row, next []Step)
 		next[i].Pause = max(next[i].Pause, p.rest)
 	}
 	p.open, p.requests = p.open+len(next)-1, p.requests+1
-	row.Session, row.EndsSession = p.number, p.whole && p.open == 0 && row.Outcome != request.Cancelled
+	p.whole = p.whole && row.Outcome != request.Cancelled
+	row.Session, row.EndsSession = p.number, p.whole && p.open == 0
 	return row, next
 }

@@ -81,6 +81,19 @@ func TestARequestWaitsForAllBeforeItAndThenItsPause(t *testing.T) {
 	}
 }
 
+func TestAPlayWithACancelledBranchIsNotWhole(t *testing.T) {
+	_, rows := playSessions(t, Plan{Scenario: Concurrent, Load: 1, Requests: 3, Turns: 4}, fork{}, func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
+		r := taking(sec, nil)(ctx, req, deadline)
+		if req.Prompt == "b" {
+			r.Outcome = request.Cancelled
+		}
+		return r
+	})
+	if got := timeline(rows); got != "0s m a/1, 2s m b/1, 3s m c/1" {
+		t.Error(got)
+	}
+}
+
 func TestATimedStreamStartsInsideASessionOnceItsCacheIsFilled(t *testing.T) {
 	plan := Plan{Scenario: Concurrent, Load: 1, Warmup: 1500 * ms, Duration: 12 * sec, Turns: 4}
 	w, rows := playSessions(t, plan, fork{}, taking(900*ms, map[string]time.Duration{"fill": 30 * sec}))

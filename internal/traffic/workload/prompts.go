@@ -82,6 +82,9 @@ func ReadPrompts(path string, o PromptOptions) (*Workload, error) {
 		if kind == wekaDocument {
 			return nil, fmt.Errorf("%s has lengths and no text; give it under trace", path)
 		}
+		if err := o.Sessions.checkFor(path, kind); err != nil {
+			return nil, err
+		}
 		return readSpanFiles(path, paths, cmp.Or(o.Cap, DefaultCap))
 	}
 	if o.PromptColumn != "" {

@@ -137,7 +137,7 @@ func (w *Workload) CapPauses(most time.Duration) {
 	}
 	if capped > 0 {
 		w.Notes = append(w.Notes, fmt.Sprintf("%s of %s, of up to %s, %s cut to maxThink (%s), so sessions come back sooner than they did; raise maxThink to keep them",
-			words.Count(int64(capped)), words.Plural(pauses, "pause"), words.Span(longest), wasOrWere(capped), words.Span(most)))
+			words.Count(int64(capped)), words.Plural(pauses, "pause"), words.Pause(longest), wasOrWere(capped), words.Pause(most)))
 	}
 }
 
@@ -175,7 +175,8 @@ func (w *Workload) clipSessions(maxInput, maxOutput int) {
 	for i := range w.Sessions {
 		s, row := &w.Sessions[i], &w.Rows[i]
 		if w.Scripts != nil {
-			row.Clipped = w.clipText(i, maxInput, maxOutput) || row.Clipped
+			shortened, capped := w.clipText(i, maxInput, maxOutput)
+			row.Clipped, cut = row.Clipped || shortened > 0 || capped, cut+shortened
 			continue
 		}
 		for j := range s.Calls {
@@ -199,20 +200,28 @@ func (w *Workload) clipSessions(maxInput, maxOutput int) {
 		w.Notes = append(w.Notes, fmt.Sprintf("%s of %s %s cut to maxInput, and so lose what their turns add: a cache can now hold %s of the input, and could hold %s of the file's",
 			words.Count(int64(cut)), words.Plural(requests, "prompt"), wasOrWere(cut), words.Percent(w.sessionSharing()), words.Percent(before)))
 	}
+	if unsent := requests - w.countCalls(); unsent > 0 {
+		w.Notes = append(w.Notes, fmt.Sprintf("%s of %s %s left out, since a session ends where its history outgrows maxInput; the cost of a session is that of the rest",
+			words.Count(int64(unsent)), words.Plural(requests, "request"), wasOrWere(unsent)))
+	}
 }
 
-func (w *Workload) clipText(session, maxInput, maxOutput int) (clipped bool) {
+// clipText counts the whole prompts that it shortens. A session whose turns add to its history ends where that outgrows maxInput.
+func (w *Workload) clipText(session, maxInput, maxOutput int) (cut int, clipped bool) {
 	script := w.Scripts[session]
 	if !w.WholeTurns {
 		w.Scripts[session], clipped = script.clip(maxInput, maxOutput)
 		w.Sessions[session].Calls = w.Sessions[session].Calls[:len(w.Scripts[session])]
-		return clipped
+		return 0, clipped
 	}
 	for i := range script {
-		_, cut := script[i:i+1].clip(maxInput, maxOutput)
-		clipped = clipped || cut
+		if _, shortened := script[i:i+1].clip(maxInput, 0); shortened {
+			cut++
+		}
+		_, capped := script[i:i+1].clip(0, maxOutput)
+		clipped = clipped || capped
 	}
-	return clipped
+	return cut, clipped
 }
 
 // sessionsFit says which request is the longest of those that cannot fit a context. Real text counts for half its estimate,

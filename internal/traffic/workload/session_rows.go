@@ -32,6 +32,17 @@ func (o SessionOptions) columns() []tabular.Column {
 	}
 }
 
+// checkFor refuses the options that are for tables, and that a document would leave without effect.
+func (o SessionOptions) checkFor(path string, kind document) error {
+	switch {
+	case o.History == "added":
+		return fmt.Errorf("%s holds %s, whose prompts are whole; remove history", path, kind)
+	case o.Column != "" && o.Column != "none":
+		return fmt.Errorf(`%s holds %s, and a session is one trace; remove columns.session, or make it "none"`, path, kind)
+	}
+	return nil
+}
+
 // sessionRows gathers the rows of a table that share an id. It holds nothing until it has met one.
 type sessionRows struct {
 	SessionOptions
@@ -174,6 +185,9 @@ const noTime = -1
 // groupLengths turns a trace's rows, which are still in the file's order, into its sessions.
 func (s *sessionRows) groupLengths(w *Workload) error {
 	rows, blocks, sessions := w.Rows, w.Blocks, s.all()
+	for _, gathered := range sessions {
+		gathered.sortByTime(rows)
+	}
 	whole := s.History == "whole" || s.History == "" && (blocks != nil || most(sessions, func(a, b int) bool { return rows[b].Input > rows[a].Input }))
 	if blocks != nil && w.BlockTokens == 0 {
 		return errors.New("names prefix blocks, but their number does not show their size; set blockTokens")
@@ -181,7 +195,6 @@ func (s *sessionRows) groupLengths(w *Workload) error {
 	w.Rows, w.Blocks = nil, nil
 	prompts, fromTimes := make([][]callBlocks, len(sessions)), 0
 	for i, gathered := range sessions {
-		gathered.sortByTime(rows)
 		session, history := gathered.chain(), int64(0)
 		prompts[i] = make([]callBlocks, len(gathered.rows))
 		for j, row := range gathered.rows {

@@ -323,3 +323,31 @@ func FuzzSessionDocuments(f *testing.F) {
 		playAll(plays.Inside(0.5).Steps())
 	})
 }
+
+func TestALogWithItsNewestRowFirstStillShowsThatPromptsGrow(t *testing.T) {
+	w, err := readText(t, "session_id,timestamp,input_tokens,output_tokens\na,2024-01-31T18:05:09Z,300,3\na,2024-01-31T18:05:04Z,200,2\na,2024-01-31T18:05:00Z,100,1\n", TraceOptions{})
+	wantGraphs(t, w, err, "[] 0s 100/1 -1:0, [0] 4s 200/2 0:100, [1] 5s 300/3 1:200")
+}
+
+func TestOptionsForRowsAreRefusedForADocument(t *testing.T) {
+	const span = `{"span_id": "a", "attributes": {}}`
+	for want, o := range map[string]SessionOptions{"remove history": {History: "added"}, "remove columns.session": {Column: "gen_ai.conversation.id"}} {
+		_, ofLengths := readText(t, agentTrace, TraceOptions{Sessions: o})
+		_, ofText := readPromptText(t, "spans.json", span, PromptOptions{Sessions: o})
+		for _, err := range []error{ofLengths, ofText} {
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%+v: %v", o, err)
+			}
+		}
+	}
+}
+
+func TestANoteNamesAMaxThinkBelowASecond(t *testing.T) {
+	w, err := readText(t, agentTrace, TraceOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if w.CapPauses(50 * time.Millisecond); !strings.Contains(strings.Join(w.Notes, "\n"), "5 of 5 pauses, of up to 8s, were cut to maxThink (50ms)") {
+		t.Error(w.Notes)
+	}
+}

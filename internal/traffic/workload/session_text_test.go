@@ -73,3 +73,19 @@ func TestSpansGiveTheirTextOrSayThatTheyHaveNone(t *testing.T) {
 		}
 	}
 }
+
+func TestANoteSaysWhatMaxInputTakesFromSessionsOfText(t *testing.T) {
+	// The rows have about 25, 50 and 75 tokens.
+	var rows string
+	for n := 1; n <= 3; n++ {
+		rows += `{"session_id": "a", "output_length": 2, "text": "` + strings.Repeat("word ", 20*n) + "\"}\n"
+	}
+	for history, want := range map[string]string{"whole": "2 of 3 prompts were cut to maxInput", "added": "2 of 3 requests were left out"} {
+		w := readSessionText(t, rows, PromptOptions{Sessions: SessionOptions{History: history}})
+		// A run's copy is clipped again when it is restored.
+		w.Clip(40, 1)
+		if w.Clip(40, 1); len(w.Notes) != 1 || !strings.HasPrefix(w.Notes[0], want) {
+			t.Errorf("%s: %q", history, w.Notes)
+		}
+	}
+}

@@ -109,6 +109,9 @@ func ReadTrace(path string, o TraceOptions) (*Workload, error) {
 		return nil, fmt.Errorf("timeUnit %q is not one of s, ms, us and ns", o.TimeUnit)
 	}
 	documents := func(kind document, paths []string) (*Workload, error) {
+		if err := o.Sessions.checkFor(path, kind); err != nil {
+			return nil, err
+		}
 		if kind == wekaDocument {
 			return readWekaFiles(path, paths)
 		}
