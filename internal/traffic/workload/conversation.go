@@ -28,7 +28,7 @@ func (s rowSampler) converse(id, turns int, say func(turn int) Turn, finish func
 				if !ok {
 					return nil
 				}
-				said := append(history[:len(history):len(history)], request.TextMessage("assistant", reply))
+				said := slices.Concat(history, []request.Message{request.TextMessage("assistant", reply)})
 				return []load.Step{{Pause: pause, Build: func() load.Request { return from(turn+1, said) }}}
 			}
 		}
