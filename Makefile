@@ -7,7 +7,7 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build dist test test-vllm test-sglang generate lint demo demo-llamacpp demo-vllm bench bench-client bench-sessions bench-search bench-analysis clean
+.PHONY: build dist test test-vllm test-sglang test-fidelity generate lint demo demo-llamacpp demo-vllm bench bench-client bench-sessions bench-search bench-analysis clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -24,6 +24,11 @@ test-vllm:
 
 test-sglang:
 	ASSAY_SGLANG="$$(experiments/sglang/prepare.sh)" && export ASSAY_SGLANG && go test -v -count 1 -timeout 1h ./pipeline/enginetest -run RealSGLang
+
+# It needs the public data, in ASSAY_TESTDATA.
+test-fidelity:
+	ASSAY_LLAMACPP="$$(experiments/llamacpp/prepare.sh)" ASSAY_MODELS=$(CURDIR)/experiments/llamacpp/models \
+		go test -v -count 1 -timeout 1h ./pipeline/enginetest -run LlamaPerplexity -perplexity
 
 # The SQL is built into the tests, so its hash is taken only once its needs are written.
 generate:

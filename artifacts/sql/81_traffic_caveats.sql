@@ -9,7 +9,7 @@
 create temp view traffic_caveats(rank, cell, kind, qualifies, text) as
 -- A cell is read at its capacity, or else at its everyday load.
 with read_at as (
-    select cell, p.stage, p.load, p.stage = k.stage and p.load = k.load as at_capacity, p.scenario, p.requests / p.window_s as arrived_per_s, cached_share
+    select cell, p.stage, p.load, p.stage = k.stage and p.load = k.load as at_capacity, p.scenario, p.requests / p.window_s as arrived_per_s, cached_share, input_tokens_mean
     from points p left join capacity k using (cell)
     where at_capacity or p.stage in ('noise', 'warm')
     qualify 1 = row_number() over (partition by cell order by at_capacity desc nulls last, p.stage, p.load)
@@ -36,10 +36,11 @@ select 5, cell, 'session_rate', 'capacity',
         said(load), arrived_per_s, offered_per_s)
 from figures where of_sessions and at_capacity and scenario = 'server' and arrived_per_s / offered_per_s not between 0.8 and 1.25
 union all
+-- A cache holds whole pages, usually of 16 tokens, so a short prompt loses a large share to that alone.
 select 5, cell, 'cache_below_best', 'workload',
     printf('at a load of %s the server read %s of the input from its cache, where the workload allows %s: '
         || 'the cache is off or too small for that load, or a router keeps no affinity (see sessionHeader)', said(load), percent(cached_share), percent(best_cached_share))
-from figures where cached_share < best_cached_share - 0.1
+from figures where cached_share < best_cached_share - greatest(0.1, 16 / positive(input_tokens_mean))
 union all
 -- The work is in the input that is not cached, so near a share of 1 a small gap is a large one.
 select 5, cell, 'cache_above_best', 'workload',

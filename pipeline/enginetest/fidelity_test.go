@@ -152,12 +152,26 @@ func TestACellThatFinishedWithoutItsBaselineIsComparedOnResume(t *testing.T) {
 	r.audits()
 }
 
+func TestLlamaServerIsForcedByAGrammar(t *testing.T) {
+	useReal(t, "ASSAY_LLAMACPP", "llama-server")
+	r := measure(t, fmt.Sprintf(`matrix: precision: {f16: {}, q8_0: {}}
+cells: [_]: C={checkpoint: path: %q + "/smol-\(C.precision.name).gguf"}
+matrix: serving: s: {engine: "llamacpp", flags: {"--ctx-size": 512, "--parallel": 1, "--threads": 1}}
+baseline: precision: "f16"
+trial: timeout: "10m"
+stages: fidelity: own: {prompts: %q, maxOutput: 8}
+`, os.Getenv("ASSAY_MODELS"), ownPrompts(t, 6)), "fidelity")
+	// Every position of the baseline's answers is compared, and eight bits lose under a hundredth of a nat.
+	r.want(`select precision, method, tokens = max(tokens) over (), kl > 1e-5, kl < 0.01 from fidelity join cells using (cell) order by 1`,
+		"f16 forced true false true", "q8_0 forced true true true")
+}
+
 func TestRealVLLMFidelity(t *testing.T) {
 	pythonServer{engine: "vllm", variable: "ASSAY_VLLM"}.need(t)
 	r := measureSmol(t, fmt.Sprintf(`matrix: serving: {for name, dtype in {base: "float32", twin: "float32", half: "bfloat16"} {(name): {
 	engine: "vllm"
 	flags: {"--dtype": dtype, "--max-model-len": 384, "--enforce-eager": true}
-	env: {VLLM_CPU_KVCACHE_SPACE: "1", VLLM_CPU_OMP_THREADS_BIND: "nobind", OMP_NUM_THREADS: "2", VLLM_NO_USAGE_STATS: "1", VLLM_HOST_IP: "127.0.0.1", GLOO_SOCKET_IFNAME: "lo"}
+	env: {VLLM_CPU_KVCACHE_SPACE: "1", VLLM_CPU_OMP_THREADS_BIND: "nobind", OMP_NUM_THREADS: "1", VLLM_NO_USAGE_STATS: "1", VLLM_HOST_IP: "127.0.0.1", GLOO_SOCKET_IFNAME: "lo"}
 }}}
 cells: [_]: C={precision: format: {half: "bf16", base: "f32", twin: "f32"}[C.serving.name]}
 matrix: workload: w: {synthetic: {input: 40, output: 4}, load: 8}

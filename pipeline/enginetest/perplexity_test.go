@@ -3,6 +3,7 @@ package enginetest
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,7 +19,7 @@ import (
 )
 
 // llama-perplexity scores the second half of each chunk of its text. So a prompt and its answer make one chunk.
-const chunkTokens, promptTokens, chunks = 128, 65, 30
+const chunkTokens, promptTokens, chunks = 128, 65, 20
 
 func llamaTool(t *testing.T, name string, args ...string) string {
 	t.Helper()
@@ -57,7 +58,12 @@ func fitted(t *testing.T, model, text string, tokens int) string {
 
 var meanKL = regexp.MustCompile(`Mean\s+KLD:\s+([\d.]+)`)
 
+var againstPerplexity = flag.Bool("perplexity", false, "hold the fidelity stage against llama-perplexity; docs/fidelity.md has the results")
+
 func TestFidelityAgreesWithLlamaPerplexity(t *testing.T) {
+	if !*againstPerplexity {
+		t.Skip("takes minutes; make test-fidelity runs it")
+	}
 	useReal(t, "ASSAY_LLAMACPP", "llama-server")
 	questions, err := os.ReadFile(filepath.Join(testenv.Need(t, "ASSAY_TESTDATA", "the public data"), "gsm8k", "test.jsonl"))
 	if err != nil {
@@ -79,19 +85,20 @@ func TestFidelityAgreesWithLlamaPerplexity(t *testing.T) {
 	paths, _ := json.Marshal(models)
 	r := measure(t, fmt.Sprintf(`matrix: precision: {f16: {}, q8_0: {}, q5_0: {}, q4_0: {}}
 cells: [_]: C={checkpoint: path: %s[C.precision.name]}
-matrix: serving: s: {engine: "llamacpp", api: "completions", flags: {"--ctx-size": 2048, "--parallel": 8, "--threads": 2}, body: ignore_eos: true}
-matrix: workload: eight: {synthetic: {input: 40, output: 4}, load: 8}
+matrix: serving: s: {engine: "llamacpp", api: "completions", flags: {"--ctx-size": 2048, "--parallel": 4, "--threads": 1}, body: ignore_eos: true}
+matrix: workload: four: {synthetic: {input: 40, output: 4}, load: 4}
 cells: [_]: C={skip: C.workload.name == "w"}
 baseline: precision: "f16"
+trial: timeout: "10m"
 stages: fidelity: own: {prompts: %q, tokens: 2000, maxOutput: %d}
 `, paths, writeFile(t, "own.jsonl", strings.Join(prompts, "\n")), chunkTokens-promptTokens), "fidelity")
 	r.want("select precision, method, verdict, prompts from fidelity join cells using (cell) order by kl",
-		"f16 forced baseline 30", "q8_0 forced different 20", "q5_0 forced different 20", "q4_0 forced different 20")
+		"f16 forced baseline 20", "q8_0 forced different 20", "q5_0 forced different 20", "q4_0 forced different 20")
 	r.want("select max(kl_high) filter (precision = 'q8_0') < max(kl_low) filter (precision = 'q4_0') from fidelity join cells using (cell)", "true")
 	r.audits()
 
 	answers, err := r.run.Query(t.Context(), `select prompt || output from outputs join trials using (cell, trial) join fidelity_prompts using (item)
-		where variant = 'own/reference' and item < 20 order by item`)
+		where variant = 'own/reference' order by item`)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +107,7 @@ stages: fidelity: own: {prompts: %q, tokens: 2000, maxOutput: %d}
 		text = fitted(t, full, text+row[0].(string), (i+1)*chunkTokens)
 	}
 	beliefs := filepath.Join(t.TempDir(), "beliefs")
-	common := []string{"-c", strconv.Itoa(chunkTokens), "-b", "512", "-t", "2", "--no-escape", "--kl-divergence-base", beliefs}
+	common := []string{"-c", strconv.Itoa(chunkTokens), "-b", "512", "-t", "1", "--no-escape", "--kl-divergence-base", beliefs}
 	llamaTool(t, "llama-perplexity", append(common, "-m", full, "-f", writeFile(t, "answers", text))...)
 	for _, name := range []string{"q8_0", "q5_0", "q4_0"} {
 		found := meanKL.FindStringSubmatch(llamaTool(t, "llama-perplexity", append(common, "-m", models[name], "--kl-divergence")...))

@@ -34,6 +34,9 @@ func (w *Workload) slice(from, to time.Duration) error {
 	if from == 0 && to == 0 {
 		return nil
 	}
+	if !w.Timed && w.Sessions != nil {
+		return errors.New("has sessions with no start times to slice by; remove slice")
+	}
 	if !w.Timed {
 		return errors.New("has no times to slice by; name their column with columns.time")
 	}

@@ -23,6 +23,8 @@ func (r Reader) workload(cell *spec.Cell) error {
 	rows.Clip(w.MaxInput, w.MaxOutput)
 	r.warn(w.Trace+w.Prompts, warningsOf(rows))
 	switch {
+	case w.Arrivals == "trace" && rows.Duration() == 0 && rows.Sessions != nil:
+		return r.Experiment.Errorf(cell.Path("workload", "arrivals"), "the sessions of %s have no start times to replay, or all the same one; choose other arrivals", w.Trace)
 	case w.Arrivals == "trace" && rows.Duration() == 0:
 		return r.Experiment.Errorf(cell.Path("workload", "arrivals"), "%s has no times to replay, or they are all the same; name their column with columns.time", w.Trace)
 	case rows.Blocks != nil && rows.BlockTokens == 0 && w.Prefix == "keep":
