@@ -2,9 +2,9 @@
 -- needs: declared_cells(cell, made_up_text)
 -- needs: facts(cell, fact)
 -- needs: kinds(cell, embeds, of_sessions, requests_per_session, best_cached_share)
--- needs: points(cell, stage, load, scenario, window_s, requests, cached_share)
+-- needs: points(cell, stage, load, scenario, window_s, requests, input_tokens_mean, cached_share)
 -- needs: readings(cell, metric, rise)
--- needs: timed(cell, trial, stage, load, scenario, window_start_ns, window_end_ns, session, measured, end_ns)
+-- needs: timed(cell, trial, stage, load, window_start_ns, window_end_ns, end_ns, session, measured)
 -- Caveats on whether the server met the traffic that the workload stands for: its rate, its shared prefixes and its text.
 create temp view traffic_caveats(rank, cell, kind, qualifies, text) as
 -- A cell is read at its capacity, or else at its everyday load.
