@@ -78,6 +78,8 @@ func TestFidelityIsTheKLOverTheTopTokensAndTheRest(t *testing.T) {
 		"fewer": slices.Repeat([]row.Logprob{believed("ab", 0.55, 0.25)}, 3),
 		// Its third position follows another token than the baseline's, and so does not count.
 		"parted": {usual, believed("bac", 0.5, 0.3, 0.1), believed("xyz", 0.9, 0.01, 0.01)},
+		"short": {usual},
+		"mute": nil,
 		"alien":  {believed("xy", 0.9, 0.01)},
 	} {
 		run.cell("w/"+name).answering("own/greedy", 0, 20, always(positions...))
@@ -91,10 +93,27 @@ func TestFidelityIsTheKLOverTheTopTokensAndTheRest(t *testing.T) {
 	d.want("fidelity", "w/parted", figures{"tokens": 40, "agreement": 0.5, "kl": kl(p, []float64{0.3, 0.5, 0.1, 0.1}) / 2})
 	// None of the baseline's three tokens can have more than the least that it lists.
 	d.want("fidelity", "w/alien", figures{"verdict": "fail", "kl": kl([]float64{0.9, 0.1}, []float64{0.03, 0.97}), "agreement": 0})
+	// It agrees on the first token, and then ends where the baseline goes on.
+	d.want("fidelity", "w/short", figures{"tokens": 40, "agreement": 0.5})
+	d.want("fidelity", "w/mute", figures{"method": "text", "agreement": 0, "passed": false})
 	d.want("fidelity", "w/absent", figures{"verdict": "not_compared", "kl": nil, "passed": false, "reason": "it was not measured"})
 	d.want("moved_prompts where rank = 1", "w/parted", figures{"prompt": "prompt 0", "common": "a", "baseline_rest": "aa", "rest": "bx"})
 	d.want("(select cell, contains(reason, 'fidelity on own: KL 0.0929 > 0.02') as said, eligible from decision)", "w/moved", figures{"said": true, "eligible": false})
 	d.caveats("w/fewer", "few_logprobs")
+}
+
+func TestOneTokenMayHaveTwoSpellings(t *testing.T) {
+	ending := func(spelling string) func(int) (string, []row.Logprob) {
+		end := believed("$a", 0.9, 0.05)
+		end.Token, end.TopTokens[0], end.TokenID = spelling, spelling, new(int64(2))
+		return func(int) (string, []row.Logprob) { return "a", []row.Logprob{believed("ab", 0.6, 0.2), end} }
+	}
+	run := fidelityRun(row.Fidelity{MaxKL: new(0.01)}, ending("<|im_end|>"), ending("<|im_end|>"))
+	run.cell("w/other").answering("own/greedy", 0, 20, ending(""))
+	run.cell("w/few").answering("own/greedy", 0, 4, ending(""))
+	d := run.derive(t)
+	d.want("fidelity", "w/other", figures{"verdict": "pass", "kl": 0, "agreement": 1})
+	d.want("fidelity", "w/few", figures{"verdict": "undecided"})
 }
 
 func TestWithNoLogprobsThereIsOnlyAgreement(t *testing.T) {

@@ -71,7 +71,7 @@ func TestSQLSessionsCostWhatWasMeasured(t *testing.T) {
 func TestSQLCachedShareIsHeldAgainstTheBest(t *testing.T) {
 	run := newCannedRun()
 	run.Workloads = []row.Workload{{Workload: "high", BestCachedShare: new(0.9)}, {Workload: "low", BestCachedShare: new(0.3)}, {Workload: "unknown"}}
-	for name, tokens := range map[string]int64{"high/evicted": 79, "high/fits": 81, "high/near": 94, "high/above": 96, "low/near": 39, "low/above": 41, "unknown": 0} {
+	for name, tokens := range map[string]int64{"high/evicted": 73, "high/fits": 75, "high/near": 94, "high/above": 96, "low/near": 39, "low/above": 41, "unknown": 0} {
 		c := run.cell(name)
 		c.trial("sweep", 8, replies(20, 100).cached(tokens))
 		c.trial("sweep", 16, replies(20, 2000).cached(0))
@@ -81,7 +81,7 @@ func TestSQLCachedShareIsHeldAgainstTheBest(t *testing.T) {
 	run.cell("high/silent").repeats("sweep", 8, 20, 100)
 	tables := run.derive(t)
 
-	tables.want("decision", "high/evicted", figures{"cached_share": 0.79})
+	tables.want("decision", "high/evicted", figures{"cached_share": 0.73})
 	tables.want("decision", "high/silent", figures{"cached_share": nil})
 	for _, name := range []string{"high/evicted", "high/unswept"} {
 		tables.caveats(name, "cache_below_best", "-cache_above_best")

@@ -66,11 +66,18 @@ const (
 	shownPass = "shown"
 )
 
+// HasAnswered reports whether a baseline has given all that other cells need of a fidelity set.
+func HasAnswered(baseline record.CellRecord, set string) bool {
+	return slices.ContainsFunc(baseline.Trials(), func(t row.Trial) bool {
+		return t.Stage == Fidelity && t.Status == row.Complete && t.Variant == set+"/"+greedyPass
+	})
+}
+
 func (f *fidelityRun) set(ctx context.Context, name string) error {
 	if f.baseline == f.Cell {
 		return f.asBaseline(ctx, name)
 	}
-	if f.reference == nil || !slices.ContainsFunc(f.reference.Trials(), func(t row.Trial) bool { return t.Variant == name+"/"+greedyPass && t.Status == row.Complete }) {
+	if f.reference == nil || !HasAnswered(f.reference, name) {
 		f.Lines().Say(Fidelity, "%s is not measured: the run has no answers of the baseline", name)
 		return nil
 	}
@@ -82,7 +89,7 @@ func (f *fidelityRun) set(ctx context.Context, name string) error {
 		return err
 	}
 	var found result.Fidelity
-	if answers[0].WasForced && f.canForce(answers) {
+	if answers[0].WasForced && f.canForce(name, answers) {
 		if found, err = f.compare(ctx, name, forcedPass, answers); err != nil {
 			return err
 		}
@@ -210,7 +217,7 @@ func (f *fidelityRun) asBaseline(ctx context.Context, name string) error {
 // repeatAnswers holds the baseline against itself, in each way that another cell will be. The greedy pass is the last, and so marks the end.
 func (f *fidelityRun) repeatAnswers(ctx context.Context, name string, answers []result.Reference) error {
 	passes := []string{greedyPass}
-	if f.canForce(answers) && slices.ContainsFunc(f.Experiment.Cells, func(c *spec.Cell) bool {
+	if f.canForce(name, answers) && slices.ContainsFunc(f.Experiment.Cells, func(c *spec.Cell) bool {
 		return c != f.Cell && c.Workload.Name == f.Cell.Workload.Name && c.Engine.Forces == f.Cell.Engine.Forces
 	}) {
 		passes = []string{forcedPass, greedyPass}
@@ -231,11 +238,14 @@ func (f *fidelityRun) repeatAnswers(ctx context.Context, name string, answers []
 const mostScoredPrompt = 8192
 
 // canForce reports whether the baseline's answers can be put through this cell, token by token.
-func (f *fidelityRun) canForce(answers []result.Reference) bool {
+// Tools and formats rule that out, since a server's own grammar may have shaped what it believed.
+func (f *fidelityRun) canForce(name string, answers []result.Reference) bool {
 	how := f.Cell.Engine.Forces
-	return how != "" && how == f.baseline.Engine.Forces && f.top > 0 && !slices.ContainsFunc(answers, func(a result.Reference) bool {
-		return how == spec.ByPromptLogprobs && (len(a.PromptIDs) == 0 || len(a.PromptIDs) > mostScoredPrompt)
-	}) && slices.ContainsFunc(answers, func(a result.Reference) bool { return len(a.TokenIDs) > 0 })
+	unfit := func(a result.Reference) bool {
+		return f.Fidelity[name][a.Item].Settings != nil || how == spec.ByPromptLogprobs && (len(a.PromptIDs) == 0 || len(a.PromptIDs) > mostScoredPrompt)
+	}
+	return how != "" && how == f.baseline.Engine.Forces && f.top > 0 && !slices.ContainsFunc(answers, unfit) &&
+		slices.ContainsFunc(answers, func(a result.Reference) bool { return len(a.TokenIDs) > 0 })
 }
 
 func (f *fidelityRun) prompts(name, pass string, answers []result.Reference) (prompts []rig.Prompt) {

@@ -18,7 +18,9 @@ with pairs as (
 ),
 aligned as (
     select x.cell, x.trial, x.request, p.position, p.token, coalesce(p.token_id != q.token_id, p.token != q.token) as differs, q.cutoff,
-        list_zip(p.top_logprobs, [q.top_logprobs[list_position(q.top_tokens, t)] for t in p.top_tokens]) as beliefs,
+        -- Two engines may spell one token differently, as they do the end of a reply.
+        coalesce(p.token_id = q.token_id and p.token != q.token, false) as renamed,
+        list_zip(p.top_logprobs, [q.top_logprobs[list_position(q.top_tokens, if(p.token_id = q.token_id and t = p.token, q.token, t))] for t in p.top_tokens]) as beliefs,
         mass(q.top_logprobs) as q_listed, q.top_logprobs[1] as q_best, least(len(p.top_tokens), len(q.top_tokens)) as top
     from pairs x
     join logprobs p on (p.cell, p.trial, p.request) = (x.base_cell, x.base_trial, x.base_request)
@@ -34,7 +36,7 @@ classes as (
     from aligned
 ),
 positions as (
-    select cell, trial, request, position, token, differs, top, 1 - p_rest as covered,
+    select cell, trial, request, position, token, differs, renamed, top, 1 - p_rest as covered,
         greatest(0, coalesce(list_sum([exp(b[1]) * (b[1] - b[2]) for b in shared]), 0)
             + kl_term(p_unlisted, q_unlisted) + kl_term(p_rest - p_unlisted, q_rest - q_unlisted)) as kl,
         -- Either may have several top tokens, since low precisions tie.
@@ -43,9 +45,12 @@ positions as (
 ),
 by_token as (
     select cell, trial, request, count(*) as tokens, steady_sum(kl) as kl, how_many(disagrees) as misses, steady_sum(covered) as covered,
-        max(top) as top, min(position) filter (differs) as differs_at
+        max(top) as top, how_many(renamed) as renamed, min(position) filter (differs) as differs_at
     from positions group by all
 )
 select pairs.*, by_token.* exclude (cell, trial, request), first_unlike(words_of(text), words_of(base_text)) as word_differs_at,
-    coalesce(word_differs_at, len(words_of(text))) as words
+    coalesce(word_differs_at, len(words_of(text))) as words,
+    -- A server that does not list the token that ends a reply shows that disagreement only in the text.
+    pass != 'forced' and differs_at is null and word_differs_at is not null and (starts_with(text, base_text) or starts_with(base_text, text)) as ends_apart,
+    (base_cell, base_trial, base_request) in (select (cell, trial, request) from logprobs) as base_scored
 from pairs left join by_token using (cell, trial, request);

@@ -11,8 +11,12 @@ create temp macro ratio_error(y, n) as
 
 create temp table fidelity_rates as
 with units as (
-    select cell, name, pass, pass as method, tokens as n, kl, misses::double as misses, covered, top, differs_at is not null and text = base_text as respelled
+    select cell, name, pass, pass as method, tokens + ends_apart::int as n, kl, (misses + ends_apart::int)::double as misses, covered, top,
+        differs_at is not null and text = base_text as respelled
     from divergences where pass != 'shown' and tokens > 0
+    -- Beliefs are matched by their text, which two engines must spell alike. An answer that was not held to the baseline's was not forced.
+    qualify 5 * sum(renamed) over (partition by cell, name, pass) <= sum(tokens) over (partition by cell, name, pass) + 5 * count(*) over (partition by cell, name, pass)
+        and (pass != 'forced' or 2 * count(differs_at) over (partition by cell, name, pass) <= count(*) over (partition by cell, name, pass))
     union all
     select cell, name, pass, 'text', words, null, (word_differs_at is not null)::double, null, null, false from divergences where pass = 'greedy' and words > 0
 ),
@@ -28,8 +32,10 @@ passes as (
     from fidelity_answers group by cell, name, pass
 ),
 planned as (
-    select sums.*, p.* exclude (cell, name, pass), 1 + greatest(0, ceil(log2(r.answers / positive(first_look)))) as looks
+    select sums.*, p.* exclude (cell, name, pass, failed), p.failed + if(method = 'text', 0, coalesce(unscored, 0)) as failed,
+        1 + greatest(0, ceil(log2(r.answers / positive(first_look)))) as looks
     from sums join passes p using (cell, name, pass)
+    left join (select cell, name, pass, how_many(base_scored and tokens is null) as unscored from divergences group by all) using (cell, name, pass)
     join (select workload, name, count(*) as answers from fidelity_answers where baseline and pass = 'reference' and valid group by all) r using (workload, name)
 ),
 quantiles as materialized (select looks, prompts, t_critical(0.05 / looks, prompts - 1) as t from (select distinct looks, prompts from planned where prompts >= 2))
@@ -80,14 +86,14 @@ tests as (
             when max_kl is null then 'pass'
             when kl_high <= max_kl then 'pass'
             when kl_low > max_kl and kl_differs then 'fail'
-            when not kl_differs and kl <= noise_kl_high and noise_kl_high > max_kl and noise_kl > max_kl / 2 then 'within_noise'
+            when not kl_differs and kl <= least(noise_kl_high, 2 * noise_kl) and noise_kl > max_kl / 2 then 'within_noise'
             else 'undecided'
         end as by_kl,
         case
             when min_agreement is null then 'pass'
             when 1 - miss_high >= min_agreement then 'pass'
             when 1 - miss_low < min_agreement and miss_differs then 'fail'
-            when not miss_differs and miss <= noise_miss_high and 1 - noise_miss_high < min_agreement and noise_miss > (1 - min_agreement) / 2 then 'within_noise'
+            when not miss_differs and miss <= least(noise_miss_high, 2 * noise_miss) and noise_miss > (1 - min_agreement) / 2 then 'within_noise'
             else 'undecided'
         end as by_agreement
     from held
@@ -96,9 +102,10 @@ judged_cells as (
     select *, case
         when baseline then 'baseline'
         when obstacle is not null then 'not_compared'
-        when not limited then if(if(method = 'text', miss_differs, kl_differs), 'different', 'within_noise')
+        when not limited and if(method = 'text', miss_differs, kl_differs) then 'different'
         when 'fail' in (by_kl, by_agreement) then 'fail'
-        when 'undecided' in (by_kl, by_agreement) or 10 * failed > asked then 'undecided'
+        when 'undecided' in (by_kl, by_agreement) or 10 * failed > asked or prompts < 5 then 'undecided'
+        when not limited then 'within_noise'
         when 'within_noise' in (by_kl, by_agreement) then 'within_noise'
         else 'pass'
     end as verdict
@@ -123,9 +130,10 @@ select this.*, cell, name, method, load, prompts, tokens, kl, kl_low, kl_high, 1
         when verdict = 'within_noise' and limited then 'the baseline is as far from itself, so the limit is too tight to judge by'
         when verdict != 'undecided' then null
         when 10 * failed > asked then printf('undecided, since %d of %d requests failed', failed, asked)
+        when prompts < 5 then 'undecided, since fewer than five prompts could be compared'
         when by_kl = 'undecided' and kl is null then 'with no log-probabilities there is no KL to hold against maxKL'
-        when by_kl = 'undecided' then printf('undecided, since KL %.3g may be on either side of %.3g; give more prompts and tokens', kl, max_kl)
-        else printf('undecided, since agreement %.3g may be on either side of %.3g; give more prompts and tokens', 1 - miss, min_agreement)
+        when by_kl = 'undecided' then printf('undecided, since KL %.3g may be on either side of %.3g; measure it on more prompts', kl, max_kl)
+        else printf('undecided, since agreement %.3g may be on either side of %.3g; measure it on more prompts', 1 - miss, min_agreement)
     end as reason
 from shown, this
 order by name, position;

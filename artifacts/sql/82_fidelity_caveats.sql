@@ -13,13 +13,16 @@ union all
 select 4, cell, 'no_logprobs', bears_on, name || ': it or the baseline gives no log-probabilities, so there is no KL, and agreement counts words up to the first that differs'
 from sets where method = 'text'
 union all
-select 5, cell, 'few_logprobs', 'fidelity', printf('%s: only the top %d of the 20 tokens asked for could be compared, and they hold %s of the probability, so the KL may read low',
+select 5, cell, 'few_logprobs', bears_on, printf('%s: the top %d tokens could be compared, of 20 that were asked for, and they hold %s of the probability, so the KL may read low',
     name, top_tokens, percent(covered))
-from sets where top_tokens < 15
+from sets where top_tokens < 15 or covered < 0.8
 union all
 select 5, cell, 'fidelity_noise', bears_on, name || ': ' || reason from sets where verdict = 'within_noise' and passed
 union all
 select 5, cell, 'fidelity_failures', 'fidelity', printf('%s: %d requests failed, and are left out', name, failed_requests) from sets where failed_requests > 0
+union all
+select 4, cell, 'reference_failures', 'decision', printf('%s: the baseline failed %d of %d prompts, so no cell is compared on them', name, how_many(not valid), count(*))
+from fidelity_answers where pass = 'reference' group by cell, name having not bool_and(valid)
 union all
 select 6, cell, 'few_prompts', 'fidelity', printf('%s: %d prompts are too few for its intervals to be trusted, or to fill its load; give more', name, prompts)
 from sets where prompts < greatest(20, if(scenario = 'server', 0, load)) - failed_requests

@@ -64,6 +64,10 @@ func (b *Bench) checkServer(ctx context.Context, r ran) error {
 	waited := words.Millis(float64(r.patience().Milliseconds()))
 	evidence := "it could not answer a probe for " + waited
 	failure, err := b.client().AwaitProbe(ctx, r.patience())
+	// A server may fail whatever asks for log-probabilities, and work well.
+	if failure == nil && r.Scoring != nil && r.Scoring.Top > 0 {
+		return err
+	}
 	// One failure may be chance, or that request's own.
 	if failure == nil && err == nil && r.tally.trailing() > 1 {
 		evidence = "it could not answer such a request for " + waited

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 
 	"assay/internal/request"
@@ -16,6 +17,14 @@ func (r *recorder) keepLogprobs(a *attempt, p Prompt, output *row.Output) {
 	positions, idsHold := a.Logprobs.Positions, true
 	if p.Scored > 0 {
 		positions = positions[max(0, len(positions)-p.Scored):]
+	}
+	var text strings.Builder
+	for _, position := range positions {
+		text.WriteString(position.Token)
+	}
+	// The tokens would spell out a secret that the output is stored without.
+	if r.secrets.Echoes(text.String()) != text.String() || slices.ContainsFunc(positions, func(p request.Position) bool { return p.TopTokens == nil }) {
+		return
 	}
 	if r.trial.KeepsPromptIDs {
 		output.PromptIDs = a.Logprobs.PromptIDs

@@ -40,7 +40,7 @@ func (b *believer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"data": [{"id": %q}]}`, repo)
 		return
 	case body.Get("top_logprobs").Int() > int64(b.mostTop):
-		http.Error(w, `{"error": {"message": "too many top_logprobs"}}`, http.StatusBadRequest)
+		http.Error(w, `{"error": {"message": "too many top_logprobs"}}`, map[bool]int{true: http.StatusInternalServerError, false: http.StatusBadRequest}[b.mostTop == 0])
 		return
 	}
 	n := int(min(4, body.Get("max_tokens").Int()))

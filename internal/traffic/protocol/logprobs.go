@@ -220,7 +220,7 @@ const leastLogprob = -50
 
 func (b *beliefs) add(token string, logprob gjson.Result) {
 	if logprob.Type == gjson.Number {
-		*b = append(*b, belief{strings.ToValidUTF8(token, "\uFFFD"), min(0, max(leastLogprob, logprob.Num))})
+		*b = append(*b, belief{strings.ToValidUTF8(token, "\uFFFD"), max(leastLogprob, logprob.Num)})
 	}
 }
 
@@ -228,7 +228,13 @@ func (b *beliefs) add(token string, logprob gjson.Result) {
 func (b beliefs) position(token string, id int32) request.Position {
 	p := request.Position{Token: strings.ToValidUTF8(token, "\uFFFD"), ID: id}
 	var joined beliefs
+	mass := 0.0
 	for _, each := range b {
+		// Some servers can be set to give logits, which are no probabilities.
+		if mass += math.Exp(each.logprob); mass > 1.05 {
+			return p
+		}
+		each.logprob = min(0, each.logprob)
 		p.Cutoff = min(p.Cutoff, each.logprob)
 		if i := slices.IndexFunc(joined, func(j belief) bool { return j.token == each.token }); i >= 0 {
 			joined[i].logprob = min(0, math.Log(math.Exp(joined[i].logprob)+math.Exp(each.logprob)))

@@ -11,6 +11,8 @@ import (
 )
 
 var scoredReplies = map[string]string{
+	// These are logits.
+	`{"choices": [{"finish_reason": "stop", "logprobs": {"content": [{"token": "a", "logprob": 9, "top_logprobs": [{"token": "a", "logprob": 9}]}]}}]}`: "[] []",
 	// llama.cpp's, whose token need not be among the top ones when it is forced.
 	`{"choices": [{"finish_reason": "length", "message": {"content": "c"}, "logprobs": {"content": [{"id": 9, "token": "c", "logprob": -5,
 		"top_logprobs": [{"token": "b", "logprob": -2}, {"token": "a", "logprob": -1}]}]}}]}`: "[] [{c 9 [a b c] [-1 -2 -5] -2}]",

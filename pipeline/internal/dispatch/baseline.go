@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"slices"
+	"strings"
 
 	"assay/internal/record"
 	"assay/internal/row"
@@ -51,11 +52,24 @@ func (r *Run) afterBaselines(steps []work) []work {
 	return append(now, later...)
 }
 
-// reopenUncompared gives another turn to the cells that finished while their baseline was in error.
-func (r *Run) reopenUncompared() {
+// reopenUncompared gives another turn to each cell that finished without a set whose reference the baseline has now, or may get.
+func (r *Run) reopenUncompared() error {
 	for _, c := range r.cells {
-		if c.progress.Status == planner.Finished && r.awaited(c) != nil && !slices.ContainsFunc(c.Record.Trials(), func(t row.Trial) bool { return t.Stage == stages.Fidelity }) {
-			c.progress.Status = planner.Open
+		if c.progress.Status != planner.Finished || r.Experiment.IsBaseline(c.Cell) || !slices.Contains(r.Stages, stages.Fidelity) {
+			continue
+		}
+		for name := range c.Fidelity {
+			if slices.ContainsFunc(c.Record.Trials(), func(t row.Trial) bool { return t.Stage == stages.Fidelity && strings.HasPrefix(t.Variant, name+"/") }) {
+				continue
+			}
+			baseline, err := r.baselineRecord(c)
+			if err != nil {
+				return err
+			}
+			if r.awaited(c) != nil || baseline != nil && stages.HasAnswered(baseline, name) {
+				c.progress.Status = planner.Open
+			}
 		}
 	}
+	return nil
 }

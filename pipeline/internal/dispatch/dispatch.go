@@ -96,7 +96,9 @@ func (r *Run) assign() (executors []executor, err error) {
 		r.readProgress(c, false)
 		r.cells = append(r.cells, c)
 	}
-	r.reopenUncompared()
+	if err := r.reopenUncompared(); err != nil {
+		return nil, err
+	}
 	for _, scheduler := range r.Batch.Schedulers {
 		x, err := newBatchExecutor(r, scheduler)
 		if err != nil {
