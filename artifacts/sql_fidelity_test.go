@@ -78,8 +78,8 @@ func TestFidelityIsTheKLOverTheTopTokensAndTheRest(t *testing.T) {
 		"fewer": slices.Repeat([]row.Logprob{believed("ab", 0.55, 0.25)}, 3),
 		// Its third position follows another token than the baseline's, and so does not count.
 		"parted": {usual, believed("bac", 0.5, 0.3, 0.1), believed("xyz", 0.9, 0.01, 0.01)},
-		"short": {usual},
-		"mute": nil,
+		"short":  {usual},
+		"mute":   nil,
 		"alien":  {believed("xy", 0.9, 0.01)},
 	} {
 		run.cell("w/"+name).answering("own/greedy", 0, 20, always(positions...))

@@ -1,6 +1,7 @@
 -- needs: cells(cell, workload, baseline, position)
 -- needs: declared_fidelity(workload, name, max_kl, min_agreement)
--- needs: divergences(cell, name, pass, text, base_text, tokens, kl, misses, covered, top, differs_at, word_differs_at, words)
+-- needs: divergences(cell, name, pass, text, base_text, tokens, kl, misses, covered, top, renamed, differs_at, word_differs_at)
+-- needs: divergences(words, ends_apart, base_scored)
 -- needs: fidelity_answers(cell, workload, baseline, name, pass, repeat, load, scenario, item, valid, input_tokens)
 -- needs: this(*)
 -- A row of `fidelity_rates` is a pass's KL and disagreement a token, or with no log-probabilities a word. The prompt is

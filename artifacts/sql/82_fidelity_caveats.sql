@@ -1,6 +1,7 @@
 -- needs: cells(cell, status, scenario)
 -- needs: declared_fidelity(name, notes)
 -- needs: fidelity(cell, name, method, load, prompts, kl, agreement, top_tokens, covered, failed_requests, verdict, passed, reason)
+-- needs: fidelity_answers(cell, name, pass, valid)
 -- Caveats on how far a cell's distance from the baseline could be measured.
 create temp view fidelity_caveats(rank, cell, kind, qualifies, text) as
 with sets as (select f.*, if(passed is null, 'fidelity', 'decision') as bears_on, scenario from fidelity f join cells using (cell) where status = 'ok')

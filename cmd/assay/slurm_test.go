@@ -260,3 +260,16 @@ func TestSlurmRefusalEndsOnlyItsOwnCell(t *testing.T) {
 		t.Errorf("%v, with jobs %v:\n%s", err, c.queue("%i"), out)
 	}
 }
+
+func TestSlurmJobsWaitForTheBaselinesAnswers(t *testing.T) {
+	l := startCluster(t).login(fleet + `matrix: hardware: [Name=_]: slurm: {constraint: Name, time: 10}
+stages: fidelity: own: {prompts: "sums.csv", tokens: 100}`)
+	rows := "prompt,expected\n"
+	for n := range 6 {
+		rows += fmt.Sprintf("What is %d plus 3?,%d\n", n, n+3)
+	}
+	l.write(filepath.Join(l.home, "sums.csv"), rows)
+	l.start("--only", "fidelity", "--jobs", "3").exits(0)
+	l.want("select method, prompts, count(*) from fidelity group by all", "text,6,4")
+	l.audit()
+}
