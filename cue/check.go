@@ -113,6 +113,15 @@ func (c *checker) quality() {
 		if q.Pattern != "" && q.Scorer != "regex" {
 			c.refuse(field("pattern"), `only goes with scorer: "regex"`)
 		}
+		if q.Answers != "" && q.Scorer != "toolCall" {
+			c.refuse(field("answers"), `only goes with scorer: "toolCall"`)
+		}
+		if q.Answers != "" && q.Columns["expected"] != "" {
+			c.refuse(field("answers"), "and columns.expected both say where the accepted calls are; keep one")
+		}
+		if q.SendSchema != nil && q.Scorer != "schema" {
+			c.refuse(field("sendSchema"), `only goes with scorer: "schema"`)
+		}
 		for _, workload := range q.Workloads {
 			if !slices.Contains(workloads, workload) {
 				c.refuse(field("workloads"), "%q is not a workload (they are: %s)", workload, strings.Join(workloads, ", "))

@@ -230,7 +230,11 @@ import "time"
 	// The file's encoding, if it is not UTF-8.
 	encoding?: #Encoding
 	// How an answer is scored.
-	scorer: *"exact" | "contains" | "number" | "choice" | "regex" | "rougeL" | "json" | "command" | "file"
+	scorer: *"exact" | "contains" | "number" | "choice" | "regex" | "rougeL" | "json" | "toolCall" | "schema" | "command" | "file"
+	// For the "toolCall" scorer: the file of accepted calls, by the question's id. Default: each question's own row has them.
+	answers?: string & !=""
+	// For the "schema" scorer: whether each row's schema is also sent as the response format. Default: true.
+	sendSchema?: bool
 	// For the "regex" scorer: the pattern, in RE2's syntax.
 	pattern?: string
 	// For the "command" scorer: the program and its arguments.

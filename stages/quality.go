@@ -9,7 +9,6 @@ import (
 
 	"assay/internal/lib/words"
 	"assay/internal/quality"
-	"assay/internal/request"
 	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
@@ -81,10 +80,8 @@ func asRequests(ctx context.Context, b *rig.Bench, at float64) (float64, error) 
 }
 
 func itemPrompt(b *rig.Bench, set string, item quality.Item) rig.Prompt {
-	r := request.Request{Prompt: item.Prompt, MaxTokens: b.Experiment.Stages.Quality[set].MaxOutput}
-	for _, m := range item.Messages {
-		r.Messages = append(r.Messages, request.TextMessage(m.Role, m.Content))
-	}
+	r := item.Request()
+	r.MaxTokens = b.Experiment.Stages.Quality[set].MaxOutput
 	return rig.Prompt{Request: r, Eval: set, Item: item.Index}
 }
 

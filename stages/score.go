@@ -48,7 +48,7 @@ func scoreTrial(ctx context.Context, b *rig.Bench, t row.Trial) error {
 		first := len(scores)
 		for _, o := range outputs {
 			if o.Eval == name && o.Outcome == string(request.OK) && !scored[o.Request] && q.Scorer != "file" && int(o.Item) < len(b.Sets[name]) {
-				answers = append(answers, quality.Answer{Item: b.Sets[name][o.Item], Output: o.Output})
+				answers = append(answers, quality.Answer{Item: b.Sets[name][o.Item], Output: o.Output, Calls: o.Calls})
 				scores = append(scores, row.Score{Request: o.Request, Scorer: q.Scorer, ScorerVersion: versions[name], Setting: b.Settings[name]})
 			}
 		}
@@ -81,7 +81,7 @@ func judge(ctx context.Context, b *rig.Bench, set string, version int64, answers
 	}
 	values := make([]float64, len(answers))
 	for i, answer := range answers {
-		values[i] = scorer(answer.Output, answer.Expected)
+		values[i] = scorer(answer)
 	}
 	return values, nil
 }

@@ -1,7 +1,7 @@
 -- needs: cells(cell, workload)
 -- needs: counted(cell, trial, stage, variant)
 -- needs: declared_evals(workload, eval, scorer, setting, scorer_version)
--- needs: outputs(cell, trial, request, eval, item, output, full_text)
+-- needs: outputs(cell, trial, request, eval, item, output, full_text, calls)
 -- needs: scores(cell, trial, request, scorer, setting, revision, score, scorer_version)
 -- needs: timed(cell, trial, stage, load, variant, request, output_tokens, requested_tokens, finish_reason, valid, measured)
 -- needs: timed(e2e_ns)
@@ -16,7 +16,7 @@ newest as (
 )
 select o.cell, t.stage, t.variant, t.load, o.request, o.eval, o.item, t.valid, coalesce(o.full_text, o.output) as text,
     if(t.valid, s.score, 0) as score, t.output_tokens, t.e2e_ns,
-    t.finish_reason, t.requested_tokens, trim(o.output, e' \n') = '' as unanswered
+    t.finish_reason, t.requested_tokens, trim(o.output, e' \n') = '' and o.calls is null as unanswered, e.scorer, o.output, o.calls
 from outputs o
 join passes using (cell, trial)
 join timed t using (cell, trial, request)

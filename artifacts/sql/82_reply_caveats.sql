@@ -1,6 +1,7 @@
 -- needs: events(cell, kind, text)
+-- needs: items(eval, item, expected, settings)
 -- needs: quality(cell, eval, items)
--- needs: scored(cell, stage, eval, valid, score, finish_reason, requested_tokens, unanswered)
+-- needs: scored(cell, stage, eval, item, valid, score, finish_reason, requested_tokens, unanswered, scorer, output, calls)
 -- needs: timed(cell, stage, load, outcome, error, output_tokens, requested_tokens, token_source, finish_reason, other_model)
 -- needs: timed(valid)
 -- Caveats on what a server said in its replies, in trials of any stage.
@@ -35,6 +36,20 @@ cut_off as (
     from scored
     where stage = 'quality' and valid and score < 1 and ended_at_limit(finish_reason)
     group by cell, eval
+),
+calling as (
+    select cell, eval, count(*) as n, count(calls) as called, max(json_array_length(calls)) as most,
+        count(*) filter (try(json_array_length(expected[1])) > 1) as want_several
+    from scored join items using (eval, item)
+    where stage = 'quality' and valid and scorer = 'toolCall'
+    group by cell, eval
+),
+-- JSON that was cut off at the cap still opens as JSON.
+formatted as (
+    select cell, eval, count(*) as n, count(*) filter (not regexp_matches(output, '^\s*([\[{"]|$)') and not json_valid(output)) as prose
+    from scored join items using (eval, item)
+    where stage = 'quality' and valid and scorer = 'schema' and settings is not null
+    group by cell, eval
 )
 select 1, cell, 'other_model', 'all',
     printf('%d replies came from another model (%s), so these figures are not those of the declared one; if it is the same, give its name as servedAs',
@@ -56,6 +71,21 @@ select 2, cell, 'under_cap', 'all',
     printf('%d replies were ended for their length at a mean of %.0f tokens, under a cap of %.0f, so the cell looks faster and cheaper than it is; '
         || 'raise the server''s own output limit or its context', n, got, cap)
 from under_cap
+union all
+select 2, cell, 'no_tool_calls', 'quality',
+    printf('%s: none of %d replies held a tool call, so the score may measure the server''s tool parser and not the model; '
+        || 'vLLM and SGLang take --tool-call-parser, and llama.cpp --jinja with a chat template that has tools', eval, n)
+from calling where called = 0
+union all
+select 2, cell, 'schema_ignored', 'quality',
+    printf('%s: %d of %d replies are not JSON, so the server does not enforce the response format, and the model may never have seen the schema; '
+        || 'try another api, or describe the format in the prompt', eval, prose, n)
+from formatted where prose > 0
+union all
+select 4, cell, 'no_parallel_calls', 'quality',
+    printf('%s: %d questions need several calls and no reply held more than one, so the server may allow only one; '
+        || 'set parallel_tool_calls in the serving entry''s body', eval, want_several)
+from calling where most = 1 and want_several > 0
 union all
 select 4, cell, 'cut_off', 'quality',
     printf('%s: %d of %d answers were cut off at %d tokens%s and lost marks, so the score may measure the cap; raise maxOutput',

@@ -23,6 +23,7 @@ import (
 type Answer struct {
 	Item
 	Output string
+	Calls  string // a JSON list of request.Call, or "" for none
 }
 
 // RunCommand scores answers with the user's program, run in dir without a shell. The program reads a
@@ -71,12 +72,13 @@ func encodeAnswers(answers []Answer) (*bytes.Buffer, error) {
 	enc.SetEscapeHTML(false)
 	for _, a := range answers {
 		err := enc.Encode(struct {
-			ID       int       `json:"id"`
-			Prompt   string    `json:"prompt"`
-			Messages []Message `json:"messages,omitempty"`
-			Expected []string  `json:"expected"`
-			Output   string    `json:"output"`
-		}{a.Index, a.Prompt, a.Messages, append([]string{}, a.Expected...), a.Output})
+			ID       int             `json:"id"`
+			Prompt   string          `json:"prompt"`
+			Messages []Message       `json:"messages,omitempty"`
+			Expected []string        `json:"expected"`
+			Output   string          `json:"output"`
+			Calls    json.RawMessage `json:"calls,omitempty"`
+		}{a.Index, a.Prompt, a.Messages, append([]string{}, a.Expected...), a.Output, json.RawMessage(a.Calls)})
 		if err != nil {
 			return nil, err
 		}

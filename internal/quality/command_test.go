@@ -12,8 +12,8 @@ import (
 )
 
 var twoAnswers = []Answer{
-	{Item{Index: 4, Prompt: "a<b", Expected: []string{"x"}}, "one\ntwo"},
-	{Item{Index: 7, Prompt: "Q", Messages: []Message{{"user", "Q"}}}, ""},
+	{Item: Item{Index: 4, Prompt: "a<b", Expected: []string{"x"}}, Output: "one\ntwo"},
+	{Item: Item{Index: 7, Prompt: "Q", Messages: []Message{{"user", "Q"}}}, Output: ""},
 }
 
 func shell(script string) []string { return []string{"sh", "-c", script} }

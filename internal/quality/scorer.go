@@ -11,15 +11,19 @@ import (
 	"assay/internal/lib/tabular"
 )
 
-// Scorer gives an output a score from 0 to 1: its best against any expected answer.
+// Scorer gives an answer a score from 0 to 1: its best against any expected answer.
 // It is a pure function, safe for concurrent use.
-type Scorer func(output string, expected []string) float64
+type Scorer func(Answer) float64
 
 // rule is how a built-in scorer scores.
 type rule struct {
 	against func(output, expected string) float64
 	alone   func(output string) bool    // scores an item with no expected answer; nil if it needs one
 	check   func(expected string) error // refuses an expected answer that could never score; may be nil
+
+	// A scorer that needs more than texts has these two instead. The error continues a sentence about the expected answer.
+	right     func(Answer) bool
+	checkItem func(Item) error
 }
 
 // builtIn is one version of one scorer.
@@ -42,6 +46,8 @@ var builtIns = []builtIn{
 	{name: "regex", version: 1, rule: rule{against: binary(matchesExpected), check: checkRegex}, withPattern: capturing},
 	{name: "rougeL", version: 1, graded: true, rule: rule{against: rougeL, check: checkRouge}},
 	{name: "json", version: 1, rule: rule{against: binary(equalJSON), alone: holdsJSON, check: checkJSON}},
+	{name: toolCallScorer, version: 1, rule: rule{right: makesCalls, checkItem: checkCalls}},
+	{name: schemaScorer, version: 1, rule: rule{right: meetsSchema, checkItem: checkSchema}},
 }
 
 // LatestVersion is the version of a scorer that a new run declares. A program or a person is always version 1.
@@ -90,13 +96,16 @@ func NewScorer(name string, version int64, pattern string) (Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(output string, expected []string) float64 {
-		output = tidy(withoutReasoning(output))
-		if len(expected) == 0 && r.alone != nil && r.alone(output) {
+	return func(a Answer) float64 {
+		output := tidy(withoutReasoning(a.Output))
+		switch {
+		case r.right != nil && r.right(a), len(a.Expected) == 0 && r.alone != nil && r.alone(output):
 			return 1
+		case r.right != nil:
+			return 0
 		}
 		best := 0.0
-		for _, e := range expected {
+		for _, e := range a.Expected {
 			best = max(best, r.against(output, tidy(e)))
 		}
 		return best
@@ -113,18 +122,24 @@ func Check(name, pattern string, items []Item) error {
 		return err
 	}
 	for _, item := range items {
-		if err := r.accepts(item.Expected); err != nil {
+		if err := r.accepts(item); err != nil {
 			return fmt.Errorf("the %s scorer cannot score item %d (%s): %w", name, item.Index, tabular.Excerpt(item.Prompt), err)
 		}
 	}
 	return nil
 }
 
-func (r rule) accepts(expected []string) error {
-	if len(expected) == 0 && r.alone == nil {
+func (r rule) accepts(item Item) error {
+	if r.checkItem != nil {
+		if err := r.checkItem(item); err != nil {
+			return fmt.Errorf("its expected answer %w", err)
+		}
+		return nil
+	}
+	if len(item.Expected) == 0 && r.alone == nil {
 		return errors.New("it has no expected answer; give it one, or name the column with columns.expected")
 	}
-	for _, e := range expected {
+	for _, e := range item.Expected {
 		if e = tidy(e); e == "" {
 			return errors.New("an expected answer is blank; fill it in")
 		}

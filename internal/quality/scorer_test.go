@@ -9,13 +9,15 @@ import (
 	"pgregory.net/rapid"
 )
 
-func scorer(t testing.TB, name, pattern string) Scorer {
+func scorer(t testing.TB, name, pattern string) func(output string, expected []string) float64 {
 	t.Helper()
 	s, err := NewScorer(name, 1, pattern)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s
+	return func(output string, expected []string) float64 {
+		return s(Answer{Item: Item{Expected: expected}, Output: output})
+	}
 }
 
 func wantError(t *testing.T, err error, part string) {

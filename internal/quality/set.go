@@ -15,6 +15,7 @@ import (
 	"assay/internal/lib/prompt"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/unread"
+	"assay/internal/request"
 )
 
 // Item is one question of a set.
@@ -23,6 +24,17 @@ type Item struct {
 	Prompt   string    // for a conversation, the text of its turns
 	Messages []Message // nil unless the item is a conversation
 	Expected []string  // any of them is right
+	// Settings has the tools or the response format that it is sent with, or is nil.
+	Settings *request.Settings
+}
+
+// Request asks the question, with no cap.
+func (item Item) Request() request.Request {
+	r := request.Request{Prompt: item.Prompt, Settings: item.Settings}
+	for _, m := range item.Messages {
+		r.Messages = append(r.Messages, request.TextMessage(m.Role, m.Content))
+	}
+	return r
 }
 
 // Columns names a set's columns. One left empty is found by its usual names.
@@ -35,6 +47,10 @@ type Options struct {
 	Items        int // the first so many; 0 for all
 	NeedExpected bool
 	Scorer       string // under "json" an expected list is one answer; under any other, a list of answers
+	// Answers has the accepted calls under "toolCall". If it is nil, each row has its own.
+	Answers *Answers
+	// KeepSchemaBack scores against a row's schema, and does not send it.
+	KeepSchemaBack bool
 }
 
 const (
@@ -86,7 +102,7 @@ type Set struct {
 
 // Read reads a set from a file of records.
 func Read(path string, o Options) (Set, error) {
-	r, err := tabular.Open(path, o.Encoding, o.Columns.wanted()...)
+	r, err := tabular.Open(path, o.Encoding, o.wanted()...)
 	if err != nil {
 		return Set{}, err
 	}
@@ -95,17 +111,21 @@ func Read(path string, o Options) (Set, error) {
 	if err != nil {
 		return Set{}, err
 	}
-	set := setReader{Reader: r, Options: o}
+	set := setReader{Reader: r, Options: o, asked: map[string]string{}}
+	next, read := set.item, []int{expectedColumn, choicesColumn}
+	if Structured(o.Scorer) {
+		next, read = set.structuredItem, read[:1]
+	}
 	var items []Item
 	// Answers that count from 1 show it only by running past their choices, which the first few
 	// may not do. So reading goes on until a 0 has settled the matter.
 	for (o.Items <= 0 || len(items) < o.Items || set.indexed && !set.fromZero) && r.Next() {
-		item, err := set.item()
+		item, err := next()
 		if err != nil {
 			return Set{}, err
 		}
 		if item.Index = len(items); o.Items <= 0 || item.Index < o.Items {
-			unsent.Add(item.Prompt, promptColumn, expectedColumn, choicesColumn)
+			unsent.Add(item.Prompt, promptColumn, read...)
 		}
 		items = append(items, item)
 	}
@@ -146,6 +166,8 @@ type setReader struct {
 	Options
 	indexed  bool // an answer was the index of a choice
 	fromZero bool // one of those was 0
+	// asked has the place of each question that took its calls from Answers, by id.
+	asked map[string]string
 }
 
 func (s *setReader) item() (Item, error) {
@@ -180,7 +202,7 @@ func (s *setReader) item() (Item, error) {
 
 // addParts gives an item what its record has beside the prompt, as a workload's prompts get it.
 func (s *setReader) addParts(item *Item) (err error) {
-	if err := parts.RefuseTools(s.Reader); err != nil {
+	if err := parts.RefuseTools(s.Reader); err != nil && s.Scorer != toolCallScorer {
 		return err
 	}
 	if item.Messages == nil {

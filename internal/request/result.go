@@ -34,6 +34,7 @@ type Result struct {
 
 	Text   string // all streamed text: with KeepText, or when TokenSource is FromChunks
 	Answer string // content only: with KeepText
+	Calls  []Call // with KeepText
 
 	// Stale means that a reused connection closed before any response byte. The
 	// outcome is Cancelled, and the caller resends once with Request.Fresh set.

@@ -96,7 +96,8 @@ type OutputToScore struct {
 func ReadOutputsToScore(ctx context.Context, q row.Query) ([]OutputToScore, error) {
 	return read[OutputToScore](ctx, q, `
 		select 'o' || left(sha256(concat_ws('/', o.run_id, o.cell, o.trial, o.request)), 12) as id,
-			o.cell, o.trial, o.request, i.prompt, array_to_string(i.expected, ' | ') as expected, o.output,
+			o.cell, o.trial, o.request, i.prompt, array_to_string(i.expected, ' | ') as expected,
+			concat_ws(chr(10), nullif(o.output, ''), o.calls) as output,
 			(o.cell, o.trial, o.request) in (select cell, trial, request from scores where scorer = 'file') as has_score
 		from outputs o
 		join trials t using (cell, trial)

@@ -3,6 +3,7 @@ package rig
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -164,8 +165,21 @@ func (r *recorder) write(a *attempt) {
 		if a.Text != answer {
 			output.FullText = r.secrets.Echoes(a.Text)
 		}
+		output.Calls = r.storedCalls(a.Calls)
 		r.outputs = append(r.outputs, output)
 	}
+}
+
+func (r *recorder) storedCalls(calls []request.Call) string {
+	if len(calls) == 0 {
+		return ""
+	}
+	clean := make([]request.Call, len(calls))
+	for i, call := range calls {
+		clean[i] = request.Call{Name: r.secrets.Echoes(call.Name), Arguments: r.secrets.Echoes(call.Arguments)}
+	}
+	text, _ := json.Marshal(clean)
+	return string(text)
 }
 
 func (r *recorder) isOtherModel(name string) bool {

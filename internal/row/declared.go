@@ -138,6 +138,7 @@ type Item struct {
 	Prompt   string   `col:"prompt"`
 	Messages string   `col:"messages,omitzero"`
 	Expected []string `col:"expected"`
+	Settings string   `col:"settings,omitzero"`
 }
 
 // Workload sums up one workload.

@@ -92,6 +92,7 @@ type Output struct {
 	Outcome  string `col:"outcome"`
 	Output   string `col:"output"`
 	FullText string `col:"full_text,omitzero"`
+	Calls    string `col:"calls,omitzero"`
 }
 
 // Score is what one scorer made of one output. A later revision replaces an earlier one.

@@ -82,6 +82,8 @@ type Stages struct {
 // Quality is one named set of questions and how its answers are scored.
 type Quality struct {
 	Dataset       string            `json:"dataset"`
+	Answers       string            `json:"answers,omitempty"`
+	SendSchema    *bool             `json:"sendSchema,omitempty"`
 	Columns       map[string]string `json:"columns"`
 	Encoding      string            `json:"encoding,omitempty"`
 	Scorer        string            `json:"scorer"`

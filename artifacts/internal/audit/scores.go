@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -12,15 +13,18 @@ import (
 
 // Scores under a scorer that the run no longer declares enter no table. Those of every version
 // are checked, since SQL from before scorers had versions counts them all.
-// A run that was sealed before scorers had versions has no such column.
+// A run that was sealed before scorers had versions has no such column, nor has one from before tools those for them.
 const countedScores = `
-	with no_version as (select null::bigint as scorer_version where false)
-	select s.cell, s.trial, s.request, o.eval, o.item, s.scorer, coalesce(s.scorer_version, 1) as version, s.setting, s.score, o.output, i.expected
+	with no_version as (select null::bigint as scorer_version where false),
+		no_calls as (select null::varchar as calls where false),
+		no_settings as (select null::varchar as settings where false)
+	select s.cell, s.trial, s.request, o.eval, o.item, s.scorer, coalesce(s.scorer_version, 1) as version, s.setting, s.score, o.output, i.expected,
+		o.calls, i.settings
 	from (from scores union all by name from no_version) s
-	join outputs o using (cell, trial, request)
+	join (from outputs union all by name from no_calls) o using (cell, trial, request)
 	join declared_cells c using (cell)
 	join declared_evals e on (e.workload, e.eval, e.scorer, e.setting) = (c.workload, o.eval, s.scorer, s.setting)
-	left join items i on (i.eval, i.item) = (o.eval, o.item)
+	left join (from items union all by name from no_settings) i on (i.eval, i.item) = (o.eval, o.item)
 	order by s.cell, s.trial, s.request`
 
 type scorerKey struct {
@@ -55,7 +59,10 @@ func (c *checker) scores(ctx context.Context, db *duck.DB) {
 		for i := range list {
 			expected[i], _ = list[i].(string)
 		}
-		if again := scorers[by](r.text("output"), expected); !sameValue(again, r["score"]) {
+		answer := quality.Answer{Item: quality.Item{Expected: expected}, Output: r.text("output"), Calls: r.text("calls")}
+		// Settings that are damaged give a score that differs.
+		_ = json.Unmarshal([]byte(r.text("settings")), &answer.Settings)
+		if again := scorers[by](answer); !sameValue(again, r["score"]) {
 			problems = append(problems, fmt.Sprintf("table scores, row %s, column score: stored %s, but %s gives the stored output %s",
 				keyOf(r, []string{"cell", "trial", "request", "eval", "item"}), shown(r["score"]), by.name, shown(again)))
 		}

@@ -45,6 +45,7 @@ type stream struct {
 	opening     []byte // the body's start, to quote if it never yields an event
 	text        []byte
 	answer      []byte
+	calls       *protocol.CallReader // only with keepText
 	usage       request.Usage
 	finish      request.Finish
 	blanks      blanks
@@ -108,6 +109,9 @@ func (s *stream) event(kind eventKind, data []byte) bool {
 	}
 	if err != nil {
 		return s.badEvent(kind, data, err)
+	}
+	if s.keepText {
+		s.readCalls(kind, data)
 	}
 	s.take(&s.delta)
 	return !s.failed() && !s.done
@@ -207,6 +211,7 @@ func (s *stream) conclude(cut *request.Failure, at time.Time) {
 		s.readWhole(cut == nil)
 	}
 	s.countTokens()
+	s.keepCalls()
 	r := s.result
 	switch {
 	case s.failed():

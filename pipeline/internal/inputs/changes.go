@@ -98,7 +98,7 @@ func (in *Inputs) keepRowsOf(earlier *Earlier) {
 		if !declared || (q.Scorer == "json") != (was.Scorer == "json") || copyItems(&row.Declaration{}, was.Eval, in.sets[was.Eval]) == was.Content {
 			continue
 		}
-		if kept := restoreSet(earlier.Declaration, was.Eval); kept.Items != nil && unchanged(q.Dataset) {
+		if kept := restoreSet(earlier.Declaration, was.Eval); kept.Items != nil && unchanged(q.Dataset) && (q.Answers == "" || unchanged(q.Answers)) {
 			in.sets[was.Eval], in.setNotes[was.Eval] = kept.Items, kept.Notes
 		}
 	}
@@ -122,7 +122,7 @@ func (in *Inputs) changedData(earlier *Earlier, exempt func([]string) bool) []er
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.sets)) {
 		if copyItems(&row.Declaration{}, name, in.sets[name]) != copyItems(&row.Declaration{}, name, restoreItems(before, name)) {
-			changed("stages", "quality", name, "dataset")
+			changed("stages", "quality", name, in.changedField(name, before))
 		}
 	}
 	for _, was := range before.Evals {

@@ -154,8 +154,13 @@ func copyItems(d *row.Declaration, name string, items []quality.Item) (content s
 			messages, _ := json.Marshal(item.Messages)
 			copied.Messages = string(messages)
 		}
-		d.Items = append(d.Items, copied)
 		fmt.Fprintf(sum, "%q %q %q\n", copied.Prompt, copied.Messages, copied.Expected)
+		if item.Settings != nil {
+			settings, _ := json.Marshal(item.Settings)
+			copied.Settings = string(settings)
+			fmt.Fprintf(sum, "%q\n", settings)
+		}
+		d.Items = append(d.Items, copied)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
@@ -176,6 +181,7 @@ func restoreItems(d *row.Declaration, name string) []quality.Item {
 		if copied.Eval == name {
 			item := quality.Item{Index: int(copied.Item), Prompt: copied.Prompt, Expected: copied.Expected}
 			_ = json.Unmarshal([]byte(copied.Messages), &item.Messages)
+			_ = json.Unmarshal([]byte(copied.Settings), &item.Settings)
 			items = append(items, item)
 		}
 	}

@@ -153,32 +153,6 @@ func (r Reader) warn(file string, notes []string) {
 	}
 }
 
-func (r Reader) set(name string) error {
-	q := r.Experiment.Stages.Quality[name]
-	field := []string{"stages", "quality", name, "dataset"}
-	var set quality.Set
-	err := r.file(field, q.Dataset, func(path string) (err error) {
-		optional := quality.External(q.Scorer) || q.Scorer == "json" || q.Pattern != ""
-		set, err = quality.Read(path, quality.Options{
-			Columns: quality.Columns{Prompt: q.Columns["prompt"], Expected: q.Columns["expected"]},
-			Items:   q.Items, NeedExpected: !optional, Scorer: q.Scorer, Encoding: charset.Field(q.Encoding),
-		})
-		return err
-	}, func() bool {
-		set = restoreSet(r.Earlier.Declaration, name)
-		return set.Items != nil
-	})
-	if err != nil {
-		return err
-	}
-	r.in.sets[name], r.in.setNotes[name] = set.Items, set.Notes
-	r.warn(q.Dataset, set.Notes)
-	if err := quality.Check(q.Scorer, q.Pattern, r.in.sets[name]); err != nil {
-		return r.Experiment.Errorf(field[:3], "%s: %w", q.Dataset, err)
-	}
-	return nil
-}
-
 // scorerSetting is a scorer's pattern, or its command and that command's scripts.
 // Where the scripts are not at hand, they are taken to be the earlier run's.
 func (r Reader) scorerSetting(name string) string {

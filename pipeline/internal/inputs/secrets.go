@@ -38,7 +38,7 @@ func Secrets(e *spec.Experiment) *secret.Set {
 			return
 		}
 		seen[field+"="+text], texts = true, append(texts, text)
-		if slices.Contains([]string{"name", "repo", "revision", "servedAs", "path", "trace", "prompts", "dataset"}, field) {
+		if slices.Contains([]string{"name", "repo", "revision", "servedAs", "path", "trace", "prompts", "dataset", "answers"}, field) {
 			set.Public(text)
 		}
 	})
