@@ -34,6 +34,7 @@ type Result struct {
 
 	Text   string // all streamed text: with KeepText, or when TokenSource is FromChunks
 	Answer string // content only: with KeepText
+	Calls  []Call // with KeepText
 
 	Logprobs *Logprobs // nil unless they were asked for
 

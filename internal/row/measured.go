@@ -92,6 +92,7 @@ type Output struct {
 	Outcome   string  `col:"outcome"`
 	Output    string  `col:"output"`
 	FullText  string  `col:"full_text,omitzero"`
+	Calls     string  `col:"calls,omitzero"`
 	PromptIDs []int32 `col:"prompt_ids"`
 }
 
