@@ -15,7 +15,6 @@ import (
 	"assay/internal/rig"
 	"assay/internal/row"
 	"assay/internal/spec"
-	"assay/internal/traffic"
 	"assay/internal/traffic/load"
 )
 
@@ -128,12 +127,12 @@ func (f *fidelityRun) prepare(ctx context.Context) (err error) {
 		probes = append(probes, rig.Prompt{Request: request.Request{Prompt: text, MaxTokens: 16}, Item: i})
 	}
 	for _, f.top = range []int{20, 5, 1, 0} {
-		if f.Cell.Engine.Routes[traffic.Scoring{Top: f.top}.API(f.Cell.Serving)] == "" {
+		if f.Cell.Engine.Routes[rig.Scoring{Top: f.top}.API(f.Cell.Serving)] == "" {
 			continue
 		}
 		done, _, err := f.Measure(ctx, rig.Trial{
 			Stage: Fidelity, Variant: "probe " + strconv.Itoa(f.top), Plan: f.Plans().Pass(load.Concurrent, 1, len(probes)),
-			Prompts: probes, Scoring: &traffic.Scoring{Top: f.top},
+			Prompts: probes, Scoring: &rig.Scoring{Top: f.top},
 		})
 		if err != nil {
 			return err
@@ -149,7 +148,7 @@ func (f *fidelityRun) prepare(ctx context.Context) (err error) {
 func (f *fidelityRun) trial(name, pass string, repeat int, prompts []rig.Prompt) rig.Trial {
 	return rig.Trial{
 		Stage: Fidelity, Variant: name + "/" + pass, Repeat: repeat, Plan: f.Plans().Pass(f.Cell.Workload.Scenario, f.load, len(prompts)), Prompts: prompts,
-		Scoring:        &traffic.Scoring{Top: f.top, OfPrompt: pass == forcedPass && f.Cell.Engine.Forces == spec.ByPromptLogprobs},
+		Scoring:        &rig.Scoring{Top: f.top, OfPrompt: pass == forcedPass && f.Cell.Engine.Forces == spec.ByPromptLogprobs},
 		KeepsPromptIDs: pass == referencePass,
 	}
 }

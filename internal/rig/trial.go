@@ -27,7 +27,7 @@ type Trial struct {
 	// Prompts are sent verbatim, and their outputs kept. Without them the workload is sent.
 	Prompts []Prompt
 	// Scoring, if set, asks for the log-probabilities of the replies to the Prompts. KeepsPromptIDs stores the prompts' tokens too.
-	Scoring        *traffic.Scoring
+	Scoring        *Scoring
 	KeepsPromptIDs bool
 	// Ready is how long the launch took that this trial is the first to follow.
 	Ready time.Duration
@@ -35,6 +35,9 @@ type Trial struct {
 	// toTheEnd keeps the load on however long the server fails.
 	toTheEnd bool
 }
+
+// Scoring says which log-probabilities a trial asks for.
+type Scoring = traffic.Scoring
 
 // Prompt is a request whose text must reach the server as it is.
 type Prompt struct {
