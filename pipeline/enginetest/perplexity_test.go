@@ -110,7 +110,8 @@ stages: fidelity: own: {prompts: %q, tokens: 2000, maxOutput: %d}
 	common := []string{"-c", strconv.Itoa(chunkTokens), "-b", "512", "-t", "1", "--no-escape", "--kl-divergence-base", beliefs}
 	llamaTool(t, "llama-perplexity", append(common, "-m", full, "-f", writeFile(t, "answers", text))...)
 	for _, name := range []string{"q8_0", "q5_0", "q4_0"} {
-		found := meanKL.FindStringSubmatch(llamaTool(t, "llama-perplexity", append(common, "-m", models[name], "--kl-divergence")...))
+		// Large batches go through BLAS, which does not round the activations as decoding does. That halves the KL of q8_0.
+		found := meanKL.FindStringSubmatch(llamaTool(t, "llama-perplexity", append(common, "-m", models[name], "-ub", "16", "--kl-divergence")...))
 		if found == nil {
 			t.Fatal("llama-perplexity gave no KL")
 		}
