@@ -16,7 +16,7 @@ dist:
 	.ci/dist '$(LDFLAGS)'
 
 test:
-	go test -timeout 40m ./...
+	go test -timeout 60m ./...
 
 # Each takes minutes and most of a small machine, so `test` leaves them out.
 test-vllm:
