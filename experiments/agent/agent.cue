@@ -1,6 +1,6 @@
 // Agent sessions on the simulator: is a card with four times the cache worth twice the price?
 // Both are equally fast. What sets a capacity is how many sessions' histories the cache holds between their turns.
-// Times are scaled down, so that it takes about five minutes. Prices are illustrations.
+// Times are scaled down, so that it takes under ten minutes. Prices are illustrations.
 package experiment
 
 name: "agent"
