@@ -24,6 +24,8 @@ type Request struct {
 	// Salt keeps the request out of the prefix cache of those with another, on a server that takes one.
 	Salt string
 
+	// Replica is the place, from 0, of the replica that the request goes to, where there is a choice.
+	Replica int
 	// Encoded is all that a client will write, if it has made that ahead of time.
 	Encoded []byte
 	// EncodedInputs is how many Inputs that holds.

@@ -9,6 +9,7 @@ type Result struct {
 	Status       int    // 0 when no response came
 	FinishReason string
 	Model        string // what the reply called its model, unless that is the very name that was asked for
+	Replica      string // the name of the one that answered, where there are several and it is known
 
 	Sent        time.Time // before any dial
 	FirstToken  time.Time // first text of any kind: content, reasoning or tool call; with no text, the first sign of a token

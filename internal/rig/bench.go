@@ -133,10 +133,39 @@ func (b *Bench) Lines() Lines { return Lines{b.Label, b.Progress, b.Secrets, &b.
 func (b *Bench) Doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
 
 // client is good for as long as the server stays up.
-func (b *Bench) client() traffic.Client {
+func (b *Bench) client() traffic.Client { return b.clientOf(b.Cell.Serving.API, b.entrances()...) }
+
+func (b *Bench) entrances() []*deploy.Member {
 	d := b.server.deployment
-	return traffic.Client{
-		Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Model: b.server.model, Calibration: b.Calibration, Probed: &b.probed,
-		Server: traffic.Server{URL: d.URL(b.Cell.Engine.Routes[b.Cell.Serving.API]), Header: d.Header, TLS: d.TLS},
+	if d.Members[0].Role == deploy.Router {
+		return d.Members[:1]
 	}
+	return d.Members
+}
+
+// clientOf sends to one member, or shares a trial's requests among several, over an API that need not be the cell's.
+func (b *Bench) clientOf(api string, members ...*deploy.Member) traffic.Client {
+	first := members[0]
+	server := traffic.Server{URL: first.URL(b.Cell.Engine.Routes[api]), Header: first.Header, TLS: first.TLS}
+	switch {
+	case len(members) > 1:
+		server.Replicas, server.Balanced = b.replicas(api, members), true
+	case first.Role == deploy.Router:
+		server.Replicas = b.replicas(api, b.server.deployment.Servers())
+	}
+	return traffic.Client{
+		Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Model: b.server.model, Calibration: b.Calibration, Probed: &b.probed, Server: server,
+	}
+}
+
+// probeEach asks the members themselves, past any router, which takes each past its first request.
+func (b *Bench) probeEach(ctx context.Context, members ...*deploy.Member) error {
+	return b.client().ProbeEach(ctx, b.replicas(b.Cell.Serving.API, members))
+}
+
+func (b *Bench) replicas(api string, members []*deploy.Member) (replicas []traffic.Replica) {
+	for _, m := range members {
+		replicas = append(replicas, traffic.Replica{Name: m.Name, URL: m.URL(b.Cell.Engine.Routes[api])})
+	}
+	return replicas
 }

@@ -92,7 +92,7 @@ func (b *Bench) offer(t Trial) traffic.Offer {
 	if t.Scoring == nil {
 		return client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
 	}
-	client.Server.URL = b.server.deployment.URL(b.Cell.Engine.Routes[t.Scoring.API(b.Cell.Serving)])
+	client = b.clientOf(t.Scoring.API(b.Cell.Serving), b.entrances()...)
 	offer := client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
 	client.Score(&offer, *t.Scoring)
 	return offer

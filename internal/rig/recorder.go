@@ -139,7 +139,7 @@ func (r *recorder) write(a *attempt) {
 		UnstreamedTokens: int64(a.UnstreamedTokens), TokenSource: a.TokenSource, ChunkGapsUS: a.GapsUS,
 		FinishReason: r.secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
 		ClientTTFTDelayNS: int64(a.ttftDelay), ClientDelayNS: int64(a.delay),
-		Session: int64(a.Session), EndsSession: a.EndsSession, Adapter: a.Adapter,
+		Session: int64(a.Session), EndsSession: a.EndsSession, Adapter: a.Adapter, Replica: a.Replica,
 	}
 	if a.Error != "" {
 		stored.Error = r.secrets.Redact(a.Error) + traffic.Remedy(a.Result)

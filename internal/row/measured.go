@@ -70,6 +70,7 @@ type Request struct {
 	Session           int64    `col:"session,omitzero"`
 	EndsSession       bool     `col:"ends_session,omitzero"`
 	Adapter           string   `col:"adapter,omitzero"`
+	Replica           string   `col:"replica,omitzero"`
 }
 
 // Sample is one reading of the hardware or the server during a trial.

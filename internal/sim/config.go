@@ -62,6 +62,8 @@ type Config struct {
 
 	Accuracy float64
 	Drift    float64
+	KL       float64
+	KLSpread float64
 }
 
 // Flags registers a flag for each setting, and sets c to the defaults.
@@ -101,6 +103,8 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 
 	f.Float64Var(&c.Accuracy, "accuracy", 0.95, "share of questions answered correctly at full precision")
 	f.Float64Var(&c.Drift, "drift", 0.02, "share of replies reworded when they run in a batch")
+	f.Float64Var(&c.KL, "kl", 0, "KL of the exact model's beliefs from this one's, in nats a token of filler")
+	f.Float64Var(&c.KLSpread, "kl-spread", 0, "deviation of the logarithm of that KL among prompts")
 }
 
 // Validate reports every setting that is out of range, by its flag.
@@ -138,6 +142,8 @@ func (c Config) Validate() error {
 		within("sleep-after", c.SleepAfter, 0, maxWait),
 		within("accuracy", c.Accuracy, 0, 1),
 		within("drift", c.Drift, 0, 1),
+		within("kl", c.KL, 0, 1),
+		within("kl-spread", c.KLSpread, 0, 2),
 	)
 }
 

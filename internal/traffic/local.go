@@ -3,8 +3,11 @@ package traffic
 import (
 	"cmp"
 	"context"
+	"time"
 
+	"assay/internal/request"
 	"assay/internal/traffic/load"
+	"assay/internal/traffic/wire"
 )
 
 // Local makes the load in this process.
@@ -15,12 +18,12 @@ func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window
 	if err := o.Plan.Validate(); err != nil {
 		return load.Window{}, err
 	}
-	client, err := o.Target.newWireClient()
+	client, replicas, err := o.Target.newCarrier()
 	if err != nil {
 		return load.Window{}, err
 	}
 	defer client.Close()
-	supply := load.Supply{Encode: client.Encode}
+	supply := load.Supply{Encode: client.Encode, Replicas: replicas}
 	if o.Plan.Sessions {
 		supply.Sessions = o.Workload.Plays(o.Trial)
 	} else {
@@ -41,6 +44,27 @@ func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window
 		supply.Gaps = o.Workload.Gaps(o.Trial.Seed)
 	}
 	return load.Run(ctx, o.Plan, supply, client.Send, emit), nil
+}
+
+// carrier takes a trial's requests to one address, or to the replicas that they name.
+type carrier interface {
+	Encode(request.Request) request.Request
+	Send(ctx context.Context, req request.Request, deadline time.Time) request.Result
+	Connect(ctx context.Context, n int)
+	Close()
+}
+
+func (t Target) newCarrier() (_ carrier, replicas int, _ error) {
+	if !t.Balanced {
+		client, err := t.newWireClient()
+		return client, 1, err
+	}
+	cfg, err := t.wireConfig()
+	if err != nil {
+		return nil, 0, err
+	}
+	group, err := wire.NewGroup(cfg, t.Replicas)
+	return group, len(t.Replicas), err
 }
 
 func (o Offer) source() load.Source {

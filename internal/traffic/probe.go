@@ -3,11 +3,13 @@ package traffic
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"assay/internal/lib/sleep"
@@ -36,6 +38,12 @@ func (p *Probed) apply(o *protocol.Options) {
 	o.NoUsageOption, o.Greedy = p.noUsageOption, o.Greedy && !p.noGreedy
 }
 
+func (p *Probed) noteModel(name string) {
+	if name != "" && !slices.Contains(p.Models, name) {
+		p.Models = append(p.Models, name)
+	}
+}
+
 // Concessions says what the server refused, and what is sent instead. It is "" if nothing is.
 func (p *Probed) Concessions() string {
 	var said []string
@@ -51,7 +59,7 @@ func (p *Probed) Concessions() string {
 	return strings.Join(said, "; ")
 }
 
-// Probe asks for as few tokens as the server allows, outside any trial.
+// Probe asks for as few tokens as the server allows, outside any trial. Of replicas with no router it asks the first.
 func (c Client) Probe(ctx context.Context, prompt string) (request.Result, error) {
 	var atLowestCap string
 	for {
@@ -69,6 +77,30 @@ func (c Client) Probe(ctx context.Context, prompt string) (request.Result, error
 			return result, fmt.Errorf("a probe ended as %s: %s%s", result.Outcome, result.Error, Remedy(result))
 		}
 	}
+}
+
+// ProbeEach probes the replicas themselves, side by side, and names those that fail. It follows a Probe, or else
+// each replica is left to find out again what the server refuses.
+func (c Client) ProbeEach(ctx context.Context, replicas []Replica) error {
+	found, failures := make([]Probed, len(replicas)), make([]error, len(replicas))
+	var probing sync.WaitGroup
+	for i, replica := range replicas {
+		one := c
+		found[i] = *c.Probed
+		one.Server.URL, one.Probed, found[i].Models = replica.URL, &found[i], nil
+		probing.Go(func() {
+			if _, failures[i] = one.Probe(ctx, "hello"); failures[i] != nil && replica.Name != "" {
+				failures[i] = fmt.Errorf("%s: %w", replica.Name, failures[i])
+			}
+		})
+	}
+	probing.Wait()
+	for _, probed := range found {
+		for _, model := range probed.Models {
+			c.Probed.noteModel(model)
+		}
+	}
+	return cmp.Or(context.Cause(ctx), errors.Join(failures...))
 }
 
 // ProbeGreedy finds whether the server takes the temperature at which questions are asked. It follows a Probe that was answered.
@@ -96,9 +128,7 @@ func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (requ
 	passing := []request.Outcome{request.Rejected, request.ServerError, request.Truncated, request.Connection}
 	for attempt := 1; ; attempt++ {
 		result := client.Send(ctx, c.probeRequest(prompt), time.Now().Add(patience))
-		if result.Model != "" && !slices.Contains(c.Probed.Models, result.Model) {
-			c.Probed.Models = append(c.Probed.Models, result.Model)
-		}
+		c.Probed.noteModel(result.Model)
 		if ctx.Err() != nil || answered(result) || refused(result) || attempt == 3 || !slices.Contains(passing, result.Outcome) {
 			return result, context.Cause(ctx)
 		}

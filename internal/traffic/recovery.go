@@ -11,6 +11,7 @@ import (
 
 // After a trial's failures, requests are sent one at a time: an overloaded server answers them sooner or later, and a broken one never does.
 // They belong to no trial. Each call returns the last failure, or nil as soon as the server has shown that it works.
+// Replicas with no router must each show it.
 
 // AwaitProbe sends the smallest request until one is answered, or patience has run out.
 func (c Client) AwaitProbe(ctx context.Context, patience time.Duration) (*request.Failure, error) {
@@ -37,7 +38,11 @@ const majority = 4
 
 // UsualFailure sends the offer's requests to a server that has no backlog, and returns a fault if most end in one.
 func (o Offer) UsualFailure(ctx context.Context, timeout time.Duration) (*request.Failure, error) {
-	send, done, err := senderTo(ctx, o.Target)
+	return atEachEntrance(o.Target, func(target Target) (*request.Failure, error) { return o.usualFailure(ctx, target, timeout) })
+}
+
+func (o Offer) usualFailure(ctx context.Context, target Target, timeout time.Duration) (*request.Failure, error) {
+	send, done, err := senderTo(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +85,28 @@ func senderTo(ctx context.Context, target Target) (_ sender, done func(), _ erro
 	}, client.Close, nil
 }
 
-func await(ctx context.Context, target Target, patience time.Duration, try func(attempt int, send sender) (_ request.Result, works bool)) (*request.Failure, error) {
+// atEachEntrance stops at the first failure, and names its replica.
+func atEachEntrance(target Target, check func(Target) (*request.Failure, error)) (*request.Failure, error) {
+	for name, entrance := range target.entrances {
+		failure, err := check(entrance)
+		if failure != nil && name != "" {
+			failure.Reason = name + ": " + failure.Reason
+		}
+		if failure != nil || err != nil {
+			return failure, err
+		}
+	}
+	return nil, nil
+}
+
+// attempter makes one attempt of several, and reports whether it shows that the server works.
+type attempter func(attempt int, send sender) (_ request.Result, works bool)
+
+func await(ctx context.Context, target Target, patience time.Duration, try attempter) (*request.Failure, error) {
+	return atEachEntrance(target, func(one Target) (*request.Failure, error) { return awaitOne(ctx, one, patience, try) })
+}
+
+func awaitOne(ctx context.Context, target Target, patience time.Duration, try attempter) (*request.Failure, error) {
 	send, done, err := senderTo(ctx, target)
 	if err != nil {
 		return nil, err

@@ -35,9 +35,33 @@ type Offer struct {
 
 // Server is where requests go, and what lets them in.
 type Server struct {
-	URL    string // the whole route
+	URL    string // the whole route; with replicas and no router, the first replica's
 	Header http.Header
 	TLS    *spec.TLSConfig
+	// Replicas are those that answer, if there are several.
+	Replicas []Replica
+	// Balanced means that they have no router, so that a trial's requests are shared among them here.
+	Balanced bool
+	// ReplicaHeader is where their router's replies give the URL of the one that answered, if not in the usual place.
+	ReplicaHeader string
+}
+
+// Replica is one server of several, with its whole route.
+type Replica = wire.Replica
+
+// entrances are the ways in, each by itself and with its name, which is "" if it is the only one.
+func (t Target) entrances(yield func(string, Target) bool) {
+	if !t.Balanced {
+		yield("", t)
+		return
+	}
+	for _, replica := range t.Replicas {
+		one := t
+		one.URL, one.Replicas, one.Balanced = replica.URL, nil, false
+		if !yield(replica.Name, one) {
+			return
+		}
+	}
 }
 
 // Target is a server and how it is asked.
@@ -50,18 +74,30 @@ type Target struct {
 	SessionHeader string
 }
 
+// newWireClient sends to the URL alone.
 func (t Target) newWireClient() (*wire.Client, error) {
-	api, err := protocol.Lookup(t.API)
+	cfg, err := t.wireConfig()
 	if err != nil {
 		return nil, err
+	}
+	return wire.NewClient(cfg)
+}
+
+func (t Target) wireConfig() (cfg wire.Config, _ error) {
+	api, err := protocol.Lookup(t.API)
+	if err != nil {
+		return cfg, err
 	}
 	spoken, err := api.New(t.Options)
 	if err != nil {
-		return nil, err
+		return cfg, err
 	}
 	security, err := t.TLS.Build()
 	if err != nil {
-		return nil, err
+		return cfg, err
 	}
-	return wire.NewClient(wire.Config{URL: t.URL, Header: t.Header, TLS: security, Protocol: spoken, Forced: t.Forced, KeepText: t.KeepText, SessionHeader: t.SessionHeader})
+	return wire.Config{
+		URL: t.URL, Header: t.Header, TLS: security, Protocol: spoken, Forced: t.Forced, KeepText: t.KeepText, SessionHeader: t.SessionHeader,
+		Routed: t.Replicas, ReplicaHeader: t.ReplicaHeader,
+	}, nil
 }

@@ -34,12 +34,15 @@ func newEntering(plays int) entering { return make(entering, max(8, plays/8)) }
 func (t *trial) enter(turn entering, share float64, backoff *failureBackoff) (*play, []Step) {
 	entry := t.sessions.Inside(share)
 	turn <- struct{}{}
-	(&play{trial: t}).run(t.now(), entry.Fill, gate{
+	fill := &play{trial: t}
+	fill.run(t.now(), entry.Fill, gate{
 		admit: func(time.Duration) (ticket, bool) { return ticket{phase: Warmup, scheduled: t.now()}, true },
 		ended: func(_ ticket, _ *Row, next []Step) []Step { return next },
 	})
 	<-turn
-	return t.newPlay(entry.Whole, backoff), entry.Steps()
+	p := t.newPlay(entry.Whole, backoff)
+	p.seat = fill.seat
+	return p, entry.Steps()
 }
 
 // firstShare is where the trial's evenly spread shares begin.

@@ -35,6 +35,7 @@ type play struct {
 	number int // from 1; 0 for one that only fills the cache
 	// dropped, if it is closed, stops the play at its next request.
 	dropped <-chan struct{}
+	seat    seat // guarded by the balancer
 
 	mu       sync.Mutex
 	whole    bool // it began at the session's start, and none of its requests was cancelled
@@ -153,7 +154,7 @@ func (p *play) send(tk ticket, step Step, built *Request) (row Row, next []Step)
 		built = new(build())
 	}
 	tk.index = int(p.counts[tk.phase].requests.Add(1)) - 1
-	row = p.issue(tk, built, build)
+	row = p.issue(tk, &p.seat, built, build)
 	if built.Next != nil && row.Outcome != request.Cancelled {
 		// A reply that was all reasoning has no answer, and servers refuse an empty message.
 		next = built.Next(cmp.Or(row.Answer, row.Text), row.Outcome == request.OK)

@@ -50,6 +50,8 @@ type Supply struct {
 	Sessions Sessions
 	// Encode, if set, does during a pause what the Sender would do first.
 	Encode func(request.Request) request.Request
+	// Replicas is how many the Sender can choose among, by Request.Replica. With fewer than 2 there is no choice.
+	Replicas int
 }
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
@@ -112,7 +114,7 @@ func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(R
 	requests, cancel := context.WithCancel(ctx)
 	defer cancel()
 	t := &trial{schedule: schedule{plan, supply.Gaps}, ctx: requests, source: supply.Requests, sessions: supply.Sessions, encode: supply.Encode,
-		send: send, emit: emit, began: time.Now(), counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
+		send: send, replicas: newBalancer(supply.Replicas), emit: emit, began: time.Now(), counts: map[Phase]*counts{Warmup: {}, Measured: {}, Cooldown: {}}}
 	if t.encode == nil {
 		t.encode = func(r request.Request) request.Request { return r }
 	}
@@ -144,6 +146,7 @@ type trial struct {
 	sessions Sessions
 	encode   func(request.Request) request.Request
 	send     Sender
+	replicas *balancer
 	emit     func(Row)
 	began    time.Time
 	alarm    *alarm // the open loop's scheduler's, and else nil
@@ -202,20 +205,23 @@ func (t *trial) sleep(at time.Duration, wake <-chan struct{}, a *alarm) bool {
 // issueAlone sends the ticket's own request.
 func (t *trial) issueAlone(tk ticket) Row {
 	build := func() Request { return t.source(tk.phase, tk.index) }
-	return t.issue(tk, new(build()), build)
+	return t.issue(tk, &seat{}, new(build()), build)
 }
 
 // issue returns the last attempt's row for the caller to record, so that a closed loop can first note when its stream
 // became free. It takes the text out of req, which would otherwise be held for as long as the reply takes.
-func (t *trial) issue(tk ticket, req *Request, again func() Request) Row {
+func (t *trial) issue(tk ticket, at *seat, req *Request, again func() Request) Row {
 	deadline := t.began.Add(tk.scheduled).Add(t.Timeout)
 	text := req.Request
 	req.Request = request.Request{MaxTokens: text.MaxTokens, Adapter: text.Adapter}
+	replica := t.replicas.open(at)
+	defer t.replicas.close(replica)
+	text.Replica = replica
 	result := t.send(t.ctx, text, deadline)
 	if result.Stale {
 		t.record(t.row(tk, req, result))
 		resent := again().Request
-		resent.Fresh = true
+		resent.Fresh, resent.Replica = true, replica
 		result = t.send(t.ctx, resent, deadline)
 	}
 	return t.row(tk, req, result)

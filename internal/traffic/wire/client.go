@@ -32,6 +32,9 @@ type Config struct {
 	KeepText bool
 	// SessionHeader, unless it is "", carries each request's Session. A request with none is a session of its own.
 	SessionHeader string
+	// Routed are the replicas behind the URL, if that is a router's. Its replies may have the URL of one in ReplicaHeader.
+	Routed        []Replica
+	ReplicaHeader string
 }
 
 // Client sends requests to one route. It is safe for concurrent use, and opens
@@ -46,6 +49,7 @@ type Client struct {
 	redactor      redactor
 	forced        bool
 	keepText      bool
+	routed        routedNames
 }
 
 // NewClient checks the configuration and opens no connection. The proxy is the
@@ -87,6 +91,7 @@ func newClient(cfg Config, findProxy func(*http.Request) (*url.URL, error)) (*Cl
 		redactor:      newRedactor(cfg.Header, target, proxy),
 		forced:        cfg.Forced,
 		keepText:      cfg.KeepText,
+		routed:        newRoutedNames(cfg.ReplicaHeader, cfg.Routed),
 	}, nil
 }
 
@@ -221,13 +226,13 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 		}
 		return f
 	}
-	r.Status = head.status
+	r.Status, r.Replica = head.status, c.routed.of(head.header)
 	x := exchange{conn: conn, body: head.body, deadline: deadline}
 	var whole bool
 	if head.status == http.StatusOK {
 		whole = x.readStream(ctx, c.newStream(limit, r))
 	} else {
-		whole = x.readRefusal(head.location, r)
+		whole = x.readRefusal(head.header.Get("Location"), r)
 	}
 	reusable = whole && head.keep && conn.readErr == nil && conn.reader.Buffered() == 0
 	return nil

@@ -57,10 +57,10 @@ func (c *conn) close() {
 
 // head is what matters of a response's status line and headers.
 type head struct {
-	status   int
-	location string
-	keep     bool // the connection may carry another request
-	body     body
+	status int
+	header http.Header
+	keep   bool // the connection may carry another request
+	body   body
 }
 
 // roundTrip writes a request and reads up to the start of the response's body.
@@ -81,10 +81,10 @@ func (c *conn) roundTrip(message []byte) (head, error) {
 			continue
 		}
 		return head{
-			status:   response.StatusCode,
-			location: response.Header.Get("Location"),
-			keep:     !response.Close && writeErr == nil && response.StatusCode >= 200,
-			body:     newBody(c.reader, response),
+			status: response.StatusCode,
+			header: response.Header,
+			keep:   !response.Close && writeErr == nil && response.StatusCode >= 200,
+			body:   newBody(c.reader, response),
 		}, nil
 	}
 }
