@@ -47,6 +47,12 @@ type Config struct {
 	Speculate  int
 	Acceptance float64
 
+	Role         string
+	TransferCost time.Duration
+
+	TensorParallel int
+	SerialShare    float64
+
 	Speed        float64
 	StepCost     time.Duration
 	PrefillCost  time.Duration
@@ -87,6 +93,11 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.IntVar(&c.Block, "block", 256, "output tokens per block in parallel decoding")
 	f.IntVar(&c.Speculate, "speculate", 0, "draft tokens for each decoding request in a step; 0 is no speculation")
 	f.Float64Var(&c.Acceptance, "acceptance", 0.7, "chance that a draft token is accepted, if those before it were")
+
+	f.StringVar(&c.Role, "role", roleBoth, "both, or prefill or decode for one half of a pair behind a router")
+	f.DurationVar(&c.TransferCost, "transfer-cost", 2*time.Microsecond, "time per prompt token that a decode server fetches")
+	f.IntVar(&c.TensorParallel, "tensor-parallel", 1, "cards that share each step")
+	f.Float64Var(&c.SerialShare, "serial-share", 0.15, "share of a step that more cards do not shorten")
 
 	f.Float64Var(&c.Speed, "speed", 1, "hardware factor; 2 halves the time of every step")
 	f.DurationVar(&c.StepCost, "step-cost", 4*time.Millisecond, "fixed time of a step")
@@ -129,6 +140,10 @@ func (c Config) Validate() error {
 		within("block", c.Block, 1, 1<<16),
 		c.validateSpeculate(),
 		within("acceptance", c.Acceptance, 0, 1),
+		oneOf("role", c.Role, roleBoth, rolePrefill, roleDecode),
+		within("transfer-cost", c.TransferCost, 0, time.Second),
+		within("tensor-parallel", c.TensorParallel, 1, 1024),
+		within("serial-share", c.SerialShare, 0, 1),
 		within("speed", c.Speed, 0.001, 1000),
 		within("step-cost", c.StepCost, time.Microsecond, time.Minute),
 		within("prefill-cost", c.PrefillCost, 0, time.Minute),

@@ -29,7 +29,8 @@ func TestValidateNamesTheFlag(t *testing.T) {
 		--max-queue=-1 --context=1 --kv-tokens=15 --prefill-chunk=0 --decoding=beam --steps=0 --block=0
 		--speed=0 --speed=NaN --speed=Inf --step-cost=0 --prefill-cost=-1s --sequence-cost=-1s --kv-cost=-1s
 		--refine-cost=-1s --startup=-1s --cold-penalty=-1s --sleep-after=-1s --accuracy=95 --drift=NaN
-		--adapters=a,a --adapters=sim --adapters=a, --speculate=-1 --acceptance=2 --draft-cost=-1s --adapter-cost=-1s`) {
+		--adapters=a,a --adapters=sim --adapters=a, --speculate=-1 --acceptance=2 --draft-cost=-1s --adapter-cost=-1s
+		--role=router --transfer-cost=-1s --tensor-parallel=0 --serial-share=2`) {
 		flag, _, _ := strings.Cut(bad, "=")
 		if err := configure(bad).Validate(); err == nil || !strings.HasPrefix(err.Error(), flag+" is") {
 			t.Errorf("%s: got %v", bad, err)
@@ -53,10 +54,15 @@ func TestManualListsTheFlags(t *testing.T) {
 	set := pflag.NewFlagSet("sim", pflag.PanicOnError)
 	set.SortFlags = false
 	new(Config).Flags(set)
+	routers := pflag.NewFlagSet("router", pflag.PanicOnError)
+	routers.SortFlags = false
+	new(RouterConfig).Flags(routers)
 	var want []string
-	set.VisitAll(func(f *pflag.Flag) {
-		want = append(want, fmt.Sprintf("| `--%s` | %s | %s |", f.Name, f.DefValue, f.Usage))
-	})
+	for _, flags := range []*pflag.FlagSet{set, routers} {
+		flags.VisitAll(func(f *pflag.Flag) {
+			want = append(want, fmt.Sprintf("| `--%s` | %s | %s |", f.Name, f.DefValue, f.Usage))
+		})
+	}
 	got := regexp.MustCompile("(?m)^\\| `--.*$").FindAllString(manual(t), -1)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-flags +manual:\n%s", diff)

@@ -39,6 +39,7 @@ func (c Config) stepTime(w work) time.Duration {
 		float64(c.DraftCost)*float64(w.drafts) +
 		float64(c.AdapterCost)*float64(len(w.adapters))
 	ns *= precisions[c.Precision].time / c.Speed
+	ns *= c.SerialShare + (1-c.SerialShare)/float64(c.TensorParallel)
 	// The cap keeps absurd settings from overflowing into a negative time.
 	return time.Duration(math.Round(min(ns, float64(24*time.Hour))))
 }

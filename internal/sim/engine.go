@@ -94,14 +94,14 @@ func (e *engine) resetPrefixCache() {
 }
 
 type gauges struct {
-	waiting, running, preemptions int
-	drafted, accepted             int
-	kvUsage                       float64
+	waiting, running int
+	kvUsage          float64
+	counters
 }
 
 func (e *engine) gauges() gauges {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := e.sched
-	return gauges{len(s.waiting), len(s.running), s.preemptions, s.drafted, s.accepted, float64(s.kv.used) / float64(s.kv.capacity)}
+	return gauges{len(s.waiting), len(s.running), float64(s.kv.used) / float64(s.kv.capacity), s.counters}
 }

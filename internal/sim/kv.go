@@ -57,6 +57,14 @@ func newKVCache(tokens int) *kvCache {
 	return kv
 }
 
+// holds is how many of a prompt's leading pages are cached.
+func (kv *kvCache) holds(keys []uint64) (pages int) {
+	for pages < len(keys) && kv.index[keys[pages]] != nil {
+		pages++
+	}
+	return pages
+}
+
 // acquire fills an empty lease with room for tokens, reusing the longest cached
 // run of keys. It changes nothing if there is no room.
 func (kv *kvCache) acquire(l *lease, keys []uint64, tokens int) bool {

@@ -13,6 +13,8 @@ type sequence struct {
 	keys    []uint64 // of the prompt's whole pages
 	adapter string
 	luck    uint64 // decides which draft tokens are accepted
+	// prefilled means that another server has computed the prompt.
+	prefilled bool
 
 	progress
 	lease    lease
@@ -29,22 +31,30 @@ type sequence struct {
 type progress struct {
 	emitted int
 	ends    []int // emitted, after each step that raised it; only ever appended to, so a copy is safe to read
-	cached  int   // prompt tokens found in the prefix cache when first admitted
+	cached  int   // prompt tokens found in the prefix cache when first admitted, or in the prefill server's
 	batch   int   // sequences running when the first token came
 }
 
 // The scheduler does continuous batching, one begin and finish per step. It has
 // no clock: times are arguments, counted from any fixed instant.
 type scheduler struct {
-	cfg         Config
-	kv          *kvCache
-	waiting     []*sequence // oldest first
-	running     []*sequence // oldest first, and all older than those waiting
-	preemptions int
-	drafted     int // tokens
-	accepted    int // of those
-	warm        bool
-	lastStepEnd time.Duration
+	cfg          Config
+	kv           *kvCache
+	waiting      []*sequence // oldest first
+	running      []*sequence // oldest first, and all older than those waiting
+	warm         bool
+	lastStepEnd  time.Duration
+	lastFetchEnd time.Duration
+	counters
+}
+
+// counters only rise.
+type counters struct {
+	served, preemptions int // sequences
+	// The rest are tokens. The second of each pair is a part of the first.
+	input, inputCached int
+	drafted, accepted  int
+	generated          int
 }
 
 func newScheduler(cfg Config) *scheduler {
@@ -58,13 +68,24 @@ func (s *scheduler) submit(seqs ...*sequence) bool {
 	if s.cfg.MaxQueue > 0 && len(s.waiting)+len(s.running) >= s.cfg.MaxBatch+s.cfg.MaxQueue {
 		return false
 	}
-	if s.cfg.NoPrefixCache {
-		for _, q := range seqs {
+	for _, q := range seqs {
+		if s.cfg.NoPrefixCache {
 			q.keys = nil
+		}
+		if q.prefilled {
+			s.fetch(q)
 		}
 	}
 	s.waiting = append(s.waiting, seqs...)
 	return true
+}
+
+// fetch puts a sequence's arrival off until the part of its prompt that is not cached here has been
+// transferred. Transfers take turns on one link, beside the steps.
+func (s *scheduler) fetch(q *sequence) {
+	lacking := q.prompt - s.kv.holds(q.keys)*pageTokens
+	s.lastFetchEnd = max(s.lastFetchEnd, q.arrived) + time.Duration(lacking)*s.cfg.TransferCost
+	q.arrived = s.lastFetchEnd
 }
 
 // cancel drops a sequence in any state, even in the middle of a step.
@@ -135,10 +156,15 @@ func (s *scheduler) admit(now time.Duration) bool {
 		return false
 	}
 	reused := len(q.lease.shared) * pageTokens
-	if !q.admitted {
-		q.admitted, q.cached = true, reused
-	}
 	q.pending, q.refined = q.prompt+q.emitted-reused, 0
+	if !q.admitted {
+		q.admitted, s.input, s.inputCached = true, s.input+q.prompt, s.inputCached+reused
+		if q.prefilled {
+			q.pending = 1
+		} else {
+			q.cached = reused
+		}
+	}
 	s.waiting[0] = nil
 	s.waiting = s.waiting[1:]
 	s.running = append(s.running, q)
@@ -171,13 +197,15 @@ func (s *scheduler) finish(emit func(*sequence)) {
 		if q.emitted == 0 {
 			q.batch = batch
 		}
-		q.emitted += s.stride(q) + s.verify(q)
+		made := s.stride(q) + s.verify(q)
+		q.emitted, s.generated = q.emitted+made, s.generated+made
 		q.ends = append(q.ends, q.emitted)
 		emit(q)
 		if q.emitted < q.output {
 			return false
 		}
 		s.kv.release(&q.lease)
+		s.served++
 		return true
 	})
 }

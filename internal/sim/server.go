@@ -20,7 +20,17 @@ func Serve(ctx context.Context, cfg Config, stdout io.Writer) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
+	s := newServer(cfg)
+	var stepping sync.WaitGroup
+	defer stepping.Wait()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	stepping.Go(func() { s.engine.run(running) })
+	return serve(ctx, cfg.Port, s.handler(), stdout)
+}
+
+func serve(ctx context.Context, port int, handler http.Handler, stdout io.Writer) error {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port, or 0 for a free one", err)
 	}
@@ -28,17 +38,9 @@ func Serve(ctx context.Context, cfg Config, stdout io.Writer) error {
 	if _, err := fmt.Fprintf(stdout, "http://%s\n", listener.Addr()); err != nil {
 		return err
 	}
-
-	s := newServer(cfg)
-	web := &http.Server{Handler: s.handler(), ReadHeaderTimeout: time.Minute}
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	tasks.Go(func() {
-		s.engine.run(running)
-		web.Close()
-	})
+	web := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	defer web.Close()
+	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	if err := web.Serve(listener); ctx.Err() == nil {
 		return err
 	}
@@ -130,6 +132,10 @@ func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 	metric("sim_requests_running", "gauge", "Requests in the batch.", g.running)
 	metric("sim_kv_usage", "gauge", "Share of the KV cache that running requests hold.", g.kvUsage)
 	metric("sim_preemptions_total", "counter", "Requests sent back to the queue for lack of KV cache.", g.preemptions)
+	metric("sim_requests_total", "counter", "Requests, or inputs to embed, that were served to their end.", g.served)
+	metric("sim_input_tokens_total", "counter", "Prompt tokens of the requests that were admitted.", g.input)
+	metric("sim_cached_tokens_total", "counter", "Those found in this server's prefix cache.", g.inputCached)
+	metric("sim_output_tokens_total", "counter", "Tokens generated.", g.generated)
 	if s.cfg.Speculate > 0 {
 		metric("sim_drafted_tokens_total", "counter", "Draft tokens proposed.", g.drafted)
 		metric("sim_accepted_tokens_total", "counter", "Draft tokens accepted.", g.accepted)

@@ -39,7 +39,7 @@ func TestSpeculationSendsARunInOneChunk(t *testing.T) {
 	onBench(t, "", func(t *testing.T, b bench) {
 		plain = joined(b.call(t.Context(), textRoute, body).events(t).Get("#.choices.0.text"))
 		metrics := b.call(t.Context(), "GET /metrics", "").Body.String()
-		equal(t, "counters without speculation", strings.Contains(metrics, "_tokens_total"), false)
+		equal(t, "counters without speculation", strings.Contains(metrics, "sim_drafted"), false)
 	})
 	onBench(t, "--speculate=3 --acceptance=1", func(t *testing.T, b bench) {
 		texts := b.call(t.Context(), textRoute, body).events(t).Get("#.choices.0.text")
