@@ -102,14 +102,7 @@ func chatSettings(w *writer, s *request.Settings, _ members) {
 		}
 		w.raw("]")
 	}
-	if s.OnlyTool != "" {
-		w.override("tool_choice").raw(`{"type":"function","function":{"name":`).quote(s.OnlyTool).raw("}}")
-	} else if s.ToolChoice != "" {
-		w.override("tool_choice").quote(s.ToolChoice)
-	}
-	if s.ParallelCalls != nil {
-		w.override("parallel_tool_calls").boolean(*s.ParallelCalls)
-	}
+	toolChoice(w, s, `{"type":"function","function":{"name":`, "}}")
 	switch f := s.Format; {
 	case f == nil:
 	case len(f.Schema) == 0:
@@ -137,3 +130,15 @@ func parametersOf(tool request.Tool) []byte {
 }
 
 var noParameters = []byte(`{"type":"object","properties":{}}`)
+
+// toolChoice is alike in chat and Responses, but for what stands before and after the name of an only tool.
+func toolChoice(w *writer, s *request.Settings, before, after string) {
+	if s.OnlyTool != "" {
+		w.override("tool_choice").raw(before).quote(s.OnlyTool).raw(after)
+	} else if s.ToolChoice != "" {
+		w.override("tool_choice").quote(s.ToolChoice)
+	}
+	if s.ParallelCalls != nil {
+		w.override("parallel_tool_calls").boolean(*s.ParallelCalls)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/request"
 )
 
@@ -88,9 +89,9 @@ func (d scoredDecoder) part(text []byte, into *request.Delta) error {
 		into.Usage = u.settle()
 	}
 	choice := reply.Get("choices.0")
-	message := firstOf(choice, "message", "delta")
+	message := jsonpath.First(choice, "message", "delta")
 	into.Answer = append(append(into.Answer, message.Get("content").Str...), choice.Get("text").Str...)
-	into.Reasoning = append(into.Reasoning, firstOf(message, "reasoning", "reasoning_content").Str...)
+	into.Reasoning = append(into.Reasoning, jsonpath.First(message, "reasoning", "reasoning_content").Str...)
 	for _, call := range message.Get("tool_calls").Array() {
 		into.Other = append(append(into.Other, call.Get("function.name").Str...), call.Get("function.arguments").String()...)
 	}
@@ -104,19 +105,10 @@ func (d scoredDecoder) part(text []byte, into *request.Delta) error {
 		return nil
 	}
 	if scores.PromptIDs == nil {
-		scores.PromptIDs = idsOf(firstOf(reply, "prompt_token_ids", "choices.0.prompt_token_ids"))
+		scores.PromptIDs = idsOf(jsonpath.First(reply, "prompt_token_ids", "choices.0.prompt_token_ids"))
 	}
 	scores.Positions = append(scores.Positions, replyPositions(choice)...)
 	return nil
-}
-
-func firstOf(object gjson.Result, names ...string) gjson.Result {
-	for _, name := range names {
-		if v := object.Get(name); v.Type != gjson.Null {
-			return v
-		}
-	}
-	return gjson.Result{}
 }
 
 func idsOf(list gjson.Result) (ids []int32) {

@@ -67,14 +67,7 @@ func responsesSettings(w *writer, s *request.Settings, shared members) {
 		}
 		w.raw("]")
 	}
-	if s.OnlyTool != "" {
-		w.override("tool_choice").raw(`{"type":"function","name":`).quote(s.OnlyTool).raw("}")
-	} else if s.ToolChoice != "" {
-		w.override("tool_choice").quote(s.ToolChoice)
-	}
-	if s.ParallelCalls != nil {
-		w.override("parallel_tool_calls").boolean(*s.ParallelCalls)
-	}
+	toolChoice(w, s, `{"type":"function","name":`, "}")
 	switch f := s.Format; {
 	case f == nil:
 	case len(f.Schema) == 0:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/lib/tabular"
 	"assay/internal/request"
 )
@@ -20,7 +21,7 @@ func bodyFields(body gjson.Result) []string {
 		choices = append(choices, setting.inBody)
 	}
 	for _, paths := range choices {
-		if at := slices.IndexFunc(paths, func(path string) bool { return member(body, path).Exists() }); at >= 0 {
+		if at := slices.IndexFunc(paths, func(path string) bool { return jsonpath.First(body, path).Exists() }); at >= 0 {
 			fields = append(fields, paths[at])
 		}
 	}
@@ -41,12 +42,12 @@ func readBody(body gjson.Result, dir string) (Script, error) {
 		}
 	}
 	var err error
-	switch content := member(body, "messages", "prompt", "input"); {
+	switch content := jsonpath.First(body, "messages", "prompt", "input"); {
 	case content.Type == gjson.String:
 		turn.Messages = userMessage(strings.Clone(content.Str))
-	case content.IsArray() && (member(body, "messages").Exists() || content.Get("0").IsObject()):
+	case content.IsArray() && (jsonpath.First(body, "messages").Exists() || content.Get("0").IsObject()):
 		turn.Messages, err = readMessages(content, dir)
-	case content.IsArray() && !member(body, "prompt").Exists():
+	case content.IsArray() && !jsonpath.First(body, "prompt").Exists():
 		turn.Messages, err = readInputs(content)
 	default:
 		err = errors.New("has neither messages nor a prompt or an input as text; give it one")
@@ -54,7 +55,7 @@ func readBody(body gjson.Result, dir string) (Script, error) {
 	if err != nil || turn.empty() {
 		return nil, err
 	}
-	system, err := readSystem(member(body, "system", "instructions"))
+	system, err := readSystem(jsonpath.First(body, "system", "instructions"))
 	turn.Messages = append(system, turn.Messages...)
 	return Script{turn}, err
 }

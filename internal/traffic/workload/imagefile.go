@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/lib/tabular"
 	"assay/internal/request"
 )
@@ -26,12 +27,12 @@ func isImage(part gjson.Result) bool {
 
 // readImage leaves an address for the server to fetch, and makes a data URL of any other image.
 func readImage(part gjson.Result, dir string) (request.Part, error) {
-	image := request.Part{Kind: request.Image, Detail: strings.Clone(member(part, "image_url.detail", "detail").Str)}
+	image := request.Part{Kind: request.Image, Detail: strings.Clone(jsonpath.First(part, "image_url.detail", "detail").Str)}
 	if image.Detail == "auto" {
 		image.Detail = ""
 	}
-	place := member(part, "image_url.url", "image_url", "source.url", "uri", "url", "image", "path").Str
-	encoded := member(part, "source.data", "content").Str
+	place := jsonpath.First(part, "image_url.url", "image_url", "source.url", "uri", "url", "image", "path").Str
+	encoded := jsonpath.First(part, "source.data", "content").Str
 	var content []byte
 	var err error
 	switch scheme, rest, _ := strings.Cut(place, ":"); {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/lib/tabular"
 	"assay/internal/request"
 )
@@ -46,16 +47,6 @@ type messageReader struct {
 	images []request.Part
 }
 
-// member is the first of the named members that is not null.
-func member(object gjson.Result, names ...string) gjson.Result {
-	for _, name := range names {
-		if v := object.Get(name); v.Type != gjson.Null {
-			return v
-		}
-	}
-	return gjson.Result{}
-}
-
 func (r *messageReader) item(item gjson.Result) error {
 	switch {
 	case item.Type == gjson.String:
@@ -64,7 +55,7 @@ func (r *messageReader) item(item gjson.Result) error {
 	case item.IsArray():
 		return errors.New("is itself a list of messages; write one flat list")
 	}
-	name := member(item, "role", "from").Str
+	name := jsonpath.First(item, "role", "from").Str
 	if name == "" && item.Get("type").Str != "" {
 		return r.responsesItem(item)
 	}
@@ -72,10 +63,10 @@ func (r *messageReader) item(item gjson.Result) error {
 	if !known {
 		return fmt.Errorf("has the role %s; give it system, user, assistant or tool", tabular.Excerpt(name))
 	}
-	content := member(item, "content", "value", "parts")
+	content := jsonpath.First(item, "content", "value", "parts")
 	switch {
 	case role == "tool" && !slices.ContainsFunc(content.Array(), isResult):
-		return r.result(member(item, "tool_call_id", "id").String(), item.Get("name").Str, content)
+		return r.result(jsonpath.First(item, "tool_call_id", "id").String(), item.Get("name").Str, content)
 	case !content.Exists() && role != "assistant" && !item.Get("content").Exists() && !item.Get("value").Exists():
 		return errors.New("has no content; fill it in or remove it")
 	}
@@ -133,12 +124,12 @@ func isBlank(p request.Part) bool { return p.Kind == request.Text && strings.Tri
 func (r *messageReader) parts(content gjson.Result) (parts []request.Part, err error) {
 	for _, part := range content.Array() {
 		var read request.Part
-		kind, text := part.Get("type").Str, member(part, "text", "content", "refusal")
+		kind, text := part.Get("type").Str, jsonpath.First(part, "text", "content", "refusal")
 		switch {
 		case part.Type == gjson.String:
 			read = textPart(part.Str)
 		case isResult(part):
-			err = r.result(member(part, "tool_use_id", "id").String(), part.Get("name").Str, member(part, "content", "response", "result"))
+			err = r.result(jsonpath.First(part, "tool_use_id", "id").String(), part.Get("name").Str, jsonpath.First(part, "content", "response", "result"))
 		case kind == "tool_use" || kind == "tool_call":
 			read, err = r.call(part)
 		case isImage(part):
@@ -189,9 +180,9 @@ func (r *messageReader) call(call gjson.Result) (request.Part, error) {
 	}
 	r.calls++
 	part := request.Part{
-		Kind: request.ToolCall, Name: strings.Clone(function.Get("name").Str), Text: cmp.Or(textOf(member(function, "arguments", "input")), "{}"),
+		Kind: request.ToolCall, Name: strings.Clone(function.Get("name").Str), Text: cmp.Or(textOf(jsonpath.First(function, "arguments", "input")), "{}"),
 		// Mistral's templates take only ids of nine letters and digits.
-		CallID: cmp.Or(strings.Clone(member(call, "call_id", "id").String()), fmt.Sprintf("call%05d", r.calls)),
+		CallID: cmp.Or(strings.Clone(jsonpath.First(call, "call_id", "id").String()), fmt.Sprintf("call%05d", r.calls)),
 	}
 	switch {
 	case part.Name == "":

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/words"
 )
@@ -62,7 +63,7 @@ func byTrace(spans []*otelSpan) (traces [][]*otelSpan) {
 		if _, known := place[s.trace]; !known {
 			place[s.trace], traces = len(traces), append(traces, nil)
 		}
-		if key := [2]string{s.trace, s.id + "\x00" + member(s.source, "startTimeUnixNano", "start_time_unix_nano", "start_time").Raw}; !seen[key] {
+		if key := [2]string{s.trace, s.id + "\x00" + jsonpath.First(s.source, "startTimeUnixNano", "start_time_unix_nano", "start_time").Raw}; !seen[key] {
 			seen[key], traces[place[s.trace]] = true, append(traces[place[s.trace]], s)
 		}
 	}

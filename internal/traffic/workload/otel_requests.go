@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/request"
 )
 
@@ -65,7 +66,7 @@ func (s *otelSpan) request(sendsText bool) (r spanRequest, err error) {
 }
 
 func (s *otelSpan) failed() bool {
-	code := member(s.source, "status.code", "status.status_code").String()
+	code := jsonpath.First(s.source, "status.code", "status.status_code").String()
 	return code == "2" || strings.HasSuffix(code, "ERROR")
 }
 
@@ -132,7 +133,7 @@ func (s *otelSpan) instructions() string {
 	}
 	var texts []string
 	for _, part := range v.ForEach {
-		texts = append(texts, cmp.Or(part.Str, member(part, "content", "text").Str))
+		texts = append(texts, cmp.Or(part.Str, jsonpath.First(part, "content", "text").Str))
 	}
 	return strings.Clone(strings.Join(texts, "\n"))
 }

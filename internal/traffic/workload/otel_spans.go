@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/lib/tabular"
 )
 
@@ -33,13 +34,15 @@ func (s *otelSpan) errorf(format string, args ...any) error {
 // spanLists are the members under which an export nests its spans.
 var spanLists = []string{"resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans"}
 
-func spanID(v gjson.Result) gjson.Result { return member(v, "span_id", "spanId", "context.span_id") }
+func spanID(v gjson.Result) gjson.Result {
+	return jsonpath.First(v, "span_id", "spanId", "context.span_id")
+}
 
 func isSpans(start gjson.Result) bool {
 	for start.IsArray() {
 		start = start.Get("0")
 	}
-	if list := member(start, spanLists...); list.IsArray() {
+	if list := jsonpath.First(start, spanLists...); list.IsArray() {
 		return start.Get("resourceSpans").Exists() || isSpans(list)
 	}
 	return spanID(start).Exists() && start.Get("attributes").Exists()
@@ -57,11 +60,11 @@ func readSpans(path string, text []byte) (spans []*otelSpan, err error) {
 			}
 			return
 		}
-		trace = cmp.Or(member(v, "trace_id", "traceId", "context.trace_id").String(), trace)
+		trace = cmp.Or(jsonpath.First(v, "trace_id", "traceId", "context.trace_id").String(), trace)
 		if id := spanID(v); id.Exists() {
-			parent := member(v, "parent_span_id", "parentSpanId", "parent_id").String()
+			parent := jsonpath.First(v, "parent_span_id", "parentSpanId", "parent_id").String()
 			spans = append(spans, &otelSpan{path, trace, id.String(), parent, v, attributesOf(v.Get("attributes"))})
-		} else if list := member(v, spanLists...); list.IsArray() {
+		} else if list := jsonpath.First(v, spanLists...); list.IsArray() {
 			collect(list, trace)
 		} else if v.Get("attributes").Exists() {
 			err = fmt.Errorf("%s: span %d has no span_id; export it again", path, len(spans)+1)
@@ -147,7 +150,7 @@ func (s *otelSpan) count(names ...string) (int32, error) {
 
 // instant reads the span's "start" or "end". A time without a zone is UTC.
 func (s *otelSpan) instant(which string) (time.Time, error) {
-	v := member(s.source, which+"TimeUnixNano", which+"_time_unix_nano", which+"_time")
+	v := jsonpath.First(s.source, which+"TimeUnixNano", which+"_time_unix_nano", which+"_time")
 	text := strings.Replace(v.String(), " ", "T", 1)
 	// Below this a number is in some other unit, since it would be a time in 1973.
 	const leastNanoseconds = 1e17

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"assay/internal/lib/jsonpath"
 	"assay/internal/lib/tabular"
 	"assay/internal/lib/unread"
 	"assay/internal/request"
@@ -32,7 +33,7 @@ func readTools(list gjson.Result) ([]request.Tool, error) {
 		if inner := item.Get("function"); inner.IsObject() {
 			item = inner
 		}
-		schema := member(item, "parameters", "input_schema")
+		schema := jsonpath.First(item, "parameters", "input_schema")
 		tool := request.Tool{
 			Name: strings.Clone(item.Get("name").Str), Description: strings.Clone(item.Get("description").Str),
 			Parameters: compact(schema), Strict: flag(item.Get("strict")),
@@ -69,7 +70,7 @@ func readToolChoice(choice gjson.Result, s *request.Settings) error {
 	if one := choice.Get("disable_parallel_tool_use"); one.IsBool() {
 		s.ParallelCalls = new(!one.Bool())
 	}
-	name := member(choice, "function.name", "name").Str
+	name := jsonpath.First(choice, "function.name", "name").Str
 	switch kind := cmp.Or(choice.Str, choice.Get("type").Str); {
 	case kind == "auto" || kind == "none" || kind == "required":
 		s.ToolChoice = strings.Clone(kind)
@@ -144,7 +145,7 @@ var bodySettings = &unread.Rule{
 func readSettings(r *tabular.Reader, body gjson.Result) (*request.Settings, error) {
 	var s request.Settings
 	for i, field := range settingFields {
-		if at := slices.IndexFunc(field.inBody, func(path string) bool { return member(body, path).Exists() }); at >= 0 {
+		if at := slices.IndexFunc(field.inBody, func(path string) bool { return jsonpath.First(body, path).Exists() }); at >= 0 {
 			if err := field.read(body.Get(field.inBody[at]), &s); err != nil {
 				return nil, r.Errorf(bodyColumn, "has %s that %w", field.inBody[at], err)
 			}
