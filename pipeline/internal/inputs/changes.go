@@ -10,6 +10,7 @@ import (
 
 	"assay/internal/row"
 	"assay/internal/spec"
+	"assay/internal/traffic/workload"
 )
 
 const maxChanges = 8
@@ -18,7 +19,7 @@ const maxChanges = 8
 var ErrOtherCells = errors.New("the run has other cells")
 
 // Changes holds the inputs against an earlier run's, and names each field that differs and is not exempt.
-// The two experiments are resolved, with placeholders for their secrets. If none does, texts whose file is unchanged become that run's.
+// The two experiments are resolved, with placeholders for their secrets. If none does, questions whose file is unchanged become that run's.
 func (in *Inputs) Changes(earlier *Earlier, was, is []byte, exempt func(path []string) bool) error {
 	var before, after map[string]any
 	if err := errors.Join(json.Unmarshal(was, &before), json.Unmarshal(is, &after)); err != nil {
@@ -40,7 +41,7 @@ func (in *Inputs) Changes(earlier *Earlier, was, is []byte, exempt func(path []s
 		changes = inCells
 	}
 	if changes == nil {
-		in.keepRowsOf(earlier)
+		in.keepItemsOf(earlier)
 		changes = append(in.changedData(earlier, exempt), in.ChangedFiles(earlier.Sources)...)
 	}
 	return errors.Join(changes[:min(len(changes), maxChanges)]...)
@@ -73,25 +74,23 @@ func describe(value any) string {
 	return string(text)
 }
 
-// keepRowsOf takes prompts and questions from an earlier run's copy, where today's reader makes other rows of the
-// same bytes. The run goes on with what it measured.
-func (in *Inputs) keepRowsOf(earlier *Earlier) {
-	unchanged := func(name string) bool {
-		return slices.ContainsFunc(earlier.Sources, func(s Source) bool {
-			return s.Role == "data" && s.Path == relative(in.e, name) && !s.Changed(in.e)
-		})
-	}
-	for _, was := range earlier.Declaration.Workloads {
-		i := slices.IndexFunc(in.cells, func(c *spec.Cell) bool { return c.Workload.Name == was.Workload })
-		now := in.Workloads[was.Workload]
-		if i < 0 || now == nil || now.Scripts == nil || now.Content() == was.Content || !unchanged(in.cells[i].Workload.Prompts) {
-			continue
-		}
-		if kept, _ := restoreWorkload(earlier.Declaration, was.Workload, in.e.OnlyEmbeds(was.Workload)); kept != nil {
-			kept.Clip(in.cells[i].Workload.MaxInput, in.cells[i].Workload.MaxOutput)
-			kept.Think, kept.Kinds, in.Workloads[was.Workload] = now.Think, now.Kinds, kept
-		}
-	}
+// unchanged reports whether a data file has the bytes that it had for the run.
+func (earlier *Earlier) unchanged(e *spec.Experiment, name string) bool {
+	return slices.ContainsFunc(earlier.Sources, func(s Source) bool { return s.Role == "data" && s.Path == relative(e, name) && !s.Changed(e) })
+}
+
+// keepsRowsOf reports whether today's reader makes other prompts of the bytes that the earlier run read, or finds
+// sessions or a fault where that found plain rows. The run goes on with what it measured.
+func (r Reader) keepsRowsOf(w spec.Workload, now *workload.Workload, fault error) bool {
+	return slices.ContainsFunc(r.Earlier.Declaration.Workloads, func(was row.Workload) bool {
+		return was.Workload == w.Name &&
+			(!was.RecordedSessions && (fault != nil || now.Sessions != nil) || fault == nil && now.Scripts != nil && now.Content() != was.Content)
+	}) && r.Earlier.unchanged(r.Experiment, w.Trace+w.Prompts)
+}
+
+// keepItemsOf takes questions from an earlier run's copy, where today's reader makes others of the same bytes.
+func (in *Inputs) keepItemsOf(earlier *Earlier) {
+	unchanged := func(name string) bool { return earlier.unchanged(in.e, name) }
 	for _, was := range earlier.Declaration.Evals {
 		// Another scorer may read other answers.
 		q, declared := in.e.Stages.Quality[was.Eval]

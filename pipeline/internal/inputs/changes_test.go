@@ -25,6 +25,7 @@ stages: quality: q: dataset: "q.csv"
 // The releases read a repeated header as a row. Their runs go on with the rows that they stored.
 func TestAnUnchangedFileMeansTheRowsThatWereStored(t *testing.T) {
 	dir := t.TempDir()
+	var earlier *Earlier
 	read := func(prompts, questions string) *Inputs {
 		t.Helper()
 		for name, text := range map[string]string{"e.cue": withTexts, "p.csv": prompts, "q.csv": questions} {
@@ -37,20 +38,21 @@ func TestAnUnchangedFileMeansTheRowsThatWereStored(t *testing.T) {
 			t.Fatal(err)
 		}
 		e := spec.Open(loaded)
-		in, err := Reader{Experiment: e, Secrets: Secrets(e)}.Read(e.Cells)
+		in, err := Reader{Experiment: e, Secrets: Secrets(e), Earlier: earlier}.Read(e.Cells)
 		if err != nil {
 			t.Fatal(err)
 		}
 		return in
 	}
 	const prompts, questions = "prompt\na\nprompt\nb\n", "question,answer\na,1\nQuestion,Answer\nb,2\n"
-	earlier := &Earlier{Declaration: read("prompt\na\nx\nb\n", "question,answer\na,1\nx,y\nb,2\n").Declare()}
+	earlier = &Earlier{Declaration: read("prompt\na\nx\nb\n", "question,answer\na,1\nx,y\nb,2\n").Declare()}
 	in := read(prompts, questions)
 	origin, err := in.Origin()
 	if err != nil {
 		t.Fatal(err)
 	}
 	earlier.Sources = origin.Sources
+	in = read(prompts, questions)
 	changes := func(in *Inputs) error {
 		return in.Changes(earlier, in.e.JSON, in.e.JSON, func([]string) bool { return false })
 	}

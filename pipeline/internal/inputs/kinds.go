@@ -11,13 +11,9 @@ import (
 	"assay/internal/traffic/workload"
 )
 
-// kinds gives rows that are already clipped what their requests carry beside lengths or text.
+// kinds checks what the requests of shaped rows carry beside lengths, and gives them their text.
 func (r Reader) kinds(cell *spec.Cell, rows *workload.Workload) error {
 	w := cell.Workload
-	rows.SetAdapters(w.Adapters)
-	if s := w.Synthetic; s != nil && s.Images != nil {
-		rows.SetImages(s.Images.Count, s.Images.Width, s.Images.Height)
-	}
 	if rows.Scripts != nil && w.Batch > len(rows.Scripts) {
 		return r.Experiment.Errorf(cell.Path("workload", "batch"), "is more than the %d rows of %s, so a request would repeat one; lower it", len(rows.Scripts), w.Prompts)
 	}

@@ -60,14 +60,6 @@ func (r Reader) checkSessions(cell *spec.Cell, rows *workload.Workload) error {
 	return nil
 }
 
-// wasSentApart reports whether the earlier run read the same bytes as rows with no sessions. It goes on with what it measured.
-func (r Reader) wasSentApart(w spec.Workload) bool {
-	return slices.ContainsFunc(r.Earlier.Declaration.Workloads, func(was row.Workload) bool { return was.Workload == w.Name && !was.RecordedSessions }) &&
-		slices.ContainsFunc(r.Earlier.Sources, func(s Source) bool {
-			return s.Role == "data" && s.Path == relative(r.Experiment, w.Trace+w.Prompts) && !s.Changed(r.Experiment)
-		})
-}
-
 // copyCall leaves out the lengths of real text, which are estimated from it again.
 func copyCall(copied *row.WorkloadRow, c workload.Call, lengths bool) {
 	copied.After, copied.PauseNS = nil, int64(c.Pause)

@@ -16,11 +16,6 @@ func (r Reader) workload(cell *spec.Cell) error {
 	if rows == nil || err != nil {
 		return err
 	}
-	setPauses(w, rows)
-	if r.Experiment.OnlyEmbeds(w.Name) {
-		rows.SetEmbeddings(w.Batch)
-	}
-	rows.Clip(w.MaxInput, w.MaxOutput)
 	r.warn(w.Trace+w.Prompts, warningsOf(rows))
 	switch {
 	case w.Arrivals == "trace" && rows.Duration() == 0 && rows.Sessions != nil:
@@ -50,7 +45,7 @@ func warningsOf(w *workload.Workload) []string {
 func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err error) {
 	w := cell.Workload
 	if w.Synthetic != nil {
-		return synthetic(w), nil
+		return r.shaped(w, synthetic(w)), nil
 	}
 	embeds := r.Experiment.OnlyEmbeds(w.Name)
 	if embeds && w.Columns["session"] == "" {
@@ -62,16 +57,38 @@ func (r Reader) workloadRows(cell *spec.Cell) (rows *workload.Workload, err erro
 		field, read = "prompts", readPrompts
 	}
 	var damage error
-	err = r.file(cell.Path("workload", field), w.Trace+w.Prompts, func(path string) (err error) {
-		if rows, err = read(path, w); (err != nil || rows.Sessions != nil) && r.wasSentApart(w) {
-			rows, err = restoreWorkload(r.Earlier.Declaration, w.Name, embeds)
+	restore := func() bool {
+		var kept *workload.Workload
+		if kept, damage = restoreWorkload(r.Earlier.Declaration, w.Name, embeds); kept != nil {
+			rows = r.shaped(w, kept)
+		}
+		return kept != nil
+	}
+	err = r.file(cell.Path("workload", field), w.Trace+w.Prompts, func(path string) error {
+		now, err := read(path, w)
+		if err == nil {
+			rows = r.shaped(w, now)
+		}
+		if r.keepsRowsOf(w, rows, err) && restore() {
+			return nil
 		}
 		return err
-	}, func() bool {
-		rows, damage = restoreWorkload(r.Earlier.Declaration, w.Name, embeds)
-		return rows != nil
-	})
+	}, restore)
 	return rows, cmp.Or(err, damage)
+}
+
+// shaped applies the workload's fields to its rows, wherever those came from.
+func (r Reader) shaped(w spec.Workload, rows *workload.Workload) *workload.Workload {
+	setPauses(w, rows)
+	if r.Experiment.OnlyEmbeds(w.Name) {
+		rows.SetEmbeddings(w.Batch)
+	}
+	rows.Clip(w.MaxInput, w.MaxOutput)
+	rows.SetAdapters(w.Adapters)
+	if s := w.Synthetic; s != nil && s.Images != nil {
+		rows.SetImages(s.Images.Count, s.Images.Width, s.Images.Height)
+	}
+	return rows
 }
 
 func readTrace(path string, w spec.Workload, embeds bool) (*workload.Workload, error) {
