@@ -10,6 +10,7 @@ import (
 func readText(body members) *request {
 	r := readChoiceFields(body)
 	r.prompt = body.get("prompt").required().text()
+	r.top = readTop(body.get("logprobs"))
 	return r
 }
 
@@ -26,6 +27,9 @@ func readChat(body members) *request {
 		r.messages = append(r.messages, message{m.get("role").text(), parts})
 	}
 	body.get("messages").must(r.messages != nil, "hold at least one message")
+	if body.get("logprobs").flag() {
+		r.top = cmp.Or(readTop(body.get("top_logprobs")), new(0))
+	}
 
 	for _, item := range body.get("tools").list() {
 		r.tools = append(r.tools, readTool(item.object().get("function").required().object(), "parameters"))
@@ -46,6 +50,7 @@ func readChoiceFields(body members) *request {
 	return &request{
 		limit:     cmp.Or(body.get("max_completion_tokens").integer(), body.get("max_tokens").integer()),
 		withUsage: body.get("stream_options").object().get("include_usage").flag(),
+		force:     readGrammar(body.get("grammar")),
 	}
 }
 
@@ -92,6 +97,9 @@ func (f *choiceForm) whole() object {
 		choice["message"] = object{"role": "assistant", "content": nil, "tool_calls": []object{f.call(text)}}
 	default:
 		choice["message"] = object{"role": "assistant", "content": text}
+	}
+	if f.req.top != nil {
+		choice["logprobs"] = f.reply.logprobs(*f.req.top)
 	}
 	body := f.envelope("chat.completion")
 	body["choices"], body["usage"] = []object{choice}, f.usage()

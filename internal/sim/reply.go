@@ -36,6 +36,13 @@ type reply struct {
 	finish   string
 	diverges int // the first position that is reworded
 
+	// kl is how far its beliefs about filler are from the exact model's.
+	kl float64
+	// rivals are the second likeliest tokens of a sum's head.
+	rivals []string
+	// forced says at each position whether the rival is taken, if the client chose.
+	forced []bool
+
 	// head and tail are the first and last tokens, and filler lies between them.
 	head, tail []string
 	json       bool
@@ -47,14 +54,17 @@ type reply struct {
 // the client chose it; anything does if ignoreEOS is set.
 func newReply(cfg Config, text string, limit int, capped, ignoreEOS bool) *reply {
 	r := &reply{id: hashText(cfg.Seed, text), tokens: limit, finish: finishLength, diverges: limit}
+	r.kl = cfg.klOf(r.id)
 	natural := uncappedFiller
 	if n, ok := solve(text); ok {
 		// Difficulty belongs to the prompt alone, so a weaker configuration makes
 		// every mistake of a stronger one, and some more.
+		rival := new(big.Int).Add(n, big.NewInt(int64(1+hashText(r.id, "slip")%9)))
 		if uniform(hashText(r.id, "difficulty")) >= cfg.skill() {
-			n.Add(n, big.NewInt(int64(1+hashText(r.id, "slip")%9)))
+			n, rival = rival, n
 		}
 		r.head = []string{"The", " answer", " is", " " + n.String()}
+		r.rivals = []string{"An", " result", " was", " " + rival.String()}
 		natural = len(r.head)
 	} else if capped {
 		return r
@@ -73,7 +83,7 @@ var jsonToken = regexp.MustCompile(`[\s{}\[\]:,"]*[^\s{}\[\]:,"]+(?:[\s{}\[\]:,"
 func (r *reply) sayJSON(value string, limit int, ignoreEOS bool) {
 	before, after, stretches := strings.Cut(value, stretch)
 	after = strings.ReplaceAll(after, stretch, "")
-	r.json, r.head = true, jsonToken.FindAllString(before+after, -1)
+	r.json, r.head, r.rivals = true, jsonToken.FindAllString(before+after, -1), nil
 	r.tokens, r.finish, r.diverges = limit, finishLength, limit
 	switch natural := len(r.head); {
 	case natural > limit:
@@ -121,32 +131,51 @@ func (r *reply) drift(share float64, batch int) {
 	switch {
 	case batch <= 1 || uniform(h) >= share || r.json:
 	case r.head != nil:
-		r.head[1] = " result"
+		r.diverges = 1
 	default:
 		r.diverges = int(hashInt(h, 0) % uint64(r.tokens))
 	}
 }
 
+// takesRival reports whether a position has the exact model's second token.
+func (r *reply) takesRival(i int) bool {
+	switch {
+	case r.forced != nil:
+		return r.forced[i]
+	case r.head != nil && i == r.diverges:
+		return true
+	}
+	return (r.head == nil && i >= r.diverges) != r.isOvertaken(i)
+}
+
+func (r *reply) isFiller(i int) bool { return i >= len(r.head) && r.tokens-i > len(r.tail) && !r.blank }
+
+// appendToken appends the exact model's first token for a position, or its rival.
+func (r *reply) appendToken(b []byte, i int, rival bool) []byte {
+	switch left := r.tokens - i; {
+	case rival && i < len(r.rivals):
+		return append(b, r.rivals[i]...)
+	case rival || r.isFiller(i):
+		if i > 0 {
+			b = append(b, ' ')
+		}
+		pick := hashInt(r.id, i) >> 1
+		if rival {
+			pick++
+		}
+		return append(b, filler[pick%uint64(len(filler))]...)
+	case i < len(r.head):
+		return append(b, r.head[i]...)
+	case left <= len(r.tail):
+		return append(b, r.tail[len(r.tail)-left]...)
+	}
+	return append(b, ' ')
+}
+
 // appendText appends tokens [from, to).
 func (r *reply) appendText(b []byte, from, to int) []byte {
 	for i := from; i < to; i++ {
-		switch left := r.tokens - i; {
-		case i < len(r.head):
-			b = append(b, r.head[i]...)
-		case left <= len(r.tail):
-			b = append(b, r.tail[len(r.tail)-left]...)
-		case r.blank:
-			b = append(b, ' ')
-		default:
-			if i > 0 {
-				b = append(b, ' ')
-			}
-			pick := hashInt(r.id, i) >> 1
-			if i >= r.diverges {
-				pick++
-			}
-			b = append(b, filler[pick%uint64(len(filler))]...)
-		}
+		b = r.appendToken(b, i, r.takesRival(i))
 	}
 	return b
 }

@@ -24,6 +24,9 @@ type request struct {
 	stream    bool
 	withUsage bool
 
+	top   *int  // tokens to list at each position, if log-probabilities are asked for
+	force []int // the ids of the reply's tokens
+
 	inputs     []string // to embed
 	dimensions int
 	base64     bool
@@ -150,6 +153,9 @@ func (r *request) prepare(cfg Config) (*sequence, *reply, *refusal) {
 		return nil, nil, tooLong(cfg, "the request needs %d for its prompt and %d for its output", p.tokens, limit)
 	}
 	rep, refused := r.answer(cfg, limit)
+	if refused == nil && r.force != nil {
+		refused = rep.holdTo(r.force)
+	}
 	if refused != nil {
 		return nil, nil, refused
 	}
