@@ -42,6 +42,7 @@ func parseRequest(body string, read func(members) *request) (*request, *refusal)
 	r := read(top)
 	r.model = top.get("model").Str
 	r.salt = top.get("cache_salt").text()
+	r.handoff = readHandoff(top)
 	r.ignoreEOS = top.get("ignore_eos").flag()
 	r.stream = top.get("stream").flag()
 	return r, refused

@@ -33,6 +33,9 @@ func (s *server) complete(read func(members) *request, newForm func(*completion)
 		if c.req, refused = readRequest(w, r, read); refused == nil {
 			c.seq, c.reply, refused = c.req.prepare(s.cfg)
 		}
+		if refused == nil {
+			refused = c.req.handoff.apply(s.cfg, c.seq)
+		}
 		if refused == nil && !s.engine.submit(c.seq) {
 			refused = overloaded
 		}
@@ -48,7 +51,7 @@ func (s *server) complete(read func(members) *request, newForm func(*completion)
 		for !c.done() {
 			c.next(r.Context())
 		}
-		writeJSON(w, http.StatusOK, newForm(c).whole())
+		writeJSON(w, http.StatusOK, c.req.handoff.onward(newForm(c).whole(), c.seen))
 	}
 }
 

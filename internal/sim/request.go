@@ -9,8 +9,9 @@ import (
 
 // A request holds what the simulator honours, in the form of no route. Other fields are ignored.
 type request struct {
-	model string
-	salt  string
+	model   string
+	salt    string
+	handoff handoff
 
 	prompt   string // unless there are messages
 	messages []message
