@@ -3,6 +3,7 @@ package artifacts_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -164,62 +165,131 @@ func TestAGapInsideTheNoiseIsNoResult(t *testing.T) {
 	run.cell("w/worse").answering("own/greedy", 0, 20, scattered(0.05))
 	d := run.derive(t)
 	// Twenty prompts of 0.011 and 0.033 have a standard error of 0.011 / √19, and t is 2.093024.
-	d.want("(select cell, verdict, passed, kl, noise_kl, round(ln(kl_high / kl) * 2 * sqrt(19), 5) as t from fidelity)", "w/alike",
+	d.want("(select cell, verdict, passed, kl, noise_kl, round(ln(kl / kl_low) * 2 * sqrt(19), 5) as t from fidelity)", "w/alike",
 		figures{"verdict": "within_noise", "passed": true, "kl": 0.022, "noise_kl": 0.02, "t": 2.09302})
 	d.want("fidelity", "w/worse", figures{"verdict": "fail"})
 }
 
+func TestTheHighEndAllowsForOneMorePromptLikeTheWorst(t *testing.T) {
+	run := fidelityRun(row.Fidelity{MaxKL: new(0.05)}, always(off(0)), always(off(0)))
+	run.cell("w/spiked").answering("own/greedy", 0, 20, func(item int) (string, []row.Logprob) {
+		return "a", []row.Logprob{off(map[int]float64{7: 0.2}[item])}
+	})
+	// Two of 21 prompts have it, so the standard error is √(19 / 40) of the mean.
+	high := 0.4 / 21 * math.Exp(2.093024054*math.Sqrt(19.0/40))
+	run.derive(t).want("(select cell, verdict, kl, round(kl_high, 6) as high from fidelity)", "w/spiked",
+		figures{"kl": 0.01, "high": math.Round(high*1e6) / 1e6, "verdict": "undecided"})
+}
+
+func TestAPassEndsTheAskingAfter40PromptsAndWithRoomToSpare(t *testing.T) {
+	run := fidelityRun(row.Fidelity{MaxKL: new(0.01)}, always(off(0)), always(off(0)))
+	run.cells[0].answering("own/reference", 20, 80, always(off(0)))
+	run.cell("w/first").answering("own/greedy", 0, 20, always(off(0)))
+	run.cell("w/far").answering("own/greedy", 0, 40, always(off(0.004)))
+	run.cell("w/near").answering("own/greedy", 0, 40, always(off(0.006)))
+	d := run.derive(t)
+	for cell, settled := range map[string]bool{"w/first": false, "w/far": true, "w/near": false} {
+		d.want("fidelity", cell, figures{"verdict": "pass", "settled": settled})
+	}
+	d.caveats("w/first", "few_prompts")
+}
+
+func TestPartsOfCharactersAreAmongTheOtherTokens(t *testing.T) {
+	spelled := func(token string, shares ...float64) func(int) (string, []row.Logprob) {
+		p := believed("ab", shares...)
+		p.TopTokens[1] = token
+		return always(p)
+	}
+	// One server joins the parts, one keeps the least of them, and one spells the whole character.
+	run := fidelityRun(row.Fidelity{}, spelled("\uFFFD", 0.6, 0.3), spelled("\uFFFD", 0.6, 0.001))
+	run.cell("w/whole").answering("own/greedy", 0, 20, spelled("é", 0.5, 0.01))
+	d := run.derive(t)
+	d.want("fidelity", "w/whole", figures{"noise_kl": 0, "covered": 0.6, "kl": kl([]float64{0.6, 0.4}, []float64{0.5, 0.5})})
+}
+
 var fidelityStudy = flag.Int("fidelity", 10, "the replicates of each row of the study of fidelity; docs/fidelity.md has the results")
 
-// Each replicate is a workload of 160 prompts, whose cells stop at the first of four looks at which the verdict is settled.
+// klShapes draw a prompt's KL, with a mean of 1. The rule was chosen on the first three.
+var klShapes = []struct {
+	name string
+	draw func(*rand.Rand) float64
+}{
+	{"even", lognormalKL(0.5)},
+	{"skewed", lognormalKL(1.2)},
+	{"sparse", func(r *rand.Rand) float64 { return map[bool]float64{true: 10 * r.ExpFloat64()}[r.IntN(10) == 0] }},
+	{"mixed", func(r *rand.Rand) float64 {
+		return lognormalKL(0.5)(r) * map[bool]float64{true: 20, false: 1}[r.IntN(20) == 0] / 1.95
+	}},
+	{"rare", func(r *rand.Rand) float64 { return map[bool]float64{true: 20 * r.ExpFloat64()}[r.IntN(20) == 0] }},
+}
+
+func lognormalKL(sigma float64) func(*rand.Rand) float64 {
+	return func(r *rand.Rand) float64 { return math.Exp(sigma*r.NormFloat64() - sigma*sigma/2) }
+}
+
+// studyFidelity counts how each cell ends. A replicate is a set of 160 prompts, and a cell stops at the first of four looks at which its verdict is settled.
+func studyFidelity(t *testing.T, draw func(*rand.Rand) float64) (counts map[string]int) {
+	t.Helper()
+	const noise, limit = 0.001, 0.02
+	truths := map[string]float64{"free/same": noise, "free/fivefold": 5 * noise, "limited/at": limit, "limited/tenth": limit / 10}
+	random, run := rand.New(rand.NewPCG(1, 17)), newCannedRun()
+	pass := func(scale float64) func(int) (string, []row.Logprob) {
+		drawn := make([]row.Logprob, 160)
+		for i := range drawn {
+			drawn[i] = off(scale * draw(random))
+		}
+		return func(item int) (string, []row.Logprob) { return "a", drawn[item : item+1] }
+	}
+	for _, workload := range []string{"free", "limited"} {
+		base := run.cell(workload + "/base")
+		for i := range *fidelityStudy {
+			run.Fidelity = append(run.Fidelity, row.Fidelity{Workload: workload, Name: fmt.Sprint(i), MaxKL: map[string]*float64{"limited": new(limit)}[workload]})
+			base.answering(fmt.Sprint(i, "/reference"), 0, 160, always(off(0)))
+			base.answering(fmt.Sprint(i, "/greedy"), 0, 160, pass(noise))
+		}
+	}
+	type replicate struct{ cell, set string }
+	cells, going := map[string]*cannedCell{}, map[replicate]func(int) (string, []row.Logprob){}
+	for _, cell := range slices.Sorted(maps.Keys(truths)) {
+		cells[cell] = run.cell(cell)
+		for i := range *fidelityStudy {
+			going[replicate{cell, fmt.Sprint(i)}] = pass(truths[cell])
+		}
+	}
+	counts = map[string]int{}
+	for from, to := 0, 20; to <= 160; from, to = to, 2*to {
+		for r, answer := range going {
+			cells[r.cell].answering(r.set+"/greedy", from, to, answer)
+		}
+		for _, f := range run.derive(t).rows("select cell, name, verdict, settled, kl_low, kl_high from fidelity") {
+			if r := (replicate{f["cell"].(string), f["name"].(string)}); going[r] != nil && (f["settled"] == true || to == 160) {
+				delete(going, r)
+				counts[r.cell+" "+f["verdict"].(string)]++
+				counts[r.cell+" prompts"] += to
+				if f["kl_low"].(float64) <= truths[r.cell] && truths[r.cell] <= f["kl_high"].(float64) {
+					counts[r.cell+" covers"]++
+				}
+			}
+		}
+	}
+	return counts
+}
+
 func TestStudyFidelity(t *testing.T) {
-	const noise = 0.001
-	for name, draw := range map[string]func(*rand.Rand) float64{
-		"even":   func(r *rand.Rand) float64 { return math.Exp(0.5*r.NormFloat64() - 0.125) },
-		"skewed": func(r *rand.Rand) float64 { return math.Exp(1.2*r.NormFloat64() - 0.72) },
-		"sparse": func(r *rand.Rand) float64 { return map[bool]float64{true: 10 * r.ExpFloat64()}[r.IntN(10) == 0] },
-	} {
-		random, stopped, counts := rand.New(rand.NewPCG(1, 17)), map[string]bool{}, map[string]int{}
-		pass := func(scale float64) func(int) (string, []row.Logprob) {
-			drawn := make([]row.Logprob, 160)
-			for i := range drawn {
-				drawn[i] = off(scale * draw(random))
-			}
-			return func(item int) (string, []row.Logprob) { return "a", drawn[item : item+1] }
+	n, shapes := *fidelityStudy, klShapes
+	if n < 100 {
+		shapes = shapes[:3]
+	}
+	// A rate of 5 % stays under this by two deviations.
+	mostWrong := int(math.Ceil(0.05*float64(n) + 2*math.Sqrt(0.05*0.95*float64(n))))
+	for i, shape := range shapes {
+		counts := studyFidelity(t, shape.draw)
+		t.Logf("%s, of %d: %v", shape.name, n, counts)
+		if 20*counts["free/same different"] > n || i < 3 && (counts["limited/at pass"] > mostWrong || n-counts["limited/at covers"] > mostWrong) {
+			t.Errorf("%s: too many are wrong", shape.name)
 		}
-		// The limited cell's true KL is exactly at its limit.
-		run, scales, answers := newCannedRun(), map[string]float64{"same": noise, "fivefold": 5 * noise, "limited": 20 * noise}, map[*cannedCell][]func(int) (string, []row.Logprob){}
-		for _, kind := range []string{"same", "fivefold", "limited"} {
-			base, cell := run.cell(kind+"/base"), run.cell(kind+"/cell")
-			for i := range *fidelityStudy {
-				set := row.Fidelity{Workload: kind, Name: fmt.Sprint(i), MaxKL: map[string]*float64{"limited": new(20 * noise)}[kind]}
-				run.Fidelity, answers[cell] = append(run.Fidelity, set), append(answers[cell], pass(scales[kind]))
-				base.answering(set.Name+"/reference", 0, 160, always(off(0)))
-				base.answering(set.Name+"/greedy", 0, 160, pass(noise))
-			}
-		}
-		for from, to := 0, 20; to <= 160; from, to = to, 2*to {
-			for cell, sets := range answers {
-				for i, answer := range sets {
-					if !stopped[fmt.Sprint(cell.Cell.Cell, i)] {
-						cell.answering(fmt.Sprint(i, "/greedy"), from, to, answer)
-					}
-				}
-			}
-			for _, r := range run.derive(t).rows("select cell, name, verdict, settled, kl_low, kl_high from fidelity where verdict != 'baseline'") {
-				cell := r["cell"].(string)
-				if key := cell + r["name"].(string); !stopped[key] && (r["settled"] == true || to == 160) {
-					stopped[key] = true
-					counts[cell+" "+r["verdict"].(string)]++
-					if truth := scales[cell[:len(cell)-len("/cell")]]; r["kl_low"].(float64) <= truth && truth <= r["kl_high"].(float64) {
-						counts[cell+" covers"]++
-					}
-				}
-			}
-		}
-		t.Logf("%s, of %d: %v", name, *fidelityStudy, counts)
-		if wrong := counts["same/cell different"]; 20*wrong > *fidelityStudy || name != "sparse" && 10*counts["fivefold/cell different"] < 9**fidelityStudy {
-			t.Errorf("%s: %v", name, counts)
+		if i < 2 && (10*counts["free/fivefold different"] < 9*n || counts["limited/tenth pass"] < n || counts["limited/tenth prompts"] > 60*n) {
+			t.Errorf("%s: a clear case is missed, or takes long", shape.name)
 		}
 	}
 }

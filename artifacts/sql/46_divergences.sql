@@ -6,6 +6,8 @@
 -- Under a millionth, a share is lost in the rounding of the others.
 create temp macro kl_term(p, q) as greatest(p, 0) * ln(greatest(p, 1e-6) / greatest(q, 1e-6));
 create temp macro mass(logprobs) as coalesce(list_sum([exp(x) for x in logprobs]), 0);
+-- Servers spell a token that is part of a character in their own ways, and some keep only one of those spelled alike.
+create temp macro is_fragment(token) as contains(token, chr(65533));
 create temp macro words_of(text) as regexp_extract_all(text, '\S+');
 
 create temp table divergences as
@@ -20,16 +22,18 @@ aligned as (
     select x.cell, x.trial, x.request, p.position, p.token, coalesce(p.token_id != q.token_id, p.token != q.token) as differs, q.cutoff,
         -- Two engines may spell one token differently, as they do the end of a reply.
         coalesce(p.token_id = q.token_id and p.token != q.token, false) as renamed,
-        list_zip(p.top_logprobs, [q.top_logprobs[list_position(q.top_tokens, if(p.token_id = q.token_id and t = p.token, q.token, t))] for t in p.top_tokens]) as beliefs,
+        [if(p.token_id = q.token_id and t = p.token, q.token, t) for t in p.top_tokens] as spellings,
+        list_zip(p.top_logprobs, [q.top_logprobs[list_position(q.top_tokens, t)] for t in spellings], [is_fragment(t) for t in spellings]) as beliefs,
+        is_fragment(array_to_string(p.top_tokens || q.top_tokens, '')) as has_fragments,
         mass(q.top_logprobs) as q_listed, q.top_logprobs[1] as q_best, least(len(p.top_tokens), len(q.top_tokens)) as top
     from pairs x
     join logprobs p on (p.cell, p.trial, p.request) = (x.base_cell, x.base_trial, x.base_request)
     join logprobs q on (q.cell, q.trial, q.request, q.position) = (x.cell, x.trial, x.request, p.position)
     qualify p.position <= coalesce(min(p.position) filter (differs) over (partition by x.cell, x.trial, x.request), p.position)
 ),
--- The classes are the tokens that both list, and all others. Joining tokens can only lower a KL, so this is a lower bound.
+-- The classes are the whole tokens that both list, and all others. Joining tokens can only lower a KL, so this is a lower bound.
 classes as (
-    select *, [b for b in beliefs if b[2] is not null] as shared, [b[1] for b in beliefs if b[2] is null] as unlisted,
+    select *, [b for b in beliefs if b[2] is not null and not b[3]] as shared, [b[1] for b in beliefs if b[2] is null and not has_fragments] as unlisted,
         1 - mass([b[1] for b in shared]) as p_rest, 1 - mass([b[2] for b in shared]) as q_rest, mass(unlisted) as p_unlisted,
         -- The cell gives a token that it does not list no more than its cutoff. Where that says more than the joining would, those tokens are a class.
         least(len(unlisted) * exp(cutoff), 1 - q_listed, q_rest * p_unlisted / greatest(p_rest, 1e-12)) as q_unlisted

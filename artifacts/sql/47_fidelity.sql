@@ -21,6 +21,13 @@ with units as (
     union all
     select cell, name, pass, 'text', words, null, (word_differs_at is not null)::double, null, null, false from divergences where pass = 'greedy' and words > 0
 ),
+-- A few prompts may hold most of a KL, and a sample that lacks them has both a low mean and a low error.
+-- So the high end is taken as if one more prompt had come, like the one that holds most.
+with_one_more as (
+    select cell, name, pass, method, steady_sum(kl) / sum(n) as wary_kl, ratio_error(kl, n) as wary_error
+    from (from units union all (from units qualify 1 = row_number() over (partition by cell, name, pass, method order by kl desc, n)))
+    group by cell, name, pass, method
+),
 sums as (
     select cell, name, pass, method, count(*) as prompts, sum(n)::bigint as tokens, steady_sum(kl) / sum(n) as kl, ratio_error(kl, n) as kl_error,
         sum(misses) / sum(n) as miss, ratio_error(misses, n) as miss_error, steady_sum(covered) / sum(n) as covered, max(top) as top,
@@ -33,9 +40,9 @@ passes as (
     from fidelity_answers group by cell, name, pass
 ),
 planned as (
-    select sums.*, p.* exclude (cell, name, pass, failed), p.failed + if(method = 'text', 0, coalesce(unscored, 0)) as failed,
+    select sums.*, wary_kl, wary_error, p.* exclude (cell, name, pass, failed), p.failed + if(method = 'text', 0, coalesce(unscored, 0)) as failed,
         1 + greatest(0, ceil(log2(r.answers / positive(first_look)))) as looks
-    from sums join passes p using (cell, name, pass)
+    from sums join with_one_more using (cell, name, pass, method) join passes p using (cell, name, pass)
     left join (select cell, name, pass, how_many(base_scored and tokens is null) as unscored from divergences group by all) using (cell, name, pass)
     join (select workload, name, count(*) as answers from fidelity_answers where baseline and pass = 'reference' and valid group by all) r using (workload, name)
 ),
@@ -43,7 +50,7 @@ quantiles as materialized (select looks, prompts, t_critical(0.05 / looks, promp
 select *,
     -- A KL is skewed, so its interval is taken on its logarithm.
     if(t is null, null, if(kl > 0, kl * exp(-t * kl_error / kl), kl)) as kl_low,
-    if(t is null, null, if(kl > 0, kl * exp(least(50, t * kl_error / kl)), kl)) as kl_high,
+    if(t is null, null, if(kl > 0, greatest(kl, wary_kl * exp(least(50, t * wary_error / wary_kl))), kl)) as kl_high,
     -- Wilson's interval, on as many independent tokens as would give this error at this t, and never on more than there are.
     least(tokens, coalesce(miss * (1 - miss) / positive(miss_error ^ 2), tokens)) * (z95() / t) ^ 2 as worth,
     if(t is null, null, wilson(miss, worth, -1)) as miss_low, if(t is null, null, wilson(miss, worth, 1)) as miss_high
@@ -122,7 +129,9 @@ shown as (
 select this.*, cell, name, method, load, prompts, tokens, kl, kl_low, kl_high, 1 - miss as agreement, 1 - miss_high as agreement_low, 1 - miss_low as agreement_high,
     noise_kl, 1 - noise_miss as noise_agreement, top as top_tokens, covered, failed as failed_requests, max_kl, min_agreement, verdict,
     if(limited, verdict in ('baseline', 'pass', 'within_noise'), null) as passed,
-    verdict in ('pass', 'fail', 'different') or verdict = 'not_compared' and starts_with(obstacle, 'its tokenizer')
+    -- The prompts so far may lack a rare kind altogether, so a pass ends the asking only after 40, and with room to spare.
+    verdict = 'pass' and asked >= 40 and coalesce(2 * kl_high <= max_kl, true)
+        or verdict in ('fail', 'different') or verdict = 'not_compared' and starts_with(obstacle, 'its tokenizer')
         or verdict = 'undecided' and max_kl is not null and method = 'text' as settled,
     case
         when obstacle is not null then obstacle

@@ -26,6 +26,6 @@ select 4, cell, 'reference_failures', 'decision', printf('%s: the baseline faile
 from fidelity_answers where pass = 'reference' group by cell, name having not bool_and(valid)
 union all
 select 6, cell, 'few_prompts', 'fidelity', printf('%s: %d prompts are too few for its intervals to be trusted, or to fill its load; give more', name, prompts)
-from sets where prompts < greatest(20, if(scenario = 'server', 0, load)) - failed_requests
+from sets where prompts < greatest(if(verdict = 'pass', 40, 20), if(scenario = 'server', 0, load)) - failed_requests
 union all
 select distinct 5, null::varchar, 'fidelity_notes', 'fidelity', name || ': ' || unnest(notes) from declared_fidelity;
