@@ -87,7 +87,17 @@ func (f *fidelityRun) set(ctx context.Context, name string) error {
 	if err := f.prepare(ctx); err != nil {
 		return err
 	}
-	var found result.Fidelity
+	// The probes alone may show another tokenizer, and an id that is out of its range can end a server.
+	found, err := result.ReadFidelity(ctx, f.Record.Only(func(t row.Trial) bool {
+		return t.Stage == Fidelity && (t.Cell != f.Cell.Name || !strings.Contains(t.Variant, "/"))
+	}, f.reference), f.Cell.Name, name)
+	if err != nil {
+		return err
+	}
+	if found.Settled {
+		f.say(found)
+		return nil
+	}
 	if answers[0].WasForced && f.canForce(name, answers) {
 		if found, err = f.compare(ctx, name, forcedPass, answers); err != nil {
 			return err
@@ -148,7 +158,7 @@ func (f *fidelityRun) prepare(ctx context.Context) (err error) {
 func (f *fidelityRun) trial(name, pass string, repeat int, prompts []rig.Prompt) rig.Trial {
 	return rig.Trial{
 		Stage: Fidelity, Variant: name + "/" + pass, Repeat: repeat, Plan: f.Plans().Pass(f.Cell.Workload.Scenario, f.load, len(prompts)), Prompts: prompts,
-		Scoring:        &rig.Scoring{Top: f.top, OfPrompt: pass == forcedPass && f.Cell.Engine.Forces == spec.ByPromptLogprobs},
+		Scoring:        &rig.Scoring{Top: f.top, OfPrompt: pass == forcedPass && f.Cell.Engine.ScoresPrompts()},
 		KeepsPromptIDs: pass == referencePass,
 	}
 }
@@ -217,7 +227,7 @@ func (f *fidelityRun) asBaseline(ctx context.Context, name string) error {
 func (f *fidelityRun) repeatAnswers(ctx context.Context, name string, answers []result.Reference) error {
 	passes := []string{greedyPass}
 	if f.canForce(name, answers) && slices.ContainsFunc(f.Experiment.Cells, func(c *spec.Cell) bool {
-		return c != f.Cell && c.Workload.Name == f.Cell.Workload.Name && c.Engine.Forces == f.Cell.Engine.Forces
+		return c != f.Cell && c.Workload.Name == f.Cell.Workload.Name && c.Engine.ForcesLike(f.Cell.Engine)
 	}) {
 		passes = []string{forcedPass, greedyPass}
 	}
@@ -239,33 +249,40 @@ const mostScoredPrompt = 8192
 // canForce reports whether the baseline's answers can be put through this cell, token by token.
 // Tools and formats rule that out, since a server's own grammar may have shaped what it believed.
 func (f *fidelityRun) canForce(name string, answers []result.Reference) bool {
-	how := f.Cell.Engine.Forces
 	unfit := func(a result.Reference) bool {
-		return f.Fidelity[name][a.Item].Settings != nil || how == spec.ByPromptLogprobs && (len(a.PromptIDs) == 0 || len(a.PromptIDs) > mostScoredPrompt)
+		return f.Fidelity[name][a.Item].Settings != nil || f.Cell.Engine.ScoresPrompts() && (len(a.PromptIDs) == 0 || len(a.PromptIDs) > mostScoredPrompt)
 	}
-	return how != "" && how == f.baseline.Engine.Forces && f.top > 0 && !slices.ContainsFunc(answers, unfit) &&
+	return f.Cell.Engine.ForcesLike(f.baseline.Engine) && f.top > 0 && !slices.ContainsFunc(answers, unfit) &&
 		slices.ContainsFunc(answers, func(a result.Reference) bool { return len(a.TokenIDs) > 0 })
 }
 
 func (f *fidelityRun) prompts(name, pass string, answers []result.Reference) (prompts []rig.Prompt) {
 	for _, a := range answers {
 		p := rig.Prompt{Request: f.Fidelity[name][a.Item], Item: int(a.Item)}
-		switch ids := narrowed(a.TokenIDs); {
-		case pass != forcedPass || len(ids) == 0:
-			if pass == forcedPass && f.Cell.Engine.Forces == spec.ByPromptLogprobs {
-				continue
-			}
-		case f.Cell.Engine.Forces == spec.ByPromptLogprobs:
-			p.Request, p.Scored = request.Request{TokenIDs: append(narrowed(a.PromptIDs), ids...), MaxTokens: 1}, len(ids)
-		case a.EndsSilently && len(ids) > 1:
-			// A grammar cannot name the token that ends a reply, and allows nothing else once it is through.
-			p.Force, p.MaxTokens = ids[:len(ids)-1], len(ids)
-		default:
-			p.Force, p.MaxTokens = ids, len(ids)
+		switch {
+		case pass != forcedPass:
+			prompts = append(prompts, p)
+		case !f.Cell.Engine.ScoresPrompts():
+			prompts = append(prompts, heldTo(p, a))
+		case len(a.TokenIDs) > 0:
+			p.Request, p.Scored = request.Request{TokenIDs: narrowed(slices.Concat(a.PromptIDs, a.TokenIDs)), MaxTokens: 1}, len(a.TokenIDs)
+			prompts = append(prompts, p)
 		}
-		prompts = append(prompts, p)
 	}
 	return prompts
+}
+
+// heldTo has a grammar hold the reply to an answer. One with no ids leaves it free.
+func heldTo(p rig.Prompt, a result.Reference) rig.Prompt {
+	if len(a.TokenIDs) == 0 {
+		return p
+	}
+	p.Force, p.MaxTokens = narrowed(a.TokenIDs), len(a.TokenIDs)
+	// A grammar cannot name the token that ends a reply, and allows nothing else once it is through.
+	if a.EndsSilently && len(p.Force) > 1 {
+		p.Force = p.Force[:len(p.Force)-1]
+	}
+	return p
 }
 
 func narrowed(wide []int64) (ids []int32) {

@@ -16,7 +16,15 @@ func (r *recorder) keepLogprobs(a *attempt, p Prompt, output *row.Output) {
 	}
 	positions, idsHold := a.Logprobs.Positions, true
 	if p.Scored > 0 {
-		positions = positions[max(0, len(positions)-p.Scored):]
+		// An echo goes on into the reply, and names no ids.
+		end := len(p.TokenIDs)
+		if len(positions) < end {
+			return
+		}
+		positions = positions[end-p.Scored : end]
+		for i, id := range p.TokenIDs[end-p.Scored:] {
+			positions[i].ID = id
+		}
 	}
 	var text strings.Builder
 	for _, position := range positions {

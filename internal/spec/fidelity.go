@@ -19,8 +19,19 @@ func (f Fidelity) AppliesTo(c *Cell) bool {
 	return !c.Embeds() && (f.Workloads == nil || slices.Contains(f.Workloads, c.Workload.Name))
 }
 
-// ByPromptLogprobs is the Engine.Forces of a server that scores the tokens of a prompt.
-const ByPromptLogprobs = "promptLogprobs"
+// These are the Engine.Forces of servers that score the tokens of a prompt.
+const (
+	ByPromptLogprobs = "promptLogprobs"
+	ByEcho           = "echo"
+)
+
+// ScoresPrompts reports whether an answer is forced as the end of a prompt of token ids.
+func (e *Engine) ScoresPrompts() bool { return e.Forces == ByPromptLogprobs || e.Forces == ByEcho }
+
+// ForcesLike reports whether both can be put through an answer, and then work on it alike: both read it, or both decode it.
+func (e *Engine) ForcesLike(other *Engine) bool {
+	return e.Forces != "" && other.Forces != "" && e.ScoresPrompts() == other.ScoresPrompts()
+}
 
 // BaselineOf is the baseline's cell for the same workload, or nil.
 func (e *Experiment) BaselineOf(c *Cell) *Cell {

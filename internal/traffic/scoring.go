@@ -40,6 +40,8 @@ func (c Client) Score(o *Offer, s Scoring) {
 	}
 	delete(options.Body, "stream_options")
 	switch o.Target.API = protocol.Scored + s.API(c.Cell.Serving); {
+	case s.OfPrompt && c.Cell.Engine.Forces == spec.ByEcho:
+		options.Body["echo"], options.Body["logprobs"], options.CapField = true, s.Top, ""
 	case s.OfPrompt:
 		options.Body["prompt_logprobs"], options.CapField = s.Top, ""
 	case s.API(c.Cell.Serving) == "completions":
@@ -47,7 +49,7 @@ func (c Client) Score(o *Offer, s Scoring) {
 	default:
 		options.Body["logprobs"], options.Body["top_logprobs"] = true, s.Top
 	}
-	if c.Cell.Engine.Forces == spec.ByPromptLogprobs {
+	if c.Cell.Engine.ScoresPrompts() {
 		options.Body["return_token_ids"] = true
 	}
 }

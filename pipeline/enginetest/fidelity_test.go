@@ -13,9 +13,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
 
 	"assay/artifacts"
+	"assay/internal/sim"
 	"assay/pipeline"
 )
 
@@ -114,8 +116,9 @@ func TestFidelityOfServersThatSayMoreOrLess(t *testing.T) {
 	// 0.7 ln(0.7/0.5) + 0.2 ln(0.2/0.3) + 0.1 ln(1/2), and with one token 0.7 ln(0.7/0.5) + 0.3 ln(0.3/0.5).
 	r.want(verdicts, "moved greedy 0.0851 fail", "refusing text <nil> undecided", "same greedy 0 pass", "silent text <nil> undecided",
 		"top1 greedy 0.0823 fail", "vocabulary <nil> <nil> not_compared", "zbase greedy 0 baseline")
-	// The baseline answers all 100 prompts twice, and every verdict is settled at the first look.
-	r.want("select serving = 'zbase', max(n) from (select cell, count(*) as n from outputs group by 1) join cells using (cell) group by 1 order by 1", "false 28", "true 202")
+	// The baseline answers all 100 prompts twice. A pass takes 40, any other verdict 20, and another tokenizer none.
+	r.want("select serving, count(*) from outputs join trials using (cell, trial) join cells using (cell) where variant like 'own/%' group by 1 order by 1",
+		"moved 20", "refusing 20", "same 40", "silent 20", "top1 20", "zbase 200")
 	r.audits()
 
 	// A looser limit needs neither the file nor a server.
@@ -152,6 +155,40 @@ func TestACellThatFinishedWithoutItsBaselineIsComparedOnResume(t *testing.T) {
 	r.audits()
 }
 
+// simulators are attached to as that engine, each with its flags.
+func simulators(t *testing.T, engine string, flags map[string]string) (source string) {
+	t.Helper()
+	for name, own := range flags {
+		var cfg sim.Config
+		set := pflag.NewFlagSet("sim", pflag.ContinueOnError)
+		cfg.Flags(set)
+		if err := set.Parse(strings.Fields("--startup=0 --cold-penalty=0 --speed=100 " + own)); err != nil {
+			t.Fatal(err)
+		}
+		handler, err := sim.Handler(t.Context(), cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		server := httptest.NewServer(handler)
+		t.Cleanup(server.Close)
+		source += fmt.Sprintf("matrix: serving: %s: {engine: %q, url: %q}\n", name, engine, server.URL)
+	}
+	return source + "matrix: precision: bf16: {}\nstages: sweep: maxLoad: 2\n"
+}
+
+func TestTheSimulatorsKLIsFound(t *testing.T) {
+	for engine, method := range map[string]string{"sim": "forced", "openai": "greedy"} {
+		r := measure(t, simulators(t, engine, map[string]string{"base": "", "near": "--kl=0.002", "far": "--kl=0.16"})+fmt.Sprintf(`baseline: serving: "base"
+stages: fidelity: own: {prompts: %q, tokens: 1600, maxOutput: 16, maxKL: 0.05}
+`, ownPrompts(t, 100)), "fidelity")
+		// Greedy answers part, and so have fewer positions to compare.
+		r.want("select serving, method, round(kl, 9), verdict, prompts, tokens = 16 * prompts from fidelity join cells using (cell) order by 1",
+			"base "+method+" 0 baseline 100 true", fmt.Sprint("far ", method, " 0.16 fail 20 ", method == "forced"), fmt.Sprint("near ", method, " 0.002 pass 40 ", method == "forced"))
+		r.want("select count(*) from moved_prompts where cell like '%/far/%' and split_part(trim(rest), ' ', 1) != split_part(trim(baseline_rest), ' ', 1)", "5")
+		r.audits()
+	}
+}
+
 func TestLlamaServerIsForcedByAGrammar(t *testing.T) {
 	useReal(t, "ASSAY_LLAMACPP", "llama-server")
 	r := measure(t, fmt.Sprintf(`matrix: precision: {f16: {}, q8_0: {}}
@@ -182,5 +219,34 @@ stages: fidelity: own: {prompts: %q, tokens: 240}
 		"base forced baseline true", "half forced different true", "twin forced within_noise true")
 	t.Logf("KL of the twin %.3g, of bfloat16 %.3g, and noise %.3g", r.number("select kl from fidelity where cell like '%twin%'"),
 		r.number("select kl from fidelity where cell like '%half%'"), r.number("select max(noise_kl) from fidelity"))
+	r.audits()
+}
+
+// This release of SGLang names no token ids, so vLLM gives the answers.
+func TestRealSGLangFidelity(t *testing.T) {
+	pythonServer{engine: "vllm", variable: "ASSAY_VLLM"}.need(t)
+	// Its python3 must come first.
+	pythonServer{engine: "sglang", variable: "ASSAY_SGLANG"}.need(t)
+	prompts := writeFile(t, "own.txt", "Name 2 rivers.\nName 3 birds.\nWhat is 2 plus 2?\nSay hello.\n用中文写一句话。\nПереведи: добрый день\n")
+	r := measureSmol(t, fmt.Sprintf(`matrix: serving: [_]: env: {OMP_NUM_THREADS: "1", VLLM_NO_USAGE_STATS: "1", VLLM_HOST_IP: "127.0.0.1", GLOO_SOCKET_IFNAME: "lo"}
+matrix: serving: base: {
+	engine: "vllm"
+	flags: {"--dtype": "float32", "--max-model-len": 384, "--enforce-eager": true}
+	env: {VLLM_CPU_KVCACHE_SPACE: "1", VLLM_CPU_OMP_THREADS_BIND: "nobind"}
+}
+matrix: serving: other: {
+	engine: "sglang"
+	flags: {"--dtype": "float32", "--context-length": 1024, "--max-total-tokens": 1024, "--device": "cpu", "--disable-overlap-schedule": true}
+	flags: {"--attention-backend": "torch_native", "--sampling-backend": "pytorch"}
+	env: {SGLANG_USE_CPU_ENGINE: "1", SGLANG_HOST_IP: "127.0.0.1", HOST_IP: "127.0.0.1"}
+}
+matrix: workload: w: {synthetic: {input: 40, output: 4}, load: 2}
+baseline: serving: "base"
+stages: fidelity: own: {prompts: %q, maxOutput: 12}
+`, prompts), "fidelity")
+	// Both compute the same function in float32, at every position of the answers.
+	r.want("select serving, method, verdict, prompts, tokens = max(tokens) over (), kl < 1e-6, agreement from fidelity join cells using (cell) order by 1",
+		"base forced baseline 6 true true 1", "other forced within_noise 6 true true 1")
+	t.Logf("KL %.3g on %g tokens", r.number("select max(kl) from fidelity"), r.number("select max(tokens)::double from fidelity"))
 	r.audits()
 }

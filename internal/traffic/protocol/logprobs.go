@@ -118,48 +118,42 @@ func idsOf(list gjson.Result) (ids []int32) {
 	return ids
 }
 
-// replyPositions reads chat's list of positions, or the older lists of tokens and of maps. It stops at a position with no belief.
+// replyPositions reads chat's list of positions, or the older lists of tokens and of maps. It stops at a position
+// with no belief, unless that is the first token of a prompt that is echoed.
 func replyPositions(choice gjson.Result) (positions []request.Position) {
-	scores, ids := choice.Get("logprobs"), idsOf(choice.Get("token_ids"))
+	scores, ids := choice.Get("logprobs"), idsOf(jsonpath.First(choice, "token_ids", "response_token_ids"))
 	tops, own := scores.Get("top_logprobs").Array(), scores.Get("token_logprobs").Array()
 	for i, token := range scores.Get("tokens").Array() {
 		var top beliefs
-		if i < len(tops) {
-			for text, logprob := range tops[i].ForEach {
-				top.add(text.Str, logprob)
+		var logprob gjson.Result
+		if i < len(tops) && tops[i].IsObject() {
+			for text, other := range tops[i].ForEach {
+				top.add(text.Str, other)
 			}
 		}
-		if top == nil && i < len(own) {
-			top.add(token.Str, own[i])
+		if i < len(own) {
+			logprob = own[i]
 		}
-		positions = append(positions, top.position(token.Str, request.NoID))
+		positions = append(positions, top.around(token.Str, logprob))
 	}
 	for _, entry := range scores.Get("content").Array() {
 		var top beliefs
 		for _, other := range entry.Get("top_logprobs").Array() {
 			top.add(tokenText(other), other.Get("logprob"))
 		}
-		listed := top.position("", 0)
-		token, id := tokenText(entry), int32(request.NoID)
-		if !slices.Contains(listed.TopTokens, token) {
-			top.add(token, entry.Get("logprob"))
-		}
+		p := top.around(tokenText(entry), entry.Get("logprob"))
 		if given := entry.Get("id"); given.Type == gjson.Number {
-			id = int32(given.Int())
-		}
-		p := top.position(token, id)
-		if listed.TopTokens != nil {
-			p.Cutoff = listed.Cutoff
+			p.ID = int32(given.Int())
 		}
 		positions = append(positions, p)
 	}
-	for i := range positions {
+	for i, p := range positions {
+		if echoed := i == 0 && len(own) > 0 && own[0].Type == gjson.Null; p.TopTokens == nil && !echoed {
+			return positions[:i]
+		}
 		if len(ids) == len(positions) {
 			positions[i].ID = ids[i]
 		}
-	}
-	if end := slices.IndexFunc(positions, func(p request.Position) bool { return p.TopTokens == nil }); end >= 0 {
-		return positions[:end]
 	}
 	return positions
 }
@@ -214,6 +208,23 @@ func (b *beliefs) add(token string, logprob gjson.Result) {
 	if logprob.Type == gjson.Number {
 		*b = append(*b, belief{strings.ToValidUTF8(token, "\uFFFD"), max(leastLogprob, logprob.Num)})
 	}
+}
+
+// around is the position of a token that has its own log-probability, and need not be among the listed ones.
+// SGLang lists only the least of the tokens that share a text, so the token's own goes before a lower one.
+func (b beliefs) around(token string, logprob gjson.Result) request.Position {
+	listed := b.position(token, request.NoID)
+	i := slices.Index(listed.TopTokens, listed.Token)
+	if i >= 0 && (logprob.Type != gjson.Number || listed.TopLogprobs[i] >= logprob.Num) {
+		return listed
+	}
+	b = slices.DeleteFunc(b, func(other belief) bool { return other.token == listed.Token })
+	b.add(token, logprob)
+	p := b.position(token, request.NoID)
+	if listed.TopTokens != nil {
+		p.Cutoff = listed.Cutoff
+	}
+	return p
 }
 
 // position joins the tokens that have one text, since their text is all that two servers can be matched by.

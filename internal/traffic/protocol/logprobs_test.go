@@ -22,8 +22,12 @@ var scoredReplies = map[string]string{
 	`{"choices": [{"finish_reason": "stop", "text": "a", "logprobs": {"tokens": ["a"], "token_logprobs": [-1], "top_logprobs": [{"a": -1, "b": -9999}]}}]}`: "[] [{a -1 [a b] [-1 -50] -50}]",
 	`{"choices": [{"finish_reason": "length", "prompt_token_ids": [4, 5], "prompt_logprobs": [null,
 		{"5": {"logprob": -7, "rank": 40, "decoded_token": "e"}, "6": {"logprob": -1, "rank": 1, "decoded_token": "f"}}]}]}`: "[] [{ 4 [] [] 0} {e 5 [f e] [-1 -7] -1}]",
-	"data: " + `{"choices": [{"delta": {"content": "a"}, "logprobs": {"content": [{"token": "a", "logprob": -1}]}}]}` + "\n\ndata: [DONE]\n": "[] [{a -1 [a] [-1] -1}]",
-	`{"choices": [{"finish_reason": "stop", "message": {"content": "a"}, "logprobs": null}]}`:                                                "[] []",
+	// SGLang's echo, whose maps keep the last of the tokens with one text, and its later releases' name for the ids.
+	`{"choices": [{"finish_reason": "length", "logprobs": {"tokens": ["a", "b", "\ufffd"], "token_logprobs": [null, -6, -1],
+		"top_logprobs": [null, {"c": -1, "d": -2}, {"\ufffd": -4, "e": -2}]}}]}`: "[] [{a -1 [] [] 0} {b -1 [c d b] [-1 -2 -6] -2} {\uFFFD -1 [\uFFFD e] [-1 -2] -4}]",
+	`{"choices": [{"finish_reason": "stop", "prompt_token_ids": [1], "response_token_ids": [7], "logprobs": {"content": [{"token": "a", "logprob": -1}]}}]}`: "[1] [{a 7 [a] [-1] -1}]",
+	"data: " + `{"choices": [{"delta": {"content": "a"}, "logprobs": {"content": [{"token": "a", "logprob": -1}]}}]}` + "\n\ndata: [DONE]\n":                 "[] [{a -1 [a] [-1] -1}]",
+	`{"choices": [{"finish_reason": "stop", "message": {"content": "a"}, "logprobs": null}]}`:                                                                "[] []",
 }
 
 func TestLogprobsAreReadInEachServersForm(t *testing.T) {
