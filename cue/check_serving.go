@@ -46,6 +46,8 @@ func (c *checker) api(cell *spec.Cell) {
 	case !cell.Forced() || cell.CanForce() || cell.Embeds():
 	case cell.Engine.ForceLength == nil:
 		c.refuse(cell.Path("serving", "forceLength"), "engine %q cannot force the output length", s.Engine)
+	case cell.DroppedOf(cell.Engine.ForceLength.Body) != nil:
+		c.refuse(cell.Path("serving", "forceLength"), `router %q drops the field that forces the output length over api %q; remove forceLength, or use api: "chat"`, s.Router.Name, s.API)
 	default:
 		c.refuse(cell.Path("serving", "forceLength"), `engine %q cannot force the output length over api %q; remove forceLength, or use api: "chat"`, s.Engine, s.API)
 	}
@@ -75,7 +77,7 @@ func launchUses(cell *spec.Cell, placeholder string) bool {
 func (c *checker) attached(cell *spec.Cell) {
 	s := cell.Serving
 	// The value is left out of the message, since it may hold a password.
-	if u, err := url.Parse(s.URL); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if _, isHTTP := httpAddress(s.URL); !isHTTP {
 		c.refuse(cell.Path("serving", "url"), `is not an HTTP address; write one such as "http://127.0.0.1:8000"`)
 	}
 	for field, set := range map[string]bool{
@@ -110,19 +112,24 @@ func (c *checker) checkpoint(cell *spec.Cell) {
 func (c *checker) distinctServers() {
 	at := map[string][]*spec.Cell{}
 	for _, cell := range c.Cells {
-		u, err := url.Parse(cell.Serving.URL)
-		if !cell.Attached() || err != nil {
-			continue
-		}
-		address := canonical(u)
-		for _, other := range at[address] {
-			if differs := difference(other, cell); differs != "" {
-				c.refuse(cell.Path("serving", "url"), "cells %s and %s differ in %s but share this URL, so one server would be measured under two labels; give each its own URL, or skip one",
-					other.Name, cell.Name, differs)
+		for _, given := range append([]string{cell.Serving.URL}, cell.Serving.ReplicaURLs...) {
+			u, err := url.Parse(given)
+			if !cell.Attached() || err != nil {
+				continue
 			}
-		}
-		if !slices.ContainsFunc(at[address], func(other *spec.Cell) bool { return other.Model == cell.Model }) {
-			at[address] = append(at[address], cell)
+			address, field := canonical(u), "url"
+			if given != cell.Serving.URL {
+				field = "replicaUrls"
+			}
+			for _, other := range at[address] {
+				if differs := difference(other, cell); differs != "" {
+					c.refuse(cell.Path("serving", field), "cells %s and %s differ in %s but share this URL, so one server would be measured under two labels; give each its own URL, or skip one",
+						other.Name, cell.Name, differs)
+				}
+			}
+			if !slices.ContainsFunc(at[address], func(other *spec.Cell) bool { return other.Model == cell.Model }) {
+				at[address] = append(at[address], cell)
+			}
 		}
 	}
 }

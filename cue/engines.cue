@@ -5,7 +5,9 @@ package experiment
 #Engine: {
 	// How it is launched. Without a command it can only be attached to. The placeholders are `{port}` (a free port on
 	// loopback), `{port2}` (another), `{repo}` and `{revision}` (the checkpoint's, else the model's), `{path}` (a
-	// local checkpoint), `{format}` (the precision's format, else its name) and `{assay}` (this program).
+	// local checkpoint), `{format}` (the precision's format, else its name), `{assay}` (this program), `{member}`
+	// (its name in a deployment) and `{host}` (the address to listen on). On a job of several nodes, 127.0.0.1 here and in
+	// `env` stands for `{host}`.
 	command?: [string, ...string]
 	// Variables of a launched server, with the same placeholders.
 	env: [string]: string
@@ -32,9 +34,9 @@ package experiment
 	setup?: {model!: string, steps!: [...{route!: string, body?: {...}}]}
 	// It loads the model on the first request, so its facts are read after one.
 	lazy: *false | bool
-	// How the fidelity stage puts a given answer through it: vLLM's `prompt_logprobs`, or a llama.cpp grammar of
-	// token ids. Without it, the stage decodes greedily.
-	forces?: "promptLogprobs" | "grammar"
+	// How the fidelity stage puts a given answer through it: as a prompt of token ids, with vLLM's `prompt_logprobs` or
+	// with `echo` and `logprobs`, or by a llama.cpp grammar of token ids. Without it, the stage decodes greedily.
+	forces?: "promptLogprobs" | "echo" | "grammar"
 	// The APIs over which it takes a response format with no error, and ignores it. A row with one then gets a caveat.
 	ignoresFormatOver?: [..."chat" | "responses" | "messages"]
 	// It cuts a prompt that is too long, with no error. A line of its log that matches `log` ends the cell. If
@@ -79,6 +81,14 @@ package experiment
 		drafted?: string
 		// A counter of those of them that the model accepted.
 		accepted?: string
+		// A counter of the requests that have ended.
+		requests?: string
+		// A counter of the prompt tokens that were looked up in the prefix cache.
+		inputTokens?: string
+		// A counter of those of them that were found there.
+		cachedTokens?: string
+		// A counter of the tokens generated.
+		outputTokens?: string
 		// The label that tells replicas apart. Series that agree in it repeat one figure, as the ranks of a sharded model
 		// do, so only the greatest counts. Default: all series add up.
 		replicaLabel?: string
@@ -88,6 +98,17 @@ package experiment
 		// Gauges that do not lag, and are read instead on a server that has their route.
 		live?: {route!: string, queue!: string, batch!: string, kv!: string}
 	}
+	// What makes it one of a deployment's `roles`. The experiment's own flags and variables override these.
+	roles?: {
+		// How a router must pass a request from one role to the other. The router's `roles.handoff` must be the same.
+		handoff!: string
+		// For a server that only prefills.
+		prefill: {flags: #Flags, env: [string]: string}
+		// For a server that only decodes.
+		decode: {flags: #Flags, env: [string]: string}
+	}
+	// The flags whose values multiply to the fewest cards that it starts on. A replica with a smaller share is refused.
+	cardFlags?: [...string]
 	// Marks its results as simulated.
 	simulated: *false | bool
 }

@@ -59,6 +59,7 @@ func (e *loader) fill(resolved []byte) error {
 		if !entry.Skip {
 			cell := entry.Cell
 			cell.Name, cell.Engine = name, whole.Engines[cell.Serving.Engine]
+			cell.ChooseRouter(e.Routers)
 			e.Cells = append(e.Cells, &cell)
 		}
 	}

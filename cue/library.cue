@@ -7,6 +7,7 @@ package experiment
 		routes: ready: "/health"
 		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
 		forceLength: {body: ignore_eos: true, alsoOver: ["responses", "messages"]}
+		forces: "grammar"
 		tokenize: {route: "/tokenize", field: "prompt", path: "count"}
 		cache: {saltField: "cache_salt", reset: "/reset_prefix_cache", alsoOver: ["responses", "messages", "embeddings"]}
 		facts: {
@@ -16,6 +17,7 @@ package experiment
 		}
 		metrics: {queue: "sim_requests_waiting", batch: "sim_requests_running", kv: "sim_kv_usage", preemptions: "sim_preemptions_total"}
 		metrics: {drafted: "sim_drafted_tokens_total", accepted: "sim_accepted_tokens_total"}
+		metrics: {requests: "sim_requests_total", inputTokens: "sim_input_tokens_total", cachedTokens: "sim_cached_tokens_total", outputTokens: "sim_output_tokens_total"}
 		simulated: true
 	}
 
@@ -43,7 +45,7 @@ package experiment
 			context_length: {route: "/props", path: "default_generation_settings.n_ctx"}
 		}
 		gguf: {route: "/props", path: "model_path"}
-		metrics: {queue: "llamacpp:requests_deferred", batch: "llamacpp:requests_processing"}
+		metrics: {queue: "llamacpp:requests_deferred", batch: "llamacpp:requests_processing", outputTokens: "llamacpp:tokens_predicted_total"}
 		metrics: {drafted: "llamacpp:spec_decode_num_draft_tokens_total", accepted: "llamacpp:spec_decode_num_accepted_tokens_total"}
 	}
 
@@ -77,6 +79,20 @@ package experiment
 			drafted:     "vllm:spec_decode_num_draft_tokens_total"
 			accepted:    "vllm:spec_decode_num_accepted_tokens_total"
 		}
+		metrics: {
+			requests:     "vllm:request_success_total"
+			inputTokens:  "vllm:prefix_cache_queries_total"
+			cachedTokens: "vllm:prefix_cache_hits_total"
+			outputTokens: "vllm:generation_tokens_total"
+		}
+		cardFlags: ["--tensor-parallel-size", "-tp", "--pipeline-parallel-size", "-pp"]
+		// Each rank of data parallelism adds its number to the port.
+		let sideChannel = {VLLM_NIXL_SIDE_CHANNEL_HOST: "{host}", VLLM_NIXL_SIDE_CHANNEL_PORT: "{port2}"}
+		roles: {
+			handoff: "vllm"
+			prefill: {flags: "--kv-transfer-config": #"{"kv_connector":"NixlConnector","kv_role":"kv_producer"}"#, env: sideChannel}
+			decode: {flags: "--kv-transfer-config": #"{"kv_connector":"NixlConnector","kv_role":"kv_consumer"}"#, env: sideChannel}
+		}
 	}
 
 	sglang: {
@@ -86,6 +102,7 @@ package experiment
 		routes: ready: "/health"
 		routes: {responses: "/v1/responses", messages: "/v1/messages", embeddings: "/v1/embeddings"}
 		forceLength: body: ignore_eos: true
+		forces: "echo"
 		tokenize: {route: "/v1/tokenize", field: "prompt", path: "count"}
 		cache: {saltField: "cache_salt", reset: "/flush_cache"}
 		cutsPrompts: {when: {route: "/server_info", path: "allow_auto_truncate"}, log: #"(?:length|pool size).*\. Truncat(?:ing|ed)\b"#}
@@ -108,6 +125,10 @@ package experiment
 			batch:        "sglang:num_running_reqs"
 			kv:           "sglang:token_usage"
 			preemptions:  "sglang:num_retracted_requests_total"
+			requests:     "sglang:num_requests_total"
+			inputTokens:  "sglang:prompt_tokens_total"
+			cachedTokens: "sglang:cached_tokens_total"
+			outputTokens: "sglang:generation_tokens_total"
 			replicaLabel: "dp_rank"
 			lag: {refreshed: "after a prefill, every 40 decode steps, and every 30 s when idle", idle: "30s"}
 			live: {
@@ -116,6 +137,12 @@ package experiment
 				batch: "sglang_num_running_reqs"
 				kv:    "sglang_token_usage"
 			}
+		}
+		cardFlags: ["--tensor-parallel-size", "--tp-size", "--tp", "--pipeline-parallel-size", "--pp-size"]
+		roles: {
+			handoff: "sglang"
+			prefill: flags: {"--disaggregation-mode": "prefill", "--disaggregation-bootstrap-port": "{port2}"}
+			decode: flags: "--disaggregation-mode": "decode"
 		}
 	}
 

@@ -129,23 +129,24 @@ func openStored(name string, data []byte, a *allowance) (*loader, error) {
 	// Here the cells are already written out.
 	a.cover(min(len(data)/storedCellBytes, 2*maxCells))
 	return newLoader(&spec.Experiment{Files: []string{name}}, func(ctx *cue.Context, schema cue.Value) cue.Value {
-		engines, _ := fields["engines"].(map[string]any)
-		dropConflictingEngines(ctx, schema, engines)
+		dropConflicting(ctx, schema, "#Library", "#Engine", fields["engines"])
+		dropConflicting(ctx, schema, "#Routers", "#Router", fields["routers"])
 		data, _ := json.MarshalIndent(fields, "", " ") // it was JSON before
 		return ctx.CompileBytes(data, cue.Filename(name))
 	}), nil
 }
 
-// dropConflictingEngines has a stored engine that conflicts with this version's library give way to it.
-func dropConflictingEngines(ctx *cue.Context, schema cue.Value, engines map[string]any) {
-	library := schema.LookupPath(cue.ParsePath("#Library"))
+// dropConflicting has a stored engine or router that conflicts with this version's library give way to it.
+func dropConflicting(ctx *cue.Context, schema cue.Value, libraryName, definition string, field any) {
+	library := schema.LookupPath(cue.ParsePath(libraryName))
+	entries, _ := field.(map[string]any)
 	for _, name := range labels(library) {
-		stored, _ := json.Marshal(engines[name])
-		engine := schema.LookupPath(cue.ParsePath("#Engine")).Unify(ctx.CompileBytes(stored))
+		stored, _ := json.Marshal(entries[name])
+		entry := schema.LookupPath(cue.ParsePath(definition)).Unify(ctx.CompileBytes(stored))
 		// As JSON the library's entry is open, so that what an experiment added to it is no conflict.
 		current, err := library.LookupPath(toPath(name)).MarshalJSON()
-		if err != nil || engine.Unify(ctx.CompileBytes(current)).Validate() != nil {
-			delete(engines, name)
+		if err != nil || entry.Unify(ctx.CompileBytes(current)).Validate() != nil {
+			delete(entries, name)
 		}
 	}
 }

@@ -140,7 +140,7 @@ var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b[0-9]{6,}\b`)
 // withoutSecrets hides the values that CUE quotes from a field which may hold a credential.
 func withoutSecrets(path []string, cause string) string {
 	risky := func(label string) bool {
-		return slices.Contains([]string{"url", "env", "command", "wrap"}, label) || secret.Sensitive(label)
+		return slices.Contains([]string{"url", "replicaUrls", "env", "command", "wrap"}, label) || secret.Sensitive(label)
 	}
 	if slices.ContainsFunc(path, risky) || strings.ContainsAny(cause, "{[") {
 		return quoted.ReplaceAllString(cause, `"…"`)
@@ -174,6 +174,8 @@ var examples = map[string]string{
 	"env":              `env: OMP_NUM_THREADS: "4"`,
 	"command":          `command: ["program", "argument"]`,
 	"wrap":             `wrap: ["numactl", "-N", "0"]`,
+	"router":           `router: name: "sglang-router"`,
+	"roles":            `roles: {prefill: replicas: 1, decode: replicas: 3}`,
 	"price":            `price: perHour: 2.99`,
 	"sweep":            `sweep: [1, 2, 4]`,
 	"stages.sweep":     `sweep: maxLoad: 64`,

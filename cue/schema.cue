@@ -59,6 +59,10 @@ import "time"
 	engines: [#Name]: #Engine
 	engines: {for name, engine in #Library {(name): engine}}
 
+	// The built-in routers, and any that you add.
+	routers: [#Name]: #Router
+	routers: {for name, router in #Routers {(name): router}}
+
 	// One window of load, as the warm, noise and sweep stages use it. With conversations its `duration`, `requests`
 	// and `warmup` are minimums.
 	trial: {

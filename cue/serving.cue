@@ -48,4 +48,26 @@ package experiment
 	normalFinish?: [...string & !=""]
 	// Extra request fields.
 	body: {...}
+
+	// Launch this many servers side by side, each on an even share of the hardware's cards. Without a `router`, each new
+	// session goes to the one with the fewest open requests, and stays there. A deployment may have 64 servers.
+	replicas?: #Count
+	// In place of `replicas`: servers that only prefill, and servers that only decode. It needs a `router`.
+	roles?: {prefill!: #Role, decode!: #Role}
+	// A router in front of the servers.
+	router?: #RouterChoice
+	// Where `url` is a router: the servers behind it. Facts and readings are taken from these, and no load is sent to them directly.
+	replicaUrls?: [string, ...string]
+}
+
+// One of a serving entry's `roles`.
+#Role: {
+	// How many servers have the role.
+	replicas: *1 | #Count
+	// The cards of each. Default: an even share of those that the other role leaves.
+	cards?: #Count
+	// Passed after the serving entry's.
+	flags: #Flags
+	// They override the serving entry's.
+	env: [string]: string
 }

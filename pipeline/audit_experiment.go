@@ -68,11 +68,11 @@ func (a *auditor) storedExperiment() (*spec.Experiment, error) {
 	return e, keepStoredEngines(e, originals.Resolved)
 }
 
-// changesThatCount leaves out the engines, whose library differs from version to version.
+// changesThatCount leaves out the engines and routers, whose library differs from version to version.
 func changesThatCount(resolved, evaluated []byte) ([]inputs.FieldChange, error) {
 	changes, err := inputs.FieldChanges(resolved, evaluated)
 	return slices.DeleteFunc(changes, func(c inputs.FieldChange) bool {
-		return c.Path[0] == "engines" || strings.Contains(withStandIns(c.Was+c.Is), standIn)
+		return c.Path[0] == "engines" || c.Path[0] == "routers" || strings.Contains(withStandIns(c.Was+c.Is), standIn)
 	}), err
 }
 

@@ -89,18 +89,30 @@ func (p *preflight) server(c *spec.Cell) {
 	if meter := c.Hardware.Power; meter != nil && meter.Command != nil {
 		p.program(c.Path("hardware", "power", "command"), meter.Command[0], installIt)
 	}
-	command, field := c.Engine.Command, "engine"
+	launches := c.Launches()
+	for i, own := range launches {
+		if c.Router != nil && i == len(launches)-1 {
+			p.launch(own, c.Path("serving", "router"), "name")
+		} else {
+			p.launch(own, c.Path("serving"), "engine")
+		}
+	}
+}
+
+// launch looks for the program that starts a server or a router. Below entry, the field named picks it from the library.
+func (p *preflight) launch(c *spec.Cell, entry []string, named string) {
+	command, field := c.Engine.Command, named
 	if c.Serving.Wrap != nil {
 		command, field = c.Serving.Wrap, "wrap"
 	} else if c.Serving.Command != nil {
 		command, field = c.Serving.Command, "command"
 	}
 	switch {
-	case c.Attached() || command == nil:
+	case command == nil:
 	case command[0] == "{assay}":
-		p.program(c.Path("serving", field), p.options.Program, nameAssay)
+		p.program(append(entry, field), p.options.Program, nameAssay)
 	case c.Serving.Env["PATH"]+c.Engine.Env["PATH"] == "":
-		p.program(c.Path("serving", field), command[0], installIt)
+		p.program(append(entry, field), command[0], installIt)
 	}
 }
 

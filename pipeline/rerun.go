@@ -63,6 +63,11 @@ func powersOf(all selection) []string {
 		if u, err := url.Parse(s.URL); c.Attached() && err == nil && !dispatch.OnLoopback(s.URL) {
 			powers = append(powers, "send load to "+u.Host)
 		}
+		for _, address := range s.ReplicaURLs {
+			if u, err := url.Parse(address); err == nil && !dispatch.OnLoopback(address) {
+				powers = append(powers, "ask "+u.Host+" for its facts and readings")
+			}
+		}
 		if scheduler := all.schedulerOf(c); scheduler != nil {
 			options, _ := json.Marshal(scheduler.Options(&c.Hardware))
 			powers = append(powers, fmt.Sprintf("submit %s jobs with %s", scheduler.Dialect().Name, options))
@@ -82,8 +87,11 @@ func powersOf(all selection) []string {
 			powers = append(powers, fmt.Sprintf("read the meter's log %q", p.Log))
 		}
 		// An experiment can add to the library's engines, the simulator too.
-		if command, env := c.Launch(); !c.Attached() && (s.Engine != "sim" || s.Command != nil || s.Wrap != nil || env != nil || c.Engine.Setup != nil) {
-			powers = append(powers, fmt.Sprintf("run %q", slices.Concat(env, s.Wrap, command)))
+		for _, own := range c.Launches() {
+			s := own.Serving
+			if command, env := own.Launch(); s.Engine != "sim" || s.Command != nil || s.Wrap != nil || env != nil || own.Engine.Setup != nil {
+				powers = append(powers, fmt.Sprintf("run %q", slices.Concat(env, s.Wrap, command)))
+			}
 		}
 	}
 	for _, q := range all.experiment.Stages.Quality {

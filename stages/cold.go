@@ -28,6 +28,10 @@ func (cold) Run(ctx context.Context, b *rig.Bench) error {
 			if _, _, err := b.Measure(ctx, first); err != nil {
 				return err
 			}
+			// The request after idleness must not be another replica's first.
+			if err := b.WarmReplicas(ctx); err != nil {
+				return err
+			}
 		}
 		first.Variant, first.Ready = "idle", 0
 		if _, done := b.Find(first); done {

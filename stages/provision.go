@@ -31,7 +31,7 @@ func Provision(ctx context.Context, b *rig.Bench) error {
 	}
 	b.Lines().Say("provision", "%s", provisionLine(b, f))
 	for _, fact := range f {
-		if slices.Contains([]string{"caveat_cards", "caveat_shared_card", "caveat_refused", "caveat_bursts"}, fact.Fact) {
+		if slices.Contains([]string{"caveat_cards", "caveat_shared_card", "caveat_refused", "caveat_bursts", "caveat_behind_router", "caveat_router_drops"}, fact.Fact) {
 			b.Lines().Warn(ctx, "provision", fact.Observed)
 		}
 	}
@@ -42,6 +42,13 @@ func provisionLine(b *rig.Bench, f []row.Fact) string {
 	line := "attached"
 	if !b.Cell.Attached() {
 		line = "ready in " + words.Millis(b.Startup.Seconds()*1000)
+	}
+	if n := b.Cell.ServerCount(); !b.Cell.Lone() && (!b.Cell.Attached() || b.Cell.Serving.ReplicaURLs != nil) {
+		router := ""
+		if b.Cell.Router != nil {
+			router = " and a router"
+		}
+		line = words.Plural(n, "server") + router + " " + line
 	}
 	var verified []string
 	for _, fact := range f {

@@ -126,7 +126,7 @@ Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad i
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(schemaCommand(), versionCommand(), jobCommand())
+	root.AddCommand(schemaCommand(), versionCommand(), jobCommand(), memberCommand())
 	root.SetVersionTemplate("{{.Version}}\n")
 	refuseUnknownTopics(root)
 	return root

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,7 +97,7 @@ func fieldsPage(t *testing.T) string {
 	var structs, types strings.Builder
 	for _, decl := range schema.Decls {
 		definition, ok := decl.(*ast.Field)
-		if !ok || cueSource(definition.Label) == "#Library" || cueSource(definition.Label) == "#NoRating" {
+		if !ok || slices.Contains([]string{"#Library", "#Routers", "#NoRating"}, cueSource(definition.Label)) {
 			continue
 		}
 		name := strings.TrimPrefix(cueSource(definition.Label), "#")

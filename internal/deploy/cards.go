@@ -3,86 +3,107 @@ package deploy
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"assay/internal/deploy/node"
 	"assay/internal/deploy/process"
 	"assay/internal/deploy/telemetry/gpu"
-	"assay/internal/lib/host"
 	"assay/internal/lib/words"
 	"assay/internal/spec"
 )
 
-// GPUSnapshot is this machine's cards at one moment.
-type GPUSnapshot struct {
-	Driver string
-	Cards  []gpu.Card
-	Err    error
-}
+// GPUSnapshot is a machine's cards at one moment.
+type GPUSnapshot = node.GPUs
 
-// SnapshotGPUs finds no cards for a server that is attached or simulated, since ours are not its hardware.
+// SnapshotGPUs reads this machine's. It finds none for servers that are attached, simulated or
+// on other nodes, since ours are not their hardware.
 func SnapshotGPUs(c *spec.Cell) GPUSnapshot {
-	if c.Attached() || c.Engine.Simulated {
-		return GPUSnapshot{Err: gpu.ErrNoDriver}
-	}
-	driver, err := gpu.Open()
-	if err != nil {
-		return GPUSnapshot{Err: err}
-	}
-	defer driver.Close()
-	cards, err := driver.Cards()
-	return GPUSnapshot{driver.Version(), cards, err}
+	return node.Here(!c.Attached() && !c.Engine.Simulated && c.Hardware.Nodes() == 1).GPUs
 }
 
-// CardsNeeded is what the cell's hardware declares.
-func CardsNeeded(c *spec.Cell) gpu.Need {
-	return gpu.Need{Accelerator: c.Hardware.Accelerator, Count: int(c.Hardware.Count)}
+// Share is one member's cards, which stay its own through all the launches of a cell.
+type Share struct {
+	gpu.Grant
+	// Before is its machine's cards as they were when the share was picked.
+	Before GPUSnapshot
+	// Use is what provision found it on, for a member on a node of its own.
+	Use gpu.Use
 }
 
-// grant picks the cards for the member with this command line and these variables. It picks once for a cell,
-// so that every launch has the same ones, and no later launch finds them woken by a reading.
-func (s *Site) grant(ctx context.Context, c *spec.Cell, member string, args, env []string) (*gpu.Grant, error) {
-	if given, picked := s.grants.Load(member); picked {
-		return given.(*gpu.Grant), nil
+// shareCards picks once for a cell, so that every launch has the same cards, and no later launch finds them woken by a reading.
+func (s *Site) shareCards(ctx context.Context, c *spec.Cell, servers []*Member) error {
+	if s.shares == nil {
+		shares := map[string]*Share{}
+		for n := range c.Hardware.Nodes() {
+			neighbours := slices.DeleteFunc(slices.Clone(servers), func(m *Member) bool { return m.plan.Node != n })
+			grants, before, err := s.grant(ctx, c, neighbours)
+			if err != nil {
+				return err
+			}
+			for i, m := range neighbours {
+				shares[m.Name] = &Share{Grant: grants[i], Before: before}
+			}
+		}
+		s.shares = shares
 	}
-	_, picksItsOwn := gpu.Named(args)
+	for _, m := range servers {
+		m.Cards = s.shares[m.Name]
+	}
+	return nil
+}
+
+// grant picks the cards of one machine, and deals them out to the servers there.
+func (s *Site) grant(ctx context.Context, c *spec.Cell, servers []*Member) (_ []gpu.Grant, before GPUSnapshot, err error) {
+	first := servers[0]
+	wrap, command, env := s.commandLine(first)
+	_, picksItsOwn := gpu.Named(slices.Concat(wrap.Args, command))
+	here, err := first.Look(ctx, !c.Engine.Simulated)
 	// A container that is started by the command, not by the wrap, gets none of our variables.
-	if c.Engine.Simulated || picksItsOwn || (process.Wrap{Args: c.Serving.Command}).Detached() {
-		return &gpu.Grant{}, nil
+	if err != nil || c.Engine.Simulated || picksItsOwn || (process.Wrap{Args: c.Serving.Command}).Detached() {
+		return make([]gpu.Grant, len(servers)), here.GPUs, err
 	}
-	need, here := pinnedNeed(c, env), SnapshotGPUs(c)
-	if len(here.Cards) > need.Count {
-		var err error
+	need, cards := needOn(here, c, env), here.GPUs.Cards
+	if len(cards) > need.Count {
 		if need.Earlier, err = s.EarlierCards(ctx); err != nil {
-			return nil, err
+			return nil, here.GPUs, err
 		}
 	}
-	given, err := gpu.Machine{Cards: here.Cards, Driver: here.Err == nil, Incomplete: here.Err != nil}.Give(need)
+	where := ""
+	if first.agent != nil {
+		where = "on node " + first.Node() + ": "
+	}
+	given, err := gpu.Machine{Cards: cards, Driver: here.GPUs.Whole, Incomplete: !here.GPUs.Whole}.Give(need)
 	if err != nil {
-		return nil, err
+		return nil, here.GPUs, fmt.Errorf("%s%w", where, err)
 	}
-	if given.Cards != nil && len(given.Cards) < len(here.Cards) {
-		s.Say(fmt.Sprintf("%s of %d: number %s", words.Plural(len(given.Cards), "card"), len(here.Cards), CardIndexes(given.Cards)))
+	if given.Cards != nil && len(given.Cards) < len(cards) {
+		s.Say(fmt.Sprintf("%s%s of %d: number %s", where, words.Plural(len(given.Cards), "card"), len(cards), CardIndexes(given.Cards)))
 	}
-	s.grants.Store(member, &given)
-	return &given, nil
+	if len(servers) == 1 || first.plan.Cards == 0 {
+		return slices.Repeat([]gpu.Grant{given}, len(servers)), here.GPUs, nil
+	}
+	var sizes []int
+	for _, m := range servers {
+		sizes = append(sizes, m.plan.Cards)
+	}
+	grants, err := given.Split(need, sizes)
+	return grants, here.GPUs, err
 }
 
-// pinnedNeed adds to CardsNeeded what our variables and the server's say about which cards, and how they are numbered.
-func pinnedNeed(c *spec.Cell, env []string) gpu.Need {
-	need, underSlurm := CardsNeeded(c), os.Getenv("SLURM_JOB_ID") != ""
-	need.Pool, need.Pinned = variable(os.Environ(), gpu.VisibleVariable), variable(env, gpu.VisibleVariable)
-	need.Order = os.Getenv(gpu.OrderVariable)
+// needOn is one machine's part of the hardware, with what its variables and the server's say about which cards, and how they are numbered.
+func needOn(here node.View, c *spec.Cell, env []string) gpu.Need {
+	need := gpu.Need{Accelerator: c.Hardware.Accelerator, Count: max(1, int(c.Hardware.Count)/c.Hardware.Nodes())}
+	need.Pool, need.Pinned, need.Order = here.Pool, variable(env, gpu.VisibleVariable), here.Order
 	if order := variable(env, gpu.OrderVariable); order != nil {
 		need.Order, need.ByUUID = *order, *order != gpu.BusOrder
-	} else if underSlurm && need.Pinned == nil {
+	} else if here.UnderSlurm && need.Pinned == nil {
 		// Slurm hands out NVML's numbers.
 		need.Order = gpu.BusOrder
 	}
 	// A daemon's containers see all of the machine's cards, where a job or a container of ours may see only some.
-	if (process.Wrap{Args: c.Serving.Wrap}).Detached() && (underSlurm || !host.SeesAllProcesses()) {
+	if (process.Wrap{Args: c.Serving.Wrap}).Detached() && (here.UnderSlurm || !here.SeesAllProcesses) {
 		need.ByUUID = true
 	}
 	return need
@@ -114,7 +135,16 @@ func (d *Deployment) Cards() *gpu.Grant {
 	}
 	all := &gpu.Grant{}
 	for _, m := range d.Launched() {
-		all.Cards, all.Env = append(all.Cards, m.Cards.Cards...), append(all.Env, m.Cards.Env...)
+		for _, card := range m.Cards.Cards {
+			if !slices.ContainsFunc(all.Cards, func(other gpu.Card) bool { return other.UUID == card.UUID && other.Index == card.Index }) {
+				all.Cards = append(all.Cards, card)
+			}
+		}
+		for _, entry := range m.Cards.Env {
+			if !slices.Contains(all.Env, entry) {
+				all.Env = append(all.Env, entry)
+			}
+		}
 	}
 	return all
 }

@@ -4,7 +4,6 @@ package deploy
 
 import (
 	"context"
-	"sync"
 
 	"assay/internal/lib/secret"
 	"assay/internal/spec"
@@ -23,7 +22,7 @@ func For(c *spec.Cell) Launcher {
 	case c.Attached():
 		return attach{}
 	default:
-		return oneProcess{}
+		return processes{}
 	}
 }
 
@@ -40,12 +39,15 @@ type Site struct {
 	// EarlierCards has the UUIDs of the cards that the cell's recorded trials ran on, if there are any.
 	EarlierCards func(context.Context) ([]string, error)
 
-	grants sync.Map // the *gpu.Grant of each member, by its name
+	// These are by a member's name: its cards, and what has shown it to be a router.
+	shares  map[string]*Share
+	routers map[string]string
 }
 
 // Inherit has later launches use the cards of a deployment that another cell launched.
 func (s *Site) Inherit(d *Deployment) {
+	s.shares = map[string]*Share{}
 	for _, m := range d.Launched() {
-		s.grants.Store(m.Name, m.Cards)
+		s.shares[m.Name] = m.Cards
 	}
 }

@@ -13,32 +13,40 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"assay/internal/deploy/endpoint"
-	"assay/internal/lib/sleep"
 	"assay/internal/spec"
 )
 
 // Deployment is all that serves one cell, while it is up.
 type Deployment struct {
-	// Endpoint is where requests go.
-	*endpoint.Endpoint
 	Members []*Member
 
 	engine *spec.Engine
 	done   chan struct{}
+	exited *Member // the first to do so; set before done is closed
 }
 
-// New joins members that are ready. Requests go to the first, and at least one has the role Server.
+// New joins members that are ready. At least one has the role Server, and at most one is a Router.
 func New(c *spec.Cell, members ...*Member) *Deployment {
-	d := &Deployment{Endpoint: members[0].Endpoint, Members: members, engine: c.Engine, done: make(chan struct{})}
-	end := sync.OnceFunc(func() { close(d.done) })
+	d := &Deployment{Members: members, engine: c.Engine, done: make(chan struct{})}
+	var first sync.Once
 	for _, m := range d.Launched() {
 		go func() {
 			<-m.Process.Done()
-			end()
+			first.Do(func() {
+				d.exited = m
+				close(d.done)
+			})
 		}()
 	}
 	return d
+}
+
+// Entrances are the members that requests go to: the router alone, or with none every server.
+func (d *Deployment) Entrances() []*Member {
+	if i := slices.IndexFunc(d.Members, func(m *Member) bool { return m.Role == Router }); i >= 0 {
+		return []*Member{d.Members[i]}
+	}
+	return d.Servers()
 }
 
 // Servers are the members that generate.
@@ -62,69 +70,38 @@ func (d *Deployment) Startup() (longest time.Duration) {
 	return longest
 }
 
-// Done is closed when a launched member has exited.
-func (d *Deployment) Done() <-chan struct{} { return d.done }
-
-// ErrExited matches what Err returns.
-var ErrExited = errors.New("a launched member has exited")
-
-type exitError struct{ error }
-
-func (e exitError) Unwrap() []error { return []error{e.error, ErrExited} }
-
-// Err says which member has exited and how, or is nil.
-func (d *Deployment) Err() error {
-	for _, m := range d.Launched() {
-		if err := m.Process.Err(); err != nil {
-			return exitError{fmt.Errorf("%s %w", cmp.Or(m.Name, "the server"), err)}
-		}
-	}
-	return nil
-}
-
 // Stop returns once every launched member is gone and its log is written.
-func (d *Deployment) Stop() {
-	var stopping sync.WaitGroup
-	for _, m := range d.Launched() {
-		stopping.Go(m.Process.Stop)
-	}
-	stopping.Wait()
-}
+func (d *Deployment) Stop() { stop(d.Members) }
 
-// Alive tells a deployment that only dropped connections from one that has died, for which it returns an error.
-func (d *Deployment) Alive(ctx context.Context) error {
-	var err error
-	for range 3 {
-		if _, err = d.Get(ctx, d.engine.Routes.Ready()); err == nil || endpoint.Status(err) != 0 || errors.Is(err, context.DeadlineExceeded) {
-			return nil
-		}
-		if err := sleep.For(ctx, 300*time.Millisecond); err != nil {
-			return err
-		}
-		if err := d.Err(); err != nil {
-			return fmt.Errorf("%w during a trial", err)
+func stop(members []*Member) {
+	for _, m := range members {
+		if m.Process != nil && m.Process.Err() != nil {
+			m.Log.blame()
 		}
 	}
-	return fmt.Errorf("the server stopped answering during a trial: %w", err)
+	together(members, (*Member).stop)
 }
 
 // Drain waits until the servers have dropped the requests that we abandoned, so that they do
 // not load the next trial. It reports whether one is still busy when its patience has run out.
 func (d *Deployment) Drain(ctx context.Context, patience time.Duration) (busy bool, err error) {
-	for _, m := range d.Servers() {
-		if busy, err = m.drain(ctx, patience); busy || err != nil {
-			break
-		}
+	// What a prefill server finishes goes on to a decode server.
+	for _, prefill := range []bool{true, false} {
+		servers := slices.DeleteFunc(d.Servers(), func(m *Member) bool { return m.Prefills() != prefill })
+		busy = busy || slices.Contains(gather(servers, func(m *Member) bool {
+			stillBusy, _ := m.drain(ctx, patience) // it fails only with ctx
+			return stillBusy
+		}), true)
 	}
-	return busy, err
+	return busy, context.Cause(ctx)
 }
 
 // ResetCache empties the servers' prefix caches. Their engine must have a route for it.
 func (d *Deployment) ResetCache(ctx context.Context) {
-	for _, m := range d.Servers() {
+	together(d.Servers(), func(m *Member) {
 		// Servers may have the route turned off; the salt then keeps the passes apart.
 		_, _ = m.Post(ctx, d.engine.Cache.Reset, map[string]any{})
-	}
+	})
 }
 
 var errNoCount = errors.New("the server reports no token counts and has no tokenize route")
@@ -150,9 +127,9 @@ type Model struct {
 	Listed []string
 }
 
-// ChooseModel finds the name under which the deployment serves the cell's model.
+// ChooseModel finds the name under which the deployment serves the cell's model. A server is asked, since a router may not know it.
 func (d *Deployment) ChooseModel(ctx context.Context, c *spec.Cell, site *Site) (Model, error) {
-	m := Model{Name: cmp.Or(c.Model.ServedAs, site.importedAs(c), c.Engine.Model), Listed: d.Models(ctx, c.Engine.Routes.Models())}
+	m := Model{Name: cmp.Or(c.Model.ServedAs, site.importedAs(c), c.Engine.Model), Listed: d.Servers()[0].Models(ctx, c.Engine.Routes.Models())}
 	switch repo := c.Repo(); {
 	case m.Name != "":
 	case len(m.Listed) == 0 || slices.Contains(m.Listed, repo):

@@ -22,6 +22,7 @@ func (m *Member) hasLiveGauges(ctx context.Context) bool {
 func (m *Member) metricsPages() []telemetry.ServerMetrics {
 	all := m.Metrics
 	page := telemetry.ServerMetrics{Route: all.Route, Preemptions: all.Preemptions, Drafted: all.Drafted, Accepted: all.Accepted, ReplicaLabel: all.ReplicaLabel}
+	page.Requests, page.InputTokens, page.CachedTokens, page.OutputTokens = all.Requests, all.InputTokens, all.CachedTokens, all.OutputTokens
 	if !m.live {
 		page.Queue, page.Batch, page.KV = all.Queue, all.Batch, all.KV
 		return []telemetry.ServerMetrics{page}

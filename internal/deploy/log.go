@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,60 +14,92 @@ import (
 	"assay/internal/spec"
 )
 
-// Logs are the logs of one launch's members.
+// Logs are the logs of one launch's members. They go to one file, in which each line says whose it is.
 type Logs struct {
-	secrets *secret.Set
-	open    func() (io.WriteCloser, error)
-	cut     chan struct{}
-	noteCut func()
+	secrets  *secret.Set
+	openFile func() (io.WriteCloser, error)
+	cut      chan struct{}
+	noteCut  func()
 
-	mu   sync.Mutex
 	logs []*Log
+	mu   sync.Mutex
+	file io.WriteCloser
 }
 
-// NewLogs calls open for each member's log, and writes whole lines to it, with no secret in them.
+// NewLogs calls open when the first member starts, and writes whole lines to that file, with no secret in them.
 func NewLogs(secrets *secret.Set, open func() (io.WriteCloser, error)) *Logs {
 	cut := make(chan struct{})
-	return &Logs{secrets: secrets, open: open, cut: cut, noteCut: sync.OnceFunc(func() { close(cut) })}
+	return &Logs{secrets: secrets, openFile: open, cut: cut, noteCut: sync.OnceFunc(func() { close(cut) })}
 }
 
-// Open adds the log of a member that runs this engine.
-func (l *Logs) Open(e *spec.Engine) (*Log, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	file, err := l.open()
-	if err != nil {
-		return nil, err
+// open adds the log of a member that runs this engine.
+func (l *Logs) open(member string, e *spec.Engine) (*Log, error) {
+	if l.file == nil {
+		file, err := l.openFile()
+		if err != nil {
+			return nil, err
+		}
+		l.file = file
 	}
-	scanner := newLogScanner(e, l.noteCut)
-	log := &Log{lines: l.secrets.Log(io.MultiWriter(scanner, file)), scanner: scanner, file: file}
+	log := &Log{scanner: newLogScanner(e, l.noteCut)}
+	if member != "" {
+		log.label = "[" + member + "] "
+	}
+	log.lines = l.secrets.Log(io.MultiWriter(log.scanner, labelled{l, log.label}))
 	l.logs = append(l.logs, log)
 	return log, nil
+}
+
+// labelled takes one line at a time.
+type labelled struct {
+	*Logs
+	label string
+}
+
+func (l labelled) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, err := l.file.Write(append([]byte(l.label), line...))
+	return len(line), err
 }
 
 // PromptCut is closed once a member has said that it cut a prompt.
 func (l *Logs) PromptCut() <-chan struct{} { return l.cut }
 
-// Close comes after the members have stopped, and returns how their logs end.
+// mostQuoted bounds the logs in one error. Replicas tend to fail alike.
+const mostQuoted = 3
+
+// Close comes after the members have stopped. It returns how the logs end of those that failed, or of any if none did.
 func (l *Logs) Close() (tail string) {
 	var tails []string
+	anyBlamed := slices.ContainsFunc(l.logs, func(log *Log) bool { return log.blamed.Load() })
 	for _, log := range l.logs {
-		if tail := log.lines.Flush(); tail != "" {
-			tails = append(tails, tail)
+		if tail := log.lines.Flush(); tail != "" && log.blamed.Load() == anyBlamed {
+			tails = append(tails, log.label+strings.ReplaceAll(tail, "\n", "\n"+log.label))
 		}
-		_ = log.file.Close()
 	}
-	return strings.Join(tails, "\n\n")
+	if l.file != nil {
+		_ = l.file.Close()
+	}
+	// The last is the router's, if there is one.
+	return strings.Join(tails[max(0, len(tails)-mostQuoted):], "\n\n")
 }
 
 // Log takes one member's output.
 type Log struct {
+	label   string
 	lines   *secret.Log
 	scanner *logScanner
-	file    io.Closer
+	blamed  atomic.Bool
 }
 
 func (l *Log) Write(p []byte) (int, error) { return l.lines.Write(p) }
+
+func (l *Log) blame() {
+	if l != nil {
+		l.blamed.Store(true)
+	}
+}
 
 // Fact is what the log says of one of the engine's facts, and the words that said it, or "". A nil log says nothing.
 func (l *Log) Fact(ctx context.Context, name string) (value, quote string) {

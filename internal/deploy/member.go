@@ -11,9 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"assay/internal/deploy/endpoint"
+	"assay/internal/deploy/node"
 	"assay/internal/deploy/process"
-	"assay/internal/deploy/telemetry/gpu"
 	"assay/internal/lib/sleep"
 	"assay/internal/spec"
 )
@@ -27,6 +29,8 @@ const (
 	Router Role = "router" // passes requests on
 )
 
+const routerName = "router"
+
 // Member is one part of a deployment, with an address of its own.
 type Member struct {
 	// Name tells it from the others in errors and telemetry. It is empty for the only one.
@@ -35,24 +39,76 @@ type Member struct {
 	*endpoint.Endpoint
 	Metrics *spec.Metrics // nil if it shows none
 
-	// The rest is set only if we launched it.
+	// These are set only if we launched it. On a node of its own, Process is the srun that leads to it.
 	Process *process.Process
 	Command []string
 	Wrap    process.Wrap
-	Cards   *gpu.Grant
+	Cards   *Share
 	Log     *Log
+	plan    spec.Server
+	host    string
+	ports   process.Ports
+	agent   *node.Agent
+	// takesOn is how many servers a router must list to be ready, and where.
+	takesOn struct {
+		count int
+		path  string
+	}
 
-	readyAt time.Time
-	live    bool // it has the route of Metrics.Live
+	readyRoute string
+	readyAt    time.Time
+	live       bool   // it has the route of Metrics.Live
+	routerSign string // what has shown a supposed server to be a router
 }
 
-func (s *Site) newServer(c *spec.Cell, name, address string) (*Member, error) {
+func (m *Member) title() string { return cmp.Or(m.Name, "the server") }
+
+// Prefills reports whether that is all it does.
+func (m *Member) Prefills() bool { return m.plan.Role == spec.Prefill }
+
+// CardsDue is how many cards it should be using.
+func (m *Member) CardsDue() int { return m.plan.Cards }
+
+// Node is the one that it runs on, in a job that has several. Otherwise it is "".
+func (m *Member) Node() string {
+	if m.agent == nil {
+		return ""
+	}
+	return m.agent.Name
+}
+
+// Look is the machine of a launched member.
+func (m *Member) Look(ctx context.Context, readCards bool) (node.View, error) {
+	if m.agent == nil {
+		return node.Here(readCards), nil
+	}
+	return m.agent.Look(ctx, readCards)
+}
+
+// blame names the member in an error, and picks its log as the one to quote.
+func (m *Member) blame(err error) error {
+	if err == nil || m.Name == "" {
+		return err
+	}
+	m.Log.blame()
+	return fmt.Errorf("%s: %w", m.Name, err)
+}
+
+func (m *Member) stop() {
+	if m.agent != nil {
+		m.agent.Stop()
+	} else if m.Process != nil {
+		m.Process.Stop()
+	}
+	m.ports.Release()
+}
+
+func (s *Site) endpoint(c *spec.Cell, address string) (*endpoint.Endpoint, error) {
 	security, err := endpoint.TLSConfig(c.Serving.TLS, s.Experiment.Path)
 	if err != nil {
 		return nil, err
 	}
-	at, err := endpoint.New(address, credentials(c.Serving), security)
-	return &Member{Name: name, Role: Server, Endpoint: at, Metrics: c.Engine.Metrics}, err
+	return endpoint.New(address, credentials(c.Serving), security)
 }
 
 func credentials(s spec.Serving) http.Header {
@@ -74,8 +130,9 @@ func (m *Member) awaitReady(ctx context.Context, c *spec.Cell) error {
 	waiting, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("startTimeout (%s) ran out", limit))
 	defer cancel()
 	var hopeless error
+	m.readyRoute = c.Engine.Routes.Ready()
 	at, err := process.WaitReady(waiting, m.Process, func(ctx context.Context) error {
-		_, err := m.Get(ctx, c.Engine.Routes.Ready())
+		reply, err := m.Get(ctx, m.readyRoute)
 		switch status := endpoint.Status(err); {
 		case status == http.StatusUnauthorized || status == http.StatusForbidden && len(m.Header) == 0:
 			hopeless = fmt.Errorf("%w; apiKeyEnv must name a variable that holds the server's key", err)
@@ -86,6 +143,10 @@ func (m *Member) awaitReady(ctx context.Context, c *spec.Cell) error {
 			hopeless = fmt.Errorf("%w; give its authority in tls.caFile, or its name in tls.serverName", err)
 		case status == 0 && err != nil && m.Process == nil && time.Since(began) > attachPatience:
 			hopeless = fmt.Errorf("the server does not answer (%w); start it, or correct the url", err)
+		case m.takesOn.path != "":
+			if n := int(gjson.GetBytes(reply, m.takesOn.path).Int()); err == nil && n < m.takesOn.count {
+				return fmt.Errorf("it has taken on %d of its %d servers", n, m.takesOn.count)
+			}
 		case err == nil || status > 0 && status < 500:
 			// A server that lacks the route is up all the same; the probe will tell whether it works.
 			return nil

@@ -1,10 +1,12 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
+	"assay/internal/deploy/node"
 	"assay/internal/deploy/telemetry"
 	"assay/internal/deploy/telemetry/gpu"
 	"assay/internal/lib/charset"
@@ -23,40 +25,101 @@ func (d *Deployment) Sources(cards gpu.Use) []telemetry.Source {
 			sources = append(sources, m.naming(telemetry.Server(m.Endpoint, page)))
 		}
 	}
-	if len(d.Launched()) == 0 {
-		return sources
-	}
-	sources = append(sources, telemetry.HostMemory())
 	var trees processTrees
-	for _, m := range d.Launched() {
+	for _, m := range d.local() {
 		tree := telemetry.NewTree(m.Process.Pid())
 		if trees = append(trees, tree); !m.InContainer() {
 			sources = append(sources, m.naming(tree.Source()))
 		}
 	}
-	if cards.Cards != nil {
+	switch {
+	case d.Spans():
+		return append(sources, d.sourcesOnNodes()...)
+	case len(trees) == 0:
+		return sources
+	case cards.Cards != nil:
 		sources = append(sources, telemetry.Cards(gpu.Open, cards, trees.pids))
 	}
-	return sources
+	return append(sources, telemetry.HostMemory())
+}
+
+// Spans reports whether the servers are on several nodes.
+func (d *Deployment) Spans() bool { return d.Servers()[0].agent != nil }
+
+// local are the launched members that are processes of this machine's.
+func (d *Deployment) local() []*Member {
+	return slices.DeleteFunc(d.Launched(), func(m *Member) bool { return m.agent != nil })
+}
+
+func (d *Deployment) sourcesOnNodes() (sources []telemetry.Source) {
+	cards, nodes := map[*Member]telemetry.Source{}, map[string]bool{}
+	for _, m := range d.Servers() {
+		if !m.InContainer() {
+			sources = append(sources, m.naming(m.agent.Source(node.Sensor{Name: node.Processes})))
+		}
+		if !nodes[m.Node()] {
+			sources, nodes[m.Node()] = append(sources, onDevice(m.Node(), m.agent.Source(node.Sensor{Name: node.Memory}))), true
+		}
+		if m.Cards.Use.Cards != nil {
+			cards[m] = onDevice(m.Node(), m.agent.Source(node.Sensor{Name: node.Cards, Use: m.Cards.Use}))
+		}
+	}
+	if len(cards) < len(d.Servers()) {
+		return sources
+	}
+	return append(sources, allOrNothing(d.Servers(), cards))
+}
+
+// allOrNothing reads the servers' cards as one source, since the energy of some of them would pass for that of all.
+func allOrNothing(servers []*Member, cards map[*Member]telemetry.Source) telemetry.Source {
+	type answer struct {
+		readings []telemetry.Reading
+		err      error
+	}
+	read := func(ctx context.Context) (all []telemetry.Reading, _ error) {
+		seen := map[[2]string]bool{}
+		for _, a := range gather(servers, func(m *Member) answer { readings, err := cards[m].Read(ctx); return answer{readings, err} }) {
+			if a.err != nil {
+				return nil, a.err
+			}
+			for _, r := range a.readings {
+				// Servers may have a card in common.
+				if key := [2]string{r.Metric, r.Device}; !seen[key] {
+					all, seen[key] = append(all, r), true
+				}
+			}
+		}
+		return all, nil
+	}
+	return telemetry.Source{Name: node.Cards, Read: read, Close: func() { together(servers, func(m *Member) { cards[m].Close() }) }}
 }
 
 // naming has a source give the member as the device of its readings.
 func (m *Member) naming(source telemetry.Source) telemetry.Source {
+	if m.Name == "" {
+		return source
+	}
+	return onDevice(m.Name, source)
+}
+
+// onDevice puts a name before a source's own, and before those of its devices.
+func onDevice(name string, source telemetry.Source) telemetry.Source {
 	read := source.Read
+	source.Name = name + ": " + source.Name
 	source.Read = func(ctx context.Context) ([]telemetry.Reading, error) {
 		readings, err := read(ctx)
 		for i := range readings {
-			readings[i].Device = cmp.Or(readings[i].Device, m.Name)
+			readings[i].Device = strings.TrimSuffix(name+":"+readings[i].Device, ":")
 		}
 		return readings, err
 	}
 	return source
 }
 
-// PIDs are the launched members' processes, and all that descend from them.
+// PIDs are the processes of the members on this machine, and all that descend from them.
 func (d *Deployment) PIDs() []int32 {
 	var trees processTrees
-	for _, m := range d.Launched() {
+	for _, m := range d.local() {
 		trees = append(trees, telemetry.NewTree(m.Process.Pid()))
 	}
 	return trees.pids()

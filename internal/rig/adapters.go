@@ -16,20 +16,36 @@ import (
 // chooseModel finds the cell's model among those listed that are not LoRA adapters.
 func (b *Bench) chooseModel(ctx context.Context, subject facts.Subject) (deploy.Model, error) {
 	model, err := subject.Deployment.ChooseModel(ctx, b.Cell, subject.Site)
+	servers, route, wanted := subject.Deployment.Servers(), b.Cell.Engine.Routes.Models(), b.Cell.Workload.Adapters
 	var list []byte
 	if len(model.Listed) > 1 {
-		list, _ = subject.Deployment.Get(ctx, b.Cell.Engine.Routes.Models())
+		list, _ = servers[0].Get(ctx, route)
 	}
-	return amongAdapters(model, err, list, b.Cell.Workload.Adapters)
+	for _, m := range servers {
+		if len(wanted) == 0 || m.Name == "" {
+			break
+		}
+		if err := lacksAdapter(m.Name, m.Models(ctx, route), wanted); err != nil {
+			return model, err
+		}
+	}
+	return amongAdapters(model, err, list, wanted)
+}
+
+func lacksAdapter(server string, listed []string, wanted map[string]float64) error {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if len(listed) > 0 && !slices.Contains(listed, name) {
+			return fmt.Errorf("the workload names the adapter %q, which %s does not list (it has %s); load it there, or correct adapters",
+				name, server, strings.Join(listed[:min(len(listed), 8)], ", "))
+		}
+	}
+	return nil
 }
 
 // amongAdapters amends a choice, or its failure. An adapter is one that the workload names, or to which the list gives a parent.
 func amongAdapters(model deploy.Model, failure error, list []byte, wanted map[string]float64) (deploy.Model, error) {
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if len(model.Listed) > 0 && !slices.Contains(model.Listed, name) {
-			return model, fmt.Errorf("the workload names the adapter %q, which the server does not list (it has %s); load it there, or correct adapters",
-				name, strings.Join(model.Listed[:min(len(model.Listed), 8)], ", "))
-		}
+	if err := lacksAdapter("the server", model.Listed, wanted); err != nil {
+		return model, err
 	}
 	hasParent, isParent := map[string]bool{}, map[string]bool{}
 	for _, entry := range gjson.GetBytes(list, "data").Array() {

@@ -133,14 +133,8 @@ func (b *Bench) Lines() Lines { return Lines{b.Label, b.Progress, b.Secrets, &b.
 func (b *Bench) Doing(step string) { b.Progress.Doing(b.Label + "  " + step) }
 
 // client is good for as long as the server stays up.
-func (b *Bench) client() traffic.Client { return b.clientOf(b.Cell.Serving.API, b.entrances()...) }
-
-func (b *Bench) entrances() []*deploy.Member {
-	d := b.server.deployment
-	if d.Members[0].Role == deploy.Router {
-		return d.Members[:1]
-	}
-	return d.Members
+func (b *Bench) client() traffic.Client {
+	return b.clientOf(b.Cell.Serving.API, b.server.deployment.Entrances()...)
 }
 
 // clientOf sends to one member, or shares a trial's requests among several, over an API that need not be the cell's.
@@ -152,6 +146,7 @@ func (b *Bench) clientOf(api string, members ...*deploy.Member) traffic.Client {
 		server.Replicas, server.Balanced = b.replicas(api, members), true
 	case first.Role == deploy.Router:
 		server.Replicas = b.replicas(api, b.server.deployment.Servers())
+		server.ReplicaHeader = b.Cell.Router.ReplicaHeader
 	}
 	return traffic.Client{
 		Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Model: b.server.model, Calibration: b.Calibration, Probed: &b.probed, Server: server,

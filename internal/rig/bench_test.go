@@ -6,19 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"assay/internal/deploy"
-	"assay/internal/deploy/endpoint"
 	"assay/internal/lib/progress"
 	"assay/internal/lib/secret"
 	"assay/internal/record"
@@ -153,90 +147,6 @@ func TestAGeneratorThatFailsLeavesATrialThatDoesNotCount(t *testing.T) {
 	done, _, err := b.Measure(t.Context(), Trial{Stage: "sweep", Plan: b.Plans().At(1, 0)})
 	if !errors.Is(err, lost) || b.Counts(done) || done.StartedAt.IsZero() {
 		t.Errorf("%+v: %v", done, err)
-	}
-}
-
-// replicas launches a server for each repo, behind a router that takes them in turn.
-type replicas struct {
-	t     *testing.T
-	repos []string
-}
-
-func (r replicas) Launch(ctx context.Context, c *spec.Cell, site *deploy.Site, logs *deploy.Logs) (*deploy.Deployment, error) {
-	var servers []*deploy.Member
-	for i, repo := range r.repos {
-		own := *c
-		own.Model.Repo = repo
-		m, err := site.StartServer(ctx, &own, fmt.Sprint("replica ", i), logs)
-		if err != nil {
-			return nil, err
-		}
-		r.t.Cleanup(m.Process.Stop)
-		servers = append(servers, m)
-	}
-	var requests atomic.Int64
-	router := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) {
-		next, _ := url.Parse(servers[int(requests.Add(1))%len(servers)].URL(""))
-		p.SetURL(next)
-	}})
-	r.t.Cleanup(router.Close)
-	front, err := endpoint.New(router.URL, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	return deploy.New(c, append([]*deploy.Member{{Name: "router", Role: deploy.Router, Endpoint: front}}, servers...)...), nil
-}
-
-func TestReplicasAreMeasuredAsOneDeployment(t *testing.T) {
-	b, stored := newBench(t)
-	b.Launcher = replicas{t, []string{"org/model", "org/model"}}
-	facts, err := b.Inspect(t.Context())
-	verified := row.Fact{Fact: "model", Declared: "org/model", Observed: "org/model", Status: row.Verified}
-	if err != nil || !slices.Contains(facts, verified) || b.Startup <= 0 {
-		t.Fatalf("%+v after %v: %v", facts, b.Startup, err)
-	}
-	prompts := []Prompt{{Request: request.Request{Prompt: "a"}}, {Request: request.Request{Prompt: "b"}}}
-	if _, _, err := b.Measure(t.Context(), Trial{Stage: "quality", Plan: b.Plans().Pass(load.Concurrent, 1, 2), Prompts: prompts}); err != nil {
-		t.Fatal(err)
-	}
-	servers := b.server.deployment.Servers()
-	if err := b.Release(); err != nil {
-		t.Fatal(err)
-	}
-	log, _ := os.ReadFile(stored.logPath)
-	for _, m := range servers {
-		port := strings.TrimPrefix(m.URL(""), "http://127.0.0.1:")
-		answered := slices.ContainsFunc(stored.outputs, func(o row.Output) bool { return o.Output == port })
-		sampled := slices.ContainsFunc(stored.samples, func(s row.Sample) bool { return s.Metric == "queue" && s.Device == m.Name })
-		logged, stopped := strings.Contains(string(log), "port "+port), m.Process.Err() != nil
-		if !answered || !sampled || !logged || !stopped {
-			t.Errorf("%s: answered %v, sampled %v, logged %v, stopped %v", m.Name, answered, sampled, logged, stopped)
-		}
-	}
-}
-
-func TestEveryReplicaIsHeldAgainstTheCell(t *testing.T) {
-	b, _ := newBench(t)
-	b.Launcher = replicas{t, []string{"org/model", "org/other"}}
-	if _, err := b.Inspect(t.Context()); err == nil || !strings.Contains(err.Error(), "model is org/other, not the declared org/model") {
-		t.Error(err)
-	}
-}
-
-func TestAReplicaThatDiesEndsTheTrial(t *testing.T) {
-	b, stored := newBench(t)
-	b.Launcher = replicas{t, []string{"org/model", "org/model"}}
-	b.Generator = generatorFunc(func(ctx context.Context, _ traffic.Offer, _ func(load.Row)) (load.Window, error) {
-		_, _ = b.server.deployment.Servers()[1].Get(ctx, "/exit")
-		<-ctx.Done()
-		return load.Window{Began: time.Now(), Interrupted: true}, nil
-	})
-	done, _, err := b.Measure(t.Context(), Trial{Stage: "sweep", Plan: b.Plans().At(1, 0)})
-	if err == nil || err.Error() != "replica 1 exited with status 3 during a trial" || done.Status != row.Interrupted {
-		t.Fatalf("%s: %v", done.Status, err)
-	}
-	if err := b.Fail(err); err != nil || strings.Count(stored.events[0].Text, "has loaded") != 2 {
-		t.Errorf("the error must quote both logs: %+v, %v", stored.events, err)
 	}
 }
 

@@ -51,10 +51,13 @@ func (t Trial) hasStalled(so *tally) bool {
 
 // checkServer returns a brokenError unless the server can still serve.
 func (b *Bench) checkServer(ctx context.Context, r ran) error {
-	if r.brokenConnections {
+	if r.brokenConnections || !b.Cell.Lone() {
 		if err := b.server.deployment.Alive(ctx); err != nil {
 			return brokenError{err}
 		}
+	}
+	if err := b.checkReplicas(ctx, r); err != nil {
+		return err
 	}
 	mostlyFaults := 2*r.tally.measuredFaults > max(2, r.tally.measured)
 	if r.tally.trailing() == 0 && !mostlyFaults {
@@ -88,11 +91,10 @@ func (b *Bench) checkServer(ctx context.Context, r ran) error {
 func describe(f request.Failure) string { return string(f.Outcome) + ": " + f.Reason }
 
 func (b *Bench) offer(t Trial) traffic.Offer {
-	client := b.client()
 	if t.Scoring == nil {
-		return client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
+		return b.client().Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
 	}
-	client = b.clientOf(t.Scoring.API(b.Cell.Serving), b.entrances()...)
+	client := b.clientOf(t.Scoring.API(b.Cell.Serving), b.server.deployment.Entrances()...)
 	offer := client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
 	client.Score(&offer, *t.Scoring)
 	return offer

@@ -278,8 +278,8 @@ func TestALoadIsBlamedOnlyIfItKillsAFreshLaunchToo(t *testing.T) {
 				if served < 0 {
 					return canned(200, 0, "")(ctx, o, emit)
 				}
-				_, _ = b.server.deployment.Get(ctx, "/exit")
-				<-b.server.deployment.Done()
+				_, _ = b.server.deployment.Members[0].Get(ctx, "/exit")
+				<-b.server.deployment.Members[0].Process.Done()
 				return canned(served, 50, request.Connection)(ctx, o, emit)
 			})
 			done, _, err := b.Measure(t.Context(), shortTrial(b, "sweep", 8))

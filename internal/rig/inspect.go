@@ -25,14 +25,15 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	var f facts.List
 	subject := facts.Subject{Cell: b.Cell, Site: b.site(), Deployment: b.server.deployment}
 	model, evidence, err := b.inspectModel(ctx, subject, &f)
-	subject.Host(&f, b.server.cell)
+	subject.Host(ctx, &f, b.server.cell)
 	if b.JobFacts != nil {
 		for _, fact := range b.JobFacts(ctx) {
 			f.Note(fact.Fact, fact.Observed)
 		}
 	}
-	b.server.cards = subject.Cards(&f, b.server.cardsBefore)
-	b.Machine, b.Startup = f.Fingerprint(subject.Deployment.Local()), subject.Deployment.Startup()
+	cards, cardsErr := subject.Cards(ctx, &f, b.server.cardsBefore)
+	b.server.cards, err = cards, cmp.Or(err, cardsErr)
+	b.Machine, b.Startup = f.Fingerprint(!b.Cell.Attached() || subject.Deployment.Entrances()[0].Local()), subject.Deployment.Startup()
 
 	if unfit := cmp.Or(f.Mismatch(evidence), b.client().CheckContext(cmp.Or(f.Observed("request_limit"), f.Observed("context_length"))), subject.OpenFiles(&f)); err == nil && unfit != nil {
 		err = unfitError{unfit}
@@ -43,7 +44,11 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 		}
 		err = model.Doubt(b.Cell, b.calibrate(ctx, &f))
 	}
+	if err == nil && !b.Cell.Engine.Lazy {
+		err = b.WarmReplicas(ctx)
+	}
 	if err == nil {
+		subject.Router(ctx, &f)
 		err = b.inspectReplies(ctx, &f)
 	}
 	if ctx.Err() != nil {
@@ -64,6 +69,9 @@ func (b *Bench) inspectModel(ctx context.Context, subject facts.Subject, f *fact
 	if b.Cell.Engine.Lazy {
 		if _, err := b.client().Probe(ctx, "hello"); err != nil {
 			return model, nil, model.Doubt(b.Cell, err)
+		}
+		if err := b.WarmReplicas(ctx); err != nil {
+			return model, nil, err
 		}
 	}
 	evidence, err = subject.Servers(ctx, f, model)

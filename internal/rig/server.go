@@ -21,8 +21,10 @@ func (b *Bench) EnsureUp(ctx context.Context) error {
 	if _, err := b.Launch(ctx); err != nil || b.Cell.Attached() {
 		return err
 	}
-	_, err := b.client().Probe(ctx, "hello")
-	return err
+	if _, err := b.client().Probe(ctx, "hello"); err != nil {
+		return err
+	}
+	return b.WarmReplicas(ctx)
 }
 
 // Launch starts the server afresh, or attaches to it, and returns how long it took to become ready. It generates nothing.
@@ -141,14 +143,17 @@ func (l *launch) stop() (tail string) {
 
 var errCutPrompt error = unfitError{errors.New("the server cut a prompt that exceeds its context, and answered as if it had not; give it more context, or shorten the prompts")}
 
-// watch returns a context that ends when a launched member does, or says that it has cut a prompt.
+// watch returns a context that ends when a member does, or says that it has cut a prompt.
 func (l *launch) watch(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	d, cut := l.deployment, l.logs.PromptCut()
 	go func() {
+		if err := d.Watch(ctx); err != nil {
+			cancel(err)
+		}
+	}()
+	go func() {
 		select {
-		case <-d.Done():
-			cancel(fmt.Errorf("%w during a trial", d.Err()))
 		case <-cut:
 			cancel(errCutPrompt)
 		case <-ctx.Done():

@@ -89,6 +89,11 @@ type Cell struct {
 	API                   string   `col:"api,omitzero"`
 	Batch                 int64    `col:"batch,omitzero"`
 	MadeUpText            bool     `col:"made_up_text,omitzero"`
+	Servers               int64    `col:"servers,omitzero"`
+	PrefillServers        int64    `col:"prefill_servers,omitzero"`
+	Router                string   `col:"router,omitzero"`
+	SessionAffinity       bool     `col:"session_affinity,omitzero"`
+	Nodes                 int64    `col:"nodes,omitzero"`
 }
 
 // MatrixCell is one cell of the whole matrix, whether or not the run has it.

@@ -35,6 +35,8 @@ type Cell struct {
 	} `json:"checkpoint"`
 	// Engine is the library entry that Serving.Engine names.
 	Engine *Engine `json:"-"`
+	// Router is what stands in front of the servers, or nil.
+	Router *Router `json:"-"`
 }
 
 // Repo is the repo that the server loads: the checkpoint's, or else the model's.

@@ -40,6 +40,8 @@ type Engine struct {
 	Metrics           *Metrics              `json:"metrics"`
 	Forces            string                `json:"forces,omitempty"`
 	IgnoresFormatOver []string              `json:"ignoresFormatOver,omitempty"`
+	Roles             *EngineRoles          `json:"roles,omitempty"`
+	CardFlags         []string              `json:"cardFlags,omitempty"`
 	Simulated         bool                  `json:"simulated"`
 }
 
@@ -61,6 +63,10 @@ type Metrics struct {
 	Preemptions  string    `json:"preemptions"`
 	Drafted      string    `json:"drafted,omitempty"`
 	Accepted     string    `json:"accepted,omitempty"`
+	Requests     string    `json:"requests,omitempty"`
+	InputTokens  string    `json:"inputTokens,omitempty"`
+	CachedTokens string    `json:"cachedTokens,omitempty"`
+	OutputTokens string    `json:"outputTokens,omitempty"`
 	ReplicaLabel string    `json:"replicaLabel"`
 	Lag          *GaugeLag `json:"lag"`
 	Live         *struct {

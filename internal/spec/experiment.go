@@ -31,6 +31,7 @@ type Experiment struct {
 		Duration *Duration `json:"duration"`
 		Money    *float64  `json:"money"`
 	} `json:"budget"`
+	Routers map[string]*Router `json:"routers"`
 
 	// Cells are those not skipped, in natural order of their names.
 	Cells []*Cell `json:"-"`

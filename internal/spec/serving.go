@@ -26,6 +26,10 @@ type Serving struct {
 	NormalFinish  []string          `json:"normalFinish,omitempty"`
 	Body          map[string]any    `json:"body"`
 	SessionHeader string            `json:"sessionHeader,omitempty"`
+	Replicas      int               `json:"replicas,omitempty"`
+	Roles         map[string]Role   `json:"roles,omitempty"`
+	Router        *RouterChoice     `json:"router,omitempty"`
+	ReplicaURLs   []string          `json:"replicaUrls,omitempty"`
 }
 
 // WithAPIHeaders returns the headers with those that the API asks of every request, unless they are set already.
@@ -58,15 +62,33 @@ func (c *Cell) Forced() bool {
 
 // CanForce reports whether the engine can be made to generate up to the cap, over the cell's API.
 func (c *Cell) CanForce() bool {
-	return c.Engine.ForceLength != nil && c.worksOver(c.Engine.ForceLength.AlsoOver)
+	force := c.Engine.ForceLength
+	return force != nil && c.worksOver(force.AlsoOver) && c.DroppedOf(force.Body) == nil
 }
 
-// CacheFields are the engine's request fields that keep prefix caches apart and turn them off, if the cell's route acts on them.
-func (c *Cell) CacheFields() (salt string, off map[string]any) {
-	if cache := c.Engine.Cache; c.worksOver(cache.AlsoOver) {
-		return cache.SaltField, cache.Off
+// DroppedOf lists the request fields that the cell's router is known to drop.
+func (c *Cell) DroppedOf(fields map[string]any) (dropped []string) {
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		if c.Router.Drops(c.Serving.API, field) {
+			dropped = append(dropped, field)
+		}
 	}
-	return "", nil
+	return dropped
+}
+
+// CacheFields are the engine's request fields that keep prefix caches apart and turn them off, if they reach a route that acts on them.
+func (c *Cell) CacheFields() (salt string, off map[string]any) {
+	cache, lost := c.Engine.Cache, func(field string) bool { return c.Router.MayDrop(c.Serving.API, field) }
+	if !c.worksOver(cache.AlsoOver) {
+		return "", nil
+	}
+	if !lost(cache.SaltField) {
+		salt = cache.SaltField
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(cache.Off)), lost) {
+		off = cache.Off
+	}
+	return salt, off
 }
 
 // CapField is the request field that caps the output, or "" for the API's own.

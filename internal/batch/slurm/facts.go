@@ -22,6 +22,10 @@ const factsPatience = 20 * time.Second
 func (c Cluster) Facts(ctx context.Context) (facts []row.Fact) {
 	note := func(name, observed string) { facts = append(facts, row.Fact{Fact: name, Observed: observed}) }
 	here, partition := c.Here(), os.Getenv("SLURM_JOB_PARTITION")
+	// A job of several nodes is where all of them are.
+	if count := os.Getenv("SLURM_JOB_NUM_NODES"); count != "" && count != "1" {
+		here.Node = os.Getenv("SLURM_JOB_NODELIST")
+	}
 	note("slurm_job", here.ID)
 	note("slurm_node", here.Node)
 	if partition == "" || here.Node == "" {

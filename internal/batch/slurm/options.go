@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -14,7 +15,7 @@ const (
 	oneJob   = "each cell is one job that assay submits and watches"
 	ownFiles = "the job's output is kept in the run, under data/logs"
 	ownEnv   = "a job needs the environment that assay has"
-	alone    = "a cell has one node to itself, since a neighbour would change its timings"
+	alone    = "a cell has its nodes to itself, since a neighbour would change its timings"
 )
 
 // reserved are the options that would defeat ours, each with the reason.
@@ -40,7 +41,13 @@ var longName = regexp.MustCompile(`^[a-z][a-z0-9-]+$`)
 // CheckOption says why a user's sbatch option cannot be honoured. It never quotes the value.
 func CheckOption(name string, value any) error {
 	text := fmt.Sprint(value)
-	if name == "exclusive" && value == true || name == "nodes" && text == "1" {
+	if name == "exclusive" && value == true {
+		return nil
+	}
+	if name == "nodes" {
+		if n, err := strconv.Atoi(text); err != nil || n < 1 {
+			return errors.New("must be one whole number, since the price and the cards are those of all nodes together")
+		}
 		return nil
 	}
 	if !longName.MatchString(name) {

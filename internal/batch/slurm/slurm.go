@@ -58,7 +58,7 @@ func submission(job batch.Job) []string {
 	if job.Node != "" {
 		args = append(args, "--nodelist="+job.Node)
 	}
-	args = append(args, "--job-name="+job.Name, "--nodes=1", "--exclusive", "--export=ALL", "--chdir="+job.Dir,
+	args = append(args, "--job-name="+job.Name, fmt.Sprint("--nodes=", spec.Hardware{Slurm: job.Options}.Nodes()), "--exclusive", "--export=ALL", "--chdir="+job.Dir,
 		"--output="+literalPath(job.Output), "--open-mode=append", "--parsable", "/dev/stdin")
 	return append(args, job.Command...)
 }

@@ -25,7 +25,7 @@ func TestOptionsAreHonouredOrRefused(t *testing.T) {
 		{"comment", `a "b" $(c) --wrap=d`, `--comment=a "b" $(c) --wrap=d`}, {"wait-all-nodes", 1, "--wait-all-nodes=1"},
 		{"contiguous", true, "--contiguous"}, {"contiguous", false, ""}, {"requeue", false, "--no-requeue"},
 		{"exclusive", true, ""}, {"nodes", 1, ""},
-		{"exclusive", false, "refused"}, {"exclusive", "user", "refused"}, {"nodes", 2, "refused"}, {"oversubscribe", true, "refused"},
+		{"exclusive", false, "refused"}, {"exclusive", "user", "refused"}, {"nodes", "2-4", "refused"}, {"oversubscribe", true, "refused"},
 		{"wrap", "x", "refused"}, {"wra", "x", "refused"}, {"array", "1-2", "refused"}, {"out", "x", "refused"}, {"job-name", "x", "refused"},
 		{"cluster", "x", "refused"}, {"--partition", "x", "refused"}, {"J", "x", "refused"}, {"comment=a", "b", "refused"},
 		{"comment", true, "refused"}, {"comment", "", "refused"}, {"comment", "a\n#SBATCH --array=1", "refused"},

@@ -19,6 +19,15 @@ func (e *Endpoint) Metrics(ctx context.Context, route, replicaLabel string, name
 	if err != nil {
 		return nil, err
 	}
+	values, err := ParseMetrics(page, replicaLabel, names...)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", route, err)
+	}
+	return values, nil
+}
+
+// ParseMetrics is Metrics for a page that has been read.
+func ParseMetrics(page []byte, replicaLabel string, names ...string) (map[string][]float64, error) {
 	// A page is mostly histograms, and parsing them during a trial would cost the client its CPU.
 	var wanted bytes.Buffer
 	for line := range bytes.Lines(page) {
@@ -31,7 +40,7 @@ func (e *Endpoint) Metrics(ctx context.Context, route, replicaLabel string, name
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(&wanted)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", route, err)
+		return nil, err
 	}
 	values := map[string][]float64{}
 	for name, family := range families {

@@ -19,6 +19,9 @@ type Subject struct {
 	Deployment *deploy.Deployment
 }
 
+// caveat starts the name of a fact whose text the report shows as one.
+const caveat = "caveat_"
+
 // List is what has been found so far.
 type List []row.Fact
 
@@ -58,7 +61,9 @@ func (f *List) Observed(name string) string {
 func (f *List) Mismatch(evidence []string) error {
 	var wrong []string
 	for _, fact := range *f {
-		if fact.Status == row.Mismatch {
+		if fact.Status == row.Mismatch && fact.Declared == "" {
+			wrong = append(wrong, fact.Fact+" is "+fact.Observed)
+		} else if fact.Status == row.Mismatch {
 			wrong = append(wrong, fmt.Sprintf("%s is %s, not the declared %s", fact.Fact, fact.Observed, fact.Declared))
 		}
 	}

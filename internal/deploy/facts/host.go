@@ -13,7 +13,7 @@ import (
 
 // Host describes this machine, as the server's only if the server was launched on it.
 // launchedFor is the cell that did that, which is another if the server was handed over.
-func (s Subject) Host(f *List, launchedFor string) {
+func (s Subject) Host(ctx context.Context, f *List, launchedFor string) {
 	hardware, here := s.Cell.Hardware, host.Read()
 	if s.Cell.Attached() {
 		f.Note("client_cpu", here.CPU)
@@ -21,8 +21,9 @@ func (s Subject) Host(f *List, launchedFor string) {
 	} else {
 		var commands []string
 		for _, m := range s.Deployment.Launched() {
-			commands = append(commands, strings.Join(m.Command, " "))
+			commands = append(commands, about(m, strings.Join(m.Command, " ")))
 		}
+		s.nodes(ctx, f)
 		f.Note("command", strings.Join(commands, "; "))
 		if launchedFor != s.Cell.Name {
 			f.Note("launched_for", launchedFor)
@@ -34,6 +35,26 @@ func (s Subject) Host(f *List, launchedFor string) {
 	f.hold("instance", hardware.Instance, here.Instance, strings.EqualFold)
 	if hardware.Interruptible != nil {
 		f.hold("interruptible", strconv.FormatBool(*hardware.Interruptible), "", nil)
+	}
+}
+
+// nodes describes the machines of a deployment that spans several.
+func (s Subject) nodes(ctx context.Context, f *List) {
+	var seen []string
+	kinds := map[string]bool{}
+	for _, m := range s.Deployment.Servers() {
+		if m.Node() == "" || slices.Contains(seen, m.Node()) {
+			continue
+		}
+		seen = append(seen, m.Node())
+		if view, err := m.Look(ctx, false); err == nil {
+			kind := view.Host.CPU + ", " + view.Host.Memory
+			f.Note("node."+m.Node(), view.Host.Name+": "+kind)
+			kinds[kind] = true
+		}
+	}
+	if len(kinds) > 1 {
+		f.Note("caveat_unlike_nodes", "the nodes differ in processor or memory, so some servers may be slower than others; ask for like ones with slurm's constraint")
 	}
 }
 

@@ -14,30 +14,7 @@ import (
 
 	"assay/internal/deploy"
 	"assay/internal/deploy/gguf"
-	"assay/internal/row"
 )
-
-// Servers asks each server about itself. The first one's facts stand for all, so of the others only a mismatch is added.
-// The evidence says where each mismatch was read.
-func (s Subject) Servers(ctx context.Context, f *List, model deploy.Model) (evidence []string, err error) {
-	for i, m := range s.Deployment.Servers() {
-		var own List
-		asked := &server{Subject: s, member: m, model: model, replies: map[string][]byte{}, sources: map[string]string{}}
-		err := asked.facts(ctx, &own)
-		for _, fact := range own {
-			if i == 0 || fact.Status == row.Mismatch {
-				*f = append(*f, fact)
-			}
-			if fact.Status == row.Mismatch {
-				evidence = append(evidence, asked.evidence(fact.Fact)...)
-			}
-		}
-		if err != nil {
-			return evidence, err
-		}
-	}
-	return evidence, nil
-}
 
 // server is one member that is being asked. Only the values that its engine names are kept,
 // never a whole reply: some info routes hold the server's keys.
@@ -93,7 +70,7 @@ func (s *server) facts(ctx context.Context, f *List) error {
 	f.Note("version", s.says(ctx, "version"))
 	s.contextFacts(ctx, f)
 	f.Note("sampling_defaults", s.samplingDefaults(ctx))
-	f.Note("speculation", speculation(slices.Concat(s.Cell.Engine.Command, s.Cell.Serving.Command, s.Cell.Args())))
+	f.Note("speculation", speculation(s.member.Command))
 	if e := s.Cell.Engine; e.Simulated || s.read(ctx, e.Routes.Models(), "data.0.owned_by").String() == "assay-sim" {
 		f.Note("simulated", "true")
 	}
@@ -126,7 +103,7 @@ func (f *List) noteContext(nominal, limit string) {
 func (s *server) weightFacts(ctx context.Context, f *List) error {
 	c := s.Cell
 	found, loadedFile := weights{exact: s.says(ctx, "precision"), quantization: s.says(ctx, "quantization"), dtype: s.says(ctx, "dtype")}, ""
-	if c.Engine.GGUF != nil && s.member.Local() {
+	if c.Engine.GGUF != nil && (s.member.Local() || !c.Attached()) {
 		loadedFile = s.read(ctx, c.Engine.GGUF.Route, c.Engine.GGUF.Path).String()
 		if wrap := s.member.Wrap; wrap.Container() && !slices.Contains(wrap.Files, loadedFile) {
 			// A path inside a container says nothing of the host's file of that name.

@@ -38,6 +38,8 @@ type Spec struct {
 	Env  []string  // NAME=value, added to our environment; a PATH here also finds the program
 	Dir  string    // the working directory; ours if empty
 	Log  io.Writer // takes standard output and error, from one goroutine; may be nil
+	// Stdin and Stdout, if both are set, are the program's. Log then takes only standard error.
+	Stdin, Stdout *os.File
 	// Cleanup is a command that runs once the server is gone, even if we were killed. It may run twice.
 	Cleanup []string
 }
@@ -55,6 +57,7 @@ type Process struct {
 	stopping chan struct{} // unbuffered, so that a send ends the following
 	done     chan struct{}
 	err      error // set before done is closed
+	status   int   // likewise
 }
 
 // Start launches a server in a new process group. The caller must call Stop.
@@ -97,6 +100,9 @@ func (p *Process) launch(spec Spec) error {
 		Stdout: p.log.in, Stderr: p.log.in,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: p.group.id()},
 	}
+	if spec.Stdin != nil {
+		cmd.Stdin, cmd.Stdout = spec.Stdin, spec.Stdout
+	}
 	cmd.Env = append(cmd.Environ(), spec.Env...)
 	p.started = time.Now()
 	if err := cmd.Start(); err != nil {
@@ -110,6 +116,7 @@ func (p *Process) launch(spec Spec) error {
 	go p.followDescendants()
 	go func() {
 		p.err = describeExit(cmd.Wait())
+		p.status = exitStatus(cmd.ProcessState)
 		close(p.done)
 		// Stopping now, not when the caller gets to it, leaves no time for the
 		// server's pid to be given to a stranger whom we would then signal.
@@ -141,6 +148,24 @@ func describeExit(err error) error {
 		return fmt.Errorf("was ended by signal %d (%s)", int(status.Signal()), unix.SignalName(status.Signal()))
 	}
 	return fmt.Errorf("exited with status %d", exit.ExitCode())
+}
+
+func exitStatus(state *os.ProcessState) int {
+	if state == nil {
+		return 1
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// Status is the exit status as a shell gives it, and 0 while the server runs.
+func (p *Process) Status() int {
+	if p.Err() == nil {
+		return 0
+	}
+	return p.status
 }
 
 // Started is the instant just before the server was executed.

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Reading is one value of one metric. Device is empty unless the metric is a card's.
+// Reading is one value of one metric. Device names the card, the member or the node, where there is more than one.
 type Reading struct {
 	At             time.Time
 	Metric, Device string

@@ -1,8 +1,10 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"assay/internal/deploy/endpoint"
@@ -13,6 +15,8 @@ type ServerMetrics struct {
 	Route, Queue, Batch, KV string
 	// These are counters. The last two count the tokens of speculative decoding.
 	Preemptions, Drafted, Accepted string
+	// These count what the server has done. No rank repeats them, so all their series add up.
+	Requests, InputTokens, CachedTokens, OutputTokens string
 	// ReplicaLabel tells replicas apart, where the ranks of one repeat its figures.
 	ReplicaLabel string
 }
@@ -27,10 +31,12 @@ func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
 	}{
 		{"queue", m.Queue, sum, false}, {"batch", m.Batch, sum, false}, {"kv_usage", m.KV, slices.Max[[]float64], false},
 		{"preemptions", m.Preemptions, sum, true}, {"drafted_tokens", m.Drafted, sum, true}, {"accepted_tokens", m.Accepted, sum, true},
+		{"served_requests", m.Requests, sum, true}, {"input_tokens", m.InputTokens, sum, true},
+		{"cached_tokens", m.CachedTokens, sum, true}, {"output_tokens", m.OutputTokens, sum, true},
 	}
 
 	return Source{Name: "the server's metrics", Read: func(ctx context.Context) (readings []Reading, err error) {
-		page, err := e.Metrics(ctx, m.Route, m.ReplicaLabel, m.Queue, m.Batch, m.KV, m.Preemptions, m.Drafted, m.Accepted)
+		page, err := m.read(ctx, e)
 		if err != nil {
 			return nil, err
 		}
@@ -49,6 +55,20 @@ func Server(e *endpoint.Endpoint, m ServerMetrics) Source {
 		}
 		return readings, err
 	}}
+}
+
+func (m ServerMetrics) read(ctx context.Context, e *endpoint.Endpoint) (map[string][]float64, error) {
+	page, err := e.Get(ctx, m.Route)
+	if err != nil {
+		return nil, err
+	}
+	values, err := endpoint.ParseMetrics(page, m.ReplicaLabel, m.Queue, m.Batch, m.KV, m.Preemptions, m.Drafted, m.Accepted)
+	done, doneErr := endpoint.ParseMetrics(page, "", m.Requests, m.InputTokens, m.CachedTokens, m.OutputTokens)
+	if err := cmp.Or(err, doneErr); err != nil {
+		return nil, fmt.Errorf("%s: %w", m.Route, err)
+	}
+	maps.Copy(values, done)
+	return values, nil
 }
 
 func sum(values []float64) (total float64) {

@@ -69,6 +69,9 @@ func DeclareCell(e *spec.Experiment, secrets *secret.Set, c *spec.Cell) row.Cell
 	if c.Embeds() {
 		d.Batch = int64(max(1, w.Batch))
 	}
+	if !c.Lone() {
+		declareDeployment(&d, c)
+	}
 	DeclareSLO(&d, *w.SLO)
 	if w.Scenario == "server" {
 		d.Arrivals = w.Arrivals
@@ -91,6 +94,25 @@ func DeclareCell(e *spec.Experiment, secrets *secret.Set, c *spec.Cell) row.Cell
 		}
 	}
 	return d
+}
+
+func declareDeployment(d *row.Cell, c *spec.Cell) {
+	s := c.Serving
+	// How many are behind a bare url is not known.
+	if !c.Attached() || s.ReplicaURLs != nil {
+		d.Servers, d.PrefillServers = int64(c.ServerCount()), int64(s.Roles[spec.Prefill].Replicas)
+	}
+	switch {
+	case c.Router == nil:
+	case c.Router.Unknown:
+		d.Router = "other"
+	default:
+		d.Router = s.Router.Name
+	}
+	d.SessionAffinity = s.SessionHeader != ""
+	if nodes := c.Hardware.Nodes(); nodes > 1 {
+		d.Nodes = int64(nodes)
+	}
 }
 
 // DeclareSLO takes a cell whose scenario is set, since an offline one has no latency limits.

@@ -32,6 +32,9 @@ func Secrets(e *spec.Experiment) *secret.Set {
 	for name := range whole.Engines {
 		set.Public(name)
 	}
+	for name := range e.Routers {
+		set.Public(name)
+	}
 	var texts []string
 	secret.Walk("", document, func(field, text string) {
 		if seen[field+"="+text] {
@@ -57,12 +60,21 @@ func Secrets(e *spec.Experiment) *secret.Set {
 		}
 		addEnv(set, s.Env)
 		set.AddFields("", s.Body)
+		addDeployment(set, s)
 		variables = append(variables, s.APIKeyEnv)
 		variables = append(variables, slices.Sorted(maps.Values(s.HeadersEnv))...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(whole.Engines)) {
 		set.AddArgs(whole.Engines[name].Command)
 		addEnv(set, whole.Engines[name].Env)
+		if roles := whole.Engines[name].Roles; roles != nil {
+			addSettings(set, roles.Prefill)
+			addSettings(set, roles.Decode)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Routers)) {
+		set.AddArgs(e.Routers[name].Command)
+		addSettings(set, e.Routers[name].Settings)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Stages.Quality)) {
 		set.AddArgs(e.Stages.Quality[name].Command)
@@ -83,7 +95,24 @@ func Secrets(e *spec.Experiment) *secret.Set {
 	return set
 }
 
-var placeholder = regexp.MustCompile(`\{(port2?|assay|repo|revision|path|format)\}`)
+func addDeployment(set *secret.Set, s spec.Serving) {
+	for _, address := range s.ReplicaURLs {
+		set.AddURL(address)
+	}
+	addSettings(set, s.Roles[spec.Prefill].Settings)
+	addSettings(set, s.Roles[spec.Decode].Settings)
+	if r := s.Router; r != nil {
+		set.AddArgs(slices.Concat(r.Wrap, r.Command))
+		addSettings(set, r.Settings)
+	}
+}
+
+func addSettings(set *secret.Set, s spec.Settings) {
+	set.AddArgs((&spec.Cell{Flags: s.Flags}).Args())
+	addEnv(set, s.Env)
+}
+
+var placeholder = regexp.MustCompile(`\{(port2?|assay|repo|revision|path|format|host|member|replicas|prefill|decode)\}`)
 
 // addEnv takes a value with a placeholder for a setting, unless its name says otherwise.
 func addEnv(set *secret.Set, env map[string]string) {

@@ -147,7 +147,11 @@ func serverScripts(e *spec.Experiment, c *spec.Cell) []string {
 	if command == nil {
 		command = c.Engine.Command
 	}
-	return scripts(e, slices.Concat(c.Serving.Wrap, command))
+	var router []string
+	if r := c.Serving.Router; r != nil {
+		router = slices.Concat(r.Wrap, r.Command, c.Router.Command)
+	}
+	return scripts(e, slices.Concat(c.Serving.Wrap, command, router))
 }
 
 // Scripts are those that launch the cells' servers or score their outputs, as the run's sources name them.

@@ -1,0 +1,52 @@
+package rig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+
+	"assay/internal/lib/words"
+	"assay/internal/traffic/workload"
+)
+
+// WarmReplicas takes every server of a launched deployment past its first request, so that none has that in a trial.
+func (b *Bench) WarmReplicas(ctx context.Context) error {
+	switch servers := b.server.deployment.Servers(); {
+	case b.Cell.Attached() || len(servers) == 1:
+		return nil
+	case b.Cell.Serving.Roles == nil:
+		return b.probeEach(ctx, servers...)
+	default:
+		// Half a request goes only through the router. Prompts that differ make it spread them.
+		for range 2 * len(servers) {
+			if _, err := b.client().Probe(ctx, workload.Text(rand.Uint64(), 0, 8)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// checkReplicas asks each replica itself after a trial with faults. The others' answers would hide one that has hung, and its faults would pass for overload.
+func (b *Bench) checkReplicas(ctx context.Context, r ran) error {
+	servers := b.server.deployment.Servers()
+	if r.tally.measuredFaults == 0 || len(servers) == 1 || b.Cell.Attached() || b.Cell.Serving.Roles != nil {
+		return nil
+	}
+	b.Doing(r.Stage + "  waiting for the replicas to recover")
+	errs := make([]error, len(servers))
+	var asking sync.WaitGroup
+	for i, m := range servers {
+		asking.Go(func() {
+			failure, err := b.clientOf(b.Cell.Serving.API, m).AwaitProbe(ctx, r.patience())
+			if errs[i] = err; failure != nil {
+				errs[i] = brokenError{fmt.Errorf("%s is broken (%s)\nrequests failed in %s at %s, and with the load off it could not answer a probe for %s",
+					m.Name, describe(*failure), r.Stage, r.load(), words.Millis(float64(r.patience().Milliseconds())))}
+			}
+		})
+	}
+	asking.Wait()
+	return cmp.Or(errs...)
+}
