@@ -2,6 +2,7 @@
 -- needs: credited(last_token_ns, end_ns, input_tokens, output_tokens, requested_tokens, cached_tokens, asked_input_tokens)
 -- needs: credited(unstreamed_tokens, token_source, client_ttft_delay_ns, client_delay_ns, valid, measured, ttft_ns, tpot_ns)
 -- needs: credited(e2e_ns, stall_ns, point, lag_ns, good, credit, credit_from_sent)
+-- needs: declared_cells(prefill_servers, cell)
 -- needs: percentiles(point, trial, credited_inside, ttft_inside, tpot_inside, e2e_inside, stall_inside, ttft, tpot, e2e, stall)
 -- needs: windows(point, cell, stage, load, trial, trials, repeat, scenario, window_s, repeated, git_commit, run_id, slo)
 -- needs: windows(percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
@@ -64,7 +65,8 @@ with figures as (
         coalesce(t.requests, 0) as n, coalesce(t.valid_requests, 0) as valid,
         n - valid as failures, coalesce(outcomes['client'], 0)::bigint + coalesce(our_timeouts, 0) as ours,
         -- Some servers name cached tokens only on a hit, so once a cell's has named any, its silence is a miss.
-        if(bool_or(names_hits) over (partition by cell), hit_share, null) as cached_share,
+        -- A decode server may call cached all that it was handed, so a pair's replies are not believed.
+        if(bool_or(names_hits) over (partition by cell) and cell not in (select cell from declared_cells where prefill_servers > 0), hit_share, null) as cached_share,
         tpot.n as tpots, stall.n as stalls, stall_inside + coalesce(stalls_excused, 0) as stall_inside_at_best
     from windows w
     left join tallies t on t.point = w.point and t.trial is not distinct from w.trial

@@ -1,4 +1,5 @@
 -- needs: cells(cell, position)
+-- needs: deployment_caveats(rank, cell, kind, qualifies, text)
 -- needs: fidelity_caveats(rank, cell, kind, qualifies, text)
 -- needs: left_out_caveats(rank, cell, kind, qualifies, text)
 -- needs: output_caveats(rank, cell, kind, qualifies, text)
@@ -11,6 +12,6 @@
 create table caveats as
 select this.*, cell, kind, text, qualifies
 from (from run_caveats union all from left_out_caveats union all from timing_caveats union all from traffic_caveats
-      union all from output_caveats union all from fidelity_caveats union all from reply_caveats)
+      union all from deployment_caveats union all from output_caveats union all from fidelity_caveats union all from reply_caveats)
     left join cells using (cell), this
 order by rank, kind, position nulls first, text;

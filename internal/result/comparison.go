@@ -89,6 +89,7 @@ type Circumstances struct {
 	PerMillionInput       *float64 `col:"per_million_input"`
 	PerMillionCachedInput *float64 `col:"per_million_cached_input"`
 	PerMillionOutput      *float64 `col:"per_million_output"`
+	Deployment
 }
 
 const pairsSQL = `
@@ -97,7 +98,7 @@ const pairsSQL = `
 		from facts f join lineage l on l.measured_by = f.run_id where f.fact = 'sampling_defaults' group by all
 	),
 	sides as (
-		select run_id, cell, e.method, e.dirty, sampling, d.currency, s.per_hour, d.per_million_input, d.per_million_cached_input, d.per_million_output,
+		select d.* replace (s.per_hour as per_hour), e.method, e.dirty, sampling,
 			(select count(*) from matrix m where m.run_id = d.run_id and m.left_out = 'cells') as not_picked
 		from declared_cells d join experiment e using (run_id) left join spend s using (run_id, cell) left join sampled using (run_id, cell)
 	)

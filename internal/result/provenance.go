@@ -23,6 +23,16 @@ type ConfiguredCell struct {
 	Scenario      string `col:"scenario"`
 	SLO           string `col:"slo"`
 	Error         string `col:"error"`
+	Deployment
+}
+
+// Deployment is zero for a lone server.
+type Deployment struct {
+	Servers         Added[int64]  `col:"servers"`
+	PrefillServers  Added[int64]  `col:"prefill_servers"`
+	Router          Added[string] `col:"router"`
+	SessionAffinity Added[bool]   `col:"session_affinity"`
+	Nodes           Added[int64]  `col:"nodes"`
 }
 
 // Fact is something about a cell's server, as of its last launch.

@@ -51,6 +51,7 @@ type Cell struct {
 	Noise    []Noise
 	// Points are in the order of the stages, and then by load.
 	Points   []Point
+	Balance  []Balance
 	Cold     []Cold
 	Scores   []Score
 	Fidelity []Fidelity
@@ -124,6 +125,7 @@ func ReadRun(ctx context.Context, q row.Query) (*Run, error) {
 	}
 	return r, r.fill(ctx, q,
 		perCell(pointsSQL, func(c *Cell) *[]Point { return &c.Points }),
+		perCell(balanceSQL, func(c *Cell) *[]Balance { return &c.Balance }).ifAny("balance"),
 		perCell(noiseSQL, func(c *Cell) *[]Noise { return &c.Noise }),
 		perCell(scoresSQL, func(c *Cell) *[]Score { return &c.Scores }),
 		perCell("from fidelity order by name", func(c *Cell) *[]Fidelity { return &c.Fidelity }).ifAny("fidelity"),
@@ -187,7 +189,7 @@ func (c cellQuery) ifStored(table string) cellQuery {
 	return c
 }
 
-// ifAny is ifStored for a stage that no older run could have asked for, so that nothing is missed.
+// ifAny is ifStored for what no older run could have asked for, so that nothing is missed.
 func (c cellQuery) ifAny(table string) cellQuery {
 	c.optional, c.unmissed = table, true
 	return c

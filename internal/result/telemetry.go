@@ -16,7 +16,7 @@ const (
 	ServerBytes      Gauge = "process_memory_bytes"
 )
 
-// Reading is a gauge's highest value in one sixtieth of a trial, over all cards, so that no spike is thinned away.
+// Reading is a gauge's highest value in one sixtieth of a trial, over all cards or servers, so that no spike is thinned away.
 type Reading struct {
 	OfCell
 	Gauge   Gauge    `col:"metric"`
@@ -26,16 +26,17 @@ type Reading struct {
 }
 
 // readingsSQL takes one trial of each cell: the first at its capacity, or else at its everyday load.
+// It leaves out a gauge whose readings give no figure.
 func readingsSQL(cells []string) string {
 	return `
 	with picked as (
-		select t.cell, t.trial, t.load, greatest(t.length_ns, 1) as length_ns
+		select t.cell, t.trial, t.stage, t.load, greatest(t.length_ns, 1) as length_ns
 		from trials t join cells using (cell, machine) left join capacity k using (cell)
 		where list_contains(` + sqlTexts(cells) + `, t.cell) and t.status = 'complete' and (t.cell, t.trial) in (select (cell, trial) from telemetry)
 		qualify 1 = row_number() over (partition by t.cell
 			order by coalesce(t.stage = k.stage and t.load = k.load, false) desc, t.stage in ('noise', 'warm') desc, t.trial))
 	select cell, metric, load, arg_max(at_ns, (value, at_ns)) / 1e9 as at_s, max(value) as value
-	from telemetry join picked using (cell, trial)
+	from telemetry join picked using (cell, trial) anti join (from readings where mean is null) using (cell, stage, load, metric)
 	where isfinite(value) and at_ns >= 0
 	group by cell, metric, load, at_ns * 60 // length_ns
 	order by at_s`

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,10 @@ func (c Comparison) Notes() []string {
 			a, b := sayRates(p.A), sayRates(p.B)
 			return when(a != b, fmt.Sprintf("the prices differ: A has %s, and B %s.%s", a, b,
 				when(p.A.Currency != "" && p.B.Currency != "", " The gap in cost includes that.")))
+		}),
+		c.pairNotes("deployments", func(p result.Pair) string {
+			a, b := cmp.Or(sayDeployment(p.A.Deployment), "one server"), cmp.Or(sayDeployment(p.B.Deployment), "one server")
+			return when(a != b, fmt.Sprintf("the deployments differ: A has %s, and B %s.", a, b))
 		}),
 		c.pairNotes("sampling defaults", func(p result.Pair) string {
 			a, b := p.A.Sampling, p.B.Sampling

@@ -30,6 +30,8 @@ func plottedCost(c result.Cost) (cost float64, ends []float64) {
 func costEvidence(w *workload) Block {
 	priced, money := cheapestFirst(where(w.Cells, hasCost)), w.currency
 	t := &Table{Kind: "costs"}
+	// A demand is met by copies of a whole cell, which may have replicas of its own.
+	copies := pick(w.hasDeployments(), "copies", "replicas")
 	for _, c := range priced {
 		w.addRankedRow(t, c,
 			number(money+" an hour", Plain, c.PricePerHour),
@@ -40,7 +42,7 @@ func costEvidence(w *workload) Block {
 			number("with its start-up", Plain, c.BilledWithStartup).inBrief("with start-up"),
 			number("Tokens per "+money, Plain, c.TokensPerUnitOfMoney),
 			number("Mean batch", Plain, c.MeanBatch),
-			count("Replicas", c.Replicas).inBrief("replicas"),
+			count(capital(copies), c.Replicas).inBrief(copies),
 			number(money+" a month", Plain, c.MonthlySpend).inBrief("a month"))
 	}
 	return Block{

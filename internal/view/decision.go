@@ -122,7 +122,7 @@ func tiles(w *workload) []Tile {
 	if c.MonthlySpend != nil {
 		note := "for " + Plain.say(c.DemandPerHour) + " requests an hour"
 		if c.Replicas != nil {
-			note = words.Plural(int(*c.Replicas), "replica") + " " + note
+			note = sayCopies(c) + " " + note
 		}
 		if baseline := w.baseline(); baseline != nil && !c.Baseline {
 			note += around("; the baseline takes ", money(baseline.MonthlySpend), "")

@@ -72,6 +72,7 @@ func configuration(c result.Configuration) []Block {
 			text("Model", cell.Repo),
 			text("Revision", cell.Revision),
 			text("Engine", cell.Engine),
+			text("Deployment", sayDeployment(cell.Deployment)),
 			count("Cards", cell.Cards),
 			count("Context", cell.ContextLength),
 			text("Scenario", cell.Scenario),

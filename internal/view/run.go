@@ -64,6 +64,7 @@ func evidenceFor(w *workload) []Block {
 	}{
 		{"Cost", "cost at the SLO", costEvidence(w)},
 		{"Capacity and outcomes", "a sweep of loads", capacityEvidence(w)},
+		{"Balance between servers", "", balanceEvidence(w)},
 		{"Latency", "latency", latencyEvidence(w)},
 		{"Cold beside warm", "cold starts", coldEvidence(w)},
 		{"Latency by output length", "latency by output length", lengthsEvidence(w)},

@@ -24,7 +24,8 @@ var gauges = []gauge{
 func telemetryEvidence(w *workload) Block {
 	charts := nonEmpty(each(gauges, func(g gauge) Chart { return timeline(w, g) })...)
 	if len(charts) > 0 {
-		charts[0].Note = joined(" ", "One trial of each cell: at its capacity, or else at its everyday load. A line follows the highest readings.", w.onlyFeatured())
+		charts[0].Note = joined(" ", "One trial of each cell: at its capacity, or else at its everyday load. A line follows the highest readings.",
+			when(w.hasDeployments(), "Of several servers, it shows the highest one's."), w.onlyFeatured())
 	}
 	t := &Table{Kind: "energy"}
 	for _, c := range w.Cells {
