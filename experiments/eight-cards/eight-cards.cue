@@ -25,7 +25,7 @@ matrix: {
 	}
 	// The price is that of the whole system, however it is shared out.
 	hardware: node: {count: 8, price: {perHour: 24, basis: "list"}}
-	workload: chat: {synthetic: {system: 256, input: 600, output: 32}, load: 16, sweep: [16, 32, 48, 64]}
+	workload: chat: {synthetic: {system: tokens: 256, input: 600, output: 32}, load: 16, sweep: [16, 32, 48, 64]}
 }
 
 baseline: serving: "tp8"

@@ -7,7 +7,7 @@ name: "eight-cards-vllm"
 slo: {ttft: "1s", tpot: "30ms"}
 
 matrix: {
-	model: qwen: {repo: "Qwen/Qwen3-32B", revision: "main"}
+	model: qwen: {repo: "Qwen/Qwen3-32B", revision: "9216db5781bf21249d130ec9da846c4624c16137"}
 	precision: bf16: {}
 	serving: {
 		[_]: {engine: "vllm", flags: "--max-model-len": 16384, startTimeout: "30m"}
@@ -25,7 +25,7 @@ matrix: {
 	}
 	// The price is that of the whole system, however it is shared out.
 	hardware: node: {accelerator: "H100", count: 8, price: {perHour: 24, basis: "list"}}
-	workload: chat: {synthetic: {system: 500, input: 2000, output: 300, turns: 3}, load: 32, sweep: [32, 64, 128, 256, 512]}
+	workload: chat: {synthetic: {system: tokens: 500, input: 2000, output: 300, turns: 3}, load: 32, sweep: [32, 64, 128, 256, 512]}
 }
 
 baseline: serving: "tp8"
