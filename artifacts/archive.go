@@ -23,15 +23,15 @@ import (
 // Export writes the run, its retractions and a list of its store's other runs of the experiment as a .tar.gz, and returns
 // the run's digest. The same run and store give the same bytes. The archive is signed if there is a signer; a signature that the run came with is left out.
 func (r *Run) Export(ctx context.Context, w io.Writer, signer ssh.Signer) (digest string, err error) {
-	files, err := r.sealedFiles()
+	folder, files, err := r.sealedFiles(ctx)
 	if err != nil {
 		return "", err
 	}
 	// Dropping a broken signature would hide what broke it.
-	if _, err := audit.SignedBy(r.files); err != nil {
+	if _, err := audit.SignedBy(folder); err != nil {
 		return "", fmt.Errorf("run %s is damaged: %w", r.Info.RunID, err)
 	}
-	if digest, err = bag.Digest(r.files); err != nil {
+	if digest, err = bag.Digest(folder); err != nil {
 		return "", err
 	}
 	loose, sums := map[string][]byte{}, map[string]string{bag.TagManifest: digest}
@@ -51,7 +51,7 @@ func (r *Run) Export(ctx context.Context, w io.Writer, signer ssh.Signer) (diges
 			return "", fmt.Errorf("signing: %w", err)
 		}
 	}
-	parcel := bag.Parcel{Name: r.Info.RunID, Time: r.Info.StartedAt, Bag: r.files, Files: files, Loose: loose}
+	parcel := bag.Parcel{Name: r.Info.RunID, Time: r.Info.StartedAt, Bag: folder, Files: files, Loose: loose}
 	return digest, bag.Pack(ctx, w, parcel, bag.Standard)
 }
 

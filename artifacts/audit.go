@@ -64,7 +64,8 @@ func releasedMethods() map[string]int64 {
 	return released
 }
 
-// Audit checks the run that Open would find, with no network. Damage, even such as keeps the run from being
+// Audit checks the run that Open would find, with no network but for fetching a run from its bucket, which it does afresh.
+// Damage, even such as keeps the run from being
 // opened, is a failed check; an error means that the audit could not be made.
 //
 // It does not hold the run against its stored experiment, or replay its search, and has a skipped check that says so.
@@ -92,7 +93,12 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 		return nil, err
 	}
 	defer run.Close()
-	findings, err := auditor.Check(ctx, run.forAudit(), func(ctx context.Context) (findings []audit.Finding, err error) {
+	storage.Distrust(run.files)
+	folder, err := storage.Whole(ctx, run.files)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := auditor.Check(ctx, run.forAudit(folder), func(ctx context.Context) (findings []audit.Finding, err error) {
 		more, err := further(ctx, run)
 		for _, finding := range more {
 			findings = append(findings, audit.Finding(finding))
@@ -107,7 +113,11 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 		a.Checks = append(a.Checks, Finding{"retraction", "warning", change.caveat(a.RunID)})
 	}
 	if !slices.ContainsFunc(a.Checks, func(f Finding) bool { return f.Subject == "files" && f.Status == "failed" }) {
-		a.Checks = append(a.Checks, run.otherRunsFindings()...)
+		others, unlisted := run.otherRuns()
+		if storage.Unavailable(unlisted) {
+			return nil, unlisted
+		}
+		a.Checks = append(a.Checks, run.otherRunsFindings(others, unlisted)...)
 	}
 	if err == nil && a.Passed() {
 		a.Checklist, err = run.checklistFindings(ctx)
@@ -118,10 +128,10 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 	return a, nil
 }
 
-func (r *Run) forAudit() audit.Run {
+func (r *Run) forAudit(files storage.Folder) audit.Run {
 	info := r.Info
 	run := audit.Run{
-		Files: r.files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors,
+		Files: files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors,
 		Dirty: info.Dirty, StartedAt: info.StartedAt, Method: int64(info.Method), Seed: info.Seed,
 	}
 	for _, s := range info.Sources {
@@ -146,10 +156,12 @@ func (r *Run) checklistFindings(ctx context.Context) (findings []Finding, err er
 func (s *Store) faultOf(ref string, openErr error) error {
 	if fault, ok := errors.AsType[damage](openErr); ok {
 		return fault
+	} else if storage.Unavailable(openErr) {
+		return nil
 	}
 	for _, files := range s.mayBeMeant(ref) {
 		if storage.Exists(files, bag.Declaration) {
-			if _, err := s.openRun(files, nil); err != nil {
+			if _, err := s.openRun(files, nil); err != nil && !storage.Unavailable(err) {
 				return err
 			}
 		}
@@ -160,7 +172,10 @@ func (s *Store) faultOf(ref string, openErr error) error {
 // mayBeMeant goes by the names of folders alone, newest first, since a damaged run cannot say what it is.
 func (s *Store) mayBeMeant(ref string) (runs []storage.Backend) {
 	if isPath(ref) {
-		return []storage.Backend{storage.Folder(ref)}
+		if _, files, err := s.locate(ref); err == nil {
+			return []storage.Backend{files}
+		}
+		return nil
 	}
 	folders, _ := s.runFolders()
 	slices.SortFunc(folders, func(a, b string) int { return cmp.Compare(layout.RunID(b), layout.RunID(a)) })

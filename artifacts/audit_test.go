@@ -89,7 +89,7 @@ func (f forger) rewrite(name, sql string) {
 func (f forger) writer() *writer { return &writer{Run: &Run{files: storage.Folder(f.dir)}} }
 
 func (f forger) reseal() {
-	succeed(f, bag.Seal(os.DirFS(f.dir), map[string][]byte{"README.txt": howToCheck}, f.writer().put))
+	succeed(f, f.writer().storeTags(context.Background()))
 }
 
 // sealAgain derives the tables anew as well, as a thorough forger would.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync"
 
 	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
 	"assay/internal/record"
 	"assay/internal/row"
 )
@@ -19,6 +21,8 @@ type cellRecord struct {
 	events []row.Event
 	// files are the cell's own, and shared are those of the whole run.
 	files, shared layout.Files
+	// noting is for the files of one trial, which are stored side by side.
+	noting sync.Mutex
 }
 
 func (w *writer) Cells(cells []string) (map[string]record.CellRecord, error) {
@@ -36,6 +40,15 @@ func (w *writer) Cells(cells []string) (map[string]record.CellRecord, error) {
 				files[table] = append(files[table], name)
 			}
 		}
+	}
+	// Fetched a cell at a time, these would take two round trips for each.
+	var needed []string
+	for _, cell := range cells {
+		own := byOwner[layout.CellKey(cell)]
+		needed = append(append(needed, own[layout.RawTableOf[row.Trial]().Name]...), own[layout.RawTableOf[row.Event]().Name]...)
+	}
+	if _, err := storage.LocalPaths(context.Background(), w.files, needed); err != nil {
+		return nil, err
 	}
 	records := map[string]record.CellRecord{}
 	for _, cell := range cells {
@@ -59,10 +72,17 @@ func addFile[T any](c *cellRecord, name string, rows []T) error {
 	err := c.w.raw().write(table, name, func(add func(any) error) error {
 		return row.StreamOf(rows)(func(r *T) error { return add(r) })
 	})
-	if err == nil {
+	return c.note(table, name, err)
+}
+
+// note adds a file to the cell's own, unless storing it has failed.
+func (c *cellRecord) note(table layout.RawTable, name string, failure error) error {
+	if failure == nil {
+		c.noting.Lock()
+		defer c.noting.Unlock()
 		c.files[table.Name] = append(c.files[table.Name], name)
 	}
-	return err
+	return failure
 }
 
 // addRows writes the rows, if there are any, that belong to the trial or the event of that number.
@@ -176,7 +196,7 @@ func (t *trialWriter) SetLogprobs(rows []row.Logprob) {
 }
 
 func (t *trialWriter) Finish(trial row.Trial, outputs []row.Output, samples []row.Sample) (row.Trial, error) {
-	c, requests := t.cell, layout.RawTableOf[row.Request]().Name
+	c := t.cell
 	trial.Cell, trial.Trial, trial.Stage, trial.Load = t.trial.Cell, t.trial.Trial, t.trial.Stage, t.trial.Load
 	for i := range outputs {
 		outputs[i].Cell, outputs[i].Trial = trial.Cell, trial.Trial
@@ -184,20 +204,16 @@ func (t *trialWriter) Finish(trial row.Trial, outputs []row.Output, samples []ro
 	for i := range samples {
 		samples[i].Cell, samples[i].Trial = trial.Cell, trial.Trial
 	}
-	if err := t.requests.commit(); err != nil {
+	if err := c.w.together(
+		func() error { return c.note(layout.RawTableOf[row.Request](), t.name, t.requests.commit()) },
+		func() error { return addRows(c, trial.Trial, outputs...) },
+		func() error { return addRows(c, trial.Trial, t.logprobs...) },
+		func() error { return addRows(c, trial.Trial, samples...) },
+	); err != nil {
 		return trial, err
 	}
-	c.files[requests] = append(c.files[requests], t.name)
-	if err := addRows(c, trial.Trial, outputs...); err != nil {
-		return trial, err
-	}
-	if err := addRows(c, trial.Trial, t.logprobs...); err != nil {
-		return trial, err
-	}
-	if err := addRows(c, trial.Trial, samples...); err != nil {
-		return trial, err
-	}
-	if err := addRows(c, trial.Trial, trial); err != nil {
+	name := layout.RawTableOf[row.Trial]().File(c.cell, trial.Trial)
+	if err := c.w.complete(name, func() error { return addRows(c, trial.Trial, trial) }); err != nil {
 		return trial, err
 	}
 	c.trials = append(c.trials, trial)

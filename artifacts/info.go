@@ -70,14 +70,9 @@ var errNewerFormat = errors.New("use a newer one")
 func readInfo(run storage.Backend) (Info, error) {
 	var info Info
 	path := run.Location(layout.Info)
-	if stat, err := fs.Lstat(run, layout.Info); errors.Is(err, fs.ErrPermission) {
-		return info, fmt.Errorf("%s cannot be read: %w", run.Location("."), fs.ErrPermission)
-	} else if err != nil || !stat.Mode().IsRegular() {
-		return info, fmt.Errorf("%s is not a run: it has no %s", run.Location("."), layout.Info)
-	}
-	f, err := run.Open(layout.Info)
+	f, err := openInfo(run)
 	if err != nil {
-		return info, fmt.Errorf("%s cannot be read: %w", run.Location("."), err)
+		return info, err
 	}
 	defer f.Close()
 	if err := json.NewDecoder(io.LimitReader(f, maxInfoBytes)).Decode(&info); err != nil {
@@ -100,7 +95,28 @@ func readInfo(run storage.Backend) (Info, error) {
 	return info, nil
 }
 
+func openInfo(run storage.Backend) (fs.File, error) {
+	missing := fmt.Errorf("%s is not a run: it has no %s", run.Location("."), layout.Info)
+	if storage.Remote(run) {
+		f, err := run.Open(layout.Info)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = withoutInfo(run, missing)
+		}
+		return f, err
+	}
+	if stat, err := fs.Lstat(run, layout.Info); errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%s cannot be read: %w", run.Location("."), fs.ErrPermission)
+	} else if err != nil || !stat.Mode().IsRegular() {
+		return nil, missing
+	}
+	f, err := run.Open(layout.Info)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", run.Location("."), err)
+	}
+	return f, nil
+}
+
 var commitName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64}|` + noCommit + `)$`)
 
-// IsRun reports whether a folder holds a run, whole or not.
-func IsRun(dir string) bool { return storage.Exists(storage.Folder(dir), layout.Info) }
+// IsRun reports whether a folder holds a run, whole or not. A URL is taken at its word.
+func IsRun(dir string) bool { return isURL(dir) || storage.Exists(storage.Folder(dir), layout.Info) }

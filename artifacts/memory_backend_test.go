@@ -95,7 +95,7 @@ func (m memory) Append(key string) (io.WriteCloser, error) {
 	return &upload{Buffer: *bytes.NewBuffer(earlier), to: m, key: key, mode: storage.Editable}, nil
 }
 
-func (m memory) CreateFolder(key string, fill func(storage.Backend) error) error {
+func (m memory) CreateFolder(key, _ string, fill func(storage.Backend) error) error {
 	hidden := memory{&bucket{files: fstest.MapFS{}}, m.whole(key)}
 	if err := fill(hidden); err != nil {
 		return err
@@ -113,13 +113,18 @@ func (m memory) Remove(key string) error {
 	return nil
 }
 
-func (m memory) Lock(ctx context.Context, key string) (func(), error) {
+func (m memory) Lock(_ context.Context, key string) (storage.Lock, error) {
 	if m.setLock(key, true) {
-		<-ctx.Done()
-		return nil, ctx.Err()
+		return nil, storage.ErrLocked
 	}
-	return func() { m.setLock(key, false) }, nil
+	return memoryLock(func() { m.setLock(key, false) }), nil
 }
+
+type memoryLock func()
+
+func (memoryLock) Held() error { return nil }
+func (l memoryLock) Unlock()   { l() }
+func (l memoryLock) Remove()   { l() }
 
 func (m memory) setLock(key string, held bool) (was bool) {
 	m.mu.Lock()

@@ -45,25 +45,26 @@ func (r *Run) otherRuns() (others otherRuns, err error) {
 		return nil, nil
 	}
 	// A folder that is no readable run does not say which experiment it is of.
-	runs, _ := home.Runs()
-	for _, run := range slices.Backward(runs) {
-		if info := run.Info; info.Experiment == r.Info.Experiment && info.RunID != r.Info.RunID && !slices.Contains(r.Info.Ancestors, info.RunID) {
-			others = append(others, otherRun{info.RunID, info.StartedAt, info.Commit, run.Status(), info.Parent})
-		}
+	runs, err := home.Runs()
+	if storage.Unavailable(err) {
+		return nil, err
 	}
-	return others, nil
+	runs = slices.DeleteFunc(runs, func(run *Run) bool {
+		return run.Info.Experiment != r.Info.Experiment || run.Info.RunID == r.Info.RunID || slices.Contains(r.Info.Ancestors, run.Info.RunID)
+	})
+	statuses, err := statusesOf(runs)
+	for i, run := range slices.Backward(runs) {
+		others = append(others, otherRun{run.Info.RunID, run.Info.StartedAt, run.Info.Commit, statuses[i], run.Info.Parent})
+	}
+	return others, err
 }
 
 // homeStore is nil for an archive, and for a folder that lies in no store.
 func (r *Run) homeStore() *Store {
-	home := r.store
-	if r.home != home.location() {
-		home = &Store{files: storage.Folder(r.home)}
-	}
-	if r.home == "" || home.files.Location(layout.Run(r.Info.Commit, r.Info.RunID)) != r.files.Location(".") {
+	if r.home == nil || r.home.Location(layout.Run(r.Info.Commit, r.Info.RunID)) != r.Location() {
 		return nil
 	}
-	return home
+	return &Store{files: r.home}
 }
 
 // file is nil for no runs: an older assay takes the file for damage when it checks an archive's hashes.
@@ -75,9 +76,8 @@ func (others otherRuns) file() (content []byte) {
 	return content
 }
 
-func (r *Run) otherRunsFindings() []Finding {
+func (r *Run) otherRunsFindings(others otherRuns, err error) []Finding {
 	const subject, mostNamed = "other runs", 10
-	others, err := r.otherRuns()
 	switch {
 	case err != nil:
 		return []Finding{{subject, "failed", err.Error()}}

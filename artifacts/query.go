@@ -12,6 +12,7 @@ import (
 
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
+	"assay/artifacts/internal/storage"
 )
 
 // database is a set of tables that is attached to DuckDB on first use.
@@ -108,7 +109,7 @@ func (d *database) WriteQuery(ctx context.Context, w io.Writer, format, sql stri
 var wrapperLine = regexp.MustCompile(`(?s)\n+LINE \d+:.*`)
 
 func queryError(err error) error {
-	if errors.Is(err, context.Canceled) {
+	if errors.Is(err, context.Canceled) || storage.Unavailable(err) {
 		return err
 	}
 	// DuckDB points into our wrapper, not into the user's text.

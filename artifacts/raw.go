@@ -16,6 +16,11 @@ import (
 // rawFiles lists the raw files that count, inherited ones first, and those that a crash left incomplete.
 func (r *Run) rawFiles() (counted layout.Files, orphans []string, err error) {
 	var names []string
+	if r.remote != nil {
+		names, err = r.list(".")
+		counted, orphans = layout.RawFiles(names)
+		return counted, orphans, err
+	}
 	for _, folder := range []string{layout.Inherited, layout.Raw} {
 		// These two alone may be links, as they are in a batch job's lease.
 		below, err := storage.List(r.files.Sub(folder), ".")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/report"
 	"assay/internal/result"
 	"assay/internal/row"
@@ -68,13 +69,13 @@ func (r *Run) Report(ctx context.Context) (*Report, error) {
 	return &Report{new(view.OfRun(run))}, nil
 }
 
-// LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns the path.
+// LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns its path or its URL.
 func (r *Run) LeaveReport(ctx context.Context) (string, error) {
 	page, err := r.Report(ctx)
 	if err != nil {
 		return "", err
 	}
-	return r.leaveReport(ctx, func(w io.Writer) error { return page.Write(w, "html") })
+	return r.store.leave(layout.Report(r.Info.RunID), func(w io.Writer) error { return page.Write(w, "html") })
 }
 
 // Report sets out the comparison, and opens with the sentence. Both runs must still be open.

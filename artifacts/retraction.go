@@ -37,7 +37,7 @@ func (s *Store) Retract(run *Run, why string) error {
 	if strings.TrimSpace(why) == "" {
 		return errors.New("a retraction needs a reason")
 	}
-	if run.home != s.location() {
+	if run.home == nil || run.home.Location(".") != s.location() {
 		return fmt.Errorf("run %s was not opened from the store %s; name its own store with --store, and the run by its id", run.Info.RunID, s.location())
 	}
 	entry := Retraction{ID: uuid.Must(uuid.NewV7()).String(), RunID: run.Info.RunID, At: time.Now().UTC().Truncate(time.Second), Why: (&secret.Set{}).Redact(why)}
@@ -46,7 +46,11 @@ func (s *Store) Retract(run *Run, why string) error {
 
 func (s *Store) logChange(entry Retraction) error {
 	name, content := entry.file()
-	return storage.PutBytes(s.files, name, storage.ReadOnly, content)
+	// An archive may bring an entry that the log already has.
+	if err := storage.PutBytes(s.files, name, storage.ReadOnly, content); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 var retractedID = regexp.MustCompile(`"run_id":\s*"([0-9a-f-]{36})`)
@@ -61,7 +65,7 @@ func (s *Store) Tolerant(warn func(error)) *Store {
 // changes is the store's change log.
 func (s *Store) changes() ([]Retraction, error) {
 	changes, err := readChanges(s.files)
-	if err != nil && s.warn != nil {
+	if err != nil && s.warn != nil && !storage.Unavailable(err) {
 		(*s.warn)(err)
 		return changes, nil
 	}
@@ -74,16 +78,26 @@ func readChanges(files storage.Backend) (changes []Retraction, err error) {
 	entries, err := fs.ReadDir(log, ".")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if storage.Unavailable(err) {
+		return nil, err
 	} else if err != nil {
 		err = fmt.Errorf("the change log %s cannot be read, so a retracted run may pass for valid; restore it, or its permissions: %w", log.Location("."), err)
 	}
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !layout.IsChange(path.Join(layout.Changes, entry.Name())) {
-			continue
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return !e.Type().IsRegular() || !layout.IsChange(path.Join(layout.Changes, e.Name()))
+	})
+	contents := make([][]byte, len(entries))
+	if err := storage.Each(log, entries, func(i int, entry fs.DirEntry) (err error) {
+		if contents[i], err = fs.ReadFile(log, entry.Name()); storage.Unavailable(err) {
+			return err
 		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	for i, entry := range entries {
 		var change Retraction
-		data, readErr := fs.ReadFile(log, entry.Name())
-		if readErr != nil || json.Unmarshal(data, &change) != nil || len(change.ID) != 36 || uuid.Validate(change.ID) != nil || uuid.Validate(change.RunID) != nil {
+		if data := contents[i]; json.Unmarshal(data, &change) != nil || len(change.ID) != 36 || uuid.Validate(change.ID) != nil || uuid.Validate(change.RunID) != nil {
 			where := log.Location(entry.Name())
 			err = errors.Join(err, fmt.Errorf("%s is not a readable change-log entry, so a retracted run may pass for valid; restore or remove it", where))
 			named := retractedID.FindSubmatch(data)

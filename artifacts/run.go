@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 
@@ -23,8 +22,11 @@ type Run struct {
 
 	store *Store
 	files storage.Backend
-	// home is the location of the store that the run lies in, which need not be the one that opened it.
-	home string
+	// home is the store that the run lies in, which need not be the one that opened it. An archive has none.
+	home     storage.Backend
+	ownsHome bool
+	// remote is set if the run's files are not on this machine.
+	remote *remoteRun
 	// unpacked is the temporary folder of an archive.
 	unpacked string
 	database
@@ -35,14 +37,14 @@ func (s *Store) openRun(files storage.Backend, changes []Retraction) (*Run, erro
 	if err != nil {
 		return nil, err
 	}
-	carried, err := readChanges(files)
+	r := s.newRun(info, files)
+	carried, err := r.carriedChanges()
 	if err != nil {
 		return nil, err
 	}
 	if len(concerning(info, carried)) != len(carried) {
 		return nil, fmt.Errorf("run %s is damaged: %s/ has an entry about another run", info.RunID, layout.Changes)
 	}
-	r := s.newRun(info, files)
 	r.Retractions = concerning(info, append(carried, changes...))
 	return r, nil
 }
@@ -50,6 +52,9 @@ func (s *Store) openRun(files storage.Backend, changes []Retraction) (*Run, erro
 func (s *Store) newRun(info Info, files storage.Backend) *Run {
 	r := &Run{Info: info, store: s, files: files}
 	r.attach = r.attachTables
+	if storage.Remote(files) {
+		r.remote = &remoteRun{}
+	}
 	return r
 }
 
@@ -59,9 +64,15 @@ func (r *Run) Close() {
 	if r.unpacked != "" {
 		interrupt.RemoveAll(r.unpacked)
 	}
+	if r.ownsHome {
+		storage.Close(r.home)
+	}
 }
 
-// Dir is the run's folder.
+// Location is the run's folder or its URL, by which Store.Open finds it.
+func (r *Run) Location() string { return r.files.Location(".") }
+
+// Dir is the run's folder. A run in a bucket is fetched whole, and Dir is that copy, or the URL if it cannot be made.
 func (r *Run) Dir() string {
 	dir, err := r.files.Local(context.Background(), ".")
 	if err != nil {
@@ -71,41 +82,59 @@ func (r *Run) Dir() string {
 }
 
 // Sealed reports whether the run has finished, and so will never change.
-func (r *Run) Sealed() bool { return bag.Sealed(r.files) }
+func (r *Run) Sealed() bool {
+	if r.remote != nil {
+		return r.remote.isSealed(r.files)
+	}
+	return bag.Sealed(r.files)
+}
 
 // Verify refuses a run that is not sealed, or whose files are not those that were sealed.
 func (r *Run) Verify() error {
-	_, err := r.sealedFiles()
+	_, _, err := r.sealedFiles(context.Background())
 	return err
 }
 
-func (r *Run) sealedFiles() ([]string, error) {
+// sealedFiles names the files that it has checked, and gives the folder on this machine in which it did.
+func (r *Run) sealedFiles(ctx context.Context) (storage.Folder, []string, error) {
 	if !r.Sealed() {
-		return nil, fmt.Errorf("run %s is not finished; resume it first", r.Info.RunID)
+		return "", nil, fmt.Errorf("run %s is not finished; resume it first", r.Info.RunID)
 	}
-	contents := bag.Check(r.files, layout.AddedByExport)
+	folder, err := storage.Whole(ctx, r.files)
+	if err != nil {
+		return "", nil, err
+	}
+	contents := bag.Check(folder, layout.AddedByExport)
 	if len(contents.Problems) > 0 {
-		return nil, fmt.Errorf("run %s is damaged: %s; `assay audit` lists all that is wrong", r.Info.RunID, contents.Problems[0])
+		return "", nil, fmt.Errorf("run %s is damaged: %s; `assay audit` lists all that is wrong", r.Info.RunID, contents.Problems[0])
 	}
-	return contents.Files, nil
+	return folder, contents.Files, nil
 }
 
 // Status is "complete", "partial" (some cell is in error), "running", "interrupted", "retracted" or "damaged".
+// It is "unknown" if the run's bucket can no longer be reached.
 func (r *Run) Status() string {
+	status, _ := r.status()
+	return status
+}
+
+func (r *Run) status() (string, error) {
 	switch {
 	case len(r.Retractions) > 0:
-		return "retracted"
+		return "retracted", nil
 	case r.Sealed():
-		if path, err := r.files.Local(context.Background(), layout.Table("runs")); err == nil {
-			if status, err := columnar.OnlyText(path, "status"); err == nil {
-				return status
-			}
+		content, err := fs.ReadFile(r.files, layout.Table("runs"))
+		if storage.Unavailable(err) {
+			return "unknown", err
 		}
-		return "damaged"
-	case r.store.files.Locked(layout.Lock(r.Info.RunID)):
-		return "running"
+		if status, err := columnar.OnlyText(content, "status"); err == nil {
+			return status, nil
+		}
+		return "damaged", nil
+	case cmp.Or(r.home, r.store.files).Locked(layout.Lock(r.Info.RunID)):
+		return "running", nil
 	}
-	return "interrupted"
+	return "interrupted", nil
 }
 
 // ReadFile returns a file under the run's data folder.
@@ -114,14 +143,9 @@ func (r *Run) ReadFile(name string) ([]byte, error) { return fs.ReadFile(r.files
 // resolvedExperiment is the experiment as JSON, with every default and cell spelled out.
 func (r *Run) resolvedExperiment() ([]byte, error) { return r.ReadFile(layout.Resolved) }
 
-// leaveReport writes a page beside the store's runs, outside the sealed bag, and returns its path.
-func (r *Run) leaveReport(ctx context.Context, fill func(io.Writer) error) (string, error) {
-	return r.store.leave(ctx, layout.Report(r.Info.RunID), fill)
-}
-
 // tableFiles lists the derived tables that a sealed run has stored.
 func (r *Run) tableFiles() (layout.Files, error) {
-	names, err := storage.List(r.files, layout.Tables)
+	names, err := r.list(layout.Tables)
 	return layout.TableFiles(names), err
 }
 
@@ -137,18 +161,10 @@ func (r *Run) tablePaths(ctx context.Context) (map[string][]string, error) {
 // program's SQL, from what has been measured so far. Neither runs any SQL that the run holds.
 func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
 	sealed := r.Sealed()
-	paths, err := r.currentRawPaths(ctx, db)
-	if err != nil {
+	if err := r.attachStored(ctx, db, sealed); err != nil || sealed && len(r.Retractions) == 0 {
 		return err
 	}
-	if sealed {
-		stored, listErr := r.tablePaths(ctx)
-		maps.Copy(paths, stored)
-		err = cmp.Or(listErr, db.CreateViews(ctx, paths))
-	} else {
-		err = db.Derive(ctx, paths, r.rules().script)
-	}
-	if err != nil || sealed && len(r.Retractions) == 0 {
+	if err := r.unopened.Open(ctx, db, "runs", "caveats"); err != nil {
 		return err
 	}
 	// Temporary tables hide the run's own, which cannot know what happened after them.
@@ -161,4 +177,21 @@ func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
 			duck.Literal(change.caveat(r.Info.RunID)) + " as text, 'all' as qualifies from runs union all by name "
 	}
 	return db.Exec(ctx, "create temp table caveats as "+retracted+"from memory.main.caveats")
+}
+
+func (r *Run) attachStored(ctx context.Context, db *duck.DB, sealed bool) (err error) {
+	if sealed && r.remote != nil {
+		r.unopened, err = r.viewsOnDemand(func(string) bool { return true })
+		return err
+	}
+	paths, err := r.currentRawPaths(ctx, db)
+	if err != nil {
+		return err
+	}
+	if !sealed {
+		return db.Derive(ctx, paths, r.rules().script)
+	}
+	stored, err := r.tablePaths(ctx)
+	maps.Copy(paths, stored)
+	return cmp.Or(err, db.CreateViews(ctx, paths))
 }

@@ -11,18 +11,19 @@ import (
 
 	"github.com/google/uuid"
 
+	"assay/artifacts/internal/storage"
 	"assay/internal/lib/gitinfo"
 )
 
 const latest = "latest"
 
-// isPath reports whether a run is named by a folder or an archive on this machine.
+// isPath reports whether a run is named by its URL, or by a folder or an archive on this machine.
 func isPath(ref string) bool {
 	_, err := os.Stat(ref)
-	return err == nil && ref != latest
+	return isURL(ref) || err == nil && ref != latest
 }
 
-// Open finds a run by its id, a unique start or end of its id, "latest", its folder, an exported archive,
+// Open finds a run by its id, a unique start or end of its id, "latest", its folder or URL, an exported archive,
 // or a commit: a hash, or one of git's names for it. For a commit it is the first of OfCommit. The caller closes it.
 func (s *Store) Open(ref string) (*Run, error) {
 	if isPath(ref) {
@@ -64,8 +65,10 @@ func (s *Store) named(ref string) (found []*Run, byCommit bool, err error) {
 	if _, err := s.changes(); err != nil {
 		return nil, false, err
 	}
-	runs, problems := s.Runs()
-	if len(runs) == 0 {
+	runs, problems := s.runsMeant(ref, commit)
+	if storage.Unavailable(problems) {
+		return nil, false, problems
+	} else if len(runs) == 0 {
 		return nil, false, errors.Join(fmt.Errorf("%s has no runs; `assay run` makes one, and --store names another store", s.location()), problems)
 	}
 	if ref == latest {
@@ -95,7 +98,11 @@ func (s *Store) commitNamed(ref string) (string, error) {
 		return "", nil
 	}
 	here, _ := gitinfo.Top(".")
-	repo, unreadable := gitinfo.Find(cmp.Or(here, s.location()))
+	start := cmp.Or(here, s.location())
+	if isURL(start) {
+		start = "."
+	}
+	repo, unreadable := gitinfo.Find(start)
 	if repo != nil {
 		commit, err := repo.Resolve(ref)
 		if err == nil {
@@ -116,11 +123,15 @@ func (s *Store) commitNamed(ref string) (string, error) {
 	return "", nil
 }
 
+func namesID(ref, id string) bool {
+	return strings.HasPrefix(id, ref) || len(ref) >= 4 && strings.HasSuffix(id, ref)
+}
+
 // matching finds the one id that starts or ends with ref, or a run of the one commit that starts with it.
 func (s *Store) matching(ref string, runs []*Run) (run *Run, byCommit bool, err error) {
 	candidates := map[string]*Run{}
 	for _, run := range runs {
-		if id := run.Info.RunID; strings.HasPrefix(id, ref) || len(ref) >= 4 && strings.HasSuffix(id, ref) {
+		if id := run.Info.RunID; namesID(ref, id) {
 			candidates["run "+id] = run
 		} else if strings.HasPrefix(run.Info.Commit, ref) {
 			candidates["commit "+run.Info.Commit] = run

@@ -65,7 +65,8 @@ var bareMetrics = []string{
 }
 
 func runStep(b *testing.B) {
-	store := &Store{files: storage.Folder(layout.StoreOf(*scaleRun))}
+	home, _ := layout.StoreOf(*scaleRun)
+	store := &Store{files: storage.Folder(home)}
 	run, err := store.Open(*scaleRun)
 	succeed(b, err)
 	switch *scaleStep {

@@ -8,23 +8,29 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
+	"assay/internal/lib/s3test"
 	"assay/internal/record"
 	"assay/internal/row"
 )
 
 // onEachBackend runs a test on an empty store of each kind.
 func onEachBackend(t *testing.T, test func(t *testing.T, store *Store)) {
-	for name, scheme := range map[string]string{"folder": "", "memory": "memory://"} {
+	for name, location := range map[string]func(*testing.T) string{
+		"folder": func(t *testing.T) string { return filepath.Join(t.TempDir(), "runs") },
+		"memory": func(t *testing.T) string { return "memory://" + t.TempDir() },
+		"s3":     func(t *testing.T) string { return s3test.Start(t).Use(t) },
+	} {
 		t.Run(name, func(t *testing.T) {
-			store, err := NewStore(scheme + filepath.Join(t.TempDir(), "runs"))
+			t.Chdir(t.TempDir())
+			store, err := NewStore(location(t))
 			succeed(t, err)
+			t.Cleanup(store.Close)
 			test(t, store)
 		})
 	}
@@ -155,8 +161,8 @@ func TestARunThatCannotBeBegunLeavesNothing(t *testing.T) {
 		w, _ := begun(t, store)
 		w.Discard()
 		left, err := storage.List(store.files, ".")
-		if diff := cmp.Diff([]string{".gitignore"}, left); err != nil || diff != "" {
-			t.Error(err, diff)
+		if left = slices.DeleteFunc(left, func(name string) bool { return name == ".gitignore" || name == ".probe" }); err != nil || len(left) > 0 {
+			t.Error(err, left)
 		}
 	})
 }

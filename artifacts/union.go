@@ -23,8 +23,15 @@ type Union struct {
 func (s *Store) All() (*Union, error) {
 	runs, unreadable := s.Runs()
 	runs = slices.DeleteFunc(runs, func(run *Run) bool { return !run.Sealed() || len(run.Retractions) > 0 })
+	damage := Damage(runs...)
+	// A run that is out of reach is not damaged, and an answer without it would be wrong.
+	for _, err := range append(damage, unreadable) {
+		if storage.Unavailable(err) {
+			return nil, err
+		}
+	}
 	u := &Union{leftOut: unreadable}
-	if err := u.join(u.without(runs, Damage(runs...))); errors.Is(err, errNoMembers) {
+	if err := u.join(u.without(runs, damage)); errors.Is(err, errNoMembers) {
 		return nil, errors.Join(errors.New(s.location()+" has no finished run that is not retracted"), u.leftOut)
 	} else if err != nil {
 		return nil, err
@@ -104,7 +111,7 @@ func (m member) filesOf(table layout.RawTable) ([]string, error) {
 	var names []string
 	for _, folder := range m.rawFolders {
 		for _, t := range listed {
-			more, err := storage.List(m.files, t.Folder(folder))
+			more, err := m.list(t.Folder(folder))
 			if err != nil {
 				return nil, err
 			}
@@ -143,19 +150,16 @@ func unionViews(members []member) (duck.Views, error) {
 	return views, nil
 }
 
-func pathsIn(ctx context.Context, members []member, list func(member) ([]string, error)) (all []string, err error) {
-	for _, m := range members {
+func pathsIn(ctx context.Context, members []member, list func(member) ([]string, error)) ([]string, error) {
+	paths := make([][]string, len(members))
+	err := storage.Each(members[0].files, members, func(i int, m member) error {
 		names, err := list(m)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			paths[i], err = m.checkedPaths(ctx, names)
 		}
-		paths, err := storage.LocalPaths(ctx, m.files, names)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, paths...)
-	}
-	return all, nil
+		return err
+	})
+	return slices.Concat(paths...), err
 }
 
 // Close frees the union's database.

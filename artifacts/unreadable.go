@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"assay/artifacts/internal/layout"
+	"assay/artifacts/internal/storage"
 )
 
 // A run that cannot be read is known only by its folder. A name that may mean it is refused,
@@ -17,7 +17,11 @@ import (
 
 // UnreadableAfter says what is wrong with a run that may have begun after the given one, but cannot be read.
 func (s *Store) UnreadableAfter(run *Run) error {
-	commits, _ := fs.ReadDir(s.files, ".")
+	var commits []fs.DirEntry
+	// A bucket's folders have no permissions of their own.
+	if !storage.Remote(s.files) {
+		commits, _ = fs.ReadDir(s.files, ".")
+	}
 	for _, commit := range commits {
 		// A folder changes when a run is put into it.
 		if info, err := commit.Info(); err == nil && commit.IsDir() && layout.MayHoldRuns(commit.Name()) && info.ModTime().After(run.Info.StartedAt) {
@@ -37,25 +41,28 @@ func (s *Store) UnreadableAfter(run *Run) error {
 func (s *Store) unreadableBeside(ref string, run *Run, byCommit bool) error {
 	return mayMeanUnreadable(ref, s.firstUnreadable(func(folder string) bool {
 		id := layout.RunID(folder)
-		return uuid.Validate(id) == nil && (byCommit && path.Dir(folder) == run.Info.Commit || strings.HasPrefix(id, ref) || len(ref) >= 4 && strings.HasSuffix(id, ref))
+		return uuid.Validate(id) == nil && (byCommit && path.Dir(folder) == run.Info.Commit || namesID(ref, id))
 	}), run)
 }
 
 func (s *Store) firstUnreadable(among func(folder string) bool) error {
-	folders, _ := s.runFolders()
-	for _, folder := range folders {
+	folders, err := s.runFolders()
+	if storage.Unavailable(err) {
+		return err
+	}
+	return storage.Each(s.files, folders, func(_ int, folder string) error {
 		if among(folder) {
-			if _, err := s.openRun(s.files.Sub(folder), nil); err != nil {
+			if _, err := s.openRun(s.files.Sub(folder), nil); !errors.Is(err, errNotBegun) {
 				return withRemedy(err)
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func mayMeanUnreadable(ref string, problem error, instead *Run) error {
-	if problem == nil {
-		return nil
+	if problem == nil || storage.Unavailable(problem) {
+		return problem
 	}
 	return fmt.Errorf("%s may mean a run that cannot be read: %w\nor name another run by its id, such as %s", ref, problem, instead.Info.RunID)
 }
@@ -66,7 +73,7 @@ func (s *Store) unlistable(commit string, err error) error {
 
 // withRemedy is for the error of opening a run in a store.
 func withRemedy(err error) error {
-	if err == nil || errors.Is(err, errNewerFormat) {
+	if err == nil || errors.Is(err, errNewerFormat) || storage.Unavailable(err) {
 		return err
 	}
 	return fmt.Errorf("%w; %s", err, mendRun)

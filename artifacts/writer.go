@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -32,8 +33,8 @@ import (
 type writer struct {
 	*Run
 	// A batch job's writer has a lease, and any other has the run's lock.
-	lease  record.Lease
-	unlock func()
+	lease record.Lease
+	held  storage.Lock
 	// release ends the hold that makes an interrupt wait for the writer's servers and jobs to be stopped.
 	release func()
 }
@@ -46,20 +47,18 @@ func (w *writer) raw() rawWriter {
 
 // lock makes this process the one that writes a run. It finds an unwritable or full store before anything is measured.
 func (s *Store) lock(run *Run) (*writer, error) {
-	// Listing the runs takes each lock for an instant, so one refusal proves nothing.
-	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
-	defer cancel()
-	unlock, err := s.files.Lock(ctx, layout.Lock(run.Info.RunID))
-	if errors.Is(err, context.DeadlineExceeded) {
+	held, err := s.files.Lock(context.Background(), layout.Lock(run.Info.RunID))
+	if errors.Is(err, storage.ErrLocked) {
 		return nil, fmt.Errorf("run %s is still going on in another process; wait for it, or stop it", run.Info.RunID)
 	} else if err != nil {
 		return nil, err
 	}
 	if err := s.ignoreInGit(); err != nil {
-		unlock()
+		held.Unlock()
 		return nil, err
 	}
-	return &writer{Run: run, unlock: unlock}, nil
+	run.files = storage.Guarded(run.files, held.Held)
+	return &writer{Run: run, held: held}, nil
 }
 
 // create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
@@ -80,13 +79,15 @@ func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byt
 	if err != nil {
 		return nil, err
 	}
-	w.home = s.location()
+	w.home = s.files
 	// Until the hold is taken, an interrupt ends the program, and must leave no run that measured nothing.
 	for _, path := range []string{s.files.Location(folder), s.files.Location(layout.Lock(info.RunID))} {
-		interrupt.Temporary(path)
-		defer interrupt.Forget(path)
+		if !storage.Remote(s.files) {
+			interrupt.Temporary(path)
+			defer interrupt.Forget(path)
+		}
 	}
-	if err := s.files.CreateFolder(folder, func(files storage.Backend) error { return w.begin(files, d, originals, parent) }); err != nil {
+	if err := s.files.CreateFolder(folder, layout.Info, func(files storage.Backend) error { return w.begin(files, d, originals, parent) }); err != nil {
 		w.Discard()
 		return nil, err
 	}
@@ -144,17 +145,13 @@ func inherit(into storage.Backend, parent *Run) error {
 		return err
 	}
 	for _, table := range layout.RawTables {
-		for _, name := range counted[table.Name] {
-			if layout.Owner(name) == "" {
-				continue
-			}
-			from, err := parent.files.Local(context.Background(), name)
-			if err == nil {
-				err = storage.Share(into, layout.Inherit(table.Name, name), from)
-			}
-			if err != nil {
-				return err
-			}
+		names := slices.DeleteFunc(counted[table.Name], func(name string) bool { return layout.Owner(name) == "" })
+		paths, err := storage.LocalPaths(context.Background(), parent.files, names)
+		for i := 0; err == nil && i < len(names); i++ {
+			err = storage.Share(into, layout.Inherit(table.Name, names[i]), paths[i])
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -198,18 +195,37 @@ func (w *writer) removeLeftovers() error {
 	if err != nil {
 		return durable.Wrap(w.files.Location("."), err)
 	}
+	if slices.Contains(names, bag.TagManifest) {
+		return fmt.Errorf("run %s has just finished", w.Info.RunID)
+	}
 	_, orphans := layout.RawFiles(names)
-	unfinished := slices.DeleteFunc(names, func(name string) bool { return !durable.IsTemp(path.Base(name)) })
-	return w.remove(slices.Concat([]string{layout.SQL, layout.Tables}, orphans, unfinished))
+	var leftovers []string
+	for _, name := range names {
+		switch folder := path.Dir(name); {
+		case folder == layout.SQL || folder == layout.Tables:
+			leftovers = append(leftovers, folder)
+		case durable.IsTemp(path.Base(name)), name == bag.Declaration, name == bag.Manifest, name == layout.Readme:
+			leftovers = append(leftovers, name)
+		}
+	}
+	return w.remove(append(slices.Compact(leftovers), orphans...))
 }
 
 func (w *writer) remove(names []string) error {
-	for _, name := range names {
-		if err := w.files.Remove(name); err != nil {
-			return err
-		}
+	return storage.Each(w.files, names, func(_ int, name string) error { return w.files.Remove(name) })
+}
+
+// complete stores the file that makes others count, which this writer has just stored. Any that is in its
+// way has lost the files that it stood for: it was sent before its writer lost the lock, and has come late.
+func (w *writer) complete(name string, store func() error) error {
+	err := store()
+	if w.held == nil || !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	return nil
+	if err := w.files.Remove(name); err != nil {
+		return err
+	}
+	return store()
 }
 
 func (w *writer) Query(ctx context.Context, sql string) (*row.Table, error) {
@@ -221,10 +237,19 @@ func (w *writer) Query(ctx context.Context, sql string) (*row.Table, error) {
 }
 
 func (w *writer) WriteScoreSheet(content []byte) (string, error) {
+	// A seal that was cut short may have left one.
+	if err := w.files.Remove(layout.Sheet); err != nil {
+		return "", err
+	}
 	if err := w.put(layout.Sheet, content); err != nil {
 		return "", err
 	}
-	return w.store.leave(context.Background(), layout.SheetToFill(w.Info.RunID), func(to io.Writer) error {
+	name := layout.SheetToFill(w.Info.RunID)
+	if w.remote != nil {
+		// Nothing in a bucket can be edited.
+		return name, durable.WriteBytes(name, storage.Editable, content)
+	}
+	return w.store.leave(name, func(to io.Writer) error {
 		_, err := to.Write(content)
 		return err
 	})
@@ -250,7 +275,23 @@ func (w *writer) Seal(ctx context.Context) error {
 	if err := storage.Sync(w.files); err != nil {
 		return err
 	}
-	return bag.Seal(w.files, map[string][]byte{layout.Readme: howToCheck}, w.put)
+	return w.storeTags(ctx)
+}
+
+// storeTags makes the run a bag, and so seals it.
+func (w *writer) storeTags(ctx context.Context) error {
+	folder, err := storage.Whole(ctx, w.files)
+	if err != nil {
+		return err
+	}
+	tags, last, err := bag.Tags(folder, map[string][]byte{layout.Readme: howToCheck})
+	if err != nil {
+		return err
+	}
+	if err := storage.Each(w.files, slices.Sorted(maps.Keys(tags)), func(_ int, name string) error { return w.put(name, tags[name]) }); err != nil {
+		return err
+	}
+	return w.complete(bag.TagManifest, func() error { return w.put(bag.TagManifest, last) })
 }
 
 // storeTables derives the tables, and keeps them with the SQL that made them.
@@ -268,32 +309,34 @@ func (w *writer) storeTables(ctx context.Context) error {
 	if err := db.Derive(ctx, raw, script); err != nil {
 		return err
 	}
+	var writes []func() error
 	for _, file := range script {
-		if err := w.put(layout.SQLFile(file.Name), []byte(file.Text)); err != nil {
-			return err
-		}
+		writes = append(writes, func() error { return w.put(layout.SQLFile(file.Name), []byte(file.Text)) })
 	}
 	for _, table := range script.Tables() {
 		saved := filepath.Join(db.Scratch, table+".parquet")
-		err := db.Save(ctx, table, saved)
-		if err == nil {
-			err = storage.PutCopy(w.files, layout.Table(table), saved)
-		}
-		if err != nil {
+		if err := db.Save(ctx, table, saved); err != nil {
 			return err
 		}
+		writes = append(writes, func() error { return storage.PutCopy(w.files, layout.Table(table), saved) })
 	}
-	return nil
+	return w.together(writes...)
+}
+
+// together makes writes whose order does not matter.
+func (w *writer) together(writes ...func() error) error {
+	return storage.Each(w.files, writes, func(_ int, write func() error) error { return write() })
 }
 
 func (w *writer) Close() {
-	if w.unlock != nil {
+	if w.held != nil {
 		if w.Sealed() {
 			_ = w.store.files.Remove(layout.Spool(w.Info.RunID))
-			_ = w.store.files.Remove(layout.Lock(w.Info.RunID))
+			w.held.Remove()
+		} else {
+			w.held.Unlock()
 		}
-		w.unlock()
-		w.unlock = nil
+		w.held = nil
 	}
 	w.Run.Close()
 	if w.release != nil {
@@ -303,6 +346,9 @@ func (w *writer) Close() {
 
 func (w *writer) Discard() {
 	_ = w.files.Remove(".")
-	_ = w.store.files.Remove(layout.Lock(w.Info.RunID))
+	if w.held != nil {
+		w.held.Remove()
+		w.held = nil
+	}
 	w.Close()
 }

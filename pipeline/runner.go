@@ -148,7 +148,7 @@ func (r *runner) finish(ctx context.Context, store *artifacts.Store, w *writer) 
 	}
 	reporter.Close()
 	w.Close()
-	run, openErr := store.Open(w.Dir())
+	run, openErr := store.Open(w.Location())
 	if err = cmp.Or(err, openErr); err != nil {
 		return run, redacted{err, r.secrets}
 	}

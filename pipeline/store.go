@@ -43,7 +43,7 @@ func keepOrDiscard(store *artifacts.Store, w *writer, failure error) (*artifacts
 		return nil, failure
 	}
 	w.Close()
-	return store.Open(w.Dir())
+	return store.Open(w.Location())
 }
 
 // seal hands out the outputs that still wait for people's scores, and then seals the run.

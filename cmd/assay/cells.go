@@ -15,7 +15,7 @@ import (
 // findSide reads RUN, CELL or RUN:CELL. A cell's name wins over a run's id that happens to start or end with it.
 func findSide(ctx context.Context, store *artifacts.Store, ref, arg string) (artifacts.Side, error) {
 	name, explicit := arg, false
-	if i := strings.LastIndex(arg, ":"); i >= 0 {
+	if i := strings.LastIndex(arg, ":"); i >= 0 && !strings.HasPrefix(arg[i:], "://") {
 		ref, name, explicit = arg[:i], arg[i+1:], true
 	}
 	var cells []string

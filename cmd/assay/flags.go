@@ -14,7 +14,7 @@ import (
 	"assay/pipeline"
 )
 
-const runHelp = "RUN is an id, a unique start or end of one, \"latest\", a run's folder, an archive, or a commit:\nits hash, a branch, a tag or a name like HEAD~1."
+const runHelp = "RUN is an id, a unique start or end of one, \"latest\", a run's folder or URL, an archive, or a commit:\nits hash, a branch, a tag or a name like HEAD~1."
 
 // format is the value of --format.
 type format struct {
@@ -58,7 +58,7 @@ type storeFlag struct {
 
 func addStoreFlag(cmd *cobra.Command) *storeFlag {
 	s := &storeFlag{cmd: cmd}
-	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: artifacts/runs here, or in this repository)")
+	cmd.Flags().StringVar(&s.dir, "store", "", "the store's `DIR`, or s3://BUCKET/PREFIX (default: artifacts/runs here, or in this repository)")
 	completeFlag(cmd, "store", anyFolder)
 	if strings.Contains(cmd.Use, "RUN") {
 		cmd.ValidArgsFunction = completeEach(s.completeRuns)

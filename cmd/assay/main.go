@@ -39,7 +39,8 @@ func main() {
 	go func() { ended <- run(ctx, os.Args[1:], os.Stdout, os.Stderr) }()
 	select {
 	case status := <-ended:
-		os.Exit(status)
+		// The copies of a bucket's files last until now.
+		interrupt.Exit(status)
 	case first := <-signals:
 		// A second Ctrl-C ends us at once; the servers' watchdogs then stop them.
 		signal.Stop(signals)
@@ -54,7 +55,7 @@ func main() {
 		cancel(batch.ErrDetach)
 		select {
 		case status := <-ended:
-			os.Exit(status)
+			interrupt.Exit(status)
 		case <-giveUp:
 			fmt.Fprintln(os.Stderr, "assay: interrupted")
 			interrupt.Exit(exitInterrupted)

@@ -21,14 +21,14 @@ func runsCommand() *cobra.Command {
 			return err
 		}
 		runs, unreadable := store.Runs()
-		damage := artifacts.Damage(runs...)
-		warnOfEach(cmd, errors.Join(unreadable, errors.Join(damage...)))
-		statuses := make([]string, len(runs))
-		for i, run := range runs {
-			if statuses[i] = run.Status(); damage[i] != nil && len(run.Retractions) == 0 {
-				statuses[i] = "damaged"
-			}
+		if artifacts.Unreachable(unreadable) {
+			return unreadable
 		}
+		statuses, damage, err := artifacts.Survey(runs...)
+		if err != nil {
+			return err
+		}
+		warnOfEach(cmd, errors.Join(unreadable, damage))
 		switch {
 		case format.forMachines():
 			return render.Write(cmd.OutOrStdout(), format.name, runsTable(runs, statuses))

@@ -126,7 +126,12 @@ func TestAnyChangedByteIsFoundAfterARoundTrip(t *testing.T) {
 		}
 		must(os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o777))
 		must(os.WriteFile(filepath.Join(from, name), content, 0o644))
-		must(Seal(os.DirFS(from), nil, func(name string, tag []byte) error { return os.WriteFile(filepath.Join(from, name), tag, 0o644) }))
+		tags, last, err := Tags(os.DirFS(from), nil)
+		must(err)
+		tags[TagManifest] = last
+		for name, tag := range tags {
+			must(os.WriteFile(filepath.Join(from, name), tag, 0o644))
+		}
 		none := func(string) bool { return false }
 		var archive bytes.Buffer
 		must(Pack(context.Background(), &archive, Parcel{Name: "r", Time: time.Unix(1, 5), Bag: os.DirFS(from), Files: Check(os.DirFS(from), none).Files}, small))

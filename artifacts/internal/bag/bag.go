@@ -24,10 +24,11 @@ const (
 
 const declared = "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
 
-// Seal hashes everything under data/, and has put write the tag files, with the tag manifest last.
-func Seal(bag fs.FS, tags map[string][]byte, put func(name string, content []byte) error) error {
+// Tags hashes everything under data/, and gives the files that make the folder a bag, some of which are the caller's.
+// The tag manifest seals it, and so is to be written after the others.
+func Tags(bag fs.FS, own map[string][]byte) (files map[string][]byte, tagManifest []byte, err error) {
 	var manifest bytes.Buffer
-	err := fs.WalkDir(bag, "data", func(path string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(bag, "data", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -39,24 +40,20 @@ func Seal(bag fs.FS, tags map[string][]byte, put func(name string, content []byt
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	files := map[string][]byte{
+	files = map[string][]byte{
 		Declaration: []byte(declared),
 		Manifest:    manifest.Bytes(),
 	}
-	maps.Copy(files, tags)
-	var tagManifest bytes.Buffer
+	maps.Copy(files, own)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := put(name, files[name]); err != nil {
-			return err
-		}
-		fmt.Fprintf(&tagManifest, "%x  %s\n", sha256.Sum256(files[name]), name)
+		tagManifest = fmt.Appendf(tagManifest, "%x  %s\n", sha256.Sum256(files[name]), name)
 	}
-	return put(TagManifest, tagManifest.Bytes())
+	return files, tagManifest, nil
 }
 
-// Sealed reports whether Seal has finished.
+// Sealed reports whether the tag manifest is there.
 func Sealed(bag fs.FS) bool {
 	_, err := fs.Lstat(bag, TagManifest)
 	return err == nil

@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -58,20 +59,20 @@ func Each[T any](use func(*T) error, paths ...string) error {
 
 // OnlyText returns one column of a file that has exactly one row. It is many times quicker than Each,
 // which sets up a reader for every column.
-func OnlyText(path, column string) (text string, err error) {
+func OnlyText(content []byte, column string) (text string, err error) {
 	defer func() {
 		// The file is untrusted: a damaged page, or a column that is missing or of another type, panics.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s: damaged: %v", path, cause)
+			err = fmt.Errorf("damaged: %v", cause)
 		}
 	}()
-	f, err := file.OpenParquetFile(path, false)
+	f, err := file.NewParquetReader(bytes.NewReader(content))
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
 	if f.NumRows() != 1 {
-		return "", errors.New(path + " does not have exactly one row")
+		return "", errors.New("it does not have exactly one row")
 	}
 	chunk, err := f.RowGroup(0).Column(f.MetaData().Schema.ColumnIndexByName(column))
 	if err != nil {

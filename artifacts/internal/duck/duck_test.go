@@ -82,8 +82,9 @@ func TestViewsAreOpenedAsQueriesNeedThem(t *testing.T) {
 	}{
 		{"select count(a.c) from a, B", "ab", int64(9)},
 		{"select count(*) from a, query_table('d')", "abd", int64(9)},
-		// A name that is no table's opens the rest, for DuckDB to suggest among.
-		{"from e", "abdc", "e does not exist"},
+		// A name that is no table's opens nothing, and DuckDB still suggests among them all.
+		{"from cc", "abd", `Did you mean "c"`},
+		{"select table_name from information_schema.tables", "abd", "a"},
 		{"select count(*) from information_schema.tables", "abdc", int64(4)},
 	} {
 		var rows [][]any

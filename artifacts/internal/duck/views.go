@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -18,10 +19,14 @@ var (
 	likelyTable  = regexp.MustCompile(`(?i)\b(?:from|join)\s+"?(\w+)`)
 	missingTable = regexp.MustCompile(`Table with name "?(\w+)"? does not exist`)
 	listsTables  = regexp.MustCompile(`(?i)\b(duckdb_|information_schema|pg_|sqlite_|pragma_|show\b)`)
+	listsNames   = regexp.MustCompile(`^select table_name(?: as \w+)? from information_schema\.tables$`)
 )
 
 // With calls run, which executes the one statement given, until each view that it needs is there.
 func (v Views) With(ctx context.Context, db *DB, statement string, run func() error) error {
+	if listsNames.MatchString(statement) {
+		return v.withNamesAlone(ctx, db, run)
+	}
 	var names []string
 	for _, match := range likelyTable.FindAllStringSubmatch(statement, -1) {
 		names = append(names, strings.ToLower(match[1]))
@@ -30,7 +35,7 @@ func (v Views) With(ctx context.Context, db *DB, statement string, run func() er
 		names = slices.Sorted(maps.Keys(v))
 	}
 	for {
-		if err := v.open(ctx, db, names); err != nil {
+		if err := v.Open(ctx, db, names...); err != nil {
 			return err
 		}
 		err := run()
@@ -38,14 +43,32 @@ func (v Views) With(ctx context.Context, db *DB, statement string, run func() er
 		if match == nil || len(v) == 0 {
 			return err
 		}
-		// For a name that is no table's, all are opened, so that DuckDB suggests the right one.
+		// For a name that is no table's, DuckDB is shown them all, so that it suggests the right one.
 		if names = []string{strings.ToLower(match[1])}; v[names[0]] == nil {
-			names = slices.Sorted(maps.Keys(v))
+			return cmp.Or(v.withNamesAlone(ctx, db, run), err)
 		}
 	}
 }
 
-func (v Views) open(ctx context.Context, db *DB, names []string) error {
+// withNamesAlone calls run while each view that is not open has a stand-in, from which nothing can be read.
+func (v Views) withNamesAlone(ctx context.Context, db *DB, run func() error) error {
+	if len(v) == 0 {
+		return run()
+	}
+	var create, drop string
+	for name := range v {
+		create += "create view " + Identifier(name) + " as select error('this table is not open');"
+		drop += "drop view if exists " + Identifier(name) + ";"
+	}
+	err := db.Exec(ctx, create)
+	if err == nil {
+		err = run()
+	}
+	return cmp.Or(db.Exec(context.WithoutCancel(ctx), drop), err)
+}
+
+// Open makes those of some views that are not there yet.
+func (v Views) Open(ctx context.Context, db *DB, names ...string) error {
 	for _, name := range names {
 		if v[name] == nil {
 			continue

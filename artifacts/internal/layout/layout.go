@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -29,8 +28,17 @@ func Run(commit, runID string) string { return commit + "/" + runID }
 // RunID is the id that a run's folder is named by.
 func RunID(folder string) string { return path.Base(folder) }
 
-// StoreOf is the store that a run's folder on this machine lies in.
-func StoreOf(dir string) string { return filepath.Dir(filepath.Dir(dir)) }
+// StoreOf splits the location of a run, a clean path or a URL, into that of the store that it would lie in and its folder there.
+func StoreOf(location string) (store, folder string) {
+	scheme, rest, isURL := strings.Cut(location, "://")
+	if !isURL {
+		scheme, rest = "", location
+	} else if scheme += "://"; strings.Count(rest, "/") < 2 {
+		return location, "."
+	}
+	store = path.Dir(path.Dir(rest))
+	return scheme + store, path.Clean(strings.TrimPrefix(strings.TrimPrefix(rest, store), "/"))
+}
 
 // MayHoldRuns reports whether a folder at the top of a store is a commit's.
 func MayHoldRuns(name string) bool { return name != Changes && !IsHidden(name) }

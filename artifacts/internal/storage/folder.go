@@ -76,7 +76,7 @@ func (f Folder) Create(key string, mode fs.FileMode) (File, error) {
 }
 
 // CreateFolder fills a hidden folder beside the key, and renames it.
-func (f Folder) CreateFolder(key string, fill func(Backend) error) error {
+func (f Folder) CreateFolder(key, _ string, fill func(Backend) error) error {
 	dir := f.Location(key)
 	hidden := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir))
 	interrupt.Temporary(hidden)
@@ -115,7 +115,7 @@ func (f Folder) Remove(key string) error {
 }
 
 // Lock takes the key with flock.
-func (f Folder) Lock(ctx context.Context, key string) (unlock func(), err error) {
+func (f Folder) Lock(ctx context.Context, key string) (Lock, error) {
 	path := f.Location(key)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, durable.Wrap(string(f), err)
@@ -128,15 +128,28 @@ func (f Folder) Lock(ctx context.Context, key string) (unlock func(), err error)
 	// The first try is made however slow the disk has been so far.
 	held, err := lock.TryLock()
 	if err == nil && !held {
-		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
-	}
-	if err != nil && !errors.Is(err, ctx.Err()) {
-		err = durable.Wrap(path, err)
+		// Locked takes the lock for an instant, so one refusal proves nothing.
+		brief, cancel := context.WithTimeoutCause(ctx, 500*time.Millisecond, ErrLocked)
+		defer cancel()
+		if _, err = lock.TryLockContext(brief, 20*time.Millisecond); err != nil && errors.Is(err, brief.Err()) {
+			return nil, context.Cause(brief)
+		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, durable.Wrap(path, err)
 	}
-	return func() { _ = lock.Close() }, nil
+	return fileLock{lock}, nil
+}
+
+// fileLock is held for as long as its process lives.
+type fileLock struct{ file *flock.Flock }
+
+func (fileLock) Held() error { return nil }
+func (l fileLock) Unlock()   { _ = l.file.Close() }
+
+func (l fileLock) Remove() {
+	_ = os.Remove(l.file.Path())
+	l.Unlock()
 }
 
 // Locked finds out by taking the lock for an instant.
@@ -172,7 +185,7 @@ func Sync(b Backend) error {
 }
 
 // Refresh makes what other machines have written show in a folder and in those just inside it.
-// Only a network file system needs to be told.
+// Only a network file system needs to be told: a bucket is listed afresh each time.
 func Refresh(b Backend, key string) {
 	f, ok := b.(Folder)
 	if !ok {
