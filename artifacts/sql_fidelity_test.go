@@ -194,6 +194,16 @@ func TestAPassEndsTheAskingAfter40PromptsAndWithRoomToSpare(t *testing.T) {
 	d.caveats("w/first", "few_prompts")
 }
 
+func TestALimitOnFidelityIsACheckOfQuality(t *testing.T) {
+	for want, f := range []row.Fidelity{{MaxKL: new(0.01)}, {}} {
+		run := fidelityRun(f, always(off(0)), always(off(0)))
+		run.cell("w/cheap").Precision = "int4"
+		if got := run.derive(t).rows("from caveats where kind = 'quality_unchecked'"); len(got) != want {
+			t.Errorf("%+v: %v", f, got)
+		}
+	}
+}
+
 func TestPartsOfCharactersAreAmongTheOtherTokens(t *testing.T) {
 	spelled := func(token string, shares ...float64) func(int) (string, []row.Logprob) {
 		p := believed("ab", shares...)

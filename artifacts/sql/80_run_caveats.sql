@@ -2,6 +2,7 @@
 -- needs: counted(cell, stage, slo)
 -- needs: declared_cells(cell, precision, workload, checkpoint, request_body)
 -- needs: declared_evals(workload, eval, floor, relative_floor, notes)
+-- needs: declared_fidelity(workload, max_kl, min_agreement)
 -- needs: experiment(uncommitted, no_commit, imported, notes)
 -- needs: facts(cell, event, fact, declared, observed, status)
 -- needs: mixes(mix, notes)
@@ -18,6 +19,7 @@ select distinct 0, null::varchar, 'quality_unchecked', 'decision',
 from declared_cells
 left join (select cell, observed as kv_cache from latest_facts where fact = 'kv_cache_dtype') using (cell)
 where workload not in (select workload from declared_evals where coalesce(floor, relative_floor) is not null)
+    and workload not in (select workload from declared_fidelity where coalesce(max_kl, min_agreement) is not null)
 group by workload
 having count(distinct (precision, checkpoint, request_body, coalesce(kv_cache, 'auto'))) > 1
 union all
