@@ -66,7 +66,9 @@ const (
 type Mark struct {
 	X, Y float64
 	// Range, if set, is a low and a high end: along X in a chart of rows, else along Y.
-	Range      []float64
+	Range []float64
+	// Across, if set, is a low and a high end along X, in a chart that is not of rows.
+	Across     []float64
 	Hollow     bool
 	Tip, Label string
 }
@@ -102,7 +104,7 @@ func roundNumber(x float64) string {
 	if x == math.Trunc(x) && math.Abs(x) < 1e15 {
 		return words.Count(int64(x))
 	}
-	return strconv.FormatFloat(x, 'g', -1, 64)
+	return strconv.FormatFloat(x, pick[byte](math.Abs(x) >= 1e-5 && math.Abs(x) < 1, 'f', 'g'), -1, 64)
 }
 
 // Shows reports whether a mark has a place in the chart.

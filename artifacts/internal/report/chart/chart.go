@@ -63,7 +63,7 @@ func extent(c view.Chart) (xs, ys []float64) {
 			if c.Rows != nil {
 				xs = append(xs, p.Range...)
 			} else {
-				ys = append(ys, p.Range...)
+				xs, ys = append(xs, p.Across...), append(ys, p.Range...)
 			}
 		}
 	}

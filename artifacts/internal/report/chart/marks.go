@@ -107,7 +107,8 @@ func (m *marks) point(s view.Series, p view.Mark, marked bool) {
 		m.area.FillPolygon(colorOf(s.Style), corners(m.x(p.X-s.BarWidth/2), m.y(0), m.x(p.X+s.BarWidth/2), at.Y))
 		return
 	}
-	m.whisker(s.Style, p)
+	m.whisker(s.Style, p, p.Range, m.Rows != nil)
+	m.whisker(s.Style, p, p.Across, true)
 	// A target wider than the mark makes it easy to hover over.
 	m.area.FillPolygon(color.NRGBA{A: 1}, corners(at.X-6, at.Y-6, at.X+6, at.Y+6))
 	if marked {
@@ -118,13 +119,13 @@ func (m *marks) point(s view.Series, p view.Mark, marked bool) {
 	}
 }
 
-func (m *marks) whisker(style view.Style, p view.Mark) {
+func (m *marks) whisker(style view.Style, p view.Mark, span []float64, alongX bool) {
 	var ends []vg.Point
 	serif := vg.Point{X: 4}
-	for _, end := range p.Range {
-		if m.Rows != nil && m.X.Shows(end) {
+	for _, end := range span {
+		if alongX && m.X.Shows(end) {
 			ends, serif = append(ends, m.at(view.Mark{X: end, Y: p.Y})), vg.Point{Y: 4}
-		} else if m.Rows == nil && m.Y.Shows(end) {
+		} else if !alongX && m.Y.Shows(end) {
 			ends = append(ends, m.at(view.Mark{X: p.X, Y: end}))
 		}
 	}
