@@ -270,6 +270,6 @@ stages: fidelity: own: {prompts: "sums.csv", tokens: 100}`)
 	}
 	l.write(filepath.Join(l.home, "sums.csv"), rows)
 	l.start("--only", "fidelity", "--jobs", "3").exits(0)
-	l.want("select method, prompts, count(*) from fidelity group by all", "text,6,4")
+	l.want("select method, prompts, count(*) from fidelity group by all", "forced,6,4")
 	l.audit()
 }

@@ -155,6 +155,49 @@ func TestACellThatFinishedWithoutItsBaselineIsComparedOnResume(t *testing.T) {
 	r.audits()
 }
 
+// echoer answers " a a" as SGLang 1.0.1's source has it, and believes that with this share. Only the last two tokens of a prompt are such.
+type echoer float64
+
+func (e echoer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	text, _ := io.ReadAll(r.Body)
+	body, own, other := gjson.ParseBytes(text), math.Log(float64(e)), math.Log(1-float64(e))
+	var choice string
+	switch position := fmt.Sprintf(`{"token": " a", "logprob": %g, "top_logprobs": [{"token": " a", "logprob": %[1]g}, {"token": " b", "logprob": %g}]}`, own, other); {
+	case r.URL.Path == "/v1/models":
+		fmt.Fprintf(w, `{"data": [{"id": %q}]}`, repo)
+		return
+	case body.Get("echo").Bool() && body.Get("prompt").Raw == "[1,2,7,7]":
+		choice = fmt.Sprintf(`"text": "x y a az", "logprobs": {"tokens": ["x", " y", " a", " a", "z"], "token_logprobs": [null, -9, %g, %[1]g, -1],
+			"top_logprobs": [null, {"w": -1}, {" a": %[1]g, " b": %[2]g}, {" a": %[1]g, " b": %[2]g}, {"z": -1}]}`, own, other)
+	case body.Get("return_token_ids").Bool():
+		choice = fmt.Sprintf(`"message": {"content": " a a"}, "prompt_token_ids": [1, 2], "response_token_ids": [7, 7], "logprobs": {"content": [%s, %[1]s]}`, position)
+	case body.Get("stream").Bool():
+		fmt.Fprint(w, `data: {"choices": [{"delta": {"content": " a a"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 2, "completion_tokens": 2}}`+"\n\ndata: [DONE]\n\n")
+		return
+	default:
+		http.NotFound(w, r)
+		return
+	}
+	fmt.Fprintf(w, `{"choices": [{"finish_reason": "length", %s}], "usage": {"prompt_tokens": 2, "completion_tokens": 2}}`, choice)
+}
+
+func TestAnAnswerIsForcedByAnEcho(t *testing.T) {
+	source := `engines: echoes: forces: "echo"` + "\n"
+	for name, e := range map[string]echoer{"base": 0.8, "moved": 0.6} {
+		server := httptest.NewServer(e)
+		defer server.Close()
+		source += fmt.Sprintf("matrix: serving: %s: {engine: \"echoes\", url: %q}\n", name, server.URL)
+	}
+	r := measure(t, source+fmt.Sprintf(`matrix: precision: p: {}
+baseline: serving: "base"
+stages: sweep: maxLoad: 2
+stages: fidelity: own: prompts: %q
+`, ownPrompts(t, 10)), "fidelity")
+	// 0.8 ln(0.8/0.6) + 0.2 ln(0.2/0.4)
+	r.want(verdicts, "base forced 0 baseline", "moved forced 0.0915 different")
+	r.want("select distinct tokens from fidelity", "20")
+}
+
 // simulators are attached to as that engine, each with its flags.
 func simulators(t *testing.T, engine string, flags map[string]string) (source string) {
 	t.Helper()
@@ -162,7 +205,7 @@ func simulators(t *testing.T, engine string, flags map[string]string) (source st
 		var cfg sim.Config
 		set := pflag.NewFlagSet("sim", pflag.ContinueOnError)
 		cfg.Flags(set)
-		if err := set.Parse(strings.Fields("--startup=0 --cold-penalty=0 --speed=100 " + own)); err != nil {
+		if err := set.Parse(strings.Fields("--startup=0 --cold-penalty=0 --speed=100 --model=" + repo + " --revision=" + revision + " " + own)); err != nil {
 			t.Fatal(err)
 		}
 		handler, err := sim.Handler(t.Context(), cfg)
