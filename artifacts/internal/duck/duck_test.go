@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -84,7 +85,6 @@ func TestViewsAreOpenedAsQueriesNeedThem(t *testing.T) {
 		{"select count(*) from a, query_table('d')", "abd", int64(9)},
 		// A name that is no table's opens nothing, and DuckDB still suggests among them all.
 		{"from cc", "abd", `Did you mean "c"`},
-		{"select table_name from information_schema.tables", "abd", "a"},
 		{"select count(*) from information_schema.tables", "abdc", int64(4)},
 	} {
 		var rows [][]any
@@ -98,5 +98,18 @@ func TestViewsAreOpenedAsQueriesNeedThem(t *testing.T) {
 		if listed != step.listed {
 			t.Errorf("%s: the files of %q were listed, want %q", step.sql, listed, step.listed)
 		}
+	}
+}
+
+func TestViewsAreNamedWithoutBeingOpened(t *testing.T) {
+	const sql = "select table_name from information_schema.tables"
+	db, views := opened(t), Views{"a": func(context.Context, *DB) ([]string, error) { return nil, errors.New("it was opened") }}
+	var during [][]any
+	err := views.With(t.Context(), db, sql, func() (err error) {
+		_, during, err = db.Query(t.Context(), sql)
+		return err
+	})
+	if _, after, _ := db.Query(t.Context(), sql); err != nil || len(during) != 1 || len(after) != 0 {
+		t.Errorf("the tables were %v, and are now %v: %v", during, after, err)
 	}
 }
