@@ -206,7 +206,7 @@ func (c *checker) nodes(cell *spec.Cell) {
 		return
 	}
 	if own := cell.Launches()[0]; !launchUses(own, "{host}") && !launchUses(own, "0.0.0.0") {
-		c.refuse(cell.Path("serving", "command"), `needs "{host}" where the server takes its address, since hardware %q has several nodes`, cell.Hardware.Name)
+		c.refuse(cell.Path("serving"), `needs "{host}" in its command, flags or env, where the server takes its address, since hardware %q has several nodes`, cell.Hardware.Name)
 	}
 	if _, pinned := cell.Serving.Env[gpu.VisibleVariable]; pinned && cell.Hardware.NamesCards() {
 		c.refuse(cell.Path("serving", "env", gpu.VisibleVariable), "cannot name the cards of several nodes; remove it, and Slurm's are shared out")

@@ -98,6 +98,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/experiment.md":  "fleet: 3 cells",
 		"docs/workloads.md":   "Decision for workload logged",
 		"docs/engines.md":     `precision +bf16 +bf16 +verified`,
+		"docs/deployments.md": `replica-3 +example/`,
 		"docs/quality.md":     `batch64 +sums +[01]`,
 		"docs/telemetry.md":   `warm +8 +2,?000`,
 		"docs/running.md":     "Deploy ",

@@ -88,7 +88,7 @@ func cellsByName(experiment *spec.Experiment) map[string]*spec.Cell {
 
 func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *artifacts.Table {
 	t := &artifacts.Table{Columns: []string{"cell", "model", "precision", "serving", "hardware", "workload", "engine", "scenario", "slo",
-		"time_low_s", "time_high_s", "money_low", "money_high", "currency", "launches"}}
+		"time_low_s", "time_high_s", "money_low", "money_high", "currency", "launches", "servers"}}
 	cells := cellsByName(experiment)
 	for _, e := range estimates {
 		c := cells[e.Cell]
@@ -97,9 +97,22 @@ func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *arti
 			currency = c.Hardware.Price.Currency
 		}
 		t.Rows = append(t.Rows, []any{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name,
-			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency, int64(e.Launches)})
+			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency, int64(e.Launches),
+			int64(c.ServerCount())})
 	}
 	return t
+}
+
+// deployed is the cell's engine, and what else it takes.
+func deployed(c *spec.Cell) string {
+	text := c.Serving.Engine
+	if n := c.ServerCount(); n > 1 {
+		text += ", " + words.Plural(n, "server")
+	}
+	if c.Router != nil {
+		text += ", router"
+	}
+	return text
 }
 
 func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pipeline.Estimate) {
@@ -117,7 +130,7 @@ func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pip
 			low, high, currency = low+l, high+h, cells[e.Cell].Hardware.Price.Currency
 			cost = render.Figure(words.Figure(l) + " to " + words.Figure(h))
 		}
-		t.Rows = append(t.Rows, []any{e.Cell, cells[e.Cell].Serving.Engine, render.Figure(words.Span(e.Least) + " to " + words.Span(e.Most)), cost})
+		t.Rows = append(t.Rows, []any{e.Cell, deployed(cells[e.Cell]), render.Figure(words.Span(e.Least) + " to " + words.Span(e.Most)), cost})
 	}
 	total := fmt.Sprintf("%s: %s, which should take %s to %s", experiment.Name, words.Plural(len(estimates), "cell"), words.Span(least), words.Span(most))
 	if currency != "" {

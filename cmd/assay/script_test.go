@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -14,10 +15,11 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"assay": main
 
 // TestScripts runs each file of testdata/script: its inputs, the commands, and what they must print.
 func TestScripts(t *testing.T) {
+	nvml, _ := filepath.Abs("testdata/nvml.c")
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "ASSAY_TESTDATA="+os.Getenv("ASSAY_TESTDATA"),
+			env.Vars = append(env.Vars, "ASSAY_TESTDATA="+os.Getenv("ASSAY_TESTDATA"), "NVML_SOURCE="+nvml,
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 			return nil
 		},

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,7 +39,12 @@ func serve(port, repo string) {
 	http.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
 	http.HandleFunc("/exit", func(http.ResponseWriter, *http.Request) { os.Exit(3) })
 	http.HandleFunc("/metrics", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "waiting 0") })
+	var hung atomic.Bool
+	http.HandleFunc("/hang", func(http.ResponseWriter, *http.Request) { hung.Store(true) })
 	http.HandleFunc("/chat", func(w http.ResponseWriter, _ *http.Request) {
+		if hung.Load() {
+			select {}
+		}
 		fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n", port)
 	})
 	fmt.Println(http.ListenAndServe("127.0.0.1:"+port, nil))

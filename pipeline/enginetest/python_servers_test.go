@@ -36,18 +36,18 @@ type pythonServer struct {
 	cachedTokens string
 }
 
-func TestRealVLLM(t *testing.T) {
-	pythonServer{
-		engine: "vllm", variable: "ASSAY_VLLM",
-		settings: `
+var vllmOnCPU = pythonServer{
+	engine: "vllm", variable: "ASSAY_VLLM",
+	settings: `
 flags: {"--dtype": "float32", "--max-model-len": 384, "--enforce-eager": true, "--override-generation-config": #"{"temperature": 0.7}"#}
 flags: {"--enable-auto-tool-choice": true, "--tool-call-parser": "hermes"}
 env: {VLLM_CPU_KVCACHE_SPACE: "1", VLLM_CPU_OMP_THREADS_BIND: "nobind"}`,
-		facts:        []string{"context_length 384 verified", "model " + smolRepo + " verified", "version 0.16.0+cpu verified"},
-		loggedFacts:  []string{"kv_cache_dtype auto verified", "precision float32 verified", "revision " + smolRevision + " verified", "sampling_defaults temperature=0.7 verified"},
-		cachedTokens: "vllm:prompt_tokens_cached_total",
-	}.test(t)
+	facts:        []string{"context_length 384 verified", "model " + smolRepo + " verified", "version 0.16.0+cpu verified"},
+	loggedFacts:  []string{"kv_cache_dtype auto verified", "precision float32 verified", "revision " + smolRevision + " verified", "sampling_defaults temperature=0.7 verified"},
+	cachedTokens: "vllm:prompt_tokens_cached_total",
 }
+
+func TestRealVLLM(t *testing.T) { vllmOnCPU.test(t) }
 
 func TestRealSGLang(t *testing.T) {
 	pythonServer{
@@ -176,10 +176,12 @@ func (s pythonServer) start(t *testing.T) runningServer {
 
 func (s pythonServer) startModel(t *testing.T, repo, revision string) runningServer {
 	t.Helper()
-	port, err := process.FreePort()
+	ports, err := process.ReservePorts("127.0.0.1")
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(ports.Release)
+	port := ports.Main
 	e := loadSmol(t, s.launched()+"matrix: workload: w: synthetic: {input: 40, output: 4}")
 	command, env := spec.Open(e).Cells[0].Launch()
 	fill := strings.NewReplacer("{port}", strconv.Itoa(port), "{repo}", repo, "{revision}", revision)

@@ -27,7 +27,11 @@ func (s Subject) Cards(ctx context.Context, f *List, before deploy.GPUSnapshot) 
 	} else {
 		t.after.PIDs = d.PIDs()
 	}
-	return t.hold(f), nil
+	use := t.hold(f)
+	if n := len(d.Servers()); n > 1 && !t.declared && use.Cards != nil {
+		f.Note("caveat_common_card", fmt.Sprintf("the %d servers have one card in common, since the hardware names none; set its count to give each its own", n))
+	}
+	return use, nil
 }
 
 // cardsOnNodes holds each server against its own share. Each keeps what it was found on, which is what its node samples.

@@ -61,11 +61,15 @@ func (s Subject) nodes(ctx context.Context, f *List) {
 // Besides its streams, a run has the store, the server's log and the runtime's own files open.
 const spareFiles = 32
 
+// Each further member has its pipes, its ports and its readings.
+const filesOfMember = 8
+
 // OpenFiles fails if this process may not open a connection for each of the workload's streams.
 func (s Subject) OpenFiles(f *List) error {
 	limit, w := host.OpenFiles(), s.Cell.Workload
+	spare := uint64(spareFiles + filesOfMember*(len(s.Deployment.Members)-1))
 	f.Note("client_open_files", strconv.FormatUint(limit, 10))
-	if streams := slices.Max(append([]float64{w.Load}, w.Sweep...)); w.Scenario != "server" && limit > 0 && uint64(streams)+spareFiles > limit {
+	if streams := slices.Max(append([]float64{w.Load}, w.Sweep...)); w.Scenario != "server" && limit > 0 && uint64(streams)+spare > limit {
 		return fmt.Errorf("%.0f streams need more than this process's %d open files; raise the limit with `ulimit -n`", streams, limit)
 	}
 	return nil

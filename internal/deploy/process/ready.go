@@ -3,26 +3,11 @@ package process
 import (
 	"context"
 	"fmt"
-	"net"
-	"slices"
 	"time"
 )
 
 // pollInterval is the resolution of a measured start-up time.
 const pollInterval = 10 * time.Millisecond
-
-// FreePort returns a loopback TCP port that was free a moment ago, and is none of those taken.
-func FreePort(taken ...int) (int, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, fmt.Errorf("cannot find a free port: %w", err)
-	}
-	defer l.Close()
-	if port := l.Addr().(*net.TCPAddr).Port; !slices.Contains(taken, port) {
-		return port, nil
-	}
-	return FreePort(taken...)
-}
 
 // WaitReady calls probe until it succeeds, and returns the instant that it did.
 // It fails as soon as p exits; p is nil for a server that we did not launch.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -62,16 +61,4 @@ func TestWaitReadyFailsWhenTheServerExits(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-}
-
-func TestFreePortCanBeBound(t *testing.T) {
-	port, err := FreePort()
-	if err != nil || port == 0 {
-		t.Fatal(port, err)
-	}
-	l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-	if err != nil {
-		t.Fatal(err)
-	}
-	l.Close()
 }
