@@ -70,13 +70,17 @@ func withoutKey(err error) bool {
 func (b *bucket) explainAnswer(answer *smithyhttp.ResponseError) (passing bool, _ error) {
 	status, region := answer.HTTPStatusCode(), answer.Response.Header.Get("X-Amz-Bucket-Region")
 	code := http.StatusText(status)
-	if named, ok := errors.AsType[smithy.APIError](answer); ok {
+	// An answer that broke off has no code.
+	named, whole := errors.AsType[smithy.APIError](answer)
+	if whole {
 		code = named.ErrorCode()
 	}
 	refusal := func(format string, args ...any) (bool, error) {
 		return false, &unavailable{reason: b.server + " " + fmt.Sprintf(format, args...)}
 	}
 	switch {
+	case !whole:
+		return true, &unavailable{reason: fmt.Sprintf("%s answers %d (%s), and not as S3 does; check AWS_ENDPOINT_URL", b.server, status, code)}
 	case code == "NoSuchBucket":
 		return refusal("has no bucket %q; create it, or check its name and AWS_ENDPOINT_URL", b.name)
 	case code == "NoSuchKey" || status == http.StatusNotFound && answer.Response.Request != nil && answer.Response.Request.Method == http.MethodHead:

@@ -19,9 +19,10 @@ type Request struct{ Method, Key string }
 // Fault is what a Proxy does to a request.
 type Fault int
 
-// The faults. Those from LoseAnswer on come after the server has done what was asked.
+// The faults. All but Deny are worth another try. Those from LoseAnswer on come after the server has done what was asked.
 const (
 	None Fault = iota
+	Deny
 	Drop
 	SlowDown
 	LoseAnswer
@@ -95,7 +96,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, server string, onw
 	}
 	fault := p.faultFor(r)
 	var answer *http.Response
-	if fault != Drop && fault != SlowDown {
+	if fault == None || fault >= LoseAnswer {
 		// A request that has been sent goes on, whatever becomes of its client. It keeps its Host, which is signed.
 		out := r.Clone(context.Background())
 		out.RequestURI, out.URL.Scheme, out.URL.Host, out.Body = "", "http", server, nil
@@ -111,6 +112,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, server string, onw
 		defer answer.Body.Close()
 	}
 	switch fault {
+	case Deny:
+		http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
+		return
 	case Drop, LoseAnswer:
 		panic(http.ErrAbortHandler)
 	case SlowDown, FailAfter:

@@ -44,7 +44,10 @@ func (s Server) Env() []string {
 func (s Server) Use(t testing.TB) string {
 	for _, entry := range s.Env() {
 		name, value, _ := strings.Cut(entry, "=")
-		t.Setenv(name, value)
+		// Some clients take an empty variable for a setting.
+		if t.Setenv(name, value); value == "" {
+			_ = os.Unsetenv(name)
+		}
 	}
 	return Store
 }
@@ -57,8 +60,8 @@ func (s Server) Client() *s3.Client {
 	})
 }
 
-// Program is the path of something that .ci/setup/70-s3.sh installs. Without it the test is skipped.
-func Program(t testing.TB, name string) string {
+// program is the path of something that .ci/setup/70-s3.sh installs. Without it the test is skipped.
+func program(t testing.TB, name string) string {
 	t.Helper()
 	return filepath.Join(testenv.Need(t, "ASSAY_S3", "real S3 servers"), name)
 }
@@ -66,7 +69,7 @@ func Program(t testing.TB, name string) string {
 // MinIO is the command of a server that keeps its objects in a folder.
 func MinIO(t testing.TB, address, dir string) *exec.Cmd {
 	t.Helper()
-	cmd := exec.Command(Program(t, "minio"), "server", filepath.Join(dir, "objects"), "--address", address, "--certs-dir", filepath.Join(dir, "certs"), "--quiet")
+	cmd := exec.Command(program(t, "minio"), "server", filepath.Join(dir, "objects"), "--address", address, "--certs-dir", filepath.Join(dir, "certs"), "--quiet")
 	cmd.Env = []string{"HOME=" + dir, "MINIO_ROOT_USER=" + KeyID, "MINIO_ROOT_PASSWORD=" + Secret, "MINIO_UPDATE=off", "MINIO_BROWSER=off"}
 	return cmd
 }
@@ -93,7 +96,7 @@ func (s Server) MakeBucket(t testing.TB) {
 // StartGarage is Start for a server that takes a conditional write for a plain one.
 func StartGarage(t testing.TB) Server {
 	t.Helper()
-	program, dir, address, rpc := Program(t, "garage"), t.TempDir(), freeAddress(t), freeAddress(t)
+	binary, dir, address, rpc := program(t, "garage"), t.TempDir(), freeAddress(t), freeAddress(t)
 	config := filepath.Join(dir, "garage.toml")
 	if err := os.WriteFile(config, fmt.Appendf(nil, `
 metadata_dir = "%[1]s/meta"
@@ -109,10 +112,10 @@ api_bind_addr = %[5]q
 `, dir, rpc, Secret, region, address), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	launch(t, exec.Command(program, "-c", config, "server"))
+	launch(t, exec.Command(binary, "-c", config, "server"))
 	garage := func(args ...string) (printed string) {
 		eventually(t, func() error {
-			out, err := exec.CommandContext(t.Context(), program, append([]string{"-c", config}, args...)...).Output()
+			out, err := exec.CommandContext(t.Context(), binary, append([]string{"-c", config}, args...)...).Output()
 			if failure, ok := errors.AsType[*exec.ExitError](err); ok {
 				err = fmt.Errorf("garage %s: %s", args[0], failure.Stderr)
 			}
