@@ -98,8 +98,12 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 	if err != nil {
 		return nil, err
 	}
-	findings, err := auditor.Check(ctx, run.forAudit(folder), func(ctx context.Context) (findings []audit.Finding, err error) {
-		more, err := further(ctx, run)
+	// Every check reads the files that were hashed, whatever a bucket holds by then.
+	hashed := s.newRun(run.Info, folder)
+	hashed.Retractions = run.Retractions
+	defer hashed.Close()
+	findings, err := auditor.Check(ctx, hashed.forAudit(), func(ctx context.Context) (findings []audit.Finding, err error) {
+		more, err := further(ctx, hashed)
 		for _, finding := range more {
 			findings = append(findings, audit.Finding(finding))
 		}
@@ -120,7 +124,7 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 		a.Checks = append(a.Checks, run.otherRunsFindings(others, unlisted)...)
 	}
 	if err == nil && a.Passed() {
-		a.Checklist, err = run.checklistFindings(ctx)
+		a.Checklist, err = hashed.checklistFindings(ctx)
 	}
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
@@ -128,10 +132,10 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 	return a, nil
 }
 
-func (r *Run) forAudit(files storage.Folder) audit.Run {
+func (r *Run) forAudit() audit.Run {
 	info := r.Info
 	run := audit.Run{
-		Files: files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors,
+		Files: r.files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors,
 		Dirty: info.Dirty, StartedAt: info.StartedAt, Method: int64(info.Method), Seed: info.Seed,
 	}
 	for _, s := range info.Sources {

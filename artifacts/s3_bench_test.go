@@ -44,18 +44,21 @@ func timeAssay(b *testing.B, dir string, proxy *s3test.Proxy, args ...string) (s
 func BenchmarkS3Run(b *testing.B) {
 	proxy, dir := farAway(b, s3test.Start(b)), b.TempDir()
 	timeAssay(b, dir, proxy, "init")
-	// The search may take a trial more or less, so each is run twice.
-	seconds := map[string]float64{}
-	for _, store := range []string{"runs", s3test.Store, s3test.Store, "runs"} {
-		took, _ := timeAssay(b, dir, proxy, "run", "experiment.cue", "--store", store)
-		seconds[store] += took / 2
+	folder, _ := timeAssay(b, dir, proxy, "run", "experiment.cue", "--store", "runs")
+	bucket, _ := timeAssay(b, dir, proxy, "run", "experiment.cue", "--store", s3test.Store)
+	// Two searches need not take as many trials, which the second ratio does not depend on. It takes a folder's writes as free.
+	figures := map[string]float64{
+		"folder-s": folder, "s3-s": bucket, "s3/folder": bucket / folder,
+		"s3/unwaited": bucket / (bucket - proxy.Waited().Seconds()), "requests": float64(len(proxy.Requests())),
 	}
-	requests := float64(len(proxy.Requests())) / 2
-	for _, store := range []string{"runs", s3test.Store} {
-		_, trials := timeAssay(b, dir, proxy, "query", "--all", "--format", "csv", "select count(*) / 2 as trials from trials", "--store", store)
-		b.Logf("%s: %s", store, bytes.Fields(trials))
+	for name, store := range map[string]string{"folder-trials": "runs", "s3-trials": s3test.Store} {
+		_, printed := timeAssay(b, dir, proxy, "query", "--format", "csv", "select count(*) as n from trials", "--store", store)
+		var trials float64
+		_, err := fmt.Sscanf(string(printed), "n\n%g", &trials)
+		succeed(b, err)
+		figures[name] = trials
 	}
-	reportFigures(b, map[string]float64{"folder-s": seconds["runs"], "s3-s": seconds[s3test.Store], "s3/folder": seconds[s3test.Store] / seconds["runs"], "requests": requests})
+	reportFigures(b, figures)
 }
 
 // BenchmarkS3Runs lists 1,000 runs of 100 commits. Each has only those files of a sealed run that a listing reads or is shown.

@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -201,9 +202,11 @@ func (w *writer) removeLeftovers() error {
 	_, orphans := layout.RawFiles(names)
 	var leftovers []string
 	for _, name := range names {
-		switch folder := path.Dir(name); {
-		case folder == layout.SQL || folder == layout.Tables:
-			leftovers = append(leftovers, folder)
+		switch {
+		case strings.HasPrefix(name, layout.SQL+"/"):
+			leftovers = append(leftovers, layout.SQL)
+		case strings.HasPrefix(name, layout.Tables+"/"):
+			leftovers = append(leftovers, layout.Tables)
 		case durable.IsTemp(path.Base(name)), name == bag.Declaration, name == bag.Manifest, name == layout.Readme:
 			leftovers = append(leftovers, name)
 		}
@@ -291,7 +294,11 @@ func (w *writer) storeTags(ctx context.Context) error {
 	if err := storage.Each(w.files, slices.Sorted(maps.Keys(tags)), func(_ int, name string) error { return w.put(name, tags[name]) }); err != nil {
 		return err
 	}
-	return w.complete(bag.TagManifest, func() error { return w.put(bag.TagManifest, last) })
+	err = w.complete(bag.TagManifest, func() error { return w.put(bag.TagManifest, last) })
+	if err == nil && w.remote != nil {
+		w.remote.sealed.Store(true)
+	}
+	return err
 }
 
 // storeTables derives the tables, and keeps them with the SQL that made them.

@@ -17,7 +17,11 @@ import (
 )
 
 // unavailable is a fault of the server, or of the way to it. It says nothing of the files there.
-type unavailable struct{ reason string }
+type unavailable struct {
+	reason string
+	// busy means that the server is there, and has itself asked for another try.
+	busy bool
+}
 
 func (u *unavailable) Error() string { return u.reason }
 
@@ -103,7 +107,7 @@ func (b *bucket) explainAnswer(answer *smithyhttp.ResponseError) (passing bool, 
 		return refusal("is full (%s); free some space, or name another store with --store", code)
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusConflict, status == http.StatusRequestTimeout,
 		code == "RequestTimeout", code == "BadDigest", code == "IncompleteBody":
-		return true, &unavailable{reason: fmt.Sprintf("%s keeps answering %d (%s); try again later", b.server, status, code)}
+		return true, &unavailable{reason: fmt.Sprintf("%s keeps answering %d (%s); try again later", b.server, status, code), busy: true}
 	}
 	return refusal("answers %d (%s); check AWS_ENDPOINT_URL", status, code)
 }

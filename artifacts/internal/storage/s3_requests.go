@@ -31,8 +31,8 @@ import (
 const (
 	requestsAtOnce = 64
 	// A server that has answered is given time to come back. One that never has is more likely named wrongly.
-	outagePatience, firstPatience = time.Minute, 2 * time.Second
-	connectLimit, silenceLimit    = 4 * time.Second, 20 * time.Second
+	outagePatience, busyPatience, firstPatience = time.Minute, 10 * time.Second, 2 * time.Second
+	connectLimit, silenceLimit                  = 4 * time.Second, 20 * time.Second
 )
 
 // bucket makes the requests of one store. Its keys are from the top of the bucket.
@@ -128,6 +128,8 @@ func (b *bucket) send(ctx context.Context, guard, request func() error) error {
 		patience := firstPatience
 		if b.answered.Load() {
 			patience = outagePatience
+		} else if failure, ok := errors.AsType[*unavailable](err); ok && failure.busy {
+			patience = busyPatience
 		}
 		if failingSince = cmp.Or(failingSince, began); time.Since(failingSince) > patience {
 			// What is tidied up after this need not wait as long again.

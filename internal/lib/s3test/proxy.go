@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Request is one that a Proxy has been sent. A listing has the method "LIST", and its prefix for a key.
@@ -39,6 +40,10 @@ type Proxy struct {
 	mu       sync.Mutex
 	meddle   func(Request) Fault
 	requests []Request
+	// open counts the requests that are being answered, and waited is the time for which there were any, up to since.
+	open   int
+	since  time.Time
+	waited time.Duration
 }
 
 // Proxy starts one, which lasts until the test ends.
@@ -68,6 +73,22 @@ func (p *Proxy) Requests() []Request {
 	return slices.Clone(p.requests)
 }
 
+// Waited is for how long some request has been open, other than one about a lock: those are renewed in the background.
+func (p *Proxy) Waited() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.waited
+}
+
+func (p *Proxy) countOpen(change int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open > 0 {
+		p.waited += time.Since(p.since)
+	}
+	p.open, p.since = p.open+change, time.Now()
+}
+
 // Settle waits until the server has answered all that it has been passed.
 func (p *Proxy) Settle() {
 	p.busy.Lock()
@@ -90,6 +111,10 @@ func (p *Proxy) faultFor(r *http.Request) Fault {
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, server string, onward http.RoundTripper) {
+	if !strings.Contains(r.URL.Path, "/.locks/") {
+		p.countOpen(1)
+		defer p.countOpen(-1)
+	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler)
