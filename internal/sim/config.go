@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
+const loopback = "127.0.0.1"
+
 const (
 	autoregressive = "autoregressive"
 	parallel       = "parallel"
@@ -26,6 +28,7 @@ type Config struct {
 	// Version is what /info reports. It is the program's, so it has no flag.
 	Version string
 
+	Host      string
 	Port      int
 	Model     string
 	Revision  string
@@ -74,7 +77,8 @@ type Config struct {
 
 // Flags registers a flag for each setting, and sets c to the defaults.
 func (c *Config) Flags(f *pflag.FlagSet) {
-	f.IntVar(&c.Port, "port", 0, "port on 127.0.0.1; 0 picks a free one")
+	f.StringVar(&c.Host, "host", loopback, "address to listen on; anyone who reaches it can use the server")
+	f.IntVar(&c.Port, "port", 0, "port to listen on; 0 picks a free one")
 	f.StringVar(&c.Model, "model", "sim", "model name to report")
 	f.StringVar(&c.Revision, "revision", "v1", "model revision to report")
 	f.StringVar(&c.Precision, "precision", "bf16", "number format, such as fp8 or int4; scales cost and accuracy")
@@ -125,6 +129,7 @@ func (c Config) Validate() error {
 		maxWait   = 24 * time.Hour
 	)
 	return errors.Join(
+		given("host", c.Host),
 		within("port", c.Port, 0, 65535),
 		given("model", c.Model),
 		given("revision", c.Revision),

@@ -25,7 +25,7 @@ func TestValidateNamesTheFlag(t *testing.T) {
 	if err := configure("").Validate(); err != nil {
 		t.Errorf("defaults: %v", err)
 	}
-	for _, bad := range strings.Fields(`--port=65536 --model= --revision= --precision=fp7 --max-batch=0
+	for _, bad := range strings.Fields(`--host= --port=65536 --model= --revision= --precision=fp7 --max-batch=0
 		--max-queue=-1 --context=1 --kv-tokens=15 --prefill-chunk=0 --decoding=beam --steps=0 --block=0
 		--speed=0 --speed=NaN --speed=Inf --step-cost=0 --prefill-cost=-1s --sequence-cost=-1s --kv-cost=-1s
 		--refine-cost=-1s --startup=-1s --cold-penalty=-1s --sleep-after=-1s --accuracy=95 --drift=NaN

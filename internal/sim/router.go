@@ -31,7 +31,7 @@ func ServeRouter(ctx context.Context, cfg RouterConfig, stdout io.Writer) error 
 	// Each stream keeps its connection for its next request.
 	transport := &http.Transport{MaxIdleConnsPerHost: 1 << 16, DisableCompression: true}
 	defer transport.CloseIdleConnections()
-	return serve(ctx, cfg.Port, newRouter(cfg, transport).handler(), stdout)
+	return serve(ctx, loopback, cfg.Port, newRouter(cfg, transport).handler(), stdout)
 }
 
 // A router passes each request on once, and adds no time of its own.

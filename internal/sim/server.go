@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Serve runs the simulator on loopback until ctx ends, and then returns nil.
+// Serve runs the simulator until ctx ends, and then returns nil.
 // Once it listens, it prints its URL on a line of its own.
 func Serve(ctx context.Context, cfg Config, stdout io.Writer) error {
 	if err := cfg.Validate(); err != nil {
@@ -26,13 +26,13 @@ func Serve(ctx context.Context, cfg Config, stdout io.Writer) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	stepping.Go(func() { s.engine.run(running) })
-	return serve(ctx, cfg.Port, s.handler(), stdout)
+	return serve(ctx, cfg.Host, cfg.Port, s.handler(), stdout)
 }
 
-func serve(ctx context.Context, port int, handler http.Handler, stdout io.Writer) error {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+func serve(ctx context.Context, host string, port int, handler http.Handler, stdout io.Writer) error {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil {
-		return fmt.Errorf("%w; choose another --port, or 0 for a free one", err)
+		return fmt.Errorf("%w; choose another --port, or 0 for a free one, on an address of this machine", err)
 	}
 	defer listener.Close()
 	if _, err := fmt.Fprintf(stdout, "http://%s\n", listener.Addr()); err != nil {

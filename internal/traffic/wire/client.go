@@ -217,7 +217,7 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 
 	// Nothing may use req after this, or a long prompt would stay in memory for as long as its reply takes.
 	limit := req.MaxTokens
-	head, err := conn.roundTrip(req.Encoded)
+	head, err := conn.roundTrip(req.Encoded, c.routed.header)
 	if err != nil {
 		f := ioFailure(ctx, deadline, err)
 		if reused && conn.received == 0 && f.Outcome == request.Connection {
@@ -226,13 +226,13 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 		}
 		return f
 	}
-	r.Status, r.Replica = head.status, c.routed.of(head.header)
+	r.Status, r.Replica = head.status, c.routed.of(head.replica)
 	x := exchange{conn: conn, body: head.body, deadline: deadline}
 	var whole bool
 	if head.status == http.StatusOK {
 		whole = x.readStream(ctx, c.newStream(limit, r))
 	} else {
-		whole = x.readRefusal(head.header.Get("Location"), r)
+		whole = x.readRefusal(head.location, r)
 	}
 	reusable = whole && head.keep && conn.readErr == nil && conn.reader.Buffered() == 0
 	return nil

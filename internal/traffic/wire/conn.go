@@ -57,14 +57,15 @@ func (c *conn) close() {
 
 // head is what matters of a response's status line and headers.
 type head struct {
-	status int
-	header http.Header
-	keep   bool // the connection may carry another request
-	body   body
+	status   int
+	location string
+	replica  string // the value of the header that was asked for
+	keep     bool   // the connection may carry another request
+	body     body
 }
 
 // roundTrip writes a request and reads up to the start of the response's body.
-func (c *conn) roundTrip(message []byte) (head, error) {
+func (c *conn) roundTrip(message []byte, replicaHeader string) (head, error) {
 	c.received, c.inHead = 0, true
 	defer func() { c.inHead = false }()
 	// A server may refuse a request and hang up before it has read all of it.
@@ -81,10 +82,11 @@ func (c *conn) roundTrip(message []byte) (head, error) {
 			continue
 		}
 		return head{
-			status: response.StatusCode,
-			header: response.Header,
-			keep:   !response.Close && writeErr == nil && response.StatusCode >= 200,
-			body:   newBody(c.reader, response),
+			status:   response.StatusCode,
+			location: response.Header.Get("Location"),
+			replica:  response.Header.Get(replicaHeader),
+			keep:     !response.Close && writeErr == nil && response.StatusCode >= 200,
+			body:     newBody(c.reader, response),
 		}, nil
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -95,12 +94,9 @@ func newRoutedNames(header string, replicas []Replica) routedNames {
 	return names
 }
 
-// of is "" unless the reply has a known URL. That may hold credentials, a path and a rank, as in http://a:8000@1.
-func (names routedNames) of(reply http.Header) string {
-	if len(names.byHost) == 0 {
-		return ""
-	}
-	_, address, _ := strings.Cut(reply.Get(names.header), "://")
+// of is "" unless the header's value is a known URL. That may hold credentials, a path and a rank, as in http://a:8000@1.
+func (names routedNames) of(value string) string {
+	_, address, _ := strings.Cut(value, "://")
 	address, _, _ = strings.Cut(address, "/")
 	for part := range strings.SplitSeq(address, "@") {
 		if name := names.byHost[part]; name != "" {
