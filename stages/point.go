@@ -61,8 +61,14 @@ func pointLine(b *rig.Bench, p result.Verdict) string {
 			line += fmt.Sprintf("  %s p%s %s", metric, words.Exact(slo.Percentile), words.Millis(*ms))
 		}
 	}
-	if failures := p.Requests - p.ValidRequests; failures > 0 {
+	if failures := p.Requests - p.ValidRequests - p.Overdue.Value; failures > 0 {
 		line += fmt.Sprintf("  %d of %d failed", failures, p.Requests)
+	}
+	if p.Overdue.Value > 0 {
+		line += fmt.Sprintf("  %d of %d overdue", p.Overdue.Value, p.Requests)
+	}
+	if p.EndedEarly.Value != "" {
+		line += "  sure after " + words.Millis(1000*p.WindowS)
 	}
 	return line
 }

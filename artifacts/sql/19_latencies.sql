@@ -1,4 +1,4 @@
--- needs: counted(cell, trial, stage, load, repeat, scenario, window_start_ns, window_end_ns, in_points)
+-- needs: counted(cell, trial, stage, load, repeat, scenario, window_start_ns, window_end_ns, ended_early, in_points)
 -- needs: declared_cells(git_commit, run_id, cell, slo, percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns)
 -- needs: declared_cells(stall_limit_ns)
 -- needs: timed(*)
@@ -11,7 +11,7 @@ select dense_rank() over (order by cell, stage, load)::integer as point, w.*,
     max(trials) over (partition by cell, stage, load) > 1 as repeated,
     git_commit, run_id, slo, percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns
 from (
-    select cell, stage, load, trial, count(*) as trials, min(repeat) as repeat, min(scenario) as scenario,
+    select cell, stage, load, trial, count(*) as trials, min(repeat) as repeat, min(scenario) as scenario, min(ended_early) as ended_early,
         positive(sum(window_end_ns - window_start_ns) / 1e9) as window_s
     from counted
     where in_points

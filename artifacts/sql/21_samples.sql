@@ -2,10 +2,10 @@
 -- needs: credited(last_token_ns, end_ns, input_tokens, output_tokens, requested_tokens, cached_tokens, asked_input_tokens)
 -- needs: credited(unstreamed_tokens, token_source, client_ttft_delay_ns, client_delay_ns, valid, measured, ttft_ns, tpot_ns)
 -- needs: credited(e2e_ns, stall_ns, point, lag_ns, good, credit, credit_from_sent)
--- needs: declared_cells(prefill_servers, cell)
+-- needs: declared_cells(cell, prefill_servers)
 -- needs: percentiles(point, trial, credited_inside, ttft_inside, tpot_inside, e2e_inside, stall_inside, ttft, tpot, e2e, stall)
--- needs: windows(point, cell, stage, load, trial, trials, repeat, scenario, window_s, repeated, git_commit, run_id, slo)
--- needs: windows(percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
+-- needs: windows(point, cell, stage, load, trial, trials, repeat, scenario, ended_early, window_s, repeated, git_commit, run_id)
+-- needs: windows(slo, percentile, max_failure_rate, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns)
 -- A row of `samples` is a point (its trial is null) or one trial of it, with every figure and the verdict.
 
 -- A limit holds when enough requests, of those where it is defined and of the failures, are inside it.
@@ -64,6 +64,8 @@ with figures as (
     select w.*, t.* exclude (point, trial, requests, valid_requests), p.* exclude (point, trial),
         coalesce(t.requests, 0) as n, coalesce(t.valid_requests, 0) as valid,
         n - valid as failures, coalesce(outcomes['client'], 0)::bigint + coalesce(our_timeouts, 0) as ours,
+        -- An overdue request is infinitely slow, as a failure is, but does not make its trial fail.
+        coalesce(outcomes['overdue'], 0)::bigint as overdue,
         -- Some servers name cached tokens only on a hit, so once a cell's has named any, its silence is a miss.
         -- A decode server may call cached all that it was handed, so a pair's replies are not believed.
         if(bool_or(names_hits) over (partition by cell) and cell not in (select cell from declared_cells where prefill_servers > 0), hit_share, null) as cached_share,
@@ -75,9 +77,11 @@ with figures as (
 ),
 judged as (
     select *,
-        scenario = 'server' and window_s is not null and falls_short(credited, valid) as backlog_growing,
+        -- A window that was closed early is too short to show a backlog, and has missed for another reason.
+        if(scenario = 'server' and ended_early is not null, null,
+           scenario = 'server' and window_s is not null and falls_short(credited, valid)) as backlog_growing,
         case
-            when failures - ours >= 2 and failures - ours > max_failure_rate * n + 1e-9 then 'failed'
+            when failures - ours - overdue >= 2 and failures - ours - overdue > max_failure_rate * n + 1e-9 then 'failed'
             when n < fewest_requests(percentile) then 'too_few'
             when slo = 'no SLO' then null
             when not backlog_growing
@@ -130,5 +134,10 @@ select git_commit, run_id, cell, stage, load, trial, repeat, scenario, trials, w
     coalesce(outcomes['connection'], 0)::bigint as connection_requests,
     coalesce(outcomes['client'], 0)::bigint as client_requests,
     input_tokens_mean, output_tokens_mean, cached_share, waiting_share, dispatch_lag_mean_ms, dispatch_lag_max_ms,
-    coalesce(delayed, 0) as client_delayed_requests
-from judged;
+    coalesce(delayed, 0) as client_delayed_requests, ended_early, overdue as overdue_requests
+from (
+    -- Where the slowest requests were abandoned, the latencies of the rest would flatter the server.
+    select * replace (if(overdue > 0, null, ttft) as ttft, if(overdue > 0, null, tpot) as tpot,
+                      if(overdue > 0, null, e2e) as e2e, if(overdue > 0, null, stall) as stall)
+    from judged
+);

@@ -32,6 +32,8 @@ type Request struct {
 	EncodedInputs int
 	// Fresh asks for a new connection, as the resend after a stale attempt must.
 	Fresh bool
+	// Progress, if not nil, is told how far the reply has come.
+	Progress *Progress
 }
 
 // Settings are what a request asks of the reply. Runs keep them in this form, which must never change.

@@ -70,6 +70,7 @@ const (
 	Connection      Outcome = "connection"       // no response
 	ClientFault     Outcome = "client"           // our own fault, such as no file descriptor
 	Cancelled       Outcome = "cancelled"        // we stopped it; says nothing about the server
+	Overdue         Outcome = "overdue"          // already past a limit when its trial ended early; late, and no failure
 )
 
 // Where a count of output tokens came from.

@@ -29,8 +29,13 @@ type Point struct {
 	TTFT          Spread          `col:"ttft_"`
 	TPOT          Spread          `col:"tpot_"`
 	Stall         Spread          `col:"stall_"`
+	EndedEarly    Added[string]   `col:"ended_early"`
+	Overdue       Added[int64]    `col:"overdue_requests"`
 	Failures
 }
+
+// Failed counts the requests that are neither valid nor merely overdue.
+func (p *Point) Failed() int64 { return p.Requests - p.ValidRequests - p.Overdue.Value }
 
 const pointsSQL = "from points order by list_position(['speed', 'warm', 'noise', 'sweep', 'confirm', 'quote'], stage), stage, load"
 

@@ -24,6 +24,10 @@ type Verdict struct {
 	TPOTAtSLO        *float64 `col:"tpot_at_slo_ms"`
 	E2EAtSLO         *float64 `col:"e2e_at_slo_ms"`
 	StallAtSLO       *float64 `col:"stall_at_slo_ms"`
+	// EndedEarly is the verdict for which the window was closed after WindowS. Overdue requests were then abandoned.
+	EndedEarly Added[string] `col:"ended_early"`
+	WindowS    float64       `col:"window_s"`
+	Overdue    Added[int64]  `col:"overdue_requests"`
 	Kind
 }
 

@@ -41,7 +41,7 @@ func (r ran) patience() time.Duration {
 	return max(leastPatience, 2*r.Plan.Timeout, r.length, min(2*r.tally.backlog(), longestBacklog))
 }
 
-var errStalled = errors.New("the trial was stopped to see whether the server works")
+var errStalled = error(againError("the server failed every request for a while, but works"))
 
 // hasStalled picks out a counted trial that would wait for a hung server once for each of its many requests.
 func (t Trial) hasStalled(so *tally) bool {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"math"
+	"time"
 
 	"assay/internal/traffic"
 	"assay/internal/traffic/load"
@@ -20,13 +21,13 @@ type Foreseen struct {
 // mostForeseen is far more arrivals than a window can be sent.
 const mostForeseen = 1 << 28
 
-// Foresee needs no server.
-func (b *Bench) Foresee(t Trial) (f Foreseen) {
+// Foresee needs no server. closedAfter is the length of a window that was closed early, and otherwise 0.
+func (b *Bench) Foresee(t Trial, closedAfter time.Duration) (f Foreseen) {
 	// At this many tokens a word, every prompt is one word long.
 	terse := workload.Calibration{PerWord: math.MaxInt32}
 	client := traffic.Client{Experiment: b.Experiment, Cell: b.Cell, Workload: b.Workload, Calibration: terse}
 	offer := client.Offer(t.Plan, b.Plans().Seed(t.Repeat), t.requests())
-	f.Count, f.Counted = t.Plan.Foreseen(b.Workload.Gaps(offer.Trial.Seed), mostForeseen)
+	f.Count, f.Counted = t.Plan.Foreseen(b.Workload.Gaps(offer.Trial.Seed), mostForeseen, closedAfter)
 	if t.Prompts == nil && b.Workload.MeanTurns() <= 1 && b.Workload.Sessions == nil {
 		offer.Trial.Keep = false
 		source := b.Workload.Source(offer.Trial)

@@ -31,7 +31,7 @@ const recorderSlack = time.Minute
 // attempt is a row, with what this process may have added to its times.
 type attempt struct {
 	load.Row
-	ttftDelay, delay time.Duration
+	delays load.Delays
 }
 
 // recorder turns a trial's attempts into rows on a goroutine of its own.
@@ -64,12 +64,15 @@ type recorder struct {
 	serverFailed bool // it broke a connection, timed out or reported an error of its own
 }
 
-func (r *recorder) start() {
+// start returns the measure of this process's lateness that rows are stored with.
+func (r *recorder) start() (delay load.Delay) {
 	r.otherModels = map[string]bool{}
 	r.queue, r.drained = make(chan load.Row, recorderQueue), make(chan struct{})
 	monitor, err := telemetry.StartClientLagMonitor(r.trial.Plan.Timeout + recorderSlack)
 	if err != nil {
 		r.abort(fmt.Errorf("cannot watch whether the client keeps up: %w", err))
+	} else {
+		delay = monitor.Delay
 	}
 	go func() {
 		defer close(r.drained)
@@ -78,21 +81,21 @@ func (r *recorder) start() {
 		}
 		for each := range r.queue {
 			a := attempt{Row: each}
-			if times := &a.Result; monitor != nil {
-				a.delay = monitor.Delay(times.Sent, times.End)
-				if a.FirstToken != load.Absent {
-					a.ttftDelay = monitor.Delay(times.Sent, times.FirstToken)
-				}
+			if each.Delays != nil {
+				a.delays = *each.Delays
+			} else {
+				a.delays = delay.Of(&a.Result)
 			}
 			r.take(&a)
 		}
 	}()
+	return delay
 }
 
 func (r *recorder) add(each load.Row) { r.queue <- each }
 
 func (r *recorder) take(a *attempt) {
-	if a.Phase == load.Measured && a.Outcome != request.Cancelled {
+	if a.Phase == load.Measured && a.Outcome != request.Cancelled && a.Outcome != request.Overdue {
 		r.progress.Request(a.End-a.Scheduled, a.Outcome == request.OK)
 	}
 	if r.tally.add(&a.Row); r.trial.hasStalled(&r.tally) {
@@ -138,7 +141,7 @@ func (r *recorder) write(a *attempt) {
 		RequestedTokens: int64(a.Requested), AskedInputTokens: int64(a.Asked), Turn: int64(a.Turn), Query: int64(a.Query),
 		UnstreamedTokens: int64(a.UnstreamedTokens), TokenSource: a.TokenSource, ChunkGapsUS: a.GapsUS,
 		FinishReason: r.secrets.Known(a.FinishReason), HTTPStatus: int64(a.Status), ServerTokens: count(a.ServerTokens),
-		ClientTTFTDelayNS: int64(a.ttftDelay), ClientDelayNS: int64(a.delay),
+		ClientTTFTDelayNS: int64(a.delays.TTFT), ClientDelayNS: int64(a.delays.E2E),
 		Session: int64(a.Session), EndsSession: a.EndsSession, Adapter: a.Adapter, Replica: a.Replica,
 	}
 	if a.Error != "" {
@@ -194,7 +197,7 @@ func (r *recorder) isOtherModel(name string) bool {
 }
 
 func (r *recorder) noteFailure(outcome request.Outcome, reason string) {
-	if outcome != request.OK && outcome != request.Cancelled && !slices.ContainsFunc(r.failures, func(f request.Failure) bool { return f.Outcome == outcome }) {
+	if outcome != request.OK && outcome != request.Cancelled && outcome != request.Overdue && !slices.ContainsFunc(r.failures, func(f request.Failure) bool { return f.Outcome == outcome }) {
 		r.failures = append(r.failures, request.Failure{Outcome: outcome, Reason: reason})
 	}
 }

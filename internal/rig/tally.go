@@ -34,7 +34,7 @@ func (t *tally) add(r *load.Row) {
 	if r.Phase == load.Measured && traffic.IsFault(r.Result) {
 		t.measuredFaults++
 	}
-	if r.Outcome == request.Timeout || r.Outcome == request.Cancelled {
+	if r.Outcome == request.Timeout || r.Outcome == request.Cancelled || r.Outcome == request.Overdue {
 		t.givenUp++
 	}
 	switch r.Outcome {
@@ -48,7 +48,8 @@ func (t *tally) add(r *load.Row) {
 				t.timingOutSince = r.Sent
 			}
 		}
-		if r.Phase == load.Measured {
+		// An overdue request is no failure, but it may be the only sign that the server hangs.
+		if r.Phase == load.Measured && r.Outcome != request.Overdue {
 			t.measuredFailed++
 		}
 		t.lastFailed = append(t.lastFailed, r.End)

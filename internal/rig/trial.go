@@ -31,6 +31,9 @@ type Trial struct {
 	KeepsPromptIDs bool
 	// Ready is how long the launch took that this trial is the first to follow.
 	Ready time.Duration
+	// MayEndEarly closes the window once the verdict is sure, if the plan has a rule for that.
+	// Such a trial is a fair sample for its verdict, but not for a point that pools several.
+	MayEndEarly bool
 
 	// toTheEnd keeps the load on however long the server fails.
 	toTheEnd bool
@@ -70,8 +73,10 @@ func (b *Bench) Find(t Trial) (done row.Trial, found bool) {
 	return row.Trial{}, false
 }
 
-// Counts reports whether a trial is complete, and of this machine.
-func (b *Bench) Counts(t row.Trial) bool { return t.Status == row.Complete && t.Machine == b.Machine }
+// Counts reports whether a trial is complete, of this machine, and not cut short for another SLO.
+func (b *Bench) Counts(t row.Trial) bool {
+	return t.Status == row.Complete && t.Machine == b.Machine && !b.missedAnotherSLO(t)
+}
 
 // Measure runs t unless it is already done. What an interrupted trial measured is kept, and counts for nothing.
 func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh bool, err error) {
@@ -79,8 +84,8 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 		return done, false, nil
 	}
 	done, err = b.attempt(ctx, t, b.server.watch, b.checkServer)
-	if errors.Is(err, errStalled) {
-		b.Lines().Say(t.Stage, "%-11s  the server failed every request for a while, but works; measuring again", t.load())
+	if again, ok := errors.AsType[againError](err); ok {
+		b.Lines().Say(t.Stage, "%-11s  %s; measuring again", t.load(), again)
 		t.toTheEnd = true
 		done, err = b.attempt(ctx, t, b.server.watch, b.checkServer)
 	}
@@ -89,6 +94,11 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 	}
 	return done, true, err
 }
+
+// againError says why a trial does not count, and is to be run once more, to its end.
+type againError string
+
+func (e againError) Error() string { return string(e) }
 
 type (
 	// watcher gives a trial its context.
@@ -110,7 +120,7 @@ func (b *Bench) attempt(ctx context.Context, t Trial, watch watcher, check check
 	}
 	b.Doing(t.Stage + "  " + t.load())
 	done, abandoned, err := b.run(ctx, t, writer, watch, check)
-	if abandoned && (err == nil || errors.Is(err, errStalled)) {
+	if _, again := errors.AsType[againError](err); abandoned && (err == nil || again) {
 		err = cmp.Or(b.drain(ctx), err)
 	}
 	return done, err
@@ -129,7 +139,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 		rec.tokenize = s.tokenize
 	}
 
-	rec.start()
+	offer.Plan.Early, offer.Delay = b.earlyRule(t), rec.start()
 	sampling := startSampling(ctx, t, s.deployment.Sources(s.cards), b.site().Meter(b.Cell))
 	window, err := cmp.Or[traffic.Generator](b.Generator, traffic.Local{}).Run(loading, offer, rec.add)
 	if err != nil {
@@ -151,7 +161,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 		cause = check(ctx, ran{t, rec, window.Total})
 	}
 	if cause == nil && window.Interrupted {
-		cause = context.Cause(loading)
+		cause = cmp.Or(context.Cause(loading), errNotSure)
 	}
 	if errors.Is(cause, deploy.ErrExited) {
 		cause = brokenError{cause}
@@ -163,7 +173,7 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 	done, err = writer.Finish(row.Trial{
 		Repeat: int64(t.Repeat), Status: status, Variant: t.Variant, Scenario: t.Plan.Scenario, SLO: b.Cell.Workload.SLO.String(),
 		Machine: b.Machine, StartedAt: window.Began, WindowStartNS: int64(window.Start), WindowEndNS: int64(window.End),
-		LengthNS: int64(window.Total), ReadyNS: int64(t.Ready), HeldNS: b.Held.Take(), Launch: launch,
+		LengthNS: int64(window.Total), ReadyNS: int64(t.Ready), HeldNS: b.Held.Take(), Launch: launch, EndedEarly: string(window.Early),
 	}, rec.outputs, samples)
 	return done, window.Abandoned > 0, cmp.Or(err, cause)
 }

@@ -24,6 +24,7 @@ type Trial struct {
 	ReadyNS       int64     `col:"ready_ns,omitzero"`
 	HeldNS        int64     `col:"held_ns"`
 	Launch        int64     `col:"launch,omitzero"`
+	EndedEarly    string    `col:"ended_early,omitzero"`
 }
 
 // The statuses of a trial.

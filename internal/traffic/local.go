@@ -23,7 +23,7 @@ func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window
 		return load.Window{}, err
 	}
 	defer client.Close()
-	supply := load.Supply{Encode: client.Encode, Replicas: replicas}
+	supply := load.Supply{Encode: client.Encode, Replicas: replicas, Delay: o.Delay}
 	if o.Plan.Sessions {
 		supply.Sessions = o.Workload.Plays(o.Trial)
 	} else {

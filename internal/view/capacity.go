@@ -93,7 +93,8 @@ func pointTip(w *workload, c *result.Cell, p *result.Point) string {
 	for _, m := range w.terms.limited() {
 		tip = append(tip, around(w.terms.atSLO(m)+" ", Milliseconds.say(p.Latency(m).AtSLO), ""))
 	}
-	return lines(append(tip, validOf(p.ValidRequests, p.Requests), sayFailures(p.Failures))...)
+	return lines(append(tip, validOf(p.ValidRequests, p.Requests), sayFailures(p.Failures),
+		when(p.EndedEarly.Value != "", "ended early"+when(p.Overdue.Value > 0, ", with "+words.Count(p.Overdue.Value)+" overdue")))...)
 }
 
 // coordinate places a point on one axis.
@@ -169,7 +170,7 @@ func throughputByLoad(w *workload) Chart {
 }
 
 func outcomesByLoad(w *workload) Chart {
-	failed := anySwept(w, func(p *result.Point) bool { return p.ValidRequests < p.Requests })
+	failed := anySwept(w, func(p *result.Point) bool { return p.Failed() > 0 })
 	imported := anySwept(w, func(p *result.Point) bool { return p.Stage == "import" })
 	return Chart{
 		Kind: "outcomes", Title: "Outcomes by load",
@@ -178,7 +179,7 @@ func outcomesByLoad(w *workload) Chart {
 		X: loadAxis(w), Y: Axis{Label: "requests that failed", Unit: Share, Reach: []float64{0.05}},
 		Rules: []Rule{{At: w.terms.MaxFailureRate, Label: "allowed", Good: -1}},
 		Series: curves(w, w.featured, false, byLoad, func(p *result.Point) *float64 {
-			return new(1 - float64(p.ValidRequests)/float64(p.Requests))
+			return new(1 - float64(p.Requests-p.Failed())/float64(p.Requests))
 		}),
 	}
 }

@@ -36,6 +36,10 @@ var gapRules = []string{
 		when 'measured' then scheduled_ns between window_start_ns and window_end_ns end, false)
 	group by cell, trial`,
 
+	`select format('{}, trial {}: {} of its requests are marked overdue, though it is no open loop that ended early with a miss', cell, trial, count(*))
+	from sent where outcome = 'overdue' and not (scenario = 'server' and phase = 'measured' and coalesce(ended_early, '') in ('slow', 'failed'))
+	group by cell, trial`,
+
 	// Recorded sessions may all be in a pause for as long as a trial lasts.
 	`select format('{}, trial {}: it has no request', cell, trial)
 	from whole left join of_sessions using (cell) anti join requests using (cell, trial)
@@ -55,14 +59,14 @@ var gapRules = []string{
 
 // Another tool's requests follow none of the rules of assay's own. In an open loop, a conversation's turn
 // may fall due just before the window ends, and be numbered only as the load stops. So may any request of a recorded session.
-// The union gives a run the column that it may be older than.
+// The unions give a run the columns that it may be older than.
 const wholeTrials = `
-	with whole as (from trials where status = 'complete' and stage != 'import'),
+	with whole as (from (from trials union all by name select null::varchar as ended_early) where status = 'complete' and stage != 'import'),
 	of_sessions as (
 		select distinct cell, recorded_sessions
 		from declared_cells join (from workloads union all by name select false as recorded_sessions) using (workload) where recorded_sessions),
 	sent as (
-		select cell, trial, t.stage, t.load, scenario, window_start_ns, window_end_ns, phase, request, outcome, scheduled_ns, end_ns, turn, query, client_delay_ns,
+		select cell, trial, t.stage, t.load, scenario, window_start_ns, window_end_ns, ended_early, phase, request, outcome, scheduled_ns, end_ns, turn, query, client_delay_ns,
 			recorded_sessions is not null and t.stage not in ('cold', 'quality', 'fidelity', 'disagreement') as replayed,
 			scenario = 'server' and (turn is not null or replayed) as late_turn
 		from requests join whole t using (cell, trial) left join of_sessions using (cell))`

@@ -197,7 +197,9 @@ func (p *timedLoop) nextTicket(scheduled time.Duration) ticket {
 		phase = Cooldown
 	}
 	tk := ticket{phase: phase, index: p.issued[phase], scheduled: scheduled, early: scheduled < p.warm}
-	p.issued[phase]++
+	if p.issued[phase]++; phase == Measured && tk.index == 0 {
+		p.watch.open(p.start)
+	}
 	// A late warm-up request earns its share of the window, so the cool-down awaits it too.
 	if phase != Cooldown {
 		p.awaited++

@@ -69,13 +69,20 @@ func runTrace(t *testing.T, plan Plan, gaps Gaps, send Sender) record {
 
 func runWith(t *testing.T, interrupt time.Duration, plan Plan, gaps Gaps, send Sender) record {
 	t.Helper()
+	r := runSupplied(t, interrupt, plan, Supply{Requests: named, Gaps: gaps}, send)
+	r.checkInvariants(t)
+	return r
+}
+
+func runSupplied(t *testing.T, interrupt time.Duration, plan Plan, supply Supply, send Sender) record {
+	t.Helper()
 	plan.Timeout = cmp.Or(plan.Timeout, time.Hour)
 	r := record{rows: map[Phase][]Row{}}
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), interrupt)
 		defer cancel()
 		var mu sync.Mutex
-		r.Window = Run(ctx, plan, Supply{Requests: named, Gaps: gaps}, send, func(row Row) {
+		r.Window = Run(ctx, plan, supply, send, func(row Row) {
 			mu.Lock()
 			defer mu.Unlock()
 			r.rows[row.Phase] = append(r.rows[row.Phase], row)
@@ -84,7 +91,6 @@ func runWith(t *testing.T, interrupt time.Duration, plan Plan, gaps Gaps, send S
 	for _, rows := range r.rows {
 		slices.SortStableFunc(rows, func(a, b Row) int { return a.Index - b.Index })
 	}
-	r.checkInvariants(t)
 	return r
 }
 

@@ -26,6 +26,7 @@ func openLoop(t *trial) (start, end time.Duration) {
 		return never, never
 	}
 	end = start + t.Length()
+	t.watch.open(start)
 	for k, at := range t.measuredArrivals() {
 		if !t.awaitArrival(start+at, nil) {
 			break

@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"assay/internal/traffic/early"
 )
 
 // The scenarios that Run knows.
@@ -46,6 +48,8 @@ type Plan struct {
 	Unpaused  bool          // conversations are to leave their pauses out
 	// Sessions means that they are recorded ones, from Supply.Sessions. Server's Load is then sessions a second.
 	Sessions bool
+	// Early, if set, closes the window once its verdict is sure. It comes from EarlyRule.
+	Early *early.Rule
 }
 
 // Validate says why Run cannot take the plan.

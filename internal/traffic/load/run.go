@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"assay/internal/request"
+	"assay/internal/traffic/early"
 )
 
 // Phase is the part of a trial in which a request was scheduled.
@@ -52,6 +53,8 @@ type Supply struct {
 	Encode func(request.Request) request.Request
 	// Replicas is how many the Sender can choose among, by Request.Replica. With fewer than 2 there is no choice.
 	Replicas int
+	// Delay, if set, keeps a late client from ending a trial early.
+	Delay Delay
 }
 
 // Sender makes one attempt. It must return soon after ctx ends or the deadline passes.
@@ -71,6 +74,8 @@ type Row struct {
 	Session     int
 	EndsSession bool
 	nominal     time.Duration
+	// Delays are set only in a trial that may end early.
+	Delays *Delays
 
 	Scheduled   time.Duration
 	Sent        time.Duration
@@ -90,6 +95,9 @@ type Window struct {
 	Interrupted bool
 	// Abandoned counts the requests that were cancelled or timed out, which the server may still hold.
 	Abandoned int
+	// Early is the verdict for which the window was closed early, if it was. Should the last rows
+	// put that verdict in doubt, the trial is Interrupted instead.
+	Early early.Verdict
 }
 
 // A pattern issues a trial's requests and returns the window. It returns when
@@ -122,6 +130,9 @@ func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(R
 		t.alarm = newAlarm()
 		defer t.alarm.close()
 	}
+	if plan.Early != nil {
+		t.watched(supply.Delay, cancel)
+	}
 
 	w := Window{Began: t.began}
 	w.Start, w.End = patterns[plan.Scenario](t)
@@ -130,6 +141,7 @@ func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(R
 	t.running.Wait()
 
 	w.Total = t.now()
+	t.watch.finish(&w)
 	w.Start, w.End = min(w.Start, w.Total), min(w.End, w.Total)
 	w.Abandoned = int(t.abandoned.Load())
 	return w
@@ -150,6 +162,7 @@ type trial struct {
 	emit     func(Row)
 	began    time.Time
 	alarm    *alarm // the open loop's scheduler's, and else nil
+	watch    *watch
 
 	running   sync.WaitGroup // every goroutine that may still emit
 	abandoned atomic.Int64
@@ -204,7 +217,12 @@ func (t *trial) sleep(at time.Duration, wake <-chan struct{}, a *alarm) bool {
 
 // issueAlone sends the ticket's own request.
 func (t *trial) issueAlone(tk ticket) Row {
-	build := func() Request { return t.source(tk.phase, tk.index) }
+	progress := t.watch.follow(tk)
+	build := func() Request {
+		r := t.source(tk.phase, tk.index)
+		r.Progress = progress
+		return r
+	}
 	return t.issue(tk, &seat{}, new(build()), build)
 }
 

@@ -216,7 +216,7 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 	_ = conn.top.SetDeadline(deadline)
 
 	// Nothing may use req after this, or a long prompt would stay in memory for as long as its reply takes.
-	limit := req.MaxTokens
+	limit, progress := req.MaxTokens, req.Progress
 	head, err := conn.roundTrip(req.Encoded, c.routed.header)
 	if err != nil {
 		f := ioFailure(ctx, deadline, err)
@@ -230,7 +230,7 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 	x := exchange{conn: conn, body: head.body, deadline: deadline}
 	var whole bool
 	if head.status == http.StatusOK {
-		whole = x.readStream(ctx, c.newStream(limit, r))
+		whole = x.readStream(ctx, c.newStream(limit, progress, r))
 	} else {
 		whole = x.readRefusal(head.location, r)
 	}
@@ -248,8 +248,8 @@ func (c *Client) connection(ctx context.Context, fresh bool, deadline time.Time)
 	return dialled, false, err
 }
 
-func (c *Client) newStream(maxTokens int, r *request.Result) *stream {
-	s := &stream{result: r, decoder: c.protocol.NewDecoder(), whole: !c.protocol.Streams(), keepText: c.keepText, limit: maxTokens, expected: min(maxTokens, maxExpected)}
+func (c *Client) newStream(maxTokens int, progress *request.Progress, r *request.Result) *stream {
+	s := &stream{result: r, progress: progress, decoder: c.protocol.NewDecoder(), whole: !c.protocol.Streams(), keepText: c.keepText, limit: maxTokens, expected: min(maxTokens, maxExpected)}
 	if c.forced {
 		s.forced = maxTokens
 	}

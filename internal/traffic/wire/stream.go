@@ -29,6 +29,7 @@ var errLongAnswer = request.Fail(request.Malformed, "the answer is over 64 MiB")
 // I/O: each piece of the body comes with the time of its arrival.
 type stream struct {
 	result   *request.Result
+	progress *request.Progress
 	decoder  protocol.Decoder
 	whole    bool // the body is one event, and has no tokens to time
 	forced   int  // the forced length, or 0
@@ -137,7 +138,9 @@ func (s *stream) take(d *request.Delta) {
 	if len(d.Answer)+len(d.Reasoning)+len(d.Other) > 0 {
 		s.takeText(d)
 	} else if d.Step && len(d.FinishReason) == 0 && !s.finished() {
-		s.blanks.add(d.Role, r.Chunks, s.now)
+		if s.blanks.add(d.Role, r.Chunks, s.now); r.Chunks == 0 && s.blanks.n > 0 {
+			s.progress.NoteUnclear()
+		}
 	}
 	if len(d.Model) > 0 && r.Model == "" {
 		r.Model = shortText(d.Model, maxModel)
@@ -146,6 +149,7 @@ func (s *stream) take(d *request.Delta) {
 	if len(d.FinishReason) > 0 && (!s.finished() || d.Finish == request.Aborted || d.Finish == request.Cut) {
 		r.FinishReason = shortText(d.FinishReason, maxReason)
 		r.End, s.finish, s.mayWithhold = s.now, d.Finish, d.MayWithhold
+		s.progress.NoteUnclear()
 	}
 	// Some servers put a usage of all zeros on early chunks.
 	if d.Usage.Input.N > 0 || d.Usage.Output.N > 0 || d.Usage.Cached.Known {
@@ -180,6 +184,7 @@ func (s *stream) takeText(d *request.Delta) {
 	r := s.result
 	if r.Chunks == 0 {
 		r.FirstToken = s.now
+		s.progress.NoteFirstToken(s.now)
 	} else {
 		if r.GapsUS == nil {
 			r.GapsUS, s.text = make([]int32, 0, s.expected), slices.Grow(s.text, bytesPerToken*s.expected)
