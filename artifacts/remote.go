@@ -64,15 +64,19 @@ var errNotBegun = errors.New("it is still being begun, or never was")
 
 // withoutInfo tells a run that has lost its run.json from one that does not show yet: that file is stored last of those that a run starts with.
 func withoutInfo(run storage.Backend, missing error) error {
-	names, err := storage.List(run, ".")
-	switch {
+	// A URL may name a whole bucket, which is not to be listed.
+	switch top, err := fs.ReadDir(run, "."); {
+	case errors.Is(err, fs.ErrNotExist):
+		return notBegun{fmt.Errorf("there is nothing at %s; `assay runs` lists a store's runs", run.Location("."))}
 	case err != nil:
 		return err
-	case len(names) == 0:
-		return notBegun{fmt.Errorf("there is nothing at %s; `assay runs` lists a store's runs", run.Location("."))}
-	case slices.ContainsFunc(names, func(name string) bool {
-		return !strings.HasPrefix(name, "data/") || strings.HasPrefix(name, layout.Raw+"/") && layout.Owner(name) != ""
-	}) && !slices.Contains(names, layout.Info):
+	case len(top) != 1 || top[0].Name() != layout.Data("."):
+		return missing
+	}
+	raw, err := storage.List(run, layout.Raw)
+	if err != nil {
+		return err
+	} else if slices.ContainsFunc(raw, func(name string) bool { return layout.Owner(name) != "" }) {
 		return missing
 	}
 	return notBegun{missing}

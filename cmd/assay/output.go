@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,9 @@ import (
 
 // writeOutput writes the file that -o names, unless that would change a run or an archive that the command reads.
 func writeOutput(path string, inputs []string, fill func(io.Writer) error) error {
+	if strings.Contains(path, "://") {
+		return fmt.Errorf("%s: -o names a file on this machine, not a URL", path)
+	}
 	if existing, err := os.Stat(path); err == nil {
 		for _, input := range inputs {
 			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
