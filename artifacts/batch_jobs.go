@@ -1,36 +1,141 @@
 package artifacts
 
+// The exported names here serve package pipeline, as those in recording.go do, and may change.
+
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"path"
 	"slices"
+	"strings"
 
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
+	"assay/internal/lib/durable"
 	"assay/internal/record"
 )
 
-// join makes the writer of a batch job. Its folder is the lease, where the rows lead into the run and the logs
-// do not: a log stays open, so nothing could stop a job that outlives its lease from adding to it.
-func (r *Run) join(claim *record.Claim) (*writer, error) {
-	if r.Sealed() {
-		return nil, fmt.Errorf("run %s is sealed", r.Info.RunID)
+// OpenSpool is how a batch job reaches its run's spool, by the path or the URL, and the store that this lies in. The caller closes the store.
+func OpenSpool(location string) (*Store, record.Files, error) {
+	key := layout.Spool(path.Base(location))
+	top, inStore := strings.CutSuffix(location, "/"+key)
+	if !inStore {
+		return nil, nil, fmt.Errorf("%s is not the folder of a run's jobs; `assay run` submits them itself", location)
 	}
-	if _, shared := r.files.(storage.Folder); !shared {
-		return nil, fmt.Errorf("batch jobs need a store in a folder that their nodes see, and %s is not one; name another with --store", r.store.location())
+	s, err := NewStore(cmp.Or(top, "/"))
+	if err != nil {
+		return nil, nil, err
 	}
-	for _, folder := range []string{layout.Raw, layout.Inherited} {
-		if err := claim.Lease.Link(folder, r.files.Location(folder)); err != nil {
-			return nil, err
-		}
-	}
-	w := &writer{Run: r.store.newRun(r.Info, storage.Folder(claim.Lease.Dir())), lease: claim.Lease}
-	return w, w.removeOrphansOf(claim.Cells)
+	return s, spoolFiles{s.files.Sub(key)}, nil
 }
 
-// removeOrphansOf removes the cells' files whose completing record never came, which a later record of the same number would adopt.
+// OpenForJob is how a batch job opens its run. It fails with fs.ErrNotExist if that does not show.
+func (s *Store) OpenForJob(at record.Address) (*Run, error) {
+	location := string(at)
+	files := s.files.Sub(layout.Run(path.Base(path.Dir(location)), path.Base(location)))
+	if _, err := fs.Stat(files, layout.Info); err != nil {
+		return nil, fmt.Errorf("the run %s: %w", location, err)
+	}
+	return s.openRun(files, nil)
+}
+
+// Files is how package pipeline finds out where a store is.
+func (s *Store) Files() record.Files { return spoolFiles{s.files} }
+
+// spoolFiles implements record.Files.
+type spoolFiles struct{ storage.Backend }
+
+// refresh makes what other machines have written show in a folder. Only a network file system needs to be told.
+func (f spoolFiles) refresh(folder string) {
+	if f.IsFolder() {
+		durable.Refresh(f.Location(folder))
+	}
+}
+
+func (f spoolFiles) IsFolder() bool { return !storage.Remote(f.Backend) }
+
+func (f spoolFiles) Open(key string) (fs.File, error) {
+	file, err := f.Backend.Open(key)
+	if errors.Is(err, fs.ErrNotExist) && f.IsFolder() {
+		f.refresh(path.Dir(key))
+		return f.Backend.Open(key)
+	}
+	return file, err
+}
+
+func (f spoolFiles) Names(folder string) (names []string, err error) {
+	f.refresh(folder)
+	entries, err := fs.ReadDir(f.Backend, folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if !layout.IsHidden(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+func (f spoolFiles) Put(key string, content io.Reader) error {
+	return storage.Put(f.Backend, key, storage.Editable, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
+}
+
+func (r *Run) spool() storage.Backend { return r.store.files.Sub(layout.Spool(r.Info.RunID)) }
+
+func (w *writer) Address() record.Address { return record.Address(w.Location()) }
+
+// Spool cannot be written by a coordinator that has lost the run's lock.
+func (w *writer) Spool() record.Files { return spoolFiles{storage.Guarded(w.spool(), w.held.Held)} }
+
+func (w *writer) Refresh() {
+	files := w.files
+	if job, ok := files.(*jobFiles); ok {
+		files = job.Backend
+	}
+	storage.Refresh(files, layout.Raw)
+}
+
+// Adopt makes copies, where a link would leave the files in the hands of whichever user the job ran as.
+func (w *writer) Adopt(cell string, files []record.HandedIn) error {
+	spool := w.spool()
+	for _, file := range files {
+		if !isRawFile(file.Name) || layout.Owner(file.Name) != layout.CellKey(cell) {
+			return fmt.Errorf("%s is no raw file of %s; remove it", spool.Location(file.Key), cell)
+		}
+		if storage.Exists(w.files, file.Name) {
+			continue
+		}
+		from, err := spool.Local(context.Background(), file.Key)
+		if err == nil {
+			err = storage.PutCopy(w.files, file.Name, from)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func rawTableOf(name string) (layout.RawTable, bool) {
+	return layout.RawTableNamed(path.Base(path.Dir(name)))
+}
+
+func isRawFile(name string) bool {
+	table, known := rawTableOf(name)
+	return known && fs.ValidPath(name) && strings.HasPrefix(name, table.Folder(layout.Raw)+"/")
+}
+
+// RemoveOrphansOf removes the cells' files whose completing record never came, which a later record of the same number would adopt.
 // An unfinished file does not say whose it is, so it waits for Seal.
-func (w *writer) removeOrphansOf(cells []string) error {
+func (w *writer) RemoveOrphansOf(cells []string) error {
 	claimed := map[string]bool{}
 	for _, cell := range cells {
 		claimed[layout.CellKey(cell)] = true
@@ -43,19 +148,12 @@ func (w *writer) removeOrphansOf(cells []string) error {
 	return w.remove(slices.DeleteFunc(orphans, func(name string) bool { return !claimed[layout.Owner(name)] }))
 }
 
-func (w *writer) Folders() record.Folders {
-	return record.Folders{Store: w.store.location(), Run: w.files.Location("."), Spool: w.store.files.Location(layout.Spool(w.Info.RunID))}
-}
-
-func (w *writer) Refresh() { storage.Refresh(w.files, layout.Raw) }
-
-func (w *writer) LogsUnder(lease record.Lease) (paths []string) {
-	folder := storage.Folder(lease.Dir())
-	names, _ := storage.List(folder, layout.Logs)
-	for _, name := range names {
-		paths = append(paths, folder.Location(name))
+func (w *writer) LogsUnder(lease string) ([]string, error) {
+	keys, err := storage.List(w.spool(), path.Join(lease, layout.Logs))
+	if err != nil {
+		return nil, err
 	}
-	return paths
+	return storage.LocalPaths(context.Background(), w.spool(), keys)
 }
 
 func (w *writer) KeepJobLog(job, name string, fill func(io.Writer) error) error {

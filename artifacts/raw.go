@@ -9,7 +9,6 @@ import (
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
 	"assay/internal/lib/durable"
-	"assay/internal/record"
 	"assay/internal/row"
 )
 
@@ -22,7 +21,6 @@ func (r *Run) rawFiles() (counted layout.Files, orphans []string, err error) {
 		return counted, orphans, err
 	}
 	for _, folder := range []string{layout.Inherited, layout.Raw} {
-		// These two alone may be links, as they are in a batch job's lease.
 		below, err := storage.List(r.files.Sub(folder), ".")
 		if err != nil {
 			return nil, nil, err
@@ -87,8 +85,6 @@ func readRows[T any](r *Run, files layout.Files, into *[]T) error {
 type rawWriter struct {
 	files storage.Backend
 	key   columnar.Key
-	// lease is a batch job's.
-	lease record.Lease
 }
 
 // rawFile is a raw file that does not show yet.
@@ -101,11 +97,6 @@ type rawFile struct {
 
 func (w rawWriter) create(table layout.RawTable, name string) (*rawFile, error) {
 	f := &rawFile{location: w.files.Location(name)}
-	if w.lease != nil {
-		if err := w.lease.Held(); err != nil {
-			return nil, durable.Wrap(f.location, err)
-		}
-	}
 	var err error
 	if f.file, err = w.files.Create(name, storage.ReadOnly); err != nil {
 		return nil, err

@@ -33,9 +33,8 @@ import (
 // writer implements record.Writer.
 type writer struct {
 	*Run
-	// A batch job's writer has a lease, and any other has the run's lock.
-	lease record.Lease
-	held  storage.Lock
+	// held is the run's lock. A batch job's writer has none.
+	held storage.Lock
 	// release ends the hold that makes an interrupt wait for the writer's servers and jobs to be stopped.
 	release func()
 }
@@ -43,7 +42,7 @@ type writer struct {
 func (w *writer) Method() int { return w.Info.Method }
 
 func (w *writer) raw() rawWriter {
-	return rawWriter{w.files, columnar.Key{Commit: w.Info.Commit, RunID: w.Info.RunID}, w.lease}
+	return rawWriter{w.files, columnar.Key{Commit: w.Info.Commit, RunID: w.Info.RunID}}
 }
 
 // lock makes this process the one that writes a run. It finds an unwritable or full store before anything is measured.
@@ -178,7 +177,7 @@ func (s *Store) reopen(run *Run, claim *record.Claim) (*writer, error) {
 	case claim == nil:
 		err = w.removeLeftovers()
 	default:
-		err = w.removeOrphansOf(claim.Cells)
+		err = w.RemoveOrphansOf(claim.Cells)
 	}
 	if err == nil {
 		err = w.addNewColumns()

@@ -48,6 +48,7 @@ func (e *loader) check() error {
 		c.price(cell)
 		c.power(cell)
 		c.slurm(cell)
+		c.kubernetes(cell)
 	}
 	c.likeWorkloads()
 	c.distinctServers()

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"assay/internal/batch/kubernetes"
 	"assay/internal/batch/slurm"
 	"assay/internal/deploy/telemetry/gpu"
 	"assay/internal/lib/words"
@@ -18,6 +20,25 @@ func (c *checker) slurm(cell *spec.Cell) {
 			c.refuse(cell.Path("hardware", "slurm", name), "%v", err)
 		}
 	}
+}
+
+func (c *checker) kubernetes(cell *spec.Cell) {
+	k, field := cell.Hardware.Kubernetes, func(name ...string) []string { return append(cell.Path("hardware", "kubernetes"), name...) }
+	if k == nil {
+		return
+	}
+	if cell.Hardware.Slurm != nil {
+		c.refuse(field(), "cannot go with slurm; give each cluster a hardware entry of its own")
+	}
+	if patience, err := time.ParseDuration(k.Patience); err == nil {
+		c.positive(&spec.Duration{Duration: patience}, field("patience")...)
+	}
+	for _, mount := range slices.Sorted(maps.Keys(k.Mounts)) {
+		if !strings.HasPrefix(mount, "/") || len(k.Mounts[mount]) != 1 {
+			c.refuse(field("mounts", mount), `needs an absolute path and one kind of volume, as in "/models": persistentVolumeClaim: claimName: "models"`)
+		}
+	}
+	kubernetes.CheckOverlay(k.Pod, func(name, why string) { c.refuse(field("pod", name), "%s", why) })
 }
 
 func (c *checker) power(cell *spec.Cell) {

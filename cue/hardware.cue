@@ -22,7 +22,50 @@ package experiment
 	// With this, even empty, each cell runs as a Slurm job. Its fields are sbatch's long options without their dashes,
 	// as in `{partition: "gpu", gpus: 1}`. A switch takes `true` or `false`.
 	slurm?: [string]: string | int | bool
+	// With this, each cell runs as a Kubernetes Job.
+	kubernetes?: #Kubernetes
 	#NoRating
+}
+
+// The pod that runs a cell's server and its load.
+#Kubernetes: {
+	// An image that has the engine's program on its PATH, such as "vllm/vllm-openai:v0.16.0". Its entry point is not used.
+	image!: string & !=""
+	// Default: the kubeconfig's current one.
+	context?: string & !=""
+	// Default: the context's.
+	namespace?: string & !=""
+	// The path in the pod of this same version of `assay`. Default: the running one is copied in, with `kubectl exec`.
+	program?: string & !=""
+	// What the cluster calls a card. The pod asks for `count` of them if the hardware has an `accelerator`, a `count`
+	// above 1 or this field, unless the server is attached or simulated. Default: "nvidia.com/gpu".
+	cardResource?: string & !=""
+	// The cores that the pod asks for, such as 8 or "500m". It is not held to them.
+	cpu?: number & >0 | string & !=""
+	// The memory that the pod asks for and is held to, such as "64Gi".
+	memory?: string & !=""
+	// The labels that the node must have.
+	nodeSelector?: [string]: string
+	// What else the node may run: no other cell ("apart"), anything ("shared"), or, on your word, nothing
+	// ("dedicated"). All but the last add a caveat. Default: "apart".
+	node?: "apart" | "shared" | "dedicated"
+	// Volumes, by their path in the pod, as in `"/models": persistentVolumeClaim: claimName: "models"`.
+	mounts?: [string]: {...}
+	// Secrets of yours, whose keys become variables in the pod.
+	secrets?: [...string]
+	// The pod's service account.
+	serviceAccount?: string & !=""
+	// Whether the pod gets your S3 variables and those that `apiKeyEnv` and `headersEnv` name. Default: true.
+	copyCredentials?: bool
+	// How long a pod that fits no node, or cannot be set up, is waited for. Default: "10m".
+	patience?: #Duration
+	// Labels for the Job and its pod.
+	labels?: [string]: string
+	// Annotations for the Job and its pod.
+	annotations?: [string]: string
+	// Any other fields of the pod's spec, such as `tolerations` or `imagePullSecrets`. They are laid over assay's, whose
+	// container is named "assay".
+	pod?: {...}
 }
 
 // A meter on the whole system, for energy at the wall. Give exactly one of `command` and `log`. The other fields

@@ -16,7 +16,6 @@ import (
 	"assay/internal/lib/durable"
 	"assay/internal/record"
 	"assay/internal/row"
-	"assay/pipeline/internal/dispatch"
 	"assay/pipeline/internal/planner"
 )
 
@@ -184,6 +183,7 @@ func TestJobsThatMakeNoProgressEndTheirCell(t *testing.T) {
 		"no time":    {batch.TimedOut, "job 1\n", 3, "raise slurm.time"},
 		"held":       {batch.Stuck, "", 3, "3 jobs in a row"},
 		"unfit":      {batch.Unfit, "", 1, "job 1 cannot start as it is"},
+		"hopeless":   {batch.Hopeless, "", 1, "job 1 hopeless"},
 		"cancelled":  {batch.Cancelled, "", 1, "job 1 was cancelled"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -206,7 +206,7 @@ func TestATimedOutCellReturnsToItsNodeUnlessThatIsAway(t *testing.T) {
 		switch job.number {
 		case 1:
 			_ = job.run(t.Context(), 0)
-			_ = os.Remove(filepath.Join(string(job.ticket()), "receipt.json"))
+			_ = os.Remove(filepath.Join(job.spec.Dir, "receipt.json"))
 			job.end(batch.TimedOut, "timeout")
 		case 2:
 			job.end(batch.NodeAway, "pending")
@@ -277,10 +277,10 @@ func TestSealingWaitsForFilesThatShowLate(t *testing.T) {
 	f := &fakeCluster{lab: newLab(t), lag: time.Hour}
 	var late []string
 	f.play = func(job *fakeJob) {
-		var o dispatch.Assignment
-		_, _ = job.run(t.Context(), 0), job.ticket().Spec(&o)
-		requests := filepath.Join(o.Run, "data", "raw", "requests")
-		late = []string{filepath.Join(string(job.ticket()), "receipt.json"), filepath.Join(requests, must(os.ReadDir(requests))[1].Name())}
+		_ = job.run(t.Context(), 0)
+		files := must(job.ticket().HandedIn())
+		requests := files[slices.IndexFunc(files, func(file record.HandedIn) bool { return strings.Contains(file.Name, "/requests/") })]
+		late = []string{filepath.Join(job.spec.Dir, "receipt.json"), job.ticket().Files.Location(requests.Key)}
 		for i, path := range late {
 			_ = os.Rename(path, filepath.Join(f.dir, fmt.Sprint(i)))
 		}

@@ -103,7 +103,10 @@ func (f *fakeCluster) Dialect() batch.Dialect {
 
 func (job *fakeJob) end(state batch.State, text string) { job.State, job.Text = state, text }
 
-func (job *fakeJob) ticket() spool.Ticket { return spool.Ticket(job.spec.Command[2]) }
+func (job *fakeJob) ticket() *spool.Ticket {
+	_, ticket, err := openTicket(job.spec.Command[2])
+	return must(ticket, err)
+}
 
 func (job *fakeJob) run(ctx context.Context, restarts int) error {
 	job.Node = "n1"
@@ -114,8 +117,13 @@ func (job *fakeJob) run(ctx context.Context, restarts int) error {
 	}
 	defer log.Close()
 	_, withheld, _ := strings.Cut(job.spec.Env[0], "=")
-	start := &dispatch.Job{Ticket: job.ticket(), Place: batch.Place{ID: job.ID, Node: job.Node, Restarts: restarts}, Withheld: withheld}
-	if err = runJob(ctx, start, log); err == nil {
+	store, ticket, err := openTicket(job.spec.Command[2])
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	start := &dispatch.Job{Ticket: ticket, Place: batch.Place{ID: job.ID, Node: job.Node, Restarts: restarts}, Withheld: withheld}
+	if err = runJob(ctx, store, start, log); err == nil {
 		job.end(batch.Succeeded, "completed")
 	}
 	return err

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"slices"
+	"strings"
 
 	"assay/artifacts"
 	"assay/internal/batch/spool"
@@ -23,32 +26,49 @@ import (
 // RunJob is what a batch job does on its node: it measures the cell that Run assigned to it in folder.
 // The program that Options.Program names calls it for the arguments "job FOLDER".
 func RunJob(ctx context.Context, folder string, log io.Writer) error {
-	job := &dispatch.Job{Ticket: spool.Ticket(folder), Place: currentJob(), Withheld: os.Getenv(dispatch.WithheldVariable), Patience: dispatch.UsualPatience}
+	withheld := os.Getenv(dispatch.WithheldVariable)
 	// The server has no business with it.
 	_ = os.Unsetenv(dispatch.WithheldVariable)
-	return runJob(ctx, job, log)
+	store, ticket, err := openTicket(folder)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return runJob(ctx, store, &dispatch.Job{Ticket: ticket, Place: currentJob(), Withheld: withheld, Patience: dispatch.UsualPatience}, log)
 }
 
-func runJob(ctx context.Context, job *dispatch.Job, log io.Writer) error {
+// openTicket takes a path or a URL.
+func openTicket(location string) (*artifacts.Store, *spool.Ticket, error) {
+	parent, name := path.Split(location)
+	store, files, err := artifacts.OpenSpool(strings.TrimSuffix(parent, "/"))
+	if err != nil {
+		return nil, nil, err
+	}
+	if ticket := (spool.Spool{Files: files}).Named(name); ticket != nil {
+		return store, ticket, nil
+	}
+	return nil, nil, fmt.Errorf("%s is not a job's folder; `assay run` submits the jobs itself", location)
+}
+
+func runJob(ctx context.Context, store *artifacts.Store, job *dispatch.Job, log io.Writer) (err error) {
 	if job.Done() {
 		return nil
 	}
-	if err := job.Accept(ctx, artifacts.IsRun); err != nil {
+	defer func() { job.Close(err) }()
+	var run *artifacts.Run
+	if err := job.Accept(ctx, func(at record.Address) (err error) {
+		run, err = store.OpenForJob(at)
 		return err
-	}
-	r, err := runnerFor(job, log)
-	if err != nil {
-		return err
-	}
-	store, err := artifacts.NewStore(job.Store)
-	if err != nil {
-		return err
-	}
-	run, err := store.Open(job.Run)
-	if err != nil {
+	}); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; the job must reach the store where `assay run` does, and find %s there", err, job.Ticket.Location())
+	} else if err != nil {
 		return err
 	}
 	defer run.Close()
+	r, err := runnerFor(job, job.Log(log))
+	if err != nil {
+		return err
+	}
 	join := func(claim *record.Claim) (record.Writer, error) {
 		_, w, err := store.Reopen(run, claim)
 		return w, err
@@ -65,7 +85,9 @@ func runnerFor(job *dispatch.Job, log io.Writer) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Dir = job.Dir
+	if e.Dir = job.Dir; e.Dir == "" {
+		e.Dir, _ = os.Getwd()
+	}
 	self, _ := os.Executable()
 	r := newRunner(e, Options{Program: self, Only: job.Stages, Progress: log})
 	// The submitter knows of more secrets than the experiment gives away, such as those in tags.
@@ -118,10 +140,14 @@ func pinsOf(ctx context.Context, s selection, stored *artifacts.Run) (map[string
 	}
 	for _, c := range s.cells {
 		if path := c.Checkpoint.Path; s.inBatch(c) {
-			if path != "" && stamps[path] == "" {
-				stamps[path] = inputs.Stamp(s.experiment.Path(path))
+			pin := dispatch.Pins{Scripts: inputs.Scripts(s.experiment, c), Checkpoint: hashes[path]}
+			if path != "" && s.sees(c, s.experiment.Path(path)) {
+				if stamps[path] == "" {
+					stamps[path] = inputs.Stamp(s.experiment.Path(path))
+				}
+				pin.Stamp = stamps[path]
 			}
-			pins[c.Name] = dispatch.Pins{Scripts: inputs.Scripts(s.experiment, c), Stamp: stamps[path], Checkpoint: hashes[path]}
+			pins[c.Name] = pin
 		}
 	}
 	return pins, nil

@@ -9,11 +9,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"assay/artifacts"
 	"assay/internal/batch"
 	"assay/internal/batch/spool"
+	"assay/internal/lib/s3test"
 	"assay/internal/record"
 )
 
@@ -114,31 +117,64 @@ func TestAJobGivenUpForDeadCannotWrite(t *testing.T) {
 	}
 }
 
-func TestAResumeClearsOnlyItsOwnLeftovers(t *testing.T) {
+func TestAResumeClearsLeftoversOnlyOfCellsWithNoJob(t *testing.T) {
 	ctx, logout := context.WithCancelCause(t.Context())
 	f := &fakeCluster{lab: newLab(t)}
 	servers := f.servers("a")
-	f.play = func(job *fakeJob) { _ = job.run(t.Context(), 0); logout(batch.ErrDetach) }
+	f.play = func(*fakeJob) { logout(batch.ErrDetach) }
 	run, _ := f.try(ctx, servers, only("warm"))
+	_ = f.jobs[0].run(t.Context(), 0)
 
-	// Without its trial, a file is one that a job is about to complete, or else one that a dead job left.
-	raw := filepath.Join(run.Dir(), "data", "raw")
-	name := must(os.ReadDir(filepath.Join(raw, "trials")))[1].Name()
-	_ = os.Remove(filepath.Join(raw, "trials", name))
-	orphan, partial := filepath.Join(raw, "requests", name), filepath.Join(raw, "requests", ".1.partial")
-	_ = os.WriteFile(partial, nil, 0o644)
-	exists := func(path string) bool { _, err := os.Stat(path); return err == nil }
-
-	r := f.runner(f.experiment(onCluster+servers), only("warm"))
-	_ = r.pick(r.options)
-	must(writing(f.store.Reopen(run, r.claim()))).Close()
-	if !exists(orphan) || !exists(partial) {
-		t.Error("the coordinator removed a job's files")
+	// Without its trial, a file is one that a job of an earlier release is about to complete, or else one that a dead job left.
+	files := must(f.jobs[0].ticket().HandedIn())
+	requests := files[slices.IndexFunc(files, func(file record.HandedIn) bool { return strings.Contains(file.Name, "/requests/") })]
+	orphan := filepath.Join(run.Dir(), strings.Replace(requests.Name, ".000001.", ".000009.", 1))
+	_ = os.WriteFile(orphan, nil, 0o644)
+	exists := func() bool { _, err := os.Stat(orphan); return err == nil }
+	f.onList = func() error {
+		if !exists() {
+			t.Error("the coordinator removed a file while its cell had a job")
+		}
+		return nil
 	}
-	ticket := spool.Spool(t.TempDir()).Ticket(1, 9)
-	_ = ticket.Open(nil)
-	must(writing(f.store.Reopen(run, &record.Claim{Cells: names(r.cells), Lease: must(ticket.Take(0))}))).Close()
-	if exists(orphan) || !exists(partial) {
-		t.Error("a job must remove its cell's leftovers, and no file that may be another's")
+	r := f.runner(f.experiment(onCluster+servers), only("warm"))
+	if err := r.prepare(); err != nil {
+		t.Fatal(err)
+	}
+	w := must(writing(f.store.Reopen(run, r.claim())))
+	defer w.Close()
+	if err := r.measure(t.Context(), w, quiet(t)); err != nil || exists() {
+		t.Errorf("got %v, and the leftover is there: %v", err, exists())
+	}
+}
+
+// A job that Slurm queues again while no coordinator runs finds its trials in the spool alone.
+func TestARequeuedJobGoesOnFromWhatNobodyHasAdopted(t *testing.T) {
+	ctx, logout := context.WithCancelCause(t.Context())
+	first, requeue := context.WithCancel(t.Context())
+	defer requeue()
+	f := &fakeCluster{lab: newLab(t), play: func(*fakeJob) { logout(batch.ErrDetach) }}
+	server := &fakeServer{onRequest: func(n int64, _ http.ResponseWriter, r *http.Request) bool {
+		if n == 6 {
+			requeue()
+			<-r.Context().Done()
+		}
+		return false
+	}}
+	experiment := attachedTo("a", server.start(t)) + "stages: noise: {repeats: 3, prompts: 0}"
+	_, _ = f.try(ctx, experiment, only("noise"))
+	_, _ = f.jobs[0].run(first, 0), f.jobs[0].run(t.Context(), 1)
+	f.want(f.run(experiment, Options{Resume: true}), "select repeat, status from trials order by trial", "1 complete; 2 interrupted; 2 complete; 3 complete")
+	f.wantJobs(1)
+}
+
+func TestJobsOfASharedFileSystemCanUseABucket(t *testing.T) {
+	f := &fakeCluster{lab: newLab(t)}
+	f.store = must(artifacts.NewStore(s3test.Start(t).Use(t)))
+	t.Cleanup(f.store.Close)
+	w := f.warm(launched("a"))
+	f.recorded(w, "select status from cells", "ok")
+	if output := must(w.ReadFile("logs/job-1-1/output.log")); f.jobs[0].spec.Output != os.DevNull || !bytes.Contains(output, []byte("warm")) || !strings.Contains(f.log.String(), "ready in") {
+		t.Errorf("the job printed %q to %s, and the run showed:\n%s", output, f.jobs[0].spec.Output, &f.log)
 	}
 }

@@ -29,7 +29,9 @@ func (p *preflight) add(field []string, format string, args ...any) {
 func preflightErrors(r *runner) []error {
 	p := &preflight{runner: r}
 	for _, c := range r.cells {
-		p.credentials(c)
+		if !r.hasOwnCredentials(c) {
+			p.credentials(c)
+		}
 		if scheduler := r.schedulerOf(c); scheduler != nil {
 			p.cluster(c, scheduler)
 		} else {
@@ -126,8 +128,13 @@ func (p *preflight) cluster(c *spec.Cell, scheduler batch.Scheduler) {
 		}
 	}
 	p.program(field, p.options.Program, nameAssay)
+	remedy := "run on a login node of the cluster"
+	if remote := p.remoteOf(c); remote != nil {
+		p.remote(c, remote)
+		remedy = "install it"
+	}
 	for _, name := range dialect.Programs {
-		if !p.program(field, name, "run on a login node of the cluster, or remove "+dialect.Field+" to measure this machine") {
+		if !p.program(field, name, remedy+", or remove "+dialect.Field+" to measure this machine") {
 			break
 		}
 	}

@@ -30,6 +30,8 @@ type runner struct {
 	options Options
 	secrets *secret.Set
 	inputs  *inputs.Inputs
+	// store is nil for a plan.
+	store record.Files
 	// stored is the run that the experiment was read from, when it was not read from files.
 	stored *artifacts.Run
 	// resumed is the run that is gone on with. Its rows stand for a file that is gone, or that today's reader takes otherwise.
@@ -54,6 +56,7 @@ func newRunner(e *spec.Experiment, o Options) *runner {
 }
 
 func (r *runner) run(ctx context.Context, store *artifacts.Store) (*artifacts.Run, error) {
+	r.store = store.Files()
 	if r.options.Resume {
 		return resume(ctx, r, store)
 	}
@@ -160,7 +163,7 @@ func (r *runner) measure(ctx context.Context, w *writer, reporter *progress.Repo
 	if err != nil {
 		return err
 	}
-	run.Batch = dispatch.Batch{Schedulers: r.schedulers, Program: r.options.Program, Limit: r.options.Jobs, Patience: r.patience}
+	run.Batch = dispatch.Batch{Schedulers: r.schedulers, Program: r.options.Program, Limit: r.options.Jobs, Env: r.remoteEnv(), Patience: r.patience}
 	if run.Batch.Pins, err = pinsOf(ctx, r.selection, r.stored); err != nil {
 		return err
 	}

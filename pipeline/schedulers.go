@@ -5,12 +5,13 @@ import (
 	"context"
 
 	"assay/internal/batch"
+	"assay/internal/batch/kubernetes"
 	"assay/internal/batch/slurm"
 	"assay/internal/row"
 )
 
 // schedulers are the kinds of cluster that can measure a cell. Its hardware says which one does.
-var schedulers = []batch.Scheduler{slurm.Cluster{}}
+var schedulers = []batch.Scheduler{slurm.Cluster{}, &kubernetes.Cluster{}}
 
 // currentJob is the batch job that this process runs in, if any.
 func currentJob() (place batch.Place) {

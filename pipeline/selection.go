@@ -105,6 +105,18 @@ func (s *selection) schedulerOf(c *spec.Cell) batch.Scheduler {
 
 func (s *selection) inBatch(c *spec.Cell) bool { return s.schedulerOf(c) != nil }
 
+// remoteOf is nil for a cell that is measured with this machine's files and environment.
+func (s *selection) remoteOf(c *spec.Cell) batch.Remote {
+	remote, _ := s.schedulerOf(c).(batch.Remote)
+	return remote
+}
+
+// sees reports whether the process that measures a cell finds a path of this machine's.
+func (s *selection) sees(c *spec.Cell, path string) bool {
+	remote := s.remoteOf(c)
+	return remote == nil || remote.Sees(&c.Hardware, path)
+}
+
 func (s *selection) localCells() []*spec.Cell {
 	return slices.DeleteFunc(slices.Clone(s.cells), s.inBatch)
 }

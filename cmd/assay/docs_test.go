@@ -103,6 +103,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/telemetry.md":   `warm +8 +2,?000`,
 		"docs/running.md":     "Deploy ",
 		"docs/slurm.md":       "--partition=h100",
+		"docs/kubernetes.md":  "kind: Job",
 		"docs/compare.md":     "batch64 against batch8",
 		"docs/report.md":      "report: cost.html",
 		"docs/query.md":       `batch8/gpu/chat +warm +8 `,

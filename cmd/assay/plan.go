@@ -1,10 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +25,8 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 	}
 	flags, format := addExperimentFlags(cmd), formatFlag(cmd)
 	scripts := cmd.Flags().Bool("scripts", false, "print how each Slurm job would be submitted, in place of the table")
-	cmd.MarkFlagsMutuallyExclusive("scripts", "format")
+	manifests := cmd.Flags().Bool("manifests", false, "print each Kubernetes Job as YAML, in place of the table")
+	cmd.MarkFlagsMutuallyExclusive("scripts", "manifests", "format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		experiment, err := flags.load(args[0])
 		if err != nil {
@@ -40,7 +39,9 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		}
 		switch {
 		case *scripts:
-			err = printScripts(cmd.OutOrStdout(), estimates)
+			err = slurmJobs.print(cmd.OutOrStdout(), spec.Open(experiment), estimates)
+		case *manifests:
+			err = kubernetesJobs.print(cmd.OutOrStdout(), spec.Open(experiment), estimates)
 		case format.forMachines():
 			err = render.Write(cmd.OutOrStdout(), format.name, planTable(spec.Open(experiment), estimates))
 		default:
@@ -57,17 +58,33 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 	return cmd
 }
 
-func printScripts(out io.Writer, estimates []pipeline.Estimate) error {
-	var scripts []string
+// jobKind is how the jobs of one kind of cluster are shown.
+type jobKind struct {
+	name, flag, separator string
+	runs                  func(spec.Hardware) bool
+}
+
+var (
+	slurmJobs      = jobKind{"Slurm", "--scripts", "\n", func(h spec.Hardware) bool { return h.Slurm != nil }}
+	kubernetesJobs = jobKind{"Kubernetes", "--manifests", "---\n", func(h spec.Hardware) bool { return h.Kubernetes != nil }}
+)
+
+func (k jobKind) scripts(experiment *spec.Experiment, estimates []pipeline.Estimate) (scripts []string) {
+	cells := cellsByName(experiment)
 	for _, e := range estimates {
-		if e.Script != "" {
+		if k.runs(cells[e.Cell].Hardware) {
 			scripts = append(scripts, "# "+e.Cell+"\n"+words.Printable(e.Script, '\n'))
 		}
 	}
+	return scripts
+}
+
+func (k jobKind) print(out io.Writer, experiment *spec.Experiment, estimates []pipeline.Estimate) error {
+	scripts := k.scripts(experiment, estimates)
 	if scripts == nil {
-		return errors.New("--scripts: no cell runs as a job; that takes `slurm` in its hardware")
+		return fmt.Errorf("%s: no cell runs as a job of %s; that takes `%s` in its hardware", k.flag, k.name, strings.ToLower(k.name))
 	}
-	_, err := io.WriteString(out, strings.Join(scripts, "\n"))
+	_, err := io.WriteString(out, strings.Join(scripts, k.separator))
 	return err
 }
 
@@ -140,8 +157,14 @@ func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pip
 	if launches > 0 {
 		page.Say("Servers are started about " + words.Plural(launches, "time") + ", since each repeat has a launch of its own.")
 	}
-	if slices.ContainsFunc(estimates, func(e pipeline.Estimate) bool { return e.Script != "" }) {
-		page.Say("That is the cells' time added up. Slurm jobs run side by side, after their wait in the queue.")
+	var clusters []string
+	for _, kind := range []jobKind{slurmJobs, kubernetesJobs} {
+		if kind.scripts(experiment, estimates) != nil {
+			clusters = append(clusters, kind.name)
+		}
+	}
+	if clusters != nil {
+		page.Say("That is the cells' time added up. " + strings.Join(clusters, " and ") + " jobs run side by side, after their wait in the queue.")
 	}
 	if currency != "" && unpriced > 0 {
 		page.Say("The money leaves out " + words.Plural(unpriced, "cell") + " with no price by the hour.")

@@ -29,8 +29,8 @@ it measures the experiment stored there again.
 
 Ctrl-C keeps what was measured, and --resume goes on from there.
 
-A cell whose hardware has "slurm" runs as a batch job. Ctrl-C cancels the jobs; a logout
-leaves them running, and --resume finds them again.`,
+A cell whose hardware has "slurm" or "kubernetes" runs as a batch job. Ctrl-C cancels the jobs;
+a logout leaves them running, and --resume finds them again.`,
 		Example: "  assay run experiment.cue\n  assay run experiment.cue --only warm,sweep --cells 'fp8/*'\n  assay run experiment.cue --resume",
 		Args:    arguments(1, 1),
 	}
@@ -38,7 +38,7 @@ leaves them running, and --resume finds them again.`,
 	resume := cmd.Flags().String("resume", "", "measure what the latest run lacks, or with =`RUN` another")
 	cmd.Flags().Lookup("resume").NoOptDefVal = "latest"
 	cmd.Flags().BoolVar(&flags.Trust, "trust", false, "let a stored experiment run commands, use keys and reach hosts")
-	cmd.Flags().IntVar(&flags.Jobs, "jobs", 0, "at most `N` Slurm jobs queued or running at a time (default 8)")
+	cmd.Flags().IntVar(&flags.Jobs, "jobs", 0, "at most `N` batch jobs queued or running at a time (default 8)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// Ctrl-C also ends a `tee` that we print to, and dying of that would leave the jobs running.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

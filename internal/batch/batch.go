@@ -4,12 +4,13 @@ package batch
 import (
 	"context"
 	"errors"
+	"time"
 
 	"assay/internal/row"
 	"assay/internal/spec"
 )
 
-// Scheduler is all that a run asks of a cluster, besides a file system that its nodes share with us.
+// Scheduler is all that a run asks of a cluster, besides that its nodes reach the store.
 type Scheduler interface {
 	Dialect() Dialect
 	// Options are those that the hardware gives this scheduler, and nil if its cells are not this scheduler's.
@@ -27,6 +28,19 @@ type Scheduler interface {
 	Script(Job) string
 }
 
+// Remote is a Scheduler whose jobs share neither our files nor our environment, and stay listed until they are cancelled.
+type Remote interface {
+	Scheduler
+	// Serving gives the scheduler that reaches the clusters of these cells, and brings the program to their jobs.
+	Serving(program string, cells []*spec.Cell) Remote
+	// Sees reports whether the hardware's jobs find a path of this machine's in the same place.
+	Sees(h *spec.Hardware, path string) bool
+	// CopiesCredentials reports whether they are to be given ours, and have none of their own.
+	CopiesCredentials(*spec.Hardware) bool
+	// CancelCommand shows people what Cancel would do.
+	CancelCommand(ids []string) string
+}
+
 // Dialect is a scheduler's own words, for checks and messages.
 type Dialect struct {
 	// Name is the scheduler's, and Field that of its options in an experiment's hardware.
@@ -42,15 +56,17 @@ type Dialect struct {
 	IgnoredVariables []string
 }
 
-// Job is one program to run on a node that it has to itself.
+// Job is one program to run, on a node that it has to itself if the cluster can see to that.
 type Job struct {
-	// Name is unique, so that a job can be found whose id was never learnt.
-	Name string
+	// Name is unique, so that a job can be found whose id was never learnt. It starts with the Prefix that List is given.
+	Name, Prefix string
+	// Cell is the one that the job measures.
+	Cell *spec.Cell
 	// Options are the user's, in the scheduler's terms.
 	Options map[string]any
-	// Command is executed as it is, with the submitter's environment and Env.
+	// Command is executed as it is, with Env, which is secret. Unless the scheduler is Remote, it has our environment too.
 	Command, Env []string
-	// Dir is the working folder, and Output the file that the job's output is added to.
+	// Dir is the working folder, and Output the file that the job's output is added to. A Remote has use for neither.
 	Dir, Output string
 	// Node, if set, is the only node that will do.
 	Node string
@@ -71,7 +87,8 @@ const (
 	Cancelled
 	TimedOut
 	NodeLost
-	Lost // it failed, was pre-empted, or is no longer known
+	Lost     // it failed, was pre-empted, or is no longer known
+	Hopeless // it failed as any other job for its cell would
 )
 
 // Ended reports whether the scheduler is done with the job.
@@ -83,6 +100,10 @@ type Status struct {
 	State          State
 	// Text is the state in the scheduler's own words.
 	Text string
+	// Detail, if set, says more of what is wrong, and what to do about it.
+	Detail string
+	// Patience, if set, replaces the usual time for which a job may be Unfit or NodeAway.
+	Patience time.Duration
 }
 
 // Place is where a job finds itself.

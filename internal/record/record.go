@@ -5,6 +5,7 @@ package record
 import (
 	"context"
 	"io"
+	"io/fs"
 
 	"assay/internal/row"
 )
@@ -29,34 +30,61 @@ type Writer interface {
 	Shared
 }
 
-// Shared is what it takes to share a run with batch jobs, over a file system that their nodes see too.
+// Shared is what it takes to share a run with batch jobs.
 type Shared interface {
-	Folders() Folders
+	Address() Address
+	// Spool is the folder through which the jobs are directed. Closing a sealed run removes it.
+	Spool() Files
 	// Refresh makes what other machines have recorded show here.
 	Refresh()
-	// LogsUnder lists the server logs that a job wrote under its lease.
-	LogsUnder(Lease) (paths []string)
+	// Adopt takes files that a cell's job has handed in into the run, in order. It can be repeated.
+	Adopt(cell string, files []HandedIn) error
+	// RemoveOrphansOf clears away the parts of the cells' unfinished records. No job may be out for them.
+	RemoveOrphansOf(cells []string) error
+	// LogsUnder gives the paths, on this machine, of the server logs that a job wrote under the key of its lease.
+	LogsUnder(lease string) ([]string, error)
 	// KeepJobLog stores one of a job's logs in the run.
 	KeepJobLog(job, name string, fill func(io.Writer) error) error
 }
 
-// Folders are where a job finds the store, the run, and the run's spool. Closing a sealed run removes the spool.
-type Folders struct{ Store, Run, Spool string }
+// Address is a run's path or URL.
+type Address string
+
+// Files is a folder of a store, which other machines write to as well. Reading it gives what is there now.
+type Files interface {
+	fs.FS
+	// Names lists what is just inside a folder, in order. One that is not there is empty.
+	Names(folder string) ([]string, error)
+	// Put makes or replaces a file, which shows only when it is whole.
+	Put(key string, content io.Reader) error
+	// Remove takes away a file, a link or a folder, if there is one.
+	Remove(key string) error
+	// Location is a key's path if IsFolder, and otherwise its URL.
+	Location(key string) string
+	IsFolder() bool
+}
 
 // Claim is the part of a run that a process may write while others write the rest.
 type Claim struct {
+	// Cells are those of the process that submits the jobs, which has the run's lock.
 	Cells []string
-	// Lease is a job's. The process that submits the jobs has the run's lock instead.
+	// Lease is a job's.
 	Lease Lease
 }
 
-// Lease is a folder through which a job reaches the run, for as long as it is allowed to.
+// Lease is the folder in the spool that takes all that a job writes. It is not safe for concurrent use.
 type Lease interface {
-	Dir() string
-	// Link makes name, inside the folder, lead to target while the lease is held.
-	Link(name, target string) error
-	// Held fails once the lease is revoked.
-	Held() error
+	Key() string
+	// HandIn offers the run a file. It counts only with the next one that is the last of a record.
+	HandIn(name string, last bool, content io.Reader) (HandedIn, error)
+	// Pending lists what this job and others have handed in, and the run may not have adopted yet.
+	Pending() ([]HandedIn, error)
+}
+
+// HandedIn is a raw file that a job has written, with its name in the run and its key in the spool.
+type HandedIn struct {
+	Name string `json:"name"`
+	Key  string `json:"key"`
 }
 
 // Originals are what a run keeps of the files that it was made from.

@@ -41,7 +41,7 @@ func ReadRowCounts(ctx context.Context, q row.Query) (string, error) {
 func ReadLastNode(ctx context.Context, q row.Query) (string, error) {
 	return readText(ctx, q, `
 		select observed as text from facts join events using (cell, event) join trials using (cell, machine)
-		where fact = 'slurm_node' and trials.status = 'complete' order by trial desc limit 1`)
+		where fact in ('slurm_node', 'kubernetes_node') and trials.status = 'complete' order by trial desc limit 1`)
 }
 
 func readText(ctx context.Context, q row.Query, sql string) (string, error) {

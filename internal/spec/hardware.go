@@ -34,5 +34,27 @@ type Hardware struct {
 		Unit     string            `json:"unit"`
 		Lag      *Duration         `json:"lag"`
 	} `json:"power"`
-	Slurm map[string]any `json:"slurm"`
+	Slurm      map[string]any `json:"slurm"`
+	Kubernetes *Kubernetes    `json:"kubernetes,omitempty"`
+}
+
+// Kubernetes describes the pod that measures a cell. What is not set is empty.
+type Kubernetes struct {
+	Image           string                    `json:"image"`
+	Context         string                    `json:"context,omitempty"`
+	Namespace       string                    `json:"namespace,omitempty"`
+	Program         string                    `json:"program,omitempty"`
+	CardResource    string                    `json:"cardResource,omitempty"`
+	CPU             any                       `json:"cpu,omitempty"`
+	Memory          string                    `json:"memory,omitempty"`
+	NodeSelector    map[string]string         `json:"nodeSelector,omitempty"`
+	Node            string                    `json:"node,omitempty"`
+	Mounts          map[string]map[string]any `json:"mounts,omitempty"`
+	Secrets         []string                  `json:"secrets,omitempty"`
+	ServiceAccount  string                    `json:"serviceAccount,omitempty"`
+	CopyCredentials *bool                     `json:"copyCredentials,omitempty"`
+	Patience        string                    `json:"patience,omitempty"`
+	Labels          map[string]string         `json:"labels,omitempty"`
+	Annotations     map[string]string         `json:"annotations,omitempty"`
+	Pod             map[string]any            `json:"pod,omitempty"`
 }

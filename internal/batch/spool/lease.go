@@ -1,106 +1,100 @@
 package spool
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
 	"strconv"
-
-	"assay/internal/lib/durable"
+	"strings"
 )
 
 const heldFile = "held"
 
-// Lease is the folder of one start of a job. The job reaches the run only through symbolic links in it.
-// Revoking removes them, so that a job on a node that was given up for dead can write nothing more, even if it never notices.
-type Lease string
+// Lease is the folder of one start of a job. It implements record.Lease.
+type Lease struct {
+	ticket *Ticket
+	// Restarts is what Take was given.
+	Restarts int
+	// name also has a random part, since a cluster may start one job twice without counting it.
+	name string
+	// handedIn counts the files in the lease's journal.
+	handedIn int
+	// spent are the tickets that are known to have nothing more for the run.
+	spent map[string]bool
+}
 
-// Take gives a job its lease, and revokes those of its earlier starts.
-func (t Ticket) Take(restarts int) (Lease, error) {
-	lease := Lease(t.path(strconv.Itoa(restarts)))
-	if err := os.Mkdir(string(lease), 0o777); errors.Is(err, fs.ErrExist) {
-		return "", ErrClosed
+var leaseName = regexp.MustCompile(`^(\d{1,9})(-\w+)?$`)
+
+func (t *Ticket) leaseNamed(name string) *Lease {
+	match := leaseName.FindStringSubmatch(name)
+	if match == nil {
+		return nil
 	}
-	if err := durable.WriteBytes(filepath.Join(string(lease), heldFile), 0o644, nil); err != nil {
-		return "", err
+	restarts, _ := strconv.Atoi(match[1])
+	return &Lease{ticket: t, Restarts: restarts, name: name, spent: map[string]bool{}}
+}
+
+func compareLeases(a, b *Lease) int {
+	return cmp.Or(cmp.Compare(a.Restarts, b.Restarts), cmp.Compare(a.name, b.name))
+}
+
+// Take gives a job its lease, which ends those of its earlier starts, and goes on from what they have handed in.
+//
+// The lease shows before it looks at theirs, and the coordinator looks for a later lease after it has looked at one.
+// So whatever the coordinator takes from an earlier start is part of what this one goes on from.
+func (t *Ticket) Take(restarts int) (*Lease, error) {
+	state, err := t.state()
+	if err != nil {
+		return nil, err
 	}
-	for _, other := range t.Leases() {
-		if n := other.Restarts(); n > restarts {
-			return "", errors.Join(ErrClosed, lease.revoke())
-		} else if n < restarts {
-			if err := other.revoke(); err != nil {
-				return "", err
-			}
-		}
+	if state.closed || !state.hasSpec || slices.ContainsFunc(state.leases, func(l *Lease) bool { return l.Restarts >= restarts }) {
+		return nil, ErrClosed
+	}
+	lease := t.leaseNamed(fmt.Sprintf("%d-%.8s", restarts, strings.ToLower(rand.Text())))
+	if err := t.Files.Put(lease.key(heldFile), strings.NewReader("")); err != nil {
+		return nil, err
+	}
+	if state, err = t.state(); err != nil {
+		return nil, err
+	}
+	_, earlier, err := newestJournal(slices.DeleteFunc(state.leases, func(l *Lease) bool { return compareLeases(l, lease) >= 0 }))
+	if err == nil {
+		err = t.write(lease.key(earlierFile), earlier)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return lease, lease.Held()
 }
 
 // Leases lists those that were ever taken.
-func (t Ticket) Leases() []Lease {
-	durable.Refresh(string(t))
-	entries, _ := os.ReadDir(string(t))
-	var leases []Lease
-	for _, entry := range entries {
-		if _, err := strconv.Atoi(entry.Name()); err == nil && entry.IsDir() {
-			leases = append(leases, Lease(t.path(entry.Name())))
-		}
-	}
-	return leases
+func (t *Ticket) Leases() ([]*Lease, error) {
+	state, err := t.state()
+	return state.leases, err
 }
 
-// Dir is the lease's folder.
-func (l Lease) Dir() string { return string(l) }
+// Key is the lease's folder in the spool.
+func (l *Lease) Key() string { return l.ticket.key(l.name) }
 
-// Restarts is what Take was given.
-func (l Lease) Restarts() int {
-	n, _ := strconv.Atoi(filepath.Base(string(l)))
-	return n
+func (l *Lease) key(name string) string { return path.Join(l.Key(), name) }
+
+// Held fails with ErrClosed once the ticket is closed, or a later start has a lease.
+func (l *Lease) Held() error {
+	state, err := l.ticket.state()
+	if err == nil && (state.closed || !state.hasSpec || slices.ContainsFunc(state.leases, func(other *Lease) bool { return compareLeases(other, l) > 0 })) {
+		return ErrClosed
+	}
+	return err
 }
 
-// Held fails with ErrClosed once the lease is revoked. It opens the files, since a network file system may answer a stat from its cache.
-func (l Lease) Held() error {
-	for _, path := range []string{filepath.Join(string(l), heldFile), filepath.Join(filepath.Dir(string(l)), specFile)} {
-		f, err := os.Open(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return ErrClosed
-		} else if err != nil {
-			return err
-		}
-		_ = f.Close()
-	}
-	return nil
-}
-
-// Link makes name, inside the lease, lead to target for as long as the lease is held.
-func (l Lease) Link(name, target string) error {
-	path := filepath.Join(string(l), name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.Symlink(target, path)); err != nil {
-		return durable.Wrap(path, err)
-	}
-	// A revocation that came before the link has not removed it.
-	if err := l.Held(); err != nil {
-		return errors.Join(err, l.revoke())
-	}
-	return nil
-}
-
-func (l Lease) revoke() error {
-	remove := func(path string) error {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return durable.Wrap(path, err)
-		}
+// unlink shuts out a job of an earlier release, whose lease has no random part. Those write straight into the run, through links.
+func (l *Lease) unlink() error {
+	if strings.Contains(l.name, "-") {
 		return nil
 	}
-	durable.Refresh(string(l))
-	if err := remove(filepath.Join(string(l), heldFile)); err != nil {
-		return err
-	}
-	return filepath.WalkDir(string(l), func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.Type() == fs.ModeSymlink {
-			return remove(path)
-		}
-		return nil
-	})
+	remove := func(name string) error { return l.ticket.Files.Remove(l.key(name)) }
+	return cmp.Or(remove(heldFile), remove("data/raw"), remove("data/inherited"))
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
+// NodeVariable names the machine to a process in a pod, whose own host name is new each time.
+const NodeVariable = "ASSAY_NODE"
+
 // Inventory leaves empty what could not be read.
 type Inventory struct {
 	Name, CPU, Memory, Instance string
@@ -21,7 +24,9 @@ type Inventory struct {
 // Read asks the machine only the first time.
 var Read = sync.OnceValue(func() Inventory {
 	var inv Inventory
-	inv.Name, _ = os.Hostname()
+	if inv.Name = os.Getenv(NodeVariable); inv.Name == "" {
+		inv.Name, _ = os.Hostname()
+	}
 	if cpus, err := cpu.Info(); err == nil && len(cpus) > 0 {
 		inv.CPU = fmt.Sprintf("%d × %s", runtime.NumCPU(), cpus[0].ModelName)
 	}

@@ -26,6 +26,8 @@ type Batch struct {
 	Limit int
 	// Pins are what each cell's job must find on its node, by cell.
 	Pins map[string]Pins
+	// Env is what each cell's job needs of our environment, by cell, if it does not inherit all of it.
+	Env map[string][]string
 	Patience
 }
 
@@ -57,8 +59,11 @@ const defaultLimit = 8
 type batchExecutor struct {
 	*Run
 	scheduler batch.Scheduler
-	dialect   batch.Dialect
-	jobCells  map[*cell]*jobCell
+	// remote is the scheduler again, if it is one.
+	remote   batch.Remote
+	dialect  batch.Dialect
+	spool    spool.Spool
+	jobCells map[*cell]*jobCell
 	// ordered has the same cells, in the run's order.
 	ordered []*jobCell
 	// experiment is the file that jobs read it from, and withheld its secrets.
@@ -91,29 +96,61 @@ func newBatchExecutor(r *Run, scheduler batch.Scheduler) (*batchExecutor, error)
 	if x.ordered == nil {
 		return x, nil
 	}
+	if remote, ok := scheduler.(batch.Remote); ok {
+		var cells []*spec.Cell
+		for _, j := range x.ordered {
+			cells = append(cells, j.Cell)
+		}
+		x.remote = remote.Serving(r.Batch.Program, cells)
+		x.scheduler = x.remote
+	}
 	var text []byte
 	text, x.withheld = pack(r.Experiment.JSON, r.Secrets)
-	folder := spool.Spool(r.Writer.Folders().Spool)
+	x.spool = spool.Spool{Files: r.Writer.Spool()}
 	var err error
-	if x.experiment, err = folder.KeepExperiment(text); err != nil {
+	if x.experiment, err = x.spool.KeepExperiment(text); err != nil {
 		return nil, err
 	}
-	tickets, err := folder.Tickets()
+	return x, x.takeOver()
+}
+
+// takeOver picks up the tickets of an earlier process, and finishes the closing of any that it died in.
+func (x *batchExecutor) takeOver() error {
+	tickets, err := x.spool.Tickets()
+	if err != nil || tickets == nil {
+		return err
+	}
 	for _, ticket := range tickets {
-		if position, _ := ticket.Numbers(); position < 1 || position > len(r.cells) {
-			return nil, fmt.Errorf("%s is of no cell of this run; remove it", ticket)
-		} else if j := x.jobCells[r.cells[position-1]]; j != nil {
+		if ticket.Cell < 1 || ticket.Cell > len(x.cells) {
+			return fmt.Errorf("%s is of no cell of this run; remove it", ticket.Location())
+		} else if j := x.jobCells[x.cells[ticket.Cell-1]]; j != nil {
 			if err := j.takeOver(ticket); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return x, err
+	var idle []string
+	for _, j := range x.ordered {
+		if j.ticket == nil {
+			idle = append(idle, j.Cell.Name)
+		}
+	}
+	if err := x.Writer.RemoveOrphansOf(idle); err != nil {
+		return err
+	}
+	records, err := x.Writer.Cells(idle)
+	for _, j := range x.ordered {
+		if latest := records[j.Cell.Name]; latest != nil && len(latest.Events())+len(latest.Trials()) > len(j.Record.Events())+len(j.Record.Trials()) {
+			j.Record = latest
+			x.readProgress(j.cell, false)
+		}
+	}
+	return err
 }
 
 // out are the cells that have a job.
 func (x *batchExecutor) out() []*jobCell {
-	return slices.DeleteFunc(slices.Clone(x.ordered), func(j *jobCell) bool { return j.ticket == "" })
+	return slices.DeleteFunc(slices.Clone(x.ordered), func(j *jobCell) bool { return j.ticket == nil })
 }
 
 func (x *batchExecutor) limit() int { return cmp.Or(x.Batch.Limit, defaultLimit) }
@@ -205,7 +242,7 @@ func (x *batchExecutor) tolerate(ctx context.Context, err error) error {
 	case !silent && !x.silentSince.IsZero():
 		x.Progress.Printf("%s answers again", name)
 		x.silentSince = time.Time{}
-	case silent && !slices.ContainsFunc(x.ordered, func(j *jobCell) bool { return j.issued > 0 }):
+	case silent && !x.hasSubmitted():
 		return fmt.Errorf("cannot reach %s: %w", name, err)
 	case silent && x.silentSince.IsZero():
 		x.Progress.Printf("warning: %s does not answer; the jobs go on, and it is asked again for %s: %s", name, words.Span(outage), x.Secrets.Redact(err.Error()))
@@ -231,12 +268,12 @@ func (x *batchExecutor) poll(ctx context.Context) error {
 		if err := j.follow(ctx, status); err != nil {
 			return err
 		}
-		if j.ticket != "" {
+		if j.ticket != nil {
 			delete(queue, name)
 		}
 	}
 	// These have closed tickets and can do no harm, but they hold a place in the queue. The next poll tries again.
-	if ids := alive(queue); ids != nil {
+	if ids := x.lingering(queue); ids != nil {
 		_ = x.scheduler.Cancel(ctx, ids)
 	}
 	return nil
@@ -257,9 +294,10 @@ func (x *batchExecutor) queue(ctx context.Context) (map[string]batch.Status, err
 	return queue, nil
 }
 
-func alive(queue map[string]batch.Status) (ids []string) {
+// lingering are the jobs that stay in the cluster unless they are cancelled.
+func (x *batchExecutor) lingering(queue map[string]batch.Status) (ids []string) {
 	for _, job := range queue {
-		if !job.State.Ended() {
+		if x.remote != nil || !job.State.Ended() {
 			ids = append(ids, job.ID)
 		}
 	}
@@ -273,7 +311,7 @@ func (x *batchExecutor) summarise() {
 		switch {
 		case j.progress.Status == planner.Finished, j.progress.Status == planner.Failed:
 			done++
-		case j.ticket == "":
+		case j.ticket == nil:
 			unsubmitted++
 		case j.status.State < batch.Running:
 			queued++
@@ -288,6 +326,7 @@ func (x *batchExecutor) summarise() {
 func (x *batchExecutor) stop(ctx context.Context, cause error) error {
 	out := x.out()
 	if len(out) == 0 {
+		x.sweep(ctx)
 		return cause
 	}
 	var ids []string
@@ -298,8 +337,11 @@ func (x *batchExecutor) stop(ctx context.Context, cause error) error {
 	}
 	if ctx.Err() == nil && !errors.Is(cause, ErrBudget) || errors.Is(context.Cause(ctx), batch.ErrDetach) {
 		if ids != nil {
-			x.Progress.Printf("%s left running, which --resume finds again; to end them instead:\n  %s %s",
-				words.Plural(len(ids), "job"), x.dialect.CancelProgram, strings.Join(ids, " "))
+			command := x.dialect.CancelProgram + " " + strings.Join(ids, " ")
+			if x.remote != nil {
+				command = x.remote.CancelCommand(ids)
+			}
+			x.Progress.Printf("%s left running, which --resume finds again; to end them instead:\n  %s", words.Plural(len(ids), "job"), command)
 		}
 		return cause
 	}
@@ -313,6 +355,20 @@ func (x *batchExecutor) stop(ctx context.Context, cause error) error {
 		x.Progress.Printf("warning: these jobs have not ended yet, but can no longer write to the run: %s", strings.Join(left, " "))
 	}
 	return errors.Join(cause, err)
+}
+
+// sweep waits for a cluster that keeps ended jobs to be rid of the run's.
+func (x *batchExecutor) sweep(ctx context.Context) {
+	if x.remote == nil || !x.silentSince.IsZero() || !x.hasSubmitted() {
+		return
+	}
+	if left := x.cancel(context.WithoutCancel(ctx), nil); left != nil {
+		x.Progress.Printf("warning: these jobs are still in the cluster, but can no longer write to the run: %s", strings.Join(left, " "))
+	}
+}
+
+func (x *batchExecutor) hasSubmitted() bool {
+	return slices.ContainsFunc(x.ordered, func(j *jobCell) bool { return j.issued > 0 })
 }
 
 // cancel ends these jobs and any other of the run's, and returns those that have not ended in time.
@@ -329,7 +385,7 @@ func (x *batchExecutor) cancel(ctx context.Context, ids []string) (left []string
 			return ids
 		}
 		if queue, err := x.queue(ctx); err == nil {
-			if ids = alive(queue); ids == nil {
+			if ids = x.lingering(queue); ids == nil {
 				return nil
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -21,7 +22,7 @@ import (
 
 // Job is one start of a batch job, as its node sees it.
 type Job struct {
-	Ticket spool.Ticket
+	Ticket *spool.Ticket
 	Place  batch.Place
 	// Withheld is the value of WithheldVariable.
 	Withheld string
@@ -31,34 +32,38 @@ type Job struct {
 	Assignment
 	Experiment []byte
 	Secrets    []string
+	output     *output
 }
 
 // Done reports whether an earlier start of the job has left its result.
 func (j *Job) Done() bool { return j.Ticket.Result(&jobResult{}) == nil }
 
-// Accept reads what the job is to do. It waits for those files to show, and for the run's, which isRun looks for.
-func (j *Job) Accept(ctx context.Context, isRun func(dir string) bool) (err error) {
+// Accept reads what the job is to do. It waits for those files to show, and for the run's, which open looks for.
+func (j *Job) Accept(ctx context.Context, open func(record.Address) error) (err error) {
 	for deadline := time.Now().Add(j.FileLag); ; {
-		if err = j.read(isRun); !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) || !pause(ctx, j.FileLag/100) {
+		if err = j.read(open); !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) || !pause(ctx, j.FileLag/100) {
 			return err
 		}
 	}
 }
 
-func (j *Job) read(isRun func(string) bool) error {
+func (j *Job) read(open func(record.Address) error) error {
 	var s jobSpec
 	if err := j.Ticket.Spec(&s); err != nil {
 		return err
 	}
+	if s.KeepsOutput && j.output == nil {
+		j.output = keepOutput(j.Ticket)
+	}
 	if s.Tool != version.Tool() {
 		return fmt.Errorf("this job was submitted by assay %s, and the program is now %s", s.Tool, version.Tool())
 	}
-	text, err := os.ReadFile(s.Experiment)
+	text, err := fs.ReadFile(j.Ticket.Files, s.experimentFile())
 	if err != nil {
 		return err
 	}
-	if !isRun(s.Run) {
-		return fmt.Errorf("the run %s: %w", s.Run, fs.ErrNotExist)
+	if err := open(s.Run); err != nil {
+		return err
 	}
 	j.Assignment = s.Assignment
 	j.Experiment, j.Secrets, err = unpack(text, j.Withheld)
@@ -69,13 +74,32 @@ func (j *Job) read(isRun func(string) bool) error {
 	return err
 }
 
+// Log is where an accepted job prints, given its standard error.
+func (j *Job) Log(stderr io.Writer) io.Writer {
+	if j.output == nil {
+		return stderr
+	}
+	return io.MultiWriter(j.output, stderr)
+}
+
+// Close ends the job's output, with the error that the program is about to print.
+func (j *Job) Close(failure error) {
+	if j.output == nil {
+		return
+	}
+	if failure != nil {
+		fmt.Fprintln(j.output, "assay:", failure)
+	}
+	j.output.close()
+}
+
 // Serve takes the job's lease, joins the run under it, and calls measure for as long as it holds. It returns nil only once it has left a result.
 func (j *Job) Serve(ctx context.Context, join func(*record.Claim) (record.Writer, error), measure func(context.Context, record.Writer) error) error {
 	lease, err := j.Ticket.Take(j.Place.Restarts)
 	if err != nil {
 		return err
 	}
-	w, err := join(&record.Claim{Cells: []string{j.Cell}, Lease: lease})
+	w, err := join(&record.Claim{Lease: lease})
 	if err != nil {
 		return err
 	}

@@ -1,24 +1,22 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"assay/internal/batch"
 	"assay/internal/batch/spool"
-	"assay/internal/lib/version"
 	"assay/internal/lib/words"
 	"assay/internal/record"
 	"assay/internal/result"
 	"assay/internal/row"
-	"assay/internal/spec"
 	"assay/pipeline/internal/planner"
 )
 
@@ -40,39 +38,25 @@ type jobCell struct {
 	submittedJob
 }
 
-// submittedJob is what is known of the job that is out. There is none while the ticket is empty.
+// submittedJob is what is known of the job that is out. There is none while the ticket is nil.
 type submittedJob struct {
-	ticket spool.Ticket
+	ticket *spool.Ticket
 	status batch.Status
 	// watched means that this process has seen it alive.
 	watched bool
 	// since is when it was first seen in its present state.
 	since, endedAt time.Time
-	// relayed is how much of its output has been shown.
-	relayed int64
-}
-
-func jobPrefix(runID string) string { return "assay-" + runID + "-" }
-
-func batchJob(s batch.Scheduler, program, runID string, c *spec.Cell, t spool.Ticket) batch.Job {
-	return batch.Job{
-		Name: jobPrefix(runID) + t.Name(), Options: s.Options(&c.Hardware),
-		Command: []string{program, "job", string(t)}, Dir: string(t), Output: t.Output(),
-	}
-}
-
-// Script shows how the cell at a position would be submitted. It has words in capitals for what is known only once there is a run.
-func Script(s batch.Scheduler, program string, c *spec.Cell, position int) string {
-	return s.Script(batchJob(s, program, "RUN", c, spool.Spool("SPOOL").Ticket(position, 1)))
+	// relayed is how much of its output has been shown, and adopted how many of its files the run has.
+	relayed, adopted int
 }
 
 // takeOver picks up a ticket of an earlier process.
-func (j *jobCell) takeOver(ticket spool.Ticket) error {
-	_, j.issued = ticket.Numbers()
+func (j *jobCell) takeOver(ticket *spool.Ticket) error {
+	j.issued = ticket.N
 	var s jobSpec
 	switch err := ticket.Spec(&s); {
 	case errors.Is(err, spool.ErrClosed), errors.Is(err, fs.ErrNotExist):
-		return j.x.archive(ticket)
+		return j.archive(ticket)
 	case err != nil:
 		return err
 	}
@@ -82,7 +66,7 @@ func (j *jobCell) takeOver(ticket spool.Ticket) error {
 
 // submit writes the ticket first. Whatever becomes of the scheduler's answer, the job is then found by its name, or else shut out.
 func (j *jobCell) submit(ctx context.Context, stages []string, others int) (err error) {
-	x, folders := j.x, j.x.Writer.Folders()
+	x := j.x
 	if !j.hasHistory {
 		j.TrialsDone, _ = completeTrials(j.Record)
 		if j.Node, err = j.homeNode(ctx); err != nil {
@@ -91,15 +75,12 @@ func (j *jobCell) submit(ctx context.Context, stages []string, others int) (err 
 		j.hasHistory = true
 	}
 	j.issued++
-	ticket := spool.Spool(folders.Spool).Ticket(j.position, j.issued)
-	if err := ticket.Open(jobSpec{Tool: version.Tool(), Experiment: x.experiment, history: j.history, Assignment: Assignment{
-		Store: folders.Store, Run: folders.Run, Cell: j.Cell.Name, Stages: stages, Dir: j.Experiment.Dir, Pins: x.Batch.Pins[j.Cell.Name],
-	}}); err != nil {
+	ticket := x.spool.Ticket(j.position, j.issued)
+	order, job := j.submission(ticket, stages)
+	if err := ticket.Open(order); err != nil {
 		return err
 	}
 	j.submittedJob, j.progress.Status, x.changed = submittedJob{ticket: ticket}, planner.Running, true
-	job := batchJob(x.scheduler, x.Batch.Program, x.ID, j.Cell, ticket)
-	job.Env, job.Node = []string{WithheldVariable + "=" + x.withheld}, j.Node
 	id, err := x.scheduler.Submit(ctx, job)
 	if refusal, refused := errors.AsType[*batch.Refusal](err); refused {
 		return j.refused(refusal, others)
@@ -142,6 +123,9 @@ func (j *jobCell) follow(ctx context.Context, status batch.Status) error {
 	} else {
 		j.relay()
 	}
+	if err := j.adopt(); err != nil {
+		return err
+	}
 	before := j.status
 	if j.status = status; status.ID != "" && status.State != batch.Ending && (status.Text != before.Text || status.ID != before.ID) {
 		j.x.changed = true
@@ -151,12 +135,15 @@ func (j *jobCell) follow(ctx context.Context, status batch.Status) error {
 		j.since = time.Now()
 	}
 	switch lasted := time.Since(j.since); {
-	case status.State == batch.Unfit && lasted >= j.x.Batch.Unfit:
+	case status.State == batch.Unfit && lasted >= cmp.Or(status.Patience, j.x.Batch.Unfit):
 		if err := j.close(); err != nil {
 			return err
 		}
+		if status.Detail != "" {
+			return j.fail(explained(status))
+		}
 		return j.fail(fmt.Errorf("job %s cannot start as it is, and was cancelled: %s; change its %s options", status.ID, status.Text, j.x.dialect.Field))
-	case status.State == batch.NodeAway && j.Node != "" && lasted >= j.x.Batch.NodeAway:
+	case status.State == batch.NodeAway && j.Node != "" && lasted >= cmp.Or(status.Patience, j.x.Batch.NodeAway):
 		j.Node = ""
 		j.say("%s is replaced by one that takes any node", status.ID)
 		return j.close()
@@ -165,6 +152,19 @@ func (j *jobCell) follow(ctx context.Context, status batch.Status) error {
 	case status.State != batch.Ending:
 		j.watched = true
 	}
+	return nil
+}
+
+// adopt takes what the job has handed in since the last look into the run.
+func (j *jobCell) adopt() error {
+	files, err := j.ticket.HandedIn()
+	if err != nil || len(files) <= j.adopted {
+		return err
+	}
+	if err := j.x.Writer.Adopt(j.Cell.Name, files[j.adopted:]); err != nil {
+		return err
+	}
+	j.adopted = len(files)
 	return nil
 }
 
@@ -184,7 +184,8 @@ func (j *jobCell) settle(ctx context.Context) error {
 		return err
 	}
 	var seen string
-	err := j.reread()
+	// The job may have handed in its last files since they were looked for.
+	err := cmp.Or(j.adopt(), j.reread())
 	if err == nil {
 		seen, err = rowCounts(ctx, j.Record)
 	}
@@ -201,7 +202,7 @@ func (j *jobCell) settle(ctx context.Context) error {
 		return err
 	}
 	// A job of an earlier process may have run out of a budget that has been raised since.
-	if r.Budget != "" && s.Experiment == j.x.experiment {
+	if r.Budget != "" && s.experimentFile() == j.x.experiment {
 		return fmt.Errorf("%w%s", ErrBudget, strings.TrimPrefix(r.Budget, ErrBudget.Error()))
 	}
 	// A later job, such as the quote's, asks anew for the node that the cell was measured on.
@@ -212,14 +213,17 @@ func (j *jobCell) settle(ctx context.Context) error {
 
 // retry deals with a job that was cut short, or never began. Unless it gives the cell up, that is left Open.
 func (j *jobCell) retry(ctx context.Context) (err error) {
-	ticket, status := j.ticket, j.status
+	ticket, status, watched := j.ticket, j.status, j.watched
 	// A file that is there but empty still shows that a node has reached the store.
-	output, _ := os.ReadFile(ticket.Output())
+	output := j.output()
 	if err := j.close(); err != nil || status.ID == "" && output == nil {
 		return err
 	}
-	if status.State == batch.Cancelled && j.watched {
+	if status.State == batch.Cancelled && watched {
 		return j.fail(fmt.Errorf("job %s was cancelled, and not by assay", status.ID))
+	}
+	if status.State == batch.Hopeless {
+		return j.fail(explained(status))
 	}
 	if err := j.reread(); err != nil {
 		return err
@@ -231,7 +235,7 @@ func (j *jobCell) retry(ctx context.Context) (err error) {
 		j.JobsWithoutProgress++
 	}
 	if d := j.x.dialect; machines >= maxMachines {
-		return j.fail(fmt.Errorf("it has started on %d machines and finished on none; the last job was %s, %s; set %s.%s, or use a partition that is not pre-empted",
+		return j.fail(fmt.Errorf("it has started on %d machines and finished on none; the last job was %s, %s; set %s.%s, or use nodes that are not pre-empted",
 			machines, status.ID, status.Text, d.Field, d.NodeOption))
 	}
 	if j.JobsWithoutProgress >= maxJobsWithoutProgress {
@@ -244,14 +248,24 @@ func (j *jobCell) retry(ctx context.Context) (err error) {
 	return err
 }
 
+func explained(s batch.Status) error { return fmt.Errorf("job %s %s; %s", s.ID, s.Text, s.Detail) }
+
 // noProgress explains, from the last job's output, why the cell is given up.
-func (j *jobCell) noProgress(ticket spool.Ticket, output []byte) error {
+func (j *jobCell) noProgress(ticket *spool.Ticket, output []byte) error {
 	text := fmt.Sprintf("%d jobs in a row ended with no new trial; the last was job %s, %s", maxJobsWithoutProgress, j.status.ID, j.status.Text)
 	if j.status.State == batch.TimedOut {
 		text += "; raise " + j.x.dialect.Field + "." + j.x.dialect.TimeOption
 	}
-	if output == nil {
-		return fmt.Errorf("%s\nit left no output in %s; the nodes must see the store at this same path", text, ticket)
+	if j.status.Detail != "" {
+		text += "; " + j.status.Detail
+	}
+	switch {
+	case output == nil && j.status.Detail != "":
+		return errors.New(text)
+	case output == nil && ticket.Files.IsFolder():
+		return fmt.Errorf("%s\nit left no output in %s; the nodes must see the store at this same path", text, ticket.Location())
+	case output == nil:
+		return fmt.Errorf("%s\nit left no output in %s; the nodes must be able to run %s, and to reach the store", text, ticket.Location(), j.x.Batch.Program)
 	}
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
 	text += "\nits output ends:\n" + strings.Join(lines[max(0, len(lines)-outputTail):], "\n")
@@ -292,11 +306,25 @@ func (j *jobCell) fail(cause error) error {
 // close shuts the job out, and leaves the cell Open.
 func (j *jobCell) close() error {
 	j.relay()
-	if err := j.x.archive(j.ticket); err != nil {
+	if err := j.archive(j.ticket); err != nil {
 		return err
 	}
-	j.ticket, j.progress.Status, j.x.changed, j.x.full = "", planner.Open, true, false
+	j.submittedJob, j.progress.Status, j.x.changed, j.x.full = submittedJob{status: j.status}, planner.Open, true, false
 	return nil
+}
+
+// archive closes a ticket, and takes the last of its files and its logs into the run. It can be repeated.
+func (j *jobCell) archive(t *spool.Ticket) error {
+	cell := j.Cell.Name
+	if err := t.Close(func(files []record.HandedIn) error {
+		if err := j.x.Writer.Adopt(cell, files[min(j.adopted, len(files)):]); err != nil {
+			return err
+		}
+		return j.x.Writer.RemoveOrphansOf([]string{cell})
+	}); err != nil {
+		return err
+	}
+	return j.x.keepLogs(t)
 }
 
 // completeTrials counts a cell's complete trials, and the machines that they ran on.

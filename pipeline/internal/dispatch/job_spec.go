@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,20 +21,24 @@ type jobSpec struct {
 	Tool string `json:"tool"`
 	// Experiment is a file in the spool.
 	Experiment string `json:"experiment"`
+	// KeepsOutput means that the job has to put its output in the ticket itself.
+	KeepsOutput bool `json:"keeps_output,omitempty"`
 	Assignment
 	history
 }
 
 // Assignment is the cell that a job measures, and the run that it does so for.
 type Assignment struct {
-	Store  string   `json:"store"`
-	Run    string   `json:"run"`
-	Cell   string   `json:"cell"`
-	Stages []string `json:"stages"`
-	// Dir is the folder that the experiment's paths are relative to.
+	Run    record.Address `json:"run"`
+	Cell   string         `json:"cell"`
+	Stages []string       `json:"stages"`
+	// Dir is the folder that the experiment's paths are relative to. It is empty if the job cannot see it.
 	Dir string `json:"dir"`
 	Pins
 }
+
+// experimentFile is the name in the spool, which earlier releases gave as a path.
+func (s jobSpec) experimentFile() string { return path.Base(s.Experiment) }
 
 // Pins describe the files that a job uses where they lie.
 type Pins struct {
@@ -93,6 +98,9 @@ func pack(experiment []byte, secrets *secret.Set) (text []byte, withheld string)
 		}
 		return fmt.Appendf(nil, `"[withheld value %d]"`, i)
 	})
+	if len(values) == 0 {
+		return text, ""
+	}
 	list, _ := json.Marshal(values)
 	return text, base64.StdEncoding.EncodeToString(list)
 }
@@ -108,7 +116,7 @@ func unpack(text []byte, withheld string) (experiment []byte, values []string, e
 		if i, _ := strconv.Atoi(string(match[1])); i < len(values) {
 			return []byte(values[i])
 		}
-		err = fmt.Errorf("the experiment's secrets did not reach the job in %s; the cluster must pass a job its submitter's environment", WithheldVariable)
+		err = fmt.Errorf("the experiment's secrets did not reach the job in %s; the cluster must pass a job the environment that it was submitted with", WithheldVariable)
 		return token
 	})
 	return text, values, err

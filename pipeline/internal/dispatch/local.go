@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"assay/internal/lib/durable"
+	"assay/internal/lib/host"
 	"assay/internal/result"
 	"assay/pipeline/internal/planner"
 	"assay/stages"
@@ -44,7 +46,7 @@ func (x *localExecutor) start(_ context.Context, steps []work) error {
 // an interrupt, a spent budget or a failing disk is returned, and stops the run.
 func (x *localExecutor) wait(ctx context.Context) error {
 	defer x.run.budget.stopClocks()
-	w, err := x.steps[0], error(nil)
+	w, killedBefore, err := x.steps[0], host.KilledForMemory(), error(nil)
 	switch {
 	case w.Round:
 		err = x.round(ctx, w.cell)
@@ -52,6 +54,10 @@ func (x *localExecutor) wait(ctx context.Context) error {
 		err = x.repeat(ctx, w)
 	default:
 		err = x.throughStages(ctx, w)
+	}
+	// Only a job has a control group to itself.
+	if x.run.shared && host.KilledForMemory() > killedBefore {
+		err = outOfMemory(ctx, w.cell, err)
 	}
 	switch _, onDisk := errors.AsType[*durable.Error](err); {
 	case onDisk:
@@ -64,6 +70,17 @@ func (x *localExecutor) wait(ctx context.Context) error {
 	}
 	x.run.readProgress(w.cell, true)
 	return err
+}
+
+// outOfMemory explains a step's failure, which on its own tells only of a server that died. A search may have taken that for a limit on the load.
+func outOfMemory(ctx context.Context, c *cell, failure error) error {
+	_, total, _ := host.Memory()
+	text := fmt.Sprintf("the job ran out of memory, of which it has %d MiB, and a process was killed; give it more", total>>20)
+	if failure == nil {
+		c.Lines().Warn(ctx, "memory", text)
+		return nil
+	}
+	return fmt.Errorf("%s: %w", text, failure)
 }
 
 func (x *localExecutor) stop(_ context.Context, cause error) error {
