@@ -6,7 +6,7 @@ package experiment
 	// The kind of card. Each word must be in the card's name, whole and in any case: "A100 80GB" fits NVIDIA
 	// A100-SXM4-80GB, and "A10" does not.
 	accelerator?: string
-	// How many cards the server gets, which may be fewer than the machine has.
+	// How many cards a cell's servers get together, on all its nodes. A machine may have more.
 	count: *1 | #Count
 	// The provider's name for the machine, for the record.
 	instance?: string
@@ -20,7 +20,7 @@ package experiment
 	power?: #Power
 
 	// With this, even empty, each cell runs as a Slurm job. Its fields are sbatch's long options without their dashes,
-	// as in `{partition: "gpu", gpus: 1}`. A switch takes `true` or `false`.
+	// as in `{partition: "gpu", gpus: 1}`. A switch takes `true` or `false`. With `nodes`, a deployment spans that many.
 	slurm?: [string]: string | int | bool
 	// With this, each cell runs as a Kubernetes Job.
 	kubernetes?: #Kubernetes
