@@ -93,6 +93,9 @@ func (j *Job) Close(failure error) {
 	j.output.close()
 }
 
+// leaseInterval only bounds how long a job that is called off keeps its node: it can do no harm meanwhile.
+const leaseInterval = 5 * time.Second
+
 // Serve takes the job's lease, joins the run under it, and calls measure for as long as it holds. It returns nil only once it has left a result.
 func (j *Job) Serve(ctx context.Context, join func(*record.Claim) (record.Writer, error), measure func(context.Context, record.Writer) error) error {
 	lease, err := j.Ticket.Take(j.Place.Restarts)
@@ -107,7 +110,7 @@ func (j *Job) Serve(ctx context.Context, join func(*record.Claim) (record.Writer
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for pause(ctx, time.Second) {
+		for pause(ctx, leaseInterval) {
 			if err := lease.Held(); errors.Is(err, spool.ErrClosed) {
 				cancel(err)
 			}

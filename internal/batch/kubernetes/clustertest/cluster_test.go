@@ -56,7 +56,7 @@ baseline: {serving: "a", hardware: "one"}`, licenceKey))
 	u.start("--resume").exits(0, "1-2 completed on localhost", "waits for a node")
 	u.assay("audit")
 	u.wantNothingLeft("guests")
-	u.want(countedTrials, `a,one,"[1, 2, 3]"; a,two,"[1, 2, 3]"; b,one,"[1, 2, 3]"; b,two,"[1, 2, 3]"`)
+	u.want(countedTrials, `a,one,"[1,2,3]"; a,two,"[1,2,3]"; b,one,"[1,2,3]"; b,two,"[1,2,3]"`)
 	u.want("select count(*) from trials a, trials b where a.cell < b.cell and b.started_at between a.started_at - to_microseconds(b.length_ns // 1000) and a.started_at + to_microseconds(a.length_ns // 1000)", "0")
 	u.want("select status, count(*) from trials group by all order by all", "complete,12; interrupted,1")
 	u.want("select count(distinct observed) from facts where fact = 'kubernetes_pod'", "5")
@@ -95,7 +95,7 @@ matrix: hardware: h: kubernetes: _here & _mounted & {mounts: %[1]q: hostPath: pa
 	u.start("--resume").exits(0)
 	u.assay("audit")
 	u.wantNothingLeft()
-	u.want(countedTrials, `a,h,"[1, 2, 3]"`)
+	u.want(countedTrials, `a,h,"[1,2,3]"`)
 	u.want("select count(*) from trials where status = 'interrupted'", "2")
 }
 
