@@ -217,6 +217,26 @@ func TestPartsOfCharactersAreAmongTheOtherTokens(t *testing.T) {
 	d.want("fidelity", "w/whole", figures{"noise_kl": 0, "covered": 0.6, "kl": kl([]float64{0.6, 0.4}, []float64{0.5, 0.5})})
 }
 
+func TestPartsOfCharactersMakeNoDisagreement(t *testing.T) {
+	// The baseline's top token is "a", though its joined fragments weigh more. Then it has a fragment, which another server spells with a space.
+	answer := func(text, fragment string, share, last float64) func(int) (string, []row.Logprob) {
+		first, second := believed("a?", 0.1, share), believed("?b", 0.5, 0.1)
+		first.TopTokens[1], second.TopTokens[0], second.Token = fragment, fragment, fragment
+		if share > 0.1 {
+			slices.Reverse(first.TopTokens)
+			slices.Reverse(first.TopLogprobs)
+		}
+		return func(int) (string, []row.Logprob) { return text, []row.Logprob{first, second, believed("c", last)} }
+	}
+	run := fidelityRun(row.Fidelity{}, answer("aéc", "\uFFFD", 0.3, 0.9), answer("aéc", "\uFFFD", 0.3, 0.9))
+	run.cell("w/same").answering("own/greedy", 0, 20, answer("aéc", " \uFFFD", 0.01, 0.9))
+	// Its fragment is of another character, so what follows is not compared.
+	run.cell("w/parted").answering("own/greedy", 0, 20, answer("aöc", "\uFFFD", 0.3, 0.2))
+	d := run.derive(t)
+	d.want("fidelity", "w/same", figures{"verdict": "within_noise", "tokens": 60, "kl": 0, "agreement": 1})
+	d.want("fidelity", "w/parted", figures{"tokens": 40, "kl": 0})
+}
+
 var fidelityStudy = flag.Int("fidelity", 10, "the replicates of each row of the study of fidelity; docs/fidelity.md has the results")
 
 // klShapes draw a prompt's KL, with a mean of 1. The rule was chosen on the first three.

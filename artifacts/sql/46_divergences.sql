@@ -19,17 +19,24 @@ with pairs as (
     where a.valid and a.pass in ('greedy', 'forced', 'shown')
 ),
 aligned as (
-    select x.cell, x.trial, x.request, p.position, p.token, coalesce(p.token_id != q.token_id, p.token != q.token) as differs, q.cutoff,
+    select x.cell, x.trial, x.request, p.position, p.token, q.cutoff, is_fragment(p.token) and is_fragment(q.token) as both_fragments,
+        coalesce(p.token_id != q.token_id, p.token != q.token and not both_fragments) as differs,
+        -- With no ids, two fragments may be where the answers part.
+        differs or both_fragments and p.token_id + q.token_id is null and x.text != x.base_text as is_last,
         -- Two engines may spell one token differently, as they do the end of a reply.
-        coalesce(p.token_id = q.token_id and p.token != q.token, false) as renamed,
-        [if(p.token_id = q.token_id and t = p.token, q.token, t) for t in p.top_tokens] as spellings,
+        coalesce(p.token_id = q.token_id and p.token != q.token and not both_fragments, false) as renamed,
+        [if((p.token_id = q.token_id or both_fragments) and t = p.token, q.token, t) for t in p.top_tokens] as spellings,
         list_zip(p.top_logprobs, [q.top_logprobs[list_position(q.top_tokens, t)] for t in spellings], [is_fragment(t) for t in spellings]) as beliefs,
         is_fragment(array_to_string(p.top_tokens || q.top_tokens, '')) as has_fragments,
-        mass(q.top_logprobs) as q_listed, q.top_logprobs[1] as q_best, least(len(p.top_tokens), len(q.top_tokens)) as top
+        -- Joined, the fragments may outweigh a top token that is whole.
+        is_fragment(p.token || q.token) as fragments_compete,
+        [b[1] for b in beliefs if fragments_compete or not b[3]][1] as p_best,
+        [b[1] for b in list_zip(q.top_logprobs, q.top_tokens) if fragments_compete or not is_fragment(b[2])][1] as q_best,
+        mass(q.top_logprobs) as q_listed, least(len(p.top_tokens), len(q.top_tokens)) as top
     from pairs x
     join logprobs p on (p.cell, p.trial, p.request) = (x.base_cell, x.base_trial, x.base_request)
     join logprobs q on (q.cell, q.trial, q.request, q.position) = (x.cell, x.trial, x.request, p.position)
-    qualify p.position <= coalesce(min(p.position) filter (differs) over (partition by x.cell, x.trial, x.request), p.position)
+    qualify p.position <= coalesce(min(p.position) filter (is_last) over (partition by x.cell, x.trial, x.request), p.position)
 ),
 -- The classes are the whole tokens that both list, and all others. Joining tokens can only lower a KL, so this is a lower bound.
 classes as (
@@ -44,7 +51,7 @@ positions as (
         greatest(0, coalesce(list_sum([exp(b[1]) * (b[1] - b[2]) for b in shared]), 0)
             + kl_term(p_unlisted, q_unlisted) + kl_term(p_rest - p_unlisted, q_rest - q_unlisted)) as kl,
         -- Either may have several top tokens, since low precisions tie.
-        not list_bool_or([b[1] = beliefs[1][1] and b[2] is not distinct from q_best for b in beliefs]) as disagrees
+        not list_bool_or([b[1] = p_best and b[2] is not distinct from q_best for b in beliefs]) as disagrees
     from classes
 ),
 by_token as (

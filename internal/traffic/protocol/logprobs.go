@@ -128,13 +128,13 @@ func replyPositions(choice gjson.Result) (positions []request.Position) {
 		var logprob gjson.Result
 		if i < len(tops) && tops[i].IsObject() {
 			for text, other := range tops[i].ForEach {
-				top.add(text.Str, other)
+				top.add(named(text.Str), other)
 			}
 		}
 		if i < len(own) {
 			logprob = own[i]
 		}
-		positions = append(positions, top.around(token.Str, logprob))
+		positions = append(positions, top.around(named(token.Str), logprob))
 	}
 	for _, entry := range scores.Get("content").Array() {
 		var top beliefs
@@ -168,8 +168,9 @@ func promptPositions(list gjson.Result, ids []int32) (positions []request.Positi
 		var token string
 		cutoff, listed := 0.0, len(entries.Map())
 		for id, entry := range entries.ForEach {
-			if top.add(entry.Get("decoded_token").Str, entry.Get("logprob")); id.Str == strconv.Itoa(int(ids[i])) {
-				token = entry.Get("decoded_token").Str
+			text := named(entry.Get("decoded_token").Str)
+			if top.add(text, entry.Get("logprob")); id.Str == strconv.Itoa(int(ids[i])) {
+				token = text
 			}
 			if entry.Get("rank").Int() <= int64(listed) {
 				cutoff = min(cutoff, max(leastLogprob, entry.Get("logprob").Float()))
@@ -182,16 +183,25 @@ func promptPositions(list gjson.Result, ids []int32) (positions []request.Positi
 	return positions
 }
 
-// tokenText names every part of a character alike, as most servers do.
+// fragment is the text of any token that is part of a character.
+const fragment = "\uFFFD"
+
+// named gives a text to the fragments that vLLM leaves blank.
+func named(token string) string { return cmp.Or(token, fragment) }
+
+// tokenText names every part of a character alike, as most servers do. To llama.cpp, which gives ids, a blank token ends the reply.
 func tokenText(entry gjson.Result) string {
 	var text []byte
 	for _, b := range entry.Get("bytes").Array() {
 		text = append(text, byte(b.Int()))
 	}
-	if utf8.Valid(text) {
+	switch {
+	case !utf8.Valid(text):
+		return string(text)
+	case entry.Get("id").Exists():
 		return entry.Get("token").Str
 	}
-	return string(text)
+	return named(entry.Get("token").Str)
 }
 
 type belief struct {
@@ -206,7 +216,7 @@ const leastLogprob = -50
 
 func (b *beliefs) add(token string, logprob gjson.Result) {
 	if logprob.Type == gjson.Number {
-		*b = append(*b, belief{strings.ToValidUTF8(token, "\uFFFD"), max(leastLogprob, logprob.Num)})
+		*b = append(*b, belief{strings.ToValidUTF8(token, fragment), max(leastLogprob, logprob.Num)})
 	}
 }
 
@@ -229,7 +239,7 @@ func (b beliefs) around(token string, logprob gjson.Result) request.Position {
 
 // position joins the tokens that have one text, since their text is all that two servers can be matched by.
 func (b beliefs) position(token string, id int32) request.Position {
-	p := request.Position{Token: strings.ToValidUTF8(token, "\uFFFD"), ID: id}
+	p := request.Position{Token: strings.ToValidUTF8(token, fragment), ID: id}
 	var joined beliefs
 	mass := 0.0
 	for _, each := range b {

@@ -18,7 +18,7 @@ var scoredReplies = map[string]string{
 		"top_logprobs": [{"token": "b", "logprob": -2}, {"token": "a", "logprob": -1}]}]}}]}`: "[] [{c 9 [a b c] [-1 -2 -5] -2}]",
 	// vLLM's, with two parts of characters, which have one text.
 	`{"prompt_token_ids": [1, 2], "choices": [{"finish_reason": "stop", "token_ids": [7], "logprobs": {"content": [{"token": "a", "logprob": -1,
-		"top_logprobs": [{"token": "a", "logprob": -1}, {"token": "", "bytes": [226], "logprob": -3}, {"token": "", "bytes": [227], "logprob": -3}]}]}}]}`: "[1 2] [{a 7 [a \uFFFD] [-1 -2.307] -3}]",
+		"top_logprobs": [{"token": "a", "logprob": -1}, {"token": "", "bytes": [226], "logprob": -3}, {"token": "", "bytes": [], "logprob": -3}]}]}}]}`: "[1 2] [{a 7 [a \uFFFD] [-1 -2.307] -3}]",
 	`{"choices": [{"finish_reason": "stop", "text": "a", "logprobs": {"tokens": ["a"], "token_logprobs": [-1], "top_logprobs": [{"a": -1, "b": -9999}]}}]}`: "[] [{a -1 [a b] [-1 -50] -50}]",
 	`{"choices": [{"finish_reason": "length", "prompt_token_ids": [4, 5], "prompt_logprobs": [null,
 		{"5": {"logprob": -7, "rank": 40, "decoded_token": "e"}, "6": {"logprob": -1, "rank": 1, "decoded_token": "f"}}]}]}`: "[] [{ 4 [] [] 0} {e 5 [f e] [-1 -7] -1}]",
