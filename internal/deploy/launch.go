@@ -76,7 +76,7 @@ func (l *launch) startServers(ctx context.Context) error {
 	// In turn, since the servers may keep one store.
 	for _, m := range l.members {
 		if err := l.importCheckpoint(ctx, l.cell, m); err != nil {
-			return m.blame(err)
+			return cmp.Or(context.Cause(ctx), m.blame(err))
 		}
 	}
 	return nil

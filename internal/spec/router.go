@@ -82,7 +82,7 @@ type Backend struct {
 func (c *Cell) RouterFor(backends []Backend) *Cell {
 	r, choice := c.Router, c.Serving.Router
 	own := *c
-	own.Serving = Serving{Name: c.Serving.Name, Command: choice.Command, Wrap: choice.Wrap, Flags: choice.Flags, Env: choice.Env, StartTimeout: c.Serving.StartTimeout}
+	own.Serving = Serving{Engine: choice.Name, Command: choice.Command, Wrap: choice.Wrap, Flags: choice.Flags, StartTimeout: c.Serving.StartTimeout}
 	own.Precision.Flags, own.Flags = r.Flags, nil
 	if choice.Affinity && r.Affinity != nil {
 		own.Precision.Flags = overlaid(r.Flags, r.Affinity.Flags)

@@ -123,16 +123,12 @@ func (f *List) add(m *deploy.Member, fact row.Fact) {
 	*f = append(*f, fact)
 }
 
-// lower brings a number down to another.
+// lower brings a limit down to another server's. Where there is no limit on a request, the context is one.
 func (f *List) lower(name, observed string) {
-	i := slices.IndexFunc(*f, func(fact row.Fact) bool { return fact.Fact == name })
-	if i < 0 {
+	was, unknown := strconv.Atoi(cmp.Or(f.Observed(name), f.Observed("context_length")))
+	if is, err := strconv.Atoi(observed); err == nil && (unknown != nil || is < was) {
+		*f = slices.DeleteFunc(*f, func(fact row.Fact) bool { return fact.Fact == name })
 		f.Note(name, observed)
-		return
-	}
-	was, _ := strconv.Atoi((*f)[i].Observed)
-	if is, err := strconv.Atoi(observed); err == nil && is < was {
-		(*f)[i].Observed = observed
 	}
 }
 
