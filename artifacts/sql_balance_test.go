@@ -54,8 +54,16 @@ func TestSQLTotalsOverServers(t *testing.T) {
 		counting("replica-1", map[string]float64{"preemptions": 3}).counting("router", map[string]float64{"process_cpu_s": 5})
 	swept("one counts", 2).reading("batch", "replica-1", 0, 4, 10, 4).reading("batch", "replica-2", 0, 4, 10, 4).
 		counting("replica-1", map[string]float64{"preemptions": 3})
+	for name, devices := range map[string][]string{"both nodes": {"0", "n2:0"}, "one node": {"0"}} {
+		trial := run.deployment(name, 2, 0).set(func(c *row.Cell) { c.Nodes, c.Cards = 2, 2 }).trial("sweep", 8, replies(20, 100))
+		for _, card := range devices {
+			trial.reading("gpu_energy_j", card, 0, 0, 10, 3000)
+		}
+	}
 	tables := run.derive(t)
 
+	tables.want("energy", "both nodes", figures{"device_watts": 600})
+	tables.want("energy", "one node")
 	tables.want("points", "two", figures{
 		"batch_mean": 8, "batch_max": 10, "queue_mean": 11, "queue_max": 21, "kv_usage_mean": 0.6, "kv_usage_max": 0.9, "memory_headroom": 0.1,
 		"preemptions": 7, "server_cpu_cores_mean": 3.5, "server_memory_max_bytes": 307, "acceptance_rate": 0.3,
@@ -94,6 +102,21 @@ func TestSQLACounterThatFallsGivesNoFigure(t *testing.T) {
 		got := tables.rows("select text from caveats where kind = 'counter_fell' and cell = '" + cell + "'")
 		if len(got) != 1 || !strings.HasPrefix(got[0]["text"].(string), want) || !strings.HasSuffix(got[0]["text"].(string), "at sweep 8") {
 			t.Errorf("%s: %v", cell, got)
+		}
+	}
+}
+
+func TestAReportPlotsNoGaugeOfAServerWhoseCounterFell(t *testing.T) {
+	for served, plotted := range map[float64]bool{54: true, 11: false} {
+		run := newCannedRun()
+		run.cell("c").trial("warm", 8, replies(20, 100)).reading("batch", "", 0, 4, 10, 4).reading("served_requests", "", 0, 12, 10, served)
+		var page strings.Builder
+		report, err := run.derive(t).run.Report(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := report.Write(&page, "html"); err != nil || strings.Contains(page.String(), "Running batch") != plotted {
+			t.Errorf("from 12 to %v, plotted is not %v (%v)", served, plotted, err)
 		}
 	}
 }

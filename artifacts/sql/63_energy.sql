@@ -1,3 +1,4 @@
+-- needs: declared_cells(cell, cards, nodes)
 -- needs: points(git_commit, run_id, cell, stage, load, scenario, window_s, requests_per_s, output_tokens_per_s)
 -- needs: readings(cell, stage, load, metric, mean, rise, covered_s, coverage)
 -- A row is a point whose power was measured throughout its windows: at the wall, by the cards' own counters, or both.
@@ -5,10 +6,13 @@
 create table energy as
 with sources as (
     select cell, stage, load, metric,
-        if(min(coverage) >= 0.999 and count(watts) = count(*), positive(steady_sum(watts)), null) as watts
+        -- A node that could not be read leaves no gap in the readings of the other nodes' cards.
+        if(min(coverage) >= 0.999 and count(watts) = count(*) and (metric = 'wall_power_w' or nodes is null or count(*) >= cards),
+           positive(steady_sum(watts)), null) as watts
     from (select *, if(metric = 'wall_power_w', mean, rise / covered_s) as watts from readings)
+    join (select cell, nodes, cards from declared_cells) using (cell)
     where metric in ('wall_power_w', 'gpu_energy_j')
-    group by cell, stage, load, metric
+    group by cell, stage, load, metric, nodes, cards
 ),
 power as (
     select cell, stage, load,
