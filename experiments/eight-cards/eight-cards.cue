@@ -1,5 +1,5 @@
 // Eight cards, on the simulator: one server on all of them, four replicas behind a router, or prefill apart from decode?
-// The costs are invented, and so is the answer. vllm.cue asks the same of real cards. It takes about five minutes.
+// The costs are invented, and so is the answer. vllm.cue asks the same of real cards. It takes about seven minutes.
 package experiment
 
 name: "eight-cards"

@@ -106,6 +106,7 @@ func (ro *router) prefillFirst(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 	half := maps.Clone(whole)
+	delete(half, "grammar") // it spells out the whole reply
 	half[capFields[r.URL.Path]], half["stream"], half[handoffField] = encode(1), encode(false), encode(object{"do_remote_decode": true})
 
 	server, done := ro.prefill.take(r.Header.Get(ro.sessionHeader))

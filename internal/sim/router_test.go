@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"github.com/tidwall/gjson"
 )
 
 func configureRouter(flags string) (c RouterConfig) {
@@ -142,6 +143,18 @@ func TestAPairServesEveryRoute(t *testing.T) {
 		equal(t, "decode", c.counters(t, "d"), "3 12 0 9")
 		equal(t, "models", b.call(t.Context(), "GET /v1/models", "").get("data.0.owned_by"), "assay-sim")
 		equal(t, "metrics", b.call(t.Context(), "GET /metrics", "").Code, 404)
+	})
+}
+
+func TestOnlyTheDecodeServerIsHeldToAGrammar(t *testing.T) {
+	routed(t, pair, pairHosts, func(t *testing.T, b bench, _ cluster) {
+		var grammar string
+		for _, id := range gjson.Parse(b.call(t.Context(), chatRoute, `{"max_tokens":2,"logprobs":true,"top_logprobs":2,"messages":[{"role":"user","content":"hi"}]}`).
+			get("choices.0.logprobs.content.#.id")).Array() {
+			grammar += " <[" + id.Raw + "]>"
+		}
+		r := b.call(t.Context(), chatRoute, `{"max_tokens":2,"grammar":"root ::=`+grammar+`","messages":[{"role":"user","content":"hi"}]}`)
+		equal(t, r.Body.String(), r.get("usage.completion_tokens"), "2")
 	})
 }
 
