@@ -115,11 +115,12 @@ const parquetEnd = "PAR1"
 var errChangedFile = errors.New("was changed or cut short")
 
 func (r *Run) checkFile(name, sealedAs string, hashUpTo int64) error {
-	if !strings.HasSuffix(name, ".parquet") {
+	switch {
+	case !strings.HasSuffix(name, ".parquet"):
 		return nil
-	} else if sealedAs == "" {
+	case sealedAs == "":
 		return errors.New("was added")
-	} else if r.remote != nil {
+	case r.remote != nil:
 		return r.remote.faultOf(name)
 	}
 	f, err := r.files.Open(name)

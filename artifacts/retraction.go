@@ -76,11 +76,12 @@ func (s *Store) changes() ([]Retraction, error) {
 func readChanges(files storage.Backend) (changes []Retraction, err error) {
 	log := files.Sub(layout.Changes)
 	entries, err := fs.ReadDir(log, ".")
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	} else if storage.Unavailable(err) {
+	case storage.Unavailable(err):
 		return nil, err
-	} else if err != nil {
+	case err != nil:
 		err = fmt.Errorf("the change log %s cannot be read, so a retracted run may pass for valid; restore it, or its permissions: %w", log.Location("."), err)
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
