@@ -211,7 +211,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/batch/**", "!$test"]
           deny: *rest
-          allow: [*lib, *spec, *row, *request, assay/internal/batch]
+          allow: [*lib, *spec, *row, *request, assay/internal/batch, assay/internal/record]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -7,7 +7,8 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build dist test test-vllm test-sglang test-fidelity generate lint demo demo-llamacpp demo-vllm bench bench-client bench-sessions bench-search bench-analysis clean
+.PHONY: build dist test test-vllm test-sglang test-kubernetes test-fidelity generate lint demo demo-llamacpp demo-vllm clean
+.PHONY: bench bench-client bench-sessions bench-search bench-analysis bench-replicas bench-s3
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -23,7 +24,12 @@ test-vllm:
 	ASSAY_VLLM="$$(experiments/vllm/prepare.sh)" && export ASSAY_VLLM && go test -v -count 1 -timeout 1h ./pipeline/enginetest -run RealVLLM
 
 test-sglang:
-	ASSAY_SGLANG="$$(experiments/sglang/prepare.sh)" && export ASSAY_SGLANG && go test -v -count 1 -timeout 1h ./pipeline/enginetest -run RealSGLang
+	ASSAY_SGLANG="$$(experiments/sglang/prepare.sh)" && ASSAY_VLLM="$$(experiments/vllm/prepare.sh)" && export ASSAY_SGLANG ASSAY_VLLM && \
+		go test -v -count 1 -timeout 1h ./pipeline/enginetest -run RealSGLang
+
+# It needs root, and what .ci/setup/70-s3.sh and 80-kubernetes.sh install and export.
+test-kubernetes: build
+	ASSAY_BINARY=$(CURDIR)/bin/assay go test -count 1 -timeout 20m ./internal/batch/kubernetes/clustertest -cluster
 
 # It needs the public data, in ASSAY_TESTDATA.
 test-fidelity:
@@ -53,7 +59,7 @@ demo-vllm: build
 
 # cmd/selfbench/README.md has the figures and their method. The parts take turns, since each needs an idle machine.
 bench:
-	$(MAKE) -j1 bench-client bench-sessions bench-search bench-analysis
+	$(MAKE) -j1 bench-client bench-sessions bench-search bench-analysis bench-replicas bench-s3
 
 bench-client: build
 	go run ./cmd/selfbench -assay bin/assay $(ARGS)
@@ -67,6 +73,13 @@ bench-search:
 
 bench-analysis: build
 	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h
+
+bench-replicas:
+	go test ./cmd/assay -run '^$$' -bench ReplicasReady -benchtime 1x
+
+# It needs the server that .ci/setup/70-s3.sh installs and exports.
+bench-s3: build
+	ASSAY_BINARY=$(CURDIR)/bin/assay go test ./artifacts -run '^$$' -bench S3 -benchtime 1x -timeout 30m
 
 clean:
 	rm -rf bin dist
