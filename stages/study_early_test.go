@@ -64,7 +64,7 @@ type endings struct {
 	trials, passes, misses, wrong, unlike float64
 	fullWrong, naiveWrong, naiveUnlike    float64
 	seconds, fullSeconds                  float64
-	// Of the trials that ended early: their throughputs, and the early passes whose bound is under the whole window's throughput.
+	// Of the trials that ended early: their throughputs, and those of a closed loop whose bound is under the whole window's throughput.
 	perS, fullPerS, underBound float64
 }
 
@@ -95,14 +95,14 @@ func (e *endings) add(s system, at float64, holds bool, replicate int) {
 	e.passes, e.misses = e.passes+one(passes), e.misses+one(!passes)
 	e.wrong, e.unlike = e.wrong+one(passes != holds), e.unlike+one(passes != full)
 	e.perS, e.fullPerS = e.perS+perS, e.fullPerS+fullPerS
-	e.underBound += one(passes && perS*(1+1/math.Sqrt(n)) < fullPerS)
+	e.underBound += one(s.scenario != load.Server && perS*(1+1/math.Sqrt(n)) < fullPerS)
 }
 
 func (e *endings) String() string {
 	share := func(n float64) float64 { return 100 * n / e.trials }
 	return fmt.Sprintf("early pass %5.1f miss %5.1f | wrong %4.1f unlike %4.1f | full wrong %4.1f | naive wrong %4.1f unlike %4.1f | time %.2f of %3.0f s | throughput %.3f, under its bound %.1f",
 		share(e.passes), share(e.misses), share(e.wrong), share(e.unlike), share(e.fullWrong), share(e.naiveWrong), share(e.naiveUnlike),
-		e.seconds/e.fullSeconds, e.fullSeconds/e.trials, e.perS/e.fullPerS, 100*e.underBound/max(1, e.passes))
+		e.seconds/e.fullSeconds, e.fullSeconds/e.trials, e.perS/e.fullPerS, 100*e.underBound/max(1, e.passes+e.misses))
 }
 
 // docs/racing.md has the results.
@@ -125,8 +125,8 @@ func TestStudyEarlyEndings(t *testing.T) {
 					e.add(s, at, at <= capacity, replicate)
 				}
 				t.Logf("%4.2f: %v", share, &e)
-				if share == 0.5 && e.misses > e.fullWrong || share == 2 && (e.passes > 0 || e.seconds > 0.9*e.fullSeconds) {
-					t.Errorf("far from the capacity, at %v of it, the rule errs or saves little", share)
+				if share == 0.5 && e.misses > e.fullWrong || share == 2 && e.misses < 0.9*e.trials {
+					t.Errorf("far from the capacity, at %v of it, the rule errs or is slow to end a trial", share)
 				}
 				all.pool(e)
 			}

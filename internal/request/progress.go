@@ -26,8 +26,8 @@ func (p *Progress) NoteUnclear() {
 	}
 }
 
-// FirstToken is zero if none has come. If the reply is not clear, only its Result can tell how late it is.
-func (p *Progress) FirstToken() (at time.Time, clear bool) {
+// FirstToken is zero if none has come. Unless the progress is telling, only the Result shows how late the reply is.
+func (p *Progress) FirstToken() (at time.Time, telling bool) {
 	if first := p.firstToken.Load(); first != nil {
 		at = *first
 	}

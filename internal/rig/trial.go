@@ -139,9 +139,10 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 		rec.tokenize = s.tokenize
 	}
 
-	offer.Plan.Early, offer.Delay = b.earlyRule(t), rec.start()
+	local := traffic.Local{Delay: rec.start()}
+	offer.Plan.Early = b.earlyRule(t)
 	sampling := startSampling(ctx, t, s.deployment.Sources(s.cards), b.site().Meter(b.Cell))
-	window, err := cmp.Or[traffic.Generator](b.Generator, traffic.Local{}).Run(loading, offer, rec.add)
+	window, err := cmp.Or[traffic.Generator](b.Generator, local).Run(loading, offer, rec.add)
 	if err != nil {
 		abort(err)
 		window.Began = cmp.Or(window.Began, time.Now())

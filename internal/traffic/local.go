@@ -11,10 +11,13 @@ import (
 )
 
 // Local makes the load in this process.
-type Local struct{}
+type Local struct {
+	// Delay, if set, says how late this process reads. A plan that may end early needs it.
+	Delay load.Delay
+}
 
 // Run implements Generator.
-func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window, error) {
+func (l Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window, error) {
 	if err := o.Plan.Validate(); err != nil {
 		return load.Window{}, err
 	}
@@ -23,7 +26,7 @@ func (Local) Run(ctx context.Context, o Offer, emit func(load.Row)) (load.Window
 		return load.Window{}, err
 	}
 	defer client.Close()
-	supply := load.Supply{Encode: client.Encode, Replicas: replicas, Delay: o.Delay}
+	supply := load.Supply{Encode: client.Encode, Replicas: replicas, Delay: l.Delay}
 	if o.Plan.Sessions {
 		supply.Sessions = o.Workload.Plays(o.Trial)
 	} else {

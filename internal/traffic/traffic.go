@@ -31,8 +31,6 @@ type Offer struct {
 	// Prompts, if there are any, are sent as they are, in place of the workload's requests.
 	Prompts []request.Request
 	Target  Target
-	// Delay says how late this process reads, for a plan that may end early. It is of no use on another host.
-	Delay load.Delay
 }
 
 // Server is where requests go, and what lets them in.

@@ -194,8 +194,8 @@ func (w *watch) window(length time.Duration) (_ []early.Request, settled bool) {
 		if f.scheduled >= w.start+length {
 			continue
 		}
-		q, clear := w.soFar(f)
-		if !clear || !w.rule.MayAbandon(q, length) {
+		q, telling := w.soFar(f)
+		if !telling || !w.rule.MayAbandon(q, length) {
 			return nil, false
 		}
 		if key.phase == Measured {
@@ -222,12 +222,12 @@ func (w *watch) first(n int) []early.Request {
 	return requests
 }
 
-func (w *watch) soFar(f *flight) (_ early.Request, clear bool) {
+func (w *watch) soFar(f *flight) (_ early.Request, telling bool) {
 	r := request.Result{Outcome: request.Overdue, Sent: f.issued, End: time.Now().Add(-abandonMargin)}
-	r.FirstToken, clear = f.FirstToken()
+	r.FirstToken, telling = f.FirstToken()
 	row := w.trial.row(ticket{scheduled: f.scheduled}, &Request{}, r)
 	row.Delays = new(w.delay.Of(&r))
-	return w.describe(&row), clear
+	return w.describe(&row), telling
 }
 
 // release emits the rows that were scheduled before a time at which the window was still open.

@@ -25,8 +25,8 @@ func mayEndEarly(t *testing.T, plan Plan, slo spec.SLO) Plan {
 
 var aSecond = &spec.Duration{Duration: sec}
 
-// queueing begins one reply in each gap, in the order of arrival, and streams it for a time.
-func queueing(gap, streaming time.Duration) Sender {
+// queueing begins one reply every 200 ms, in the order of arrival, and streams it for a time.
+func queueing(streaming time.Duration) Sender {
 	var mu sync.Mutex
 	var free time.Time
 	return func(ctx context.Context, req request.Request, _ time.Time) request.Result {
@@ -35,7 +35,7 @@ func queueing(gap, streaming time.Duration) Sender {
 		if free.Before(r.Sent) {
 			free = r.Sent
 		}
-		free = free.Add(gap)
+		free = free.Add(200 * ms)
 		wait := time.Until(free)
 		mu.Unlock()
 		slept := func(d time.Duration) bool {
@@ -82,7 +82,7 @@ var overloaded = Plan{Scenario: Server, Load: 10, Arrivals: "constant", Duration
 // Request k arrives at k/10 s and begins at (k+1)/5 s, so from k = 9 on its TTFT is over a second. The first look, at 6 s,
 // has 51 such requests where 30 are allowed. The last to begin in that window does so at 5.8 s, and ends 2 s later.
 func TestAnOpenLoopAbandonsItsQueue(t *testing.T) {
-	r := runShortened(t, mayEndEarly(t, overloaded, spec.SLO{TTFT: aSecond}), queueing(200*ms, 2*sec), nil)
+	r := runShortened(t, mayEndEarly(t, overloaded, spec.SLO{TTFT: aSecond}), queueing(2*sec), nil)
 	if r.Early != early.Slow || r.Interrupted || r.Start != 0 || r.End != 6*sec || r.Total < 7800*ms || r.Total >= 8*sec {
 		t.Errorf("%+v", r.Window)
 	}
@@ -96,7 +96,7 @@ func TestAnOpenLoopAbandonsItsQueue(t *testing.T) {
 		t.Errorf("%d rows of 7.8 s at 10 a second", sent)
 	}
 	// In full, the last of 600 begins at 120 s.
-	if whole := run(t, overloaded, queueing(200*ms, 2*sec)); whole.Total != 122*sec || whole.Early != early.Undecided {
+	if whole := run(t, overloaded, queueing(2*sec)); whole.Total != 122*sec || whole.Early != early.Undecided {
 		t.Errorf("%+v", whole.Window)
 	}
 }
@@ -152,7 +152,7 @@ func TestFastRequestsDoNotSpeakForASlowOne(t *testing.T) {
 }
 
 func TestAVerdictThatTheLastRowsPutInDoubtDoesNotCount(t *testing.T) {
-	queue := queueing(200*ms, 0)
+	queue := queueing(0)
 	send := func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
 		r := queue(ctx, req, deadline)
 		if req.Prompt == "measured 59" {
@@ -167,7 +167,7 @@ func TestAVerdictThatTheLastRowsPutInDoubtDoesNotCount(t *testing.T) {
 }
 
 func TestAReplyThatIsNotClearIsWaitedFor(t *testing.T) {
-	queue := queueing(200*ms, 0)
+	queue := queueing(0)
 	send := func(ctx context.Context, req request.Request, deadline time.Time) request.Result {
 		req.Progress.NoteUnclear()
 		return queue(ctx, req, deadline)
@@ -178,7 +178,7 @@ func TestAReplyThatIsNotClearIsWaitedFor(t *testing.T) {
 }
 
 func TestAnInterruptedWatchLosesNoRow(t *testing.T) {
-	r := runUntil(t, 5050*ms, mayEndEarly(t, overloaded, spec.SLO{TTFT: aSecond}), queueing(200*ms, 0))
+	r := runUntil(t, 5050*ms, mayEndEarly(t, overloaded, spec.SLO{TTFT: aSecond}), queueing(0))
 	if r.wantRows(t, 0, 51, 0); !r.Interrupted || r.Early != early.Undecided {
 		t.Errorf("%+v", r.Window)
 	}
