@@ -15,7 +15,7 @@ const (
 	serverKey  = "key-of-the-server"
 	licenceKey = "hunter2-hunter2"
 
-	countedTrials = "select serving, hardware, list(repeat order by trial) from trials t join cells using (cell, machine) where t.status = 'complete' group by all order by all"
+	countedTrials = "select serving, hardware, list(repeat order by trial) from trials t join cells using (cell, machine) where t.status = 'complete' and stage = 'noise' group by all order by all"
 )
 
 // The second hardware is reached as a user who has only the rights that the manual asks for.
@@ -32,9 +32,13 @@ func TestAMatrixSurvivesADeletedPodAndAKilledCoordinator(t *testing.T) {
 	u.write(fmt.Sprintf(`matrix: serving: [_]: _sim & {apiKeyEnv: "SERVER_KEY", env: LICENCE_KEY: %q}
 matrix: serving: {a: {}, b: flags: "--speed": 2}
 matrix: hardware: {one: kubernetes: _here & {secrets: ["mine"]}, two: kubernetes: {context: "guest", node: "dedicated"}}
-baseline: {serving: "a", hardware: "one"}`, licenceKey))
+baseline: {serving: "a", hardware: "one"}
+budget: duration: "1h"
+stages: quality: sums: {dataset: "sums.csv", scorer: "number"}`, licenceKey))
+	// No pod sees this folder.
+	_ = os.WriteFile(filepath.Join(u.home, "sums.csv"), []byte("prompt,expected\nWhat is 2 + 3?,5\nWhat is 4 + 4?,8\n"), 0o644)
 
-	run := u.start("--only", "noise", "--jobs", "1")
+	run := u.start("--only", "noise,quality", "--jobs", "1")
 	first := run.midTrial("1-1")
 	for text, want := range map[string]bool{licenceKey: true, serverKey: true, "token-of-my-own": true, "UNRELATED": false, "KUBECONFIG": false} {
 		if strings.Contains(first.environment, text) != want {
@@ -58,7 +62,8 @@ baseline: {serving: "a", hardware: "one"}`, licenceKey))
 	u.wantNothingLeft("guests")
 	u.want(countedTrials, `a,one,"[1,2,3]"; a,two,"[1,2,3]"; b,one,"[1,2,3]"; b,two,"[1,2,3]"`)
 	u.want("select count(*) from trials a, trials b where a.cell < b.cell and b.started_at between a.started_at - to_microseconds(b.length_ns // 1000) and a.started_at + to_microseconds(a.length_ns // 1000)", "0")
-	u.want("select status, count(*) from trials group by all order by all", "complete,12; interrupted,1")
+	u.want("select status, count(*) from trials where stage = 'noise' group by all order by all", "complete,12; interrupted,1")
+	u.want("select items, count(*) from quality group by all", "2,4")
 	u.want("select count(distinct observed) from facts where fact = 'kubernetes_pod'", "5")
 	u.want("select distinct observed from facts where fact in ('host', 'kubernetes_node')", "localhost")
 	u.want("select distinct hardware from caveats join cells using (cell) where kind in ('shared_node', 'restarted')", "one")
