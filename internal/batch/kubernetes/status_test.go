@@ -81,7 +81,7 @@ var sightings = map[string]struct {
 	"no secret":     {job: "{}", pod: waiting("CreateContainerConfigError", `secret "hf" not found`), want: batch.Unfit, says: "lacks a Secret"},
 	"half made":     {job: "{}", pod: waiting("CreateContainerConfigError", `secret "assay-1" not found`), want: batch.Stuck},
 	"no disk":       {job: "{}", pod: waiting("ContainerCreating", ""), event: event{Reason: "FailedAttachVolume", Message: "Multi-Attach error"}, want: batch.Unfit, says: "Multi-Attach"},
-	"no exec":       {job: "{}", pod: podOn("", ""), supplyErr: errors.New("Error from server (Forbidden): pods/exec"), want: batch.Unfit, says: "kubernetes.program"},
+	"no exec":       {job: "{}", pod: podOn("", ""), supplyErr: errors.New("error from server (Forbidden): pods/exec"), want: batch.Unfit, says: "kubernetes.program"},
 	"running":       {job: "{}", pod: podOn("", running), want: batch.Running, says: "running on n1"},
 	"stopping":      {job: "{}", pod: podOn(deleting, running), want: batch.Ending},
 	"never stops":   {job: "{}", pod: podOn(`"deletionTimestamp": "2026-01-01T11:58:00Z"`, running), want: batch.NodeLost},

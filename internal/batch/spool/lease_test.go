@@ -100,6 +100,7 @@ func TestTheRunGetsOneHistoryFromAllStarts(t *testing.T) {
 				writer := string(m.files[file.Key].Data)
 				if before, has := run[file.Name]; has && before != writer {
 					problems = append(problems, fmt.Sprintf("%s is from %s and from %s", file.Name, before, writer))
+					return fs.ErrExist
 				}
 				run[file.Name] = writer
 			}
