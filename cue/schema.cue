@@ -100,6 +100,8 @@ import "time"
 			// The highest load that a sweep doubles to: 1024 by default for a launched server. An attached server
 			// needs this or the workload's `sweep`, and is never loaded past it.
 			maxLoad?: #Load
+			// Try each cell only until it is shown that it cannot win, and measure the finalists alone in full.
+			race?: bool
 		}
 		// Question sets that each cell answers.
 		quality: [#Name]: #Quality

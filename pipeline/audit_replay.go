@@ -37,10 +37,12 @@ func (a *auditor) replay(ctx context.Context, r *runner) error {
 		}
 	}
 	outcomes, reporter := make([]replay.Outcome, len(r.cells)), progress.New(io.Discard)
+	var raced replay.Outcome
 	err := a.run.Replay(ctx, declared, func(records map[string]record.CellRecord) error {
 		var group errgroup.Group
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostReplaying))
-		for i, b := range r.benches() {
+		benches := r.benches()
+		for i, b := range benches {
 			b.Record, b.Method, b.Progress = records[b.Cell.Name], a.run.Info.Method, reporter
 			b.BaselineRecord = func() (baseline record.CellRecord, _ error) {
 				if c := b.Experiment.BaselineOf(b.Cell); c != nil {
@@ -53,13 +55,17 @@ func (a *auditor) replay(ctx context.Context, r *runner) error {
 				return err
 			})
 		}
-		return group.Wait()
+		err := group.Wait()
+		if err == nil {
+			raced, err = a.race(ctx, benches)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	var all replay.Outcome
-	for _, o := range outcomes {
+	for _, o := range append(outcomes, raced) {
 		all.Trials += o.Trials
 		all.Problems, all.Doubts, all.Unchecked = append(all.Problems, o.Problems...), append(all.Doubts, o.Doubts...), append(all.Unchecked, o.Unchecked...)
 	}

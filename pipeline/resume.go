@@ -156,6 +156,9 @@ func mayChange(schedulers []batch.Scheduler, endings []result.CellEnding) func(p
 // nothingMissing reports whether every cell has been through the stages, and none is due a confirmation or a quote.
 func nothingMissing(endings []result.CellEnding, stages []string) bool {
 	return len(endings) > 0 && !slices.ContainsFunc(endings, func(cell result.CellEnding) bool {
+		if slices.Contains(strings.Split(cell.Stages, ","), planner.Raced) {
+			return cell.Reopened.Value
+		}
 		return (cell.Overdue || cell.QuoteDue.Value) && slices.Contains(stages, "sweep") || !planner.Covers(strings.Split(cell.Stages, ","), stages)
 	})
 }

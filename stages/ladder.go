@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"assay/internal/race"
 	"assay/internal/result"
 )
 
@@ -63,7 +64,7 @@ func lastBelow(swept []result.Rung, load float64) (last float64) {
 func newLadder(passed, step, ceiling float64, rates bool, repeats int) ladder {
 	l := ladder{repeats: repeats}
 	for _, steps := range rungSteps {
-		at := tidy(passed * math.Pow(1+step, steps))
+		at := race.Tidy(passed * math.Pow(1+step, steps))
 		switch {
 		case steps == 0:
 			at = passed

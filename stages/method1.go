@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"assay/internal/lib/words"
+	"assay/internal/race"
 	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
@@ -46,7 +47,7 @@ func confirmInOneLaunch(ctx context.Context, b *rig.Bench) error {
 		held, err := confirmAt(ctx, b, at)
 		if held && w.Scenario == load.Server && (w.Arrivals == "poisson" || w.Arrivals == "gamma") {
 			// These windows get exactly their share of arrivals, so one standard deviation of that count is left as room.
-			_, err = confirmAt(ctx, b, tidy(at/(1+1/math.Sqrt(max(1, at*b.Plans().At(at, 0).Length().Seconds())))))
+			_, err = confirmAt(ctx, b, race.Tidy(at/(1+1/math.Sqrt(max(1, at*b.Plans().At(at, 0).Length().Seconds())))))
 		}
 		if held || err != nil {
 			return err
@@ -58,7 +59,7 @@ func confirmInOneLaunch(ctx context.Context, b *rig.Bench) error {
 func stepsDown(first float64, rates bool) []float64 {
 	loads := []float64{first}
 	for _, below := range []float64{0.03, 0.06, 0.12, 0.24} {
-		at := tidy(first * (1 - below))
+		at := race.Tidy(first * (1 - below))
 		if !rates {
 			at = min(math.Floor(first*(1-below)+1e-9), loads[len(loads)-1]-1)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"assay/internal/lib/words"
 	"assay/internal/quality"
+	"assay/internal/race"
 	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
@@ -72,7 +73,7 @@ func asRequests(ctx context.Context, b *rig.Bench, at float64) (float64, error) 
 	point, err := result.ReadTimed(ctx, b.Record.Only(func(t row.Trial) bool { return t.Stage == "sweep" && t.Load == at }))
 	switch rate := *cmp.Or(point.RequestsPerS, new(0.0)); {
 	case b.Cell.Workload.Scenario == load.Server:
-		return tidy(cmp.Or(rate, kind.RequestRate(at))), err
+		return race.Tidy(cmp.Or(rate, kind.RequestRate(at))), err
 	case rate > 0:
 		return inFlight(rate, point), err
 	}

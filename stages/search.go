@@ -3,7 +3,8 @@ package stages
 import (
 	"cmp"
 	"math"
-	"strconv"
+
+	"assay/internal/race"
 )
 
 // reading is the verdict on one load.
@@ -78,7 +79,7 @@ func (s *search) bisect() error {
 	for low > 0 && !math.IsInf(high, 1) && high > 1.03*low && (s.rates || high-low > 1) {
 		middle := math.Floor((low + high) / 2)
 		if s.rates {
-			middle = tidy((low + high) / 2)
+			middle = race.Tidy((low + high) / 2)
 		}
 		r, err := s.read(middle)
 		if err != nil {
@@ -91,10 +92,4 @@ func (s *search) bisect() error {
 		}
 	}
 	return nil
-}
-
-// tidy keeps four digits of a rate, which is far finer than the search resolves.
-func tidy(rate float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(rate, 'g', 4, 64), 64)
-	return rounded
 }

@@ -6,12 +6,11 @@ import (
 	"math"
 	"time"
 
+	"assay/internal/race"
 	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/traffic/load"
 )
-
-const defaultMaxLoad = 1024
 
 // sweep measures the throughput curve, and then searches for the edge of the SLO. Rounds confirm it.
 type sweep struct{}
@@ -19,6 +18,9 @@ type sweep struct{}
 func (sweep) Name() string { return "sweep" }
 
 func (sweep) Run(ctx context.Context, b *rig.Bench) error {
+	if foundInRace(b) {
+		return nil
+	}
 	s := newSearch(b)
 	s.try = func(at float64) (reading, error) {
 		point, err := measurePoint(ctx, b, "sweep", at, 0)
@@ -41,19 +43,12 @@ func (sweep) Run(ctx context.Context, b *rig.Bench) error {
 
 func newSearch(b *rig.Bench) *search {
 	w := b.Cell.Workload
-	s := &search{grid: w.Sweep, maxLoad: cmp.Or(b.Experiment.Stages.Sweep.MaxLoad, defaultMaxLoad), rates: w.Scenario == load.Server}
-	if !s.rates {
-		s.maxLoad = math.Floor(s.maxLoad)
-	}
+	s := &search{grid: w.Sweep, maxLoad: b.Experiment.MaxLoad(b.Cell), rates: w.Scenario == load.Server}
 	// A session a second can be thousands at once, so the doubling starts from a handful.
 	if s.rates && b.Workload != nil && b.Workload.Sessions != nil {
 		const handful = 8
 		s.first = min(1, math.Exp2(math.Round(math.Log2(handful/b.Workload.SessionLength(1).Seconds()))))
-		s.maxLoad = min(s.maxLoad, tidy(load.MostSessions/b.Workload.SessionLength(0).Seconds()))
-	}
-	// More streams than a trial has requests would be a load in name only.
-	if n := b.Experiment.Trial.Requests; n > 0 && w.Scenario == load.Concurrent {
-		s.maxLoad = min(s.maxLoad, float64(n))
+		s.maxLoad = min(s.maxLoad, race.Tidy(load.MostSessions/b.Workload.SessionLength(0).Seconds()))
 	}
 	return s
 }

@@ -63,3 +63,6 @@ create temp macro first_unlike(a, b) as list_position([pair[1] is distinct from 
 create temp macro said(x) as coalesce(printf('%g', x::double), 'unknown');
 create temp macro percent(share) as printf('%.3g %%', 100 * share::double);
 create temp macro joined(parts) as nullif(array_to_string(parts, '; '), '');
+
+-- How much higher than a point's throughput the truth may be: by chance in its requests, and by a tenth for one launch.
+create temp macro allowance(sample, launches) as (1 + 1 / sqrt(sample)) * (1 + 0.1 / sqrt(launches));

@@ -5,6 +5,7 @@
 -- needs: kinds(cell, of_sessions, requests_per_session)
 -- needs: loads(cell, stage, load, scenario, requests, valid_requests, requests_per_s, passing_per_s, verdict, is_rung, best)
 -- needs: noise(cell, stage, load, metric, value, low, high)
+-- needs: raced(cell, set_aside, searched)
 -- needs: rungs(cell, stage, load, scenario, requests, valid_requests, requests_per_s, headroom, verdict, short_of_memory)
 -- needs: rungs(only_slow, complete, strain, surely_misses, holds)
 -- needs: this(*)
@@ -58,7 +59,8 @@ latest as (from edges qualify stage = max(stage) over (partition by cell)),
 searches as (
     select c.cell, bool_and(t.slo = c.slo or c.scenario = 'offline') as own_slo, e.search and own_slo and count(s.cell) > 0 as skipped
     from cells c join counted t using (cell) left join skips s using (cell), experiment e
-    where t.stage in ('sweep', 'import')
+    -- What a race saw of a cell before it dropped it is no capacity.
+    where t.stage in ('sweep', 'import') and cell not in (select cell from raced where set_aside and not searched)
     group by c.cell, e.search
 ),
 candidates as (
@@ -88,13 +90,11 @@ misses as (
     group by k.cell
 ),
 -- More load makes no request faster, so up to the load that missed, throughput grows at most in proportion.
--- The last factors allow for chance in a single trial, and for a tenth between launches. The requests of one session come together,
--- so there chance goes by the number of streams, and an open loop may reach all that its sessions hold.
+-- The requests of one session come together, so there chance goes by the number of streams, and an open loop may reach all that its sessions hold.
 ceilings as (
     select cell, max(greatest(requests_per_s, if(of_sessions and scenario = 'server', load * requests_per_session, null)))
         * arg_max_null(if(next_verdict in ('slow', 'failed'), next_load / load, null), load)
-        * (1 + 1 / sqrt(arg_max(if(of_sessions and scenario != 'server', least(load, valid_requests), valid_requests), load)))
-        * 1.1 as best_possible_per_s
+        * allowance(arg_max(if(of_sessions and scenario != 'server', least(load, valid_requests), valid_requests), load), 1) as best_possible_per_s
     from (select cell, load, scenario, verdict, requests_per_s, valid_requests,
               lead(load) over rising as next_load, lead(verdict) over rising as next_verdict
           from loads where stage = 'sweep' window rising as (partition by cell order by load))

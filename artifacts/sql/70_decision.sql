@@ -1,14 +1,29 @@
+-- needs: bars(bar)
+-- needs: eliminations(cell, beaten_by, best_possible_cost)
 -- needs: entrants(cell, workload, position, baseline, division, simulated, confirmed, skipped, doubtful, status, estimated_load)
 -- needs: entrants(quoted, headroom_at_choice, quality_score, headroom, batch_mean, cached_share, peak_output_tokens_per_s)
 -- needs: entrants(peak_input_tokens_per_s, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, load, pricing)
 -- needs: entrants(requests_per_hour, cost_per_request, cost_per_request_low, cost_per_request_high)
 -- needs: entrants(cost_per_million_output_tokens, cost_per_request_at_load, cost_per_session, cost_per_session_at_load)
 -- needs: entrants(cost_per_million_input_tokens, currency, margin, method, cost_at_choice, missed, beaten)
+-- needs: raced(cell, partial, set_aside, searched, vetted)
 -- needs: this(*)
 -- A row is a cell in the contest for its workload: what it costs, whether it may compete, and whether it won.
 create table decision as
-with standing as (
-    select * replace (if(status = 'unfinished', 'unfinished', missed) as missed), status != 'unfinished' and missed is null as in_contest from entrants
+-- A cell that a race set aside is reopened if it is neither dropped nor shown to be ineligible. It competes if its edge was found.
+with race as (
+    select cell, x.cell is not null as dropped, x.best_possible_cost as best_cost,
+        status = 'ok' and not dropped and not (searched and vetted and e.missed is not null) as reopened,
+        case when dropped then 'dropped: even at its best it costs more than ' || beaten_by
+             when reopened and (not searched or e.missed is not null) then 'reopened: the race set it aside, but it could now win' end as why
+    from raced join entrants e using (cell) left join eliminations x using (cell)
+    where set_aside
+),
+standing as (
+    select e.* replace (if(status = 'unfinished', 'unfinished', coalesce(why, e.missed)) as missed,
+            if(dropped, least(best_cost, cost_per_request), cost_per_request_low) as cost_per_request_low),
+        status != 'unfinished' and coalesce(why, e.missed) is null as in_contest, dropped, reopened, bar
+    from entrants e left join race using (cell) left join (select cell, bar from bars) using (cell)
 ),
 -- A quoted cell keeps the cost that chose it, unless its quote's whole range is above another's.
 -- A cell whose repeats confirmed no load contends only if no confirmed one can.
@@ -40,12 +55,13 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
         when r.cost_per_request is null then 'no price, so not ranked'
         when r.skipped and r.beaten then 'not confirmed: its best possible cost is already beaten'
         when r.skipped then 'not confirmed: it was beaten when it was measured, but could now win or is the baseline'
+        when r.reopened then 'not confirmed: the race set it aside, but it could now win'
         when r.doubtful then 'not confirmed: its repeats left it in doubt that the SLO holds'
     end) as reason,
     r.chosen, r.currency, coalesce(r.confirmed, false) as confirmed, r.headroom, r.quality_score, r.tied,
     coalesce(r.missed is null and not r.chosen and r.cost_per_request_low <= winner.cost_per_request_high
         and winner.cost_per_request_low <= r.cost_per_request_high, false) as overlaps_chosen,
-    coalesce(r.peak = max(r.peak) over (partition by r.workload), false) as highest_peak,
+    coalesce(r.peak = max(r.peak) over (partition by r.workload), false) and not exists (from raced where partial) as highest_peak,
     r.baseline,
     r.cost_per_request / positive(b.cost_per_request) - 1 as cost_change,
     if(r.baseline, null, r.cost_per_request_low / positive(b.cost_per_request_high) - 1) as cost_change_low,
@@ -55,7 +71,8 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     -- The cheapest of several that the data does not separate was likely lucky.
     coalesce(r.method > 1 and r.chosen and r.confirmed and not r.quoted and not r.pending and r.pricing != 'per_token'
         and bool_or(overlaps_chosen and r.confirmed) over (partition by r.workload), false) as quote_due,
-    r.cost_per_session, r.cost_per_session_at_load, r.cached_share, r.peak_input_tokens_per_s, r.cost_per_million_input_tokens
+    r.cost_per_session, r.cost_per_session_at_load, r.cached_share, r.peak_input_tokens_per_s, r.cost_per_million_input_tokens,
+    coalesce(r.dropped, false) as dropped, coalesce(r.reopened, false) as reopened, r.bar as drops_above
 from ranked r
 cross join this
 left join ranked winner on winner.workload = r.workload and winner.chosen

@@ -88,6 +88,11 @@ type Standing struct {
 	Beaten  bool `col:"beaten"`
 	// Quoted means that its figures come from launches that did not choose it.
 	Quoted Added[bool] `col:"quoted"`
+	// Dropped means that a race has shown that it cannot win, and Reopened that a race set it aside and nothing shows that now.
+	Dropped  Added[bool] `col:"dropped"`
+	Reopened Added[bool] `col:"reopened"`
+	// DropsAbove is set on the cells of a race that are eligible so far.
+	DropsAbove Added[*float64] `col:"drops_above"`
 }
 
 // Capacity is the point at which a cell's cost is taken.

@@ -69,6 +69,8 @@ type CellEnding struct {
 	// Overdue means that it was left unconfirmed, and that nothing beats it now.
 	Overdue  bool        `col:"overdue"`
 	QuoteDue Added[bool] `col:"quote_due"`
+	// Reopened is as in Standing.
+	Reopened Added[bool] `col:"reopened"`
 }
 
 // ReadCellEndings has a row for each cell.

@@ -128,6 +128,7 @@ const (
 	Released    = "released"
 	Skipped     = "skipped"  // the confirmation of a cell that is beaten
 	Recalled    = "recalled" // a finished cell, for the stage that the text names
+	Searched    = "searched" // a race has found the cell's edge
 	Finished    = "finished"
 	Error       = "error"
 )

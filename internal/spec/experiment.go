@@ -3,8 +3,11 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
+	"slices"
 )
 
 // Experiment is a validated experiment with its matrix expanded.
@@ -63,6 +66,7 @@ type Stages struct {
 		Search    bool    `json:"search"`
 		Shortcuts bool    `json:"shortcuts"`
 		MaxLoad   float64 `json:"maxLoad"`
+		Race      bool    `json:"race,omitempty"`
 	} `json:"sweep"`
 	Quality  map[string]Quality  `json:"quality"`
 	Fidelity map[string]Fidelity `json:"fidelity,omitempty"`
@@ -119,4 +123,27 @@ func (e *Experiment) Path(name string) string {
 		return name
 	}
 	return filepath.Join(e.Dir, name)
+}
+
+const defaultMaxLoad = 1024
+
+// MaxLoad is the highest load that a sweep of the cell doubles to.
+func (e *Experiment) MaxLoad(c *Cell) float64 {
+	most := cmp.Or(e.Stages.Sweep.MaxLoad, defaultMaxLoad)
+	if c.Workload.Scenario != "server" {
+		most = math.Floor(most)
+	}
+	// More streams than a trial has requests would be a load in name only.
+	if n := e.Trial.Requests; n > 0 && c.Workload.Scenario == "concurrent" {
+		most = min(most, float64(n))
+	}
+	return most
+}
+
+// HighestLoad is the highest of the cell's given loads, or else MaxLoad.
+func (e *Experiment) HighestLoad(c *Cell) float64 {
+	if c.Workload.Sweep != nil {
+		return slices.Max(c.Workload.Sweep)
+	}
+	return e.MaxLoad(c)
 }

@@ -62,7 +62,8 @@ func costChange(head string, c *result.Cell) field {
 }
 
 func standing(s result.Standing) string {
-	return cmp.Or(joined(", ", when(s.Chosen, "chosen"), when(s.OverlapsChosen, "overlaps"), when(!s.Eligible, "ineligible"),
+	return cmp.Or(joined(", ", when(s.Chosen, "chosen"), when(s.OverlapsChosen, "overlaps"), when(s.Dropped.Value, "dropped"), when(s.Reopened.Value, "reopened"),
+		when(!s.Eligible && !s.Dropped.Value && !s.Reopened.Value, "ineligible"),
 		when(s.Beaten, "beaten"), when(s.Baseline, "baseline"), when(s.Division == "open", "open")), "eligible")
 }
 
@@ -70,7 +71,7 @@ func standing(s result.Standing) string {
 func reasons(w *workload) []string {
 	var reasons []string
 	for _, c := range w.Cells {
-		said := c.Beaten && c.Eligible || c.Reason == "no capacity: the sweep was not run" || c.SLO == "no SLO"
+		said := c.Beaten && c.Eligible || c.Dropped.Value || c.Reopened.Value || c.Reason == "no capacity: the sweep was not run" || c.SLO == "no SLO"
 		if c.Reason != "" && !said {
 			reasons = append(reasons, w.names[c.Name]+": "+c.Reason)
 		}
@@ -82,6 +83,9 @@ func contestNotes(w *workload) []string {
 	var notes []string
 	if slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.Beaten }) {
 		notes = append(notes, "beaten: not confirmed, since it cannot win even at its best; stages.sweep.shortcuts: false confirms every cell")
+	}
+	if slices.ContainsFunc(w.Cells, isDropped) {
+		notes = append(notes, "dropped: the race showed that it cannot win even at its best; the table `eliminations` has the trials that prove it")
 	}
 	if slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom) {
 		notes = append(notes, "the capacity is the best estimate of where the SLO gives way; the load to run at holds it with 95 % confidence")

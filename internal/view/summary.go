@@ -28,6 +28,7 @@ func summarize(w *workload) Summary {
 	switch chosen := w.chosen(); {
 	case d.any(func(c *result.Cell) bool { return c.Status == "unfinished" }):
 		s.Sentence = "No decision yet: the run is not finished."
+		s.Details = d.soFar()
 	case chosen != nil:
 		s.Sentence, s.Details = d.deploy(chosen, w.Workload)+notMeasured(w.Workload), d.details(chosen)
 	default:
@@ -59,7 +60,23 @@ func (d decisionRows) list(fits func(*result.Cell) bool) string {
 	return strings.Join(names, ", ")
 }
 
+func isDropped(c *result.Cell) bool { return c.Dropped.Value }
+
+func isReopened(c *result.Cell) bool { return c.Reopened.Value }
+
 func isEligible(c *result.Cell) bool { return c.Eligible }
+
+// soFar says how a race stands that was cut short.
+func (d decisionRows) soFar() []string {
+	leader := find(d.cells, func(c *result.Cell) bool { return c.DropsAbove.Value != nil })
+	if leader == nil {
+		return nil
+	}
+	return []string{
+		fmt.Sprintf("The best so far is %s, at %s%s.", d.names[leader.Name], perThousand(leader.PerRequest, leader.Currency), when(!leader.Confirmed, ", not confirmed")),
+		"Not finished: " + d.list(func(c *result.Cell) bool { return c.Status == "unfinished" }) + ".",
+	}
+}
 
 func (d decisionRows) whyNone(t terms) string {
 	task := pick(t.Scenario == "offline", "do the work", "hold "+t.SLO)
@@ -84,7 +101,7 @@ func (d decisionRows) whyNone(t terms) string {
 func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 	why := "the cheapest eligible cell"
 	switch {
-	case len(where(d.cells, isEligible)) == 1:
+	case len(where(d.cells, isEligible)) == 1 && !d.any(isDropped) && !d.any(isReopened):
 		why = "the only eligible cell"
 	case d.any(inDoubtBelow(chosen)):
 		why = "the cheapest confirmed cell"
@@ -123,6 +140,7 @@ func (d decisionRows) details(chosen *result.Cell) []string {
 		when(!chosen.Confirmed, "Its capacity is not confirmed, so the gaps may be noise."),
 		around("Beaten when measured, so not confirmed, but now in question: ",
 			d.list(func(c *result.Cell) bool { return c.Skipped && !c.Beaten && c.Eligible }), ". `assay run --resume` confirms them."),
+		around("Set aside by the race, but now in question: ", d.list(isReopened), ". `assay run --resume` measures them."),
 		around("Not measured, and so not in the contest: ", d.list(func(c *result.Cell) bool { return c.Status == "error" }), "."),
 	}, func(detail string) bool { return detail != "" })
 }

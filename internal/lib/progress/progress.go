@@ -26,6 +26,7 @@ type Reporter struct {
 
 	mu       sync.Mutex
 	doing    string
+	standing string
 	recent   []time.Duration
 	requests int
 	failures int
@@ -79,6 +80,13 @@ func (r *Reporter) Doing(step string) {
 	r.draw()
 }
 
+// Standing sets what the live line says of the whole run, ahead of the step.
+func (r *Reporter) Standing(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.standing = text
+}
+
 // Request counts a measured request of the current step.
 func (r *Reporter) Request(e2e time.Duration, valid bool) {
 	r.mu.Lock()
@@ -124,6 +132,9 @@ func (r *Reporter) line(now time.Time) string {
 		return ""
 	}
 	line := r.doing
+	if r.standing != "" {
+		line = "[" + r.standing + "]  " + line
+	}
 	if n := len(r.recent); n > 0 {
 		p95 := slices.Sorted(slices.Values(r.recent))[(n*95+99)/100-1]
 		line += "  e2e p95 " + words.Millis(p95.Seconds()*1000)

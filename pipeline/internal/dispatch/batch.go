@@ -192,7 +192,7 @@ func (x *batchExecutor) submit(ctx context.Context, steps []work) error {
 			}
 			budgeted = true
 		}
-		if err := x.jobCells[w.cell].submit(ctx, w.Stages, len(out)); err != nil {
+		if err := x.jobCells[w.cell].submit(ctx, w.Step, len(out)); err != nil {
 			return err
 		}
 		out = x.out()

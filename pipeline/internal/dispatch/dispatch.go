@@ -3,6 +3,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"assay/internal/lib/progress"
 	"assay/internal/lib/secret"
 	"assay/internal/lib/words"
+	"assay/internal/race"
 	"assay/internal/record"
 	"assay/internal/rig"
 	"assay/internal/spec"
@@ -35,6 +37,8 @@ type Run struct {
 	shared bool
 	cells  []*cell
 	budget *budget
+	// racing is nil unless this process leads a race.
+	racing *racing
 }
 
 // cell is one of the run's cells, and how far it has come.
@@ -45,6 +49,8 @@ type cell struct {
 	rounds   int
 	// recalls are the stages that it has been found due after it was finished, the latest last.
 	recalls []string
+	// raced is its record as a turn on this machine has just left it, which saves reading it again.
+	raced *race.Record
 }
 
 // work is a step with its cell.
@@ -72,6 +78,12 @@ func (r Run) Measure(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if r.races() {
+		if r.racing, err = newRacing(ctx, &r, r.Writer.Query); err != nil {
+			return err
+		}
+		r.Planner = r.racing.order
+	}
 	// A job knows too little of the other cells to recall its own, unless that is what it was sent for.
 	mayRecall := !r.shared || r.Writer.Method() == 1 || r.cells[0].progress.Status == planner.Finished
 	for err = r.loop(ctx, executors); err == nil && mayRecall; mayRecall = mayRecall && !r.shared {
@@ -81,6 +93,9 @@ func (r Run) Measure(ctx context.Context) (err error) {
 	}
 	for _, x := range executors {
 		err = x.stop(ctx, err)
+	}
+	if r.racing != nil && err != nil {
+		r.racing.stopped()
 	}
 	return err
 }
@@ -113,6 +128,11 @@ func (r *Run) assign() (executors []executor, err error) {
 // is timed here while we watch a queue, or shares its server with a job.
 func (r *Run) loop(ctx context.Context, executors []executor) error {
 	for {
+		if r.racing != nil {
+			if err := r.racing.catchUp(ctx); err != nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+		}
 		wanted := r.nextSteps()
 		i := slices.IndexFunc(executors, func(x executor) bool {
 			return wanted[x] != nil || slices.ContainsFunc(r.cells, func(c *cell) bool { return c.executor == x && c.progress.Status == planner.Running })
@@ -130,14 +150,21 @@ func (r *Run) loop(ctx context.Context, executors []executor) error {
 	}
 }
 
-func (r *Run) nextSteps() map[executor][]work {
-	state, named := planner.State{Stages: r.Stages, Repeats: r.Experiment.Stages.Noise.Repeats}, map[string]*cell{}
+func (r *Run) state() planner.State {
+	state := planner.State{Stages: r.Stages, Repeats: r.Experiment.Stages.Noise.Repeats}
 	for _, c := range r.cells {
-		named[c.Cell.Name] = c
 		state.Cells = append(state.Cells, planner.Cell{Name: c.Cell.Name, Baseline: r.Experiment.IsBaseline(c.Cell), Rounds: c.rounds, Progress: c.progress})
 	}
+	return state
+}
+
+func (r *Run) nextSteps() map[executor][]work {
+	named := map[string]*cell{}
+	for _, c := range r.cells {
+		named[c.Cell.Name] = c
+	}
 	var steps []work
-	for _, step := range r.Planner.Next(state) {
+	for _, step := range r.Planner.Next(r.state()) {
 		steps = append(steps, work{step, named[step.Cell]})
 	}
 	wanted := map[executor][]work{}
@@ -153,6 +180,9 @@ func (r *Run) readProgress(c *cell, stepEnded bool) {
 
 // announce opens an executor's progress lines.
 func (r *Run) announce(cells int, how string) {
+	if r.racing != nil {
+		cells, how = len(r.cells), ", raced"+how
+	}
 	r.Progress.Printf("run %s: %s of %s%s; %s", r.ID, words.Plural(cells, "cell"), r.Experiment.Name, how,
 		strings.Join(append([]string{"provision"}, r.Stages...), ", "))
 }

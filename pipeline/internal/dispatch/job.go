@@ -18,6 +18,7 @@ import (
 	"assay/internal/lib/version"
 	"assay/internal/record"
 	"assay/internal/row"
+	"assay/pipeline/internal/planner"
 )
 
 // Job is one start of a batch job, as its node sees it.
@@ -159,6 +160,9 @@ func (j *Job) Measure(ctx context.Context, r Run) error {
 			case <-attempt.Done():
 			}
 		}()
+		if j.Turn != nil {
+			r.Planner = &planner.Once{Turn: j.Turn}
+		}
 		err := r.Measure(attempt)
 		cancel(nil)
 		if !errors.Is(context.Cause(attempt), errSuspended) || err == nil || !pause(ctx, j.SignalLag) {

@@ -65,7 +65,7 @@ func (j *jobCell) takeOver(ticket *spool.Ticket) error {
 }
 
 // submit writes the ticket first. Whatever becomes of the scheduler's answer, the job is then found by its name, or else shut out.
-func (j *jobCell) submit(ctx context.Context, stages []string, others int) (err error) {
+func (j *jobCell) submit(ctx context.Context, step planner.Step, others int) (err error) {
 	x := j.x
 	if !j.hasHistory {
 		j.TrialsDone, _ = completeTrials(j.Record)
@@ -76,7 +76,7 @@ func (j *jobCell) submit(ctx context.Context, stages []string, others int) (err 
 	}
 	j.issued++
 	ticket := x.spool.Ticket(j.position, j.issued)
-	order, job := j.submission(ticket, stages)
+	order, job := j.submission(ticket, step)
 	if err := ticket.Open(order); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"assay/internal/lib/secret"
+	"assay/internal/race"
 	"assay/internal/record"
 	"assay/internal/result"
 	"assay/internal/row"
@@ -32,6 +33,8 @@ type Assignment struct {
 	Run    record.Address `json:"run"`
 	Cell   string         `json:"cell"`
 	Stages []string       `json:"stages"`
+	// Turn, if set, is all that the job does of a race.
+	Turn *race.Turn `json:"turn,omitempty"`
 	// Dir is the folder that the experiment's paths are relative to. It is empty if the job cannot see it.
 	Dir string `json:"dir"`
 	Pins

@@ -33,6 +33,9 @@ func (x *localExecutor) start(_ context.Context, steps []work) error {
 		for _, w := range steps {
 			x.eta.total += likely(Estimate(w.cell.Bench, w.Stages...))
 		}
+		if x.run.racing != nil {
+			x.eta.total = x.run.racing.estimate()
+		}
 		x.run.announce(len(steps), "")
 		x.run.Progress.Left(x.eta.total)
 	}
@@ -48,6 +51,8 @@ func (x *localExecutor) wait(ctx context.Context) error {
 	defer x.run.budget.stopClocks()
 	w, killedBefore, err := x.steps[0], host.KilledForMemory(), error(nil)
 	switch {
+	case w.Turn != nil:
+		err = x.turn(ctx, w)
 	case w.Round:
 		err = x.round(ctx, w.cell)
 	case w.Repeat > 0:
@@ -100,6 +105,11 @@ func (x *localExecutor) throughStages(ctx context.Context, w work) error {
 	c.rounds, x.outclassed = 0, nil
 	if c.progress.Status == planner.Overdue && b.Method > 1 {
 		if err := stages.Recall(b, c.recalls[len(c.recalls)-1]); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(w.Stages, "sweep") {
+		if err := stages.Promote(ctx, b); err != nil {
 			return err
 		}
 	}

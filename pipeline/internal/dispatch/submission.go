@@ -7,6 +7,7 @@ import (
 	"assay/internal/batch/spool"
 	"assay/internal/lib/version"
 	"assay/internal/spec"
+	"assay/pipeline/internal/planner"
 )
 
 func jobPrefix(runID string) string { return "assay-" + runID + "-" }
@@ -27,10 +28,10 @@ func Script(s batch.Scheduler, program string, c *spec.Cell, position int) strin
 }
 
 // submission is what the ticket tells the cell's next job, and what the scheduler is asked for.
-func (j *jobCell) submission(ticket *spool.Ticket, stages []string) (jobSpec, batch.Job) {
+func (j *jobCell) submission(ticket *spool.Ticket, step planner.Step) (jobSpec, batch.Job) {
 	x, name := j.x, j.Cell.Name
 	order := jobSpec{Tool: version.Tool(), Experiment: x.experiment, history: j.history, Assignment: Assignment{
-		Run: x.Writer.Address(), Cell: name, Stages: stages, Dir: j.Experiment.Dir, Pins: x.Batch.Pins[name],
+		Run: x.Writer.Address(), Cell: name, Stages: step.Stages, Turn: step.Turn, Dir: j.Experiment.Dir, Pins: x.Batch.Pins[name],
 	}}
 	job := batchJob(x.scheduler, x.Batch.Program, x.ID, j.Cell, ticket.Name(), ticket.Location())
 	job.Env, job.Node = append([]string{WithheldVariable + "=" + x.withheld}, x.Batch.Env[name]...), j.Node

@@ -66,6 +66,9 @@ func DeclareCell(e *spec.Experiment, secrets *secret.Set, c *spec.Cell) row.Cell
 		EverydayLoad: w.Load, Cards: h.Count, Availability: h.Availability, Interruptible: h.Interruptible,
 		API: c.Serving.API, MadeUpText: w.Prompts == "" && w.Text == "",
 	}
+	if e.Stages.Sweep.Race {
+		d.Sweep, d.MaxLoad = w.Sweep, e.HighestLoad(c)
+	}
 	if c.Embeds() {
 		d.Batch = int64(max(1, w.Batch))
 	}

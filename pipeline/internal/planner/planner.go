@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/race"
 	"assay/internal/row"
 )
 
@@ -66,6 +67,8 @@ type Step struct {
 	Round bool
 	// Under method 1, Repeat, counted from 1, makes the step only that noise repeat of a Waiting cell. The last one finishes the cell.
 	Repeat int
+	// Turn makes the step one of a race. Of the stages it may need only those that check quality, and it leaves the cell Open.
+	Turn *race.Turn
 }
 
 // ReadProgress tells from a cell's rows how far it has come through the stages. Unless a step

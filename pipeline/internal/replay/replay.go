@@ -37,7 +37,7 @@ func (noLauncher) Launch(context.Context, *spec.Cell, *deploy.Site, *deploy.Logs
 type cell struct {
 	*rig.Bench
 	Outcome
-	derived bool
+	derived, setAside bool
 	// asked has the recorded trials that were looked for, by number, and sought is the last trial that was.
 	asked  map[int64]rig.Trial
 	sought rig.Trial
@@ -49,15 +49,21 @@ type cell struct {
 func Cell(ctx context.Context, b *rig.Bench, asked []string, derived bool) (Outcome, error) {
 	c := &cell{Bench: b, derived: derived, asked: map[int64]rig.Trial{}}
 	var last string
+	var lastDone []string
 	for _, e := range b.Record.Events() {
 		switch e.Kind {
 		case row.Provisioned:
 			b.Machine, last = e.Machine, e.Kind
 		case row.Finished:
-			asked, last = slices.Concat(asked, strings.Split(e.Text, ",")), e.Kind
+			lastDone = strings.Split(e.Text, ",")
+			asked, last = slices.Concat(asked, lastDone), e.Kind
 		case row.Error:
 			last = e.Kind
 		}
+	}
+	// Whether a cell that a race set aside should have had more is a question about the whole race.
+	if c.setAside = stages.IsSetAside(b); c.setAside {
+		asked = lastDone
 	}
 	switch otherSLO := slices.IndexFunc(b.Record.Trials(), func(t row.Trial) bool { return b.Counts(t) && t.SLO != b.Cell.Workload.SLO.String() }); {
 	case last == row.Error:
@@ -86,6 +92,12 @@ func (c *cell) through(ctx context.Context, names []string) error {
 	c.Sought = func(t rig.Trial, done row.Trial, found bool) {
 		if c.sought = t; found {
 			c.asked[done.Trial] = t
+		}
+	}
+	// A race's loads depend on the other cells, and under a scheduler on their timing, so any will do. Their requests are still checked.
+	for _, done := range c.Record.Trials() {
+		if t, raced := stages.RaceTrial(c.Bench, done); raced && c.Counts(done) {
+			c.Find(t)
 		}
 	}
 	for _, stage := range stages.Measuring() {
@@ -162,6 +174,8 @@ func (c *cell) unasked() {
 		}):
 			c.note(&c.Problems, "it has the trial %s twice; one is trial %d", what, t.Trial)
 		case c.cutShort:
+		case c.setAside && t.Stage == stages.Fidelity && c.provisions() > 1:
+			// It was checked on one turn, and reopened for another.
 		case t.Stage == "quality" && c.provisions() > 1:
 			// Its questions are answered again whenever the cell comes back to another capacity.
 		case c.derived && followsMargin(t.Stage):
