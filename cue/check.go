@@ -29,9 +29,9 @@ func at(path ...string) []string { return path }
 
 func (e *loader) check() error {
 	c := &checker{loader: e, seen: map[string]bool{}}
-	for _, axis := range spec.Axes {
-		if len(labels(e.unified().LookupPath(toPath("matrix", axis)))) == 0 {
-			c.refuse(at("matrix", axis), "has no entry, so the matrix has no cell")
+	for i, names := range entryNames(e.unified()) {
+		if len(names) == 0 {
+			c.refuse(at("matrix", spec.Axes[i]), "has no entry, so the matrix has no cell")
 		}
 	}
 	if len(e.Cells) == 0 && c.mistakes == nil {
@@ -50,6 +50,7 @@ func (e *loader) check() error {
 		c.slurm(cell)
 		c.kubernetes(cell)
 	}
+	c.embeddingsApart()
 	c.likeWorkloads()
 	c.distinctServers()
 	c.oneCurrency()

@@ -37,7 +37,19 @@ func (c *checker) embeddings(cell *spec.Cell) {
 			c.refuse(at("stages", "quality", name), noOutput+"; remove it, or give it workloads other than %q", w.Name)
 		}
 	}
-	if i := slices.IndexFunc(c.Cells, func(other *spec.Cell) bool { return other.Workload.Name == w.Name && !other.Embeds() }); i >= 0 {
-		c.refuse(cell.Path("workload"), "would rank embeddings against the text of cell %s; give each a workload of its own, and skip the other cells", c.Cells[i].Name)
+}
+
+// embeddingsApart refuses a workload that some cells embed and others answer.
+func (c *checker) embeddingsApart() {
+	firstText := map[string]string{}
+	for _, cell := range slices.Backward(c.Cells) {
+		if !cell.Embeds() {
+			firstText[cell.Workload.Name] = cell.Name
+		}
+	}
+	for _, cell := range c.Cells {
+		if other := firstText[cell.Workload.Name]; cell.Embeds() && other != "" {
+			c.refuse(cell.Path("workload"), "would rank embeddings against the text of cell %s; give each a workload of its own, and skip the other cells", other)
+		}
 	}
 }

@@ -36,10 +36,13 @@ func (e *loader) locate(path []string) string {
 }
 
 func (e *loader) position(path []string) (token.Pos, bool) {
-	for _, evaluate := range []func() cue.Value{e.written, e.unified} {
+	for i, evaluate := range []func() cue.Value{e.written, e.unified} {
 		root := evaluate()
 		if !root.Exists() {
 			continue
+		}
+		if unified := i == 1; unified {
+			path = e.sample.evaluatedAt(path)
 		}
 		v := root.LookupPath(toPath(path...))
 		if !v.Exists() {

@@ -35,6 +35,7 @@ func (t task) resolve(a *allowance) ([]byte, error) {
 	if err != nil {
 		return nil, e.explain(err)
 	}
+	resolved = e.sample.spellOut(resolved)
 	if err := e.fill(resolved); err != nil || t.Copies != nil {
 		return resolved, err
 	}

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,13 +48,34 @@ type loader struct {
 	*spec.Experiment
 	// Each value is evaluated when it is first asked for. Outside the evaluator, only the position in an error asks.
 	written, unified func() cue.Value
+	// sample has the cells that unified has, and is nil if that is all of them. Asking for unified sets it.
+	sample *sample
 }
 
-func newLoader(e *spec.Experiment, write func(ctx *cue.Context, schema cue.Value) cue.Value) *loader {
+// loaderOfFiles reads the files' syntax at once, and evaluates nothing.
+func loaderOfFiles(e *spec.Experiment, instance *build.Instance) *loader {
+	like := likenessOfFiles(instance.Files)
+	return newLoader(e, func(ctx *cue.Context, schema cue.Value) cue.Value {
+		return ctx.BuildInstance(instance, cue.Scope(schema))
+	}, func(written cue.Value) *sample { return newSample(entryNames(written), like) })
+}
+
+func newLoader(e *spec.Experiment, write func(ctx *cue.Context, schema cue.Value) cue.Value, pick func(written cue.Value) *sample) *loader {
 	ctx := cuecontext.New()
 	schema := sync.OnceValue(func() cue.Value { return ctx.CompileString(definitions(), cue.Filename(schemaFile)) })
 	l := &loader{Experiment: e, written: sync.OnceValue(func() cue.Value { return write(ctx, schema()) })}
-	l.unified = sync.OnceValue(func() cue.Value { return schema().LookupPath(cue.ParsePath("#Experiment")).Unify(l.written()) })
+	under := func(schema cue.Value) cue.Value {
+		return schema.LookupPath(cue.ParsePath("#Experiment")).Unify(l.written())
+	}
+	l.unified = sync.OnceValue(func() cue.Value {
+		if s := pick(l.written()); s != nil {
+			if v := under(ctx.CompileString(s.definitions(), cue.Filename(schemaFile))); s.fits(v) {
+				l.sample = s
+				return v
+			}
+		}
+		return under(schema())
+	})
 	e.Locate = func(path []string) string { return errorPrefix(l.locate(path), path) }
 	return l
 }
@@ -106,9 +128,7 @@ func (t task) open(a *allowance) (*loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newLoader(&spec.Experiment{Dir: dir, Files: sourceFiles(instance), Tags: t.Tags}, func(ctx *cue.Context, schema cue.Value) cue.Value {
-		return ctx.BuildInstance(instance, cue.Scope(schema))
-	}), nil
+	return loaderOfFiles(&spec.Experiment{Dir: dir, Files: sourceFiles(instance), Tags: t.Tags}, instance), nil
 }
 
 // storedCellBytes is less than any cell takes in a stored experiment.
@@ -128,12 +148,29 @@ func openStored(name string, data []byte, a *allowance) (*loader, error) {
 	}
 	// Here the cells are already written out.
 	a.cover(min(len(data)/storedCellBytes, 2*maxCells))
+	var s *sample
 	return newLoader(&spec.Experiment{Files: []string{name}}, func(ctx *cue.Context, schema cue.Value) cue.Value {
+		s = keepSample(matrix, fields["cells"])
 		dropConflicting(ctx, schema, "#Library", "#Engine", fields["engines"])
 		dropConflicting(ctx, schema, "#Routers", "#Router", fields["routers"])
 		data, _ := json.MarshalIndent(fields, "", " ") // it was JSON before
 		return ctx.CompileBytes(data, cue.Filename(name))
-	}), nil
+	}, func(cue.Value) *sample { return s }), nil
+}
+
+// keepSample takes out of a stored experiment the cells that another stands for.
+func keepSample(matrix map[string]any, field any) *sample {
+	var axes [][]string
+	for _, axis := range spec.Axes {
+		entries, _ := matrix[axis].(map[string]any)
+		axes = append(axes, slices.Sorted(maps.Keys(entries)))
+	}
+	cells, _ := field.(map[string]any)
+	s := newSample(axes, likenessOfStored(matrix, cells))
+	if s != nil {
+		maps.DeleteFunc(cells, func(name string, _ any) bool { return s.standIns[name] != nil && s.standIns[name].name != name })
+	}
+	return s
 }
 
 // dropConflicting has a stored engine or router that conflicts with this version's library give way to it.
@@ -172,7 +209,7 @@ func readInstance(path string, tags []string) (*build.Instance, string, error) {
 	instance := load.Instances(files, &load.Config{Dir: dir, Tags: tags, Overlay: utf8Overlay(dir, files)})[0]
 	if instance.Err != nil {
 		none := func() cue.Value { return cue.Value{} }
-		return nil, "", (&loader{&spec.Experiment{Files: []string{abs}}, none, none}).explain(instance.Err)
+		return nil, "", (&loader{Experiment: &spec.Experiment{Files: []string{abs}}, written: none, unified: none}).explain(instance.Err)
 	}
 	return instance, dir, nil
 }

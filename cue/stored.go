@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"testing/fstest"
 
-	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/load"
 	"cuelang.org/go/cue/parser"
@@ -82,9 +81,7 @@ func openCopies(files []spec.File, tags []string) (*loader, error) {
 	} else if instance.Err != nil {
 		return nil, instance.Err
 	}
-	return newLoader(&spec.Experiment{Files: own}, func(ctx *cue.Context, schema cue.Value) cue.Value {
-		return ctx.BuildInstance(instance, cue.Scope(schema))
-	}), nil
+	return loaderOfFiles(&spec.Experiment{Files: own}, instance), nil
 }
 
 // tagsUsed leaves out the tags that no file names. Such a tag served to leave out a file, which the run then did not keep.
