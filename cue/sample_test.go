@@ -77,7 +77,7 @@ func TestASampleOfTheCellsGivesWhatAllOfThemDo(t *testing.T) {
 		{`matrix: hardware: large: prize: 1`, 1, "e.cue:10:26: matrix.hardware.large.prize: unknown field"},
 		{`matrix: workload: w: trace: "t.csv"`, 1, "needs exactly one of"},
 		{`cells: "m1/fp8/s64/small/w": skip: true`, 1, "no such cell"},
-		{`cells: [_]: C={if C.serving.name == "s32" {skip: "yes"}}`, 3, `e.cue:10:50: cells."m1/bf16/s32/`},
+		{`cells: [_]: C={if C.serving.name == "s32" {skip: "yes"}}`, 3, `e.cue:10:16: cells."m1/bf16/s32/`},
 	} {
 		t.Run(c.text, func(t *testing.T) {
 			job := task{Path: filepath.Join(t.TempDir(), "e.cue")}

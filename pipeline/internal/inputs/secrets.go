@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"assay/internal/lib/secret"
 	"assay/internal/spec"
 )
@@ -22,12 +24,13 @@ func Secrets(e *spec.Experiment) *secret.Set {
 		Cells   map[string]*spec.Cell  `json:"cells"`
 		Engines map[string]spec.Engine `json:"engines"`
 	}
+	distinct := withoutRepeats(e.JSON)
 	// A key of digits alone must keep its spelling.
-	decoder := json.NewDecoder(bytes.NewReader(e.JSON))
+	decoder := json.NewDecoder(bytes.NewReader(distinct))
 	decoder.UseNumber()
 	_ = decoder.Decode(&whole)
 	var document any
-	_ = json.Unmarshal(e.JSON, &document)
+	_ = json.Unmarshal(distinct, &document)
 	set, seen := &secret.Set{}, map[string]bool{}
 	for name := range whole.Engines {
 		set.Public(name)
@@ -93,6 +96,28 @@ func Secrets(e *spec.Experiment) *secret.Set {
 	}
 	set.AddInherited(os.Environ())
 	return set
+}
+
+// withoutRepeats leaves each cell of a resolved experiment only the fields that no cell before it has, in the order of
+// their names. What is left has every text, and has them first in the same order, which decides the secrets' marks.
+func withoutRepeats(resolved []byte) []byte {
+	all := gjson.GetBytes(resolved, "cells")
+	if !all.IsObject() {
+		return resolved
+	}
+	cells, kept, seen := all.Map(), map[string]map[string]json.RawMessage{}, map[[2]string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(cells)) {
+		for key, value := range cells[name].ForEach {
+			if field := [2]string{key.Str, value.Raw}; !seen[field] {
+				if seen[field] = true; kept[name] == nil {
+					kept[name] = map[string]json.RawMessage{}
+				}
+				kept[name][key.Str] = json.RawMessage(value.Raw)
+			}
+		}
+	}
+	text, _ := json.Marshal(kept) // it was JSON before
+	return slices.Concat(resolved[:all.Index], text, resolved[all.Index+len(all.Raw):])
 }
 
 func addDeployment(set *secret.Set, s spec.Serving) {
