@@ -2,7 +2,10 @@ package kubernetes
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 	"os"
+	"slices"
 
 	"assay/internal/batch"
 	"assay/internal/lib/host"
@@ -14,6 +17,7 @@ const (
 	podVariable     = "ASSAY_POD"
 	imageVariable   = "ASSAY_POD_IMAGE"
 	sharingVariable = "ASSAY_POD_SHARING"
+	noCardVariable  = "ASSAY_POD_NO_CARD"
 )
 
 // The values of kubernetes.node.
@@ -45,5 +49,28 @@ func (c *Cluster) Facts(context.Context) (facts []row.Fact) {
 	default:
 		note("caveat_shared_node", `other work may have shared the pod's node, which can slow the server and the client; if none can, set kubernetes.node: "dedicated"`)
 	}
+	if os.Getenv(noCardVariable) != "" {
+		note("caveat_no_card", "the pod asked for no card, so the server ran on the processor alone; if it should have one, set the hardware's accelerator")
+	}
+	if cores := coreLimit(os.DirFS("/sys/fs/cgroup")); cores > 0 {
+		note("caveat_cpu_limit", fmt.Sprintf("the pod had a cpu limit of %g, at which the server and the client are both paused; "+
+			"remove it from kubernetes.pod, or from the namespace's LimitRange", cores))
+	}
 	return facts
+}
+
+// coreLimit is what a container's control group holds it to, or 0. A namespace may add a limit that no manifest asked for.
+func coreLimit(group fs.FS) float64 {
+	text, err := fs.ReadFile(group, "cpu.max")
+	if err != nil {
+		// Version 1 has a file for each number.
+		quota, _ := fs.ReadFile(group, "cpu/cpu.cfs_quota_us")
+		period, _ := fs.ReadFile(group, "cpu/cpu.cfs_period_us")
+		text = slices.Concat(quota, period)
+	}
+	var quota, period float64
+	if _, err := fmt.Sscan(string(text), &quota, &period); err != nil || quota <= 0 || period <= 0 {
+		return 0
+	}
+	return quota / period
 }

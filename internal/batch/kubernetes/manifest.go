@@ -25,7 +25,6 @@ const (
 	// nodeAnnotation marks a pod that asks for the node that its cell was measured on.
 	nodeAnnotation = "assay/node"
 
-	usualCardResource = "nvidia.com/gpu"
 	// keptAfterEnd is how long the cluster keeps a Job, and so its Secret, that no coordinator comes back for.
 	keptAfterEnd = 24 * time.Hour
 )
@@ -100,14 +99,21 @@ func podSpec(job batch.Job, namespaces []string) fields {
 	if len(k.NodeSelector) > 0 {
 		pod["nodeSelector"] = asFields(k.NodeSelector)
 	}
+	pod = merge(pod, k.Pod)
+	hideOthersCards(mainOf(pod), job.Cell)
+	// This follows the overlay, since a cell's caveats rely on it.
 	if k.Node != sharedNode {
 		apart := fields{"topologyKey": "kubernetes.io/hostname", "labelSelector": fields{"matchExpressions": list{fields{"key": runLabel, "operator": "Exists"}}}}
 		if len(namespaces) > 1 {
 			apart["namespaces"] = namespaces
 		}
-		pod["affinity"] = fields{"podAntiAffinity": fields{required: list{apart}}}
+		pod = merge(pod, fields{"affinity": fields{"podAntiAffinity": fields{required: list{apart}}}})
 	}
-	pod = merge(pod, k.Pod)
+	// A pod that names its node bypasses the scheduler, and so would wait neither for other cells nor for cards.
+	if node, _ := pod["nodeName"].(string); node != "" {
+		delete(pod, "nodeName")
+		bind(pod, node)
+	}
 	if k.Program == "" {
 		addReceiver(pod)
 	}
@@ -129,9 +135,6 @@ func containerOf(job batch.Job) fields {
 	requests, limits := fields{}, fields{}
 	if resource := cardResourceOf(job.Cell); resource != "" {
 		limits[resource] = job.Cell.Hardware.Count
-	} else {
-		// CUDA's images ask for every card of the node, other pods' too.
-		env = append(env, fields{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"})
 	}
 	// A limit on the processor would show in the timings, as pauses.
 	if k.CPU != nil {
@@ -160,18 +163,6 @@ func containerOf(job batch.Job) fields {
 		container["envFrom"] = sources
 	}
 	return container
-}
-
-// cardResourceOf is empty for a cell that needs no card. A count of 1 is the default, so it does not say that there is one.
-func cardResourceOf(c *spec.Cell) string {
-	switch h := c.Hardware; {
-	case c.Attached() || c.Engine.Simulated:
-		return ""
-	case h.Accelerator != "" || h.Count > 1:
-		return cmp.Or(h.Kubernetes.CardResource, usualCardResource)
-	default:
-		return h.Kubernetes.CardResource
-	}
 }
 
 func volumesOf(k *spec.Kubernetes) (volumes, mounts list) {

@@ -77,6 +77,26 @@ func TestTheOverlayAddsAndTheHomeNodeNarrowsEachChoice(t *testing.T) {
 	}
 }
 
+func TestCardsThatTheOverlayAsksForAreNotHidden(t *testing.T) {
+	for container, want := range map[string]string{
+		`"resources": {"limits": {"nvidia.com/mig-1g.10gb": 1}}`:      `[]`,
+		`"resources": {"claims": [{"name": "card"}]}`:                 `[]`,
+		`"env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]`: `["all"]`,
+		`"resources": {"limits": {"ephemeral-storage": "1Gi"}}`:       `["void"]`,
+	} {
+		job := jobOn(`{"count": 1, "kubernetes": {"pod": {"containers": [{"name": "assay", ` + container + `}]}}}`)
+		wantInPod(t, job, map[string]string{`containers.0.env.#(name=="NVIDIA_VISIBLE_DEVICES")#.value`: want})
+	}
+}
+
+func TestNoOverlayPutsTwoCellsOnANode(t *testing.T) {
+	wantInPod(t, jobOn(`{"kubernetes": {"node": "dedicated", "pod": {"nodeName": "n7", "affinity": null}}}`), map[string]string{
+		"nodeName": "",
+		"affinity.nodeAffinity.*.nodeSelectorTerms.0.matchFields.0.values": `["n7"]`,
+		"affinity.podAntiAffinity.*.#":                                     "1",
+	})
+}
+
 func TestAJobSeesWhatIsMounted(t *testing.T) {
 	h := jobOn(`{"kubernetes": {"mounts": {"/shared": {"nfs": {}}, "/scratch": {"emptyDir": {}}}, "pod": {
 		"volumes": [{"name": "v", "hostPath": {}}], "containers": [{"name": "assay", "volumeMounts": [{"name": "v", "mountPath": "/home/me/"}]}]}}}`).Cell.Hardware

@@ -248,7 +248,7 @@ func (s *sighting) starting() batch.Status {
 		if refused.MatchString(s.supplyErr.Error()) {
 			patience = time.Nanosecond
 		}
-		return s.unfit(patience, "cannot be brought the program: "+s.supplyErr.Error(), "get the right to create pods/exec, or put assay in the image and set kubernetes.program")
+		return s.unfit(patience, "cannot be brought the program: "+s.supplyErr.Error(), "get the rights to create and get pods/exec, or put assay in the image and set kubernetes.program")
 	case s.event.Reason == "FailedMount" && strings.HasSuffix(s.event.Message, "not found"):
 		return s.unfit(briefPatience, "lacks a volume: "+s.event.Message, haveIt)
 	case s.event.Reason == "FailedMount", s.event.Reason == "FailedAttachVolume", s.event.Reason == "FailedCreatePodSandBox":
