@@ -37,8 +37,8 @@ var (
 		"corrupt a run; assay can read a store there, but write only to another"}
 )
 
-// explain puts the outcome of a request into plain words, and says whether it may pass.
-func (b *bucket) explain(err error) (passing bool, _ error) {
+// explain puts the outcome of a request to a region into plain words, and says whether it may pass.
+func (b *bucket) explain(err error, region string) (passing bool, _ error) {
 	if err == nil {
 		return false, nil
 	}
@@ -46,7 +46,7 @@ func (b *bucket) explain(err error) (passing bool, _ error) {
 		return false, &unavailable{reason: disk.Error() + " (TMPDIR says where copies go)"}
 	}
 	if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && answer.HTTPStatusCode() >= 300 && !withoutKey(err) {
-		return b.explainAnswer(answer)
+		return b.explainAnswer(answer, region)
 	}
 	cause := err
 	for inner := cause; inner != nil; inner = errors.Unwrap(inner) {
@@ -71,7 +71,7 @@ func withoutKey(err error) bool {
 }
 
 // explainAnswer goes by the code alone, since a server's own message may quote the request and its key.
-func (b *bucket) explainAnswer(answer *smithyhttp.ResponseError) (passing bool, _ error) {
+func (b *bucket) explainAnswer(answer *smithyhttp.ResponseError, asked string) (passing bool, _ error) {
 	status, region := answer.HTTPStatusCode(), answer.Response.Header.Get("X-Amz-Bucket-Region")
 	code := http.StatusText(status)
 	// An answer that broke off has no code.
@@ -93,8 +93,10 @@ func (b *bucket) explainAnswer(answer *smithyhttp.ResponseError) (passing bool, 
 		return false, errChanged
 	case status == http.StatusNotImplemented:
 		return false, errNoConditions
-	case region != "" && region != b.client.Options().Region && status < http.StatusForbidden:
-		return refusal("has the bucket in another region; set AWS_REGION=%s", region)
+	case region != "" && region != asked && status < http.StatusForbidden:
+		// AWS's own tools follow it too. A pod has no profile, and may be given its cluster's region.
+		b.region.Store(&region)
+		return true, &unavailable{reason: fmt.Sprintf("%s has the bucket in another region; set AWS_REGION=%s", b.server, region), busy: true}
 	case code == "AuthorizationHeaderMalformed":
 		return refusal("takes the request for one to another region (%s); set AWS_REGION", code)
 	case code == "RequestTimeTooSkewed":

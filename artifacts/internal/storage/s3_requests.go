@@ -42,7 +42,9 @@ type bucket struct {
 	// root is the store's prefix, outside which the user's key may have no rights.
 	root string
 	// server is what messages call the endpoint.
-	server   string
+	server string
+	// region is the one in the user's settings, until the server names another.
+	region   atomic.Pointer[string]
 	copies   cache
 	turns    chan struct{}
 	answered atomic.Bool
@@ -57,7 +59,8 @@ func newBucket(name, root string) (*bucket, error) {
 	if err != nil {
 		return nil, fmt.Errorf("AWS's settings cannot be read: %w", err)
 	}
-	b := &bucket{name: name, root: root, server: "AWS in " + settings.Region, turns: make(chan struct{}, requestsAtOnce)}
+	b := &bucket{name: name, root: root, server: "AWS", turns: make(chan struct{}, requestsAtOnce)}
+	b.region.Store(&settings.Region)
 	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
 		// The SDK's own retries would neither ask a guard nor cover a body that breaks off.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
@@ -74,6 +77,8 @@ func newBucket(name, root string) (*bucket, error) {
 	}
 	return b, nil
 }
+
+func (b *bucket) inRegion(o *s3.Options) { o.Region = *b.region.Load() }
 
 func tune(t *http.Transport) {
 	t.MaxIdleConnsPerHost, t.IdleConnTimeout, t.TLSHandshakeTimeout = requestsAtOnce, silenceLimit/2, connectLimit
@@ -115,19 +120,20 @@ func (b *bucket) send(ctx context.Context, guard, request func() error) error {
 				return err
 			}
 		}
-		began := time.Now()
+		began, region := time.Now(), *b.region.Load()
 		err := request()
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		passing, err := b.explain(err)
+		passing, err := b.explain(err, region)
 		if !passing {
 			b.answered.Store(true)
 			return err
 		}
 		patience := firstPatience
 		if b.answered.Load() {
-			patience = outagePatience
+			// A large file may have been on its way for longer than that before it broke off.
+			patience, began = outagePatience, time.Now()
 		} else if failure, ok := errors.AsType[*unavailable](err); ok && failure.busy {
 			patience = busyPatience
 		}
@@ -153,7 +159,7 @@ func (b *bucket) list(ctx context.Context, start, delimiter string) (found []obj
 	for {
 		var page *s3.ListObjectsV2Output
 		if err := b.send(ctx, nil, func() (err error) {
-			page, err = b.client.ListObjectsV2(ctx, in)
+			page, err = b.client.ListObjectsV2(ctx, in, b.inRegion)
 			return err
 		}); err != nil {
 			return nil, err
@@ -180,7 +186,7 @@ func (b *bucket) list(ctx context.Context, start, delimiter string) (found []obj
 // get calls use again, from the start, if the content breaks off.
 func (b *bucket) get(ctx context.Context, key string, use func(object, io.Reader) error) error {
 	return b.send(ctx, nil, func() error {
-		out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key})
+		out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key}, b.inRegion)
 		if err != nil {
 			return err
 		}
@@ -240,7 +246,7 @@ func (b *bucket) put(ctx context.Context, guard func() error, key, replaces stri
 	err = b.send(ctx, guard, func() error {
 		try := in
 		try.Body = io.NewSectionReader(p.content, 0, p.content.Size())
-		out, err := b.client.PutObject(ctx, &try)
+		out, err := b.client.PutObject(ctx, &try, b.inRegion)
 		if err == nil {
 			version = versionOf(out.ETag)
 		}
@@ -252,7 +258,7 @@ func (b *bucket) put(ctx context.Context, guard func() error, key, replaces stri
 // head gives an object's version, and its digest if it has one.
 func (b *bucket) head(ctx context.Context, key string) (version, digest string, err error) {
 	err = b.send(ctx, nil, func() error {
-		out, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
+		out, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key}, b.inRegion)
 		if err == nil {
 			version, digest = versionOf(out.ETag), out.Metadata[digestField]
 		}
@@ -264,7 +270,7 @@ func (b *bucket) head(ctx context.Context, key string) (version, digest string, 
 func (b *bucket) delete(ctx context.Context, guard func() error, key string) error {
 	b.copies.saw(object{key: key})
 	return b.send(ctx, guard, func() error {
-		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key}, b.inRegion)
 		return err
 	})
 }
