@@ -95,6 +95,16 @@ func (w *writer) Address() record.Address { return record.Address(w.Location()) 
 // Spool cannot be written by a coordinator that has lost the run's lock.
 func (w *writer) Spool() record.Files { return spoolFiles{storage.Guarded(w.spool(), w.held.Held)} }
 
+func (w *writer) Superseded() error {
+	if w.held == nil {
+		return nil
+	}
+	if err := w.held.Held(); !storage.Unavailable(err) {
+		return err
+	}
+	return nil
+}
+
 func (w *writer) Refresh() {
 	files := w.files
 	if job, ok := files.(*jobFiles); ok {

@@ -35,6 +35,8 @@ type Shared interface {
 	Address() Address
 	// Spool is the folder through which the jobs are directed. Closing a sealed run removes it.
 	Spool() Files
+	// Superseded fails if another process is known to have taken over the run, and so its jobs.
+	Superseded() error
 	// Refresh makes what other machines have recorded show here.
 	Refresh()
 	// Adopt takes files that a cell's job has handed in into the run, in order. It can be repeated.

@@ -202,12 +202,18 @@ func (x *batchExecutor) submit(ctx context.Context, steps []work) error {
 
 // sameServer reports whether two cells would load one attached server, and so time each other.
 func sameServer(a, b *spec.Cell) bool {
-	if !a.Attached() || !b.Attached() {
-		return false
+	theirs := attachedHosts(b)
+	return slices.ContainsFunc(attachedHosts(a), func(host string) bool { return slices.Contains(theirs, host) })
+}
+
+// attachedHosts has the replicas' too, since two routers may stand before the same ones.
+func attachedHosts(c *spec.Cell) (hosts []string) {
+	for _, address := range append([]string{c.Serving.URL}, c.Serving.ReplicaURLs...) {
+		if u, err := url.Parse(address); err == nil && c.Attached() {
+			hosts = append(hosts, strings.ToLower(u.Host))
+		}
 	}
-	first, errA := url.Parse(a.Serving.URL)
-	second, errB := url.Parse(b.Serving.URL)
-	return errA != nil || errB != nil || strings.EqualFold(first.Host, second.Host)
+	return hosts
 }
 
 func (x *batchExecutor) wait(ctx context.Context) error {
@@ -285,6 +291,10 @@ func (x *batchExecutor) queue(ctx context.Context) (map[string]batch.Status, err
 	if err != nil {
 		return nil, unanswered{err}
 	}
+	// The jobs of a process that has taken over would pass for strays, and be cancelled.
+	if err := x.Writer.Superseded(); err != nil {
+		return nil, err
+	}
 	queue := map[string]batch.Status{}
 	for _, job := range jobs {
 		if twin, ok := queue[job.Name]; !ok || twin.State.Ended() {
@@ -324,6 +334,9 @@ func (x *batchExecutor) summarise() {
 
 // stop leaves the jobs running, which loses nothing, unless the cause is a wish or a spent budget.
 func (x *batchExecutor) stop(ctx context.Context, cause error) error {
+	if err := x.Writer.Superseded(); err != nil {
+		return cmp.Or(cause, err)
+	}
 	out := x.out()
 	if len(out) == 0 {
 		x.sweep(ctx)
