@@ -118,7 +118,7 @@ func spanningLogin(t *testing.T, trial string) *login {
 
 func TestSlurmSpansTheNodesOfItsAllocation(t *testing.T) {
 	l := spanningLogin(t, `trial: {requests: 16, warmup: "0s"}, stages: cold: {starts: 1, idle: "1ms"}`)
-	l.start("--only", "cold,warm").exits(0, "4 servers ready in")
+	l.start("--only", "warm").exits(0, "4 servers ready in")
 	// Of a node's three cards the last is idle, and the first is as good as the second.
 	l.want("select fact, observed from facts where starts_with(fact, 'replica-') order by 1",
 		`replica-1,"sim, on node n1, CUDA_VISIBLE_DEVICES=0"; replica-2,"sim, on node n1, CUDA_VISIBLE_DEVICES=2"; `+
@@ -133,6 +133,12 @@ func TestSlurmSpansTheNodesOfItsAllocation(t *testing.T) {
 	}
 	if !strings.Contains(logs, "[replica-4] on n2 with ") || strings.Contains(logs, "hunter2") {
 		t.Error("the logs lack a server's output, or hold its secret")
+	}
+
+	l.start("--only", "cold", "--resume").exits(0, "after start")
+	l.want("select count(distinct machine), count(distinct stage) from trials", "1,3")
+	if shown := l.slurm("scontrol", "show", "job", "2"); !strings.Contains(shown, "ReqNodeList=n[1-2]") {
+		t.Errorf("the second job did not ask for the first one's nodes:\n%s", shown)
 	}
 	l.audit()
 }
