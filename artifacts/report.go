@@ -57,13 +57,19 @@ func (p *Report) Write(w io.Writer, format string) error {
 	return renderer.Render(w, *p.page)
 }
 
-// Report is the run's decision, the evidence for it, and how to check it.
-func (r *Run) Report(ctx context.Context) (*Report, error) {
+// Report is the run's decision, the evidence for it, and how to check it. Of more than 50 cells, only the finalists have their evidence.
+func (r *Run) Report(ctx context.Context) (*Report, error) { return r.report(ctx, false) }
+
+// FullReport is Report with the evidence for every cell, however many there are.
+func (r *Run) FullReport(ctx context.Context) (*Report, error) { return r.report(ctx, true) }
+
+func (r *Run) report(ctx context.Context, full bool) (*Report, error) {
 	run, err := r.reported(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run.Run)); err != nil {
+	run.Full = full
+	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run)); err != nil {
 		return nil, err
 	}
 	return &Report{new(view.OfRun(run))}, nil

@@ -136,10 +136,10 @@ func TestReportInChromium(t *testing.T) {
 	t.Run("200-cells", func(t *testing.T) {
 		run := manyCells(200).record(t, emptyStore(t))
 		page := browser.look(t, written(t, "html")(run.Report(t.Context())), "cost", "frontier", "curve-e2e", "outcomes")
-		holdAgainstParquet(t, run, page, "decision-all")
-		if rows := len(page.Tables["decision"]); rows > 20 {
-			t.Errorf("the decision opens with %d rows", rows)
+		if rows, all := len(page.Tables["decision"]), len(page.Tables["decision-all"]); rows > 20 || all != 200 {
+			t.Errorf("the decision opens with %d rows, and the last table has %d", rows, all)
 		}
+		holdAgainstParquet(t, run, browser.look(t, written(t, "html")(run.FullReport(t.Context()))), "decision-all")
 		// That is the most that GitHub takes in a comment.
 		if size := len(written(t, "md")(run.Report(t.Context()))); size > 65536 {
 			t.Errorf("the Markdown has %d bytes", size)

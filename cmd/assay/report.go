@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
+	"assay/internal/view"
 )
 
 func reportCommand() *cobra.Command {
@@ -18,6 +20,7 @@ func reportCommand() *cobra.Command {
 		Short: "Write a run's report: one HTML file that works offline, or Markdown",
 		Long: `Writes a run's decision and evidence as one HTML file that works offline, or as Markdown, by the
 extension of -o. Without -o the HTML goes beside the store's runs, and --format to standard output.
+With --full and neither, it goes to run-ID.html in this folder.
 ` + runHelp,
 		Example: "  assay report -o report.html\n  assay report 3f2a9c1 --format md\n  assay report --history fp8/batch16 -o cost.html",
 		Args:    arguments(0, 1),
@@ -27,6 +30,8 @@ extension of -o. Without -o the HTML goes beside the store's runs, and --format 
 	completeFlag(cmd, "format", oneOf(format.choices...))
 	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
 	cell := cmd.Flags().String("history", "", "instead of one run, follow this `CELL`'s cost across the store's commits")
+	full := cmd.Flags().Bool("full", false, "give the evidence for every cell of a run of more than 50, and not only for its finalists")
+	cmd.MarkFlagsMutuallyExclusive("full", "history")
 	completeFlag(cmd, "history", storeFlag.completeFrom(new("latest"), cellsOf))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		to, err := newDestination(*output, format.name)
@@ -41,10 +46,14 @@ extension of -o. Without -o the HTML goes beside the store's runs, and --format 
 		}
 		return storeFlag.lookAt(cmd, args, func(run *artifacts.Run) error {
 			warnIfRetracted(cmd, run)
+			report := run.Report
+			if *full {
+				report, to = run.FullReport, cmp.Or(to, destination{"run-" + view.ShortID(run.Info.RunID) + ".html", "html"})
+			}
 			if to == (destination{}) {
 				return leaveReport(cmd, run)
 			}
-			page, err := run.Report(cmd.Context())
+			page, err := report(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -17,9 +17,10 @@ func showCommand() *cobra.Command {
 		Args:  arguments(0, 1),
 	}
 	storeFlag, format := addStoreFlag(cmd), formatFlag(cmd)
+	full := cmd.Flags().Bool("full", false, "show every cell of a run of more than 50, and not only its finalists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return storeFlag.lookAt(cmd, args, func(run *artifacts.Run) error {
-			return printRun(cmd, format, run, func(r *result.Run) view.Page { return view.OfRun(view.Run{Run: r}) })
+			return printRun(cmd, format, run, func(r *result.Run) view.Page { return view.OfRun(view.Run{Run: r, Full: *full}) })
 		})
 	}
 	return cmd

@@ -98,8 +98,12 @@ func gather(caveats []result.Caveat, names shortNames, matters func(cell string)
 }
 
 // everyCaveat is one list of them all, for a reader who has no room to see each beside its figure.
-func everyCaveat(r *result.Run) Block {
-	names, b := allNames(r), Block{Fold: when(len(r.Caveats) > 0, "Every caveat")}
+func everyCaveat(r Run) Block {
+	names, b := allNames(r.Run), Block{Fold: when(len(r.Caveats) > 0, pick(r.isLarge(), "Every kind of caveat", "Every caveat"))}
+	if r.isLarge() {
+		b.Items = mergedCaveats(r.Run, names)
+		return b.inBrief("Caveats")
+	}
 	for text, alike := range groups(r.Caveats, caveatText) {
 		b.Items = append(b.Items, names.caveatLine(text, names.singledOut(alike)))
 	}

@@ -21,8 +21,8 @@ func TestACaveatIsSaidOnceWithTheCellsThatItSinglesOut(t *testing.T) {
 	}
 	run := runOf(cells...)
 	run.Caveats = caveats
-	wantLines(t, everyCaveat(run).Items, "of all", "s0, s1, s2, s3 and 6 more: of many", "s0, s1: of two")
-	wantLines(t, decisionCaveats(workloadsOf(run)[0])[0].Lines, "Of all", "s0, s1, s2, s3 and 6 more: of many", "s0, s1: of two")
+	wantLines(t, everyCaveat(Run{Run: run}).Items, "of all", "s0, s1, s2, s3 and 6 more: of many", "s0, s1: of two")
+	wantLines(t, decisionCaveats(workloadsOf(Run{Run: run})[0])[0].Lines, "Of all", "s0, s1, s2, s3 and 6 more: of many", "s0, s1: of two")
 }
 
 func TestACaveatStandsByWhatItQualifies(t *testing.T) {
@@ -34,7 +34,7 @@ func TestACaveatStandsByWhatItQualifies(t *testing.T) {
 		{Cell: other.Name, Kind: "lag", Text: "on another's latency", Qualifies: "latency"},
 		{Cell: "m/bf16/a/gpu/batch", Kind: "overlap", Text: "on another workload", Qualifies: "cost"},
 	}
-	w, first := workloadsOf(run)[0], func(g CaveatGroup) string { return g.Lines[0] }
+	w, first := workloadsOf(Run{Run: run})[0], func(g CaveatGroup) string { return g.Lines[0] }
 	wantLines(t, each(decisionCaveats(w), first), "a: on the winner's score")
 	wantLines(t, each(caveatsOn(w, "latency"), first), "b: on another's latency")
 }

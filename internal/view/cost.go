@@ -74,8 +74,8 @@ func costByCell(w *workload, priced []*result.Cell) Chart {
 	}
 	chart.Note = joined(" ",
 		when(len(where(priced, isEligible)) < len(priced), "A hollow mark is not eligible."),
-		when(len(chart.Rows) < len(priced), "Shows "+words.Count(int64(len(chart.Rows)))+" of "+words.Plural(len(priced), "cell")+" with a cost."),
-		when(len(priced) < len(w.Cells), "Left out for want of a capacity or a price: "+words.Plural(len(w.Cells)-len(priced), "cell")+"."))
+		when(len(chart.Rows) < len(priced), "Shows "+words.Count(int64(len(chart.Rows)))+" of "+words.Plural(len(priced), w.noun())+" with a cost."),
+		when(len(priced) < len(w.Cells), "Left out for want of a capacity or a price: "+words.Plural(len(w.Cells)-len(priced), w.noun())+"."))
 	return chart
 }
 
@@ -112,7 +112,7 @@ func frontier(w *workload, priced []*result.Cell) Chart {
 	}
 	if len(edge.Marks) > 1 {
 		chart.Series = slices.Insert(chart.Series, min(len(w.featured), len(chart.Series)), edge)
-		chart.Note = "The frontier joins the eligible cells that no other beats on both cost and latency."
+		chart.Note = "The frontier joins the eligible " + w.noun() + "s that no other beats on both cost and latency."
 	}
 	return chart
 }

@@ -71,20 +71,26 @@ func standing(s result.Standing) string {
 func reasons(w *workload) []string {
 	var reasons []string
 	for _, c := range w.Cells {
-		said := c.Beaten && c.Eligible || c.Dropped.Value || c.Reopened.Value || c.Reason == "no capacity: the sweep was not run" || c.SLO == "no SLO"
-		if c.Reason != "" && !said {
+		if c.Reason != "" && !needsNoReason(c) {
 			reasons = append(reasons, w.names[c.Name]+": "+c.Reason)
 		}
 	}
 	return reasons
 }
 
+func needsNoReason(c *result.Cell) bool {
+	return c.Beaten && c.Eligible || c.Dropped.Value || c.Reopened.Value || c.Reason == "no capacity: the sweep was not run" || c.SLO == "no SLO"
+}
+
 func contestNotes(w *workload) []string {
 	var notes []string
-	if slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.Beaten }) {
+	if w.isCut() {
+		notes = append(notes, sayCut(w))
+	}
+	if slices.ContainsFunc(w.field.Cells, func(c *result.Cell) bool { return c.Beaten }) {
 		notes = append(notes, "beaten: not confirmed, since it cannot win even at its best; stages.sweep.shortcuts: false confirms every cell")
 	}
-	if slices.ContainsFunc(w.Cells, isDropped) {
+	if slices.ContainsFunc(w.field.Cells, isDropped) {
 		notes = append(notes, "dropped: the race showed that it cannot win even at its best; the table `eliminations` has the trials that prove it")
 	}
 	if slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom) {
@@ -141,7 +147,7 @@ func nearestMisses(w *workload) []Tile {
 	var tiles []Tile
 	for _, metric := range w.terms.limited() {
 		var best *result.Point
-		for _, c := range w.Cells {
+		for _, c := range w.field.Cells {
 			for _, p := range swept(c) {
 				if ms := p.Latency(metric).AtSLO; ms != nil && (best == nil || *ms < *best.Latency(metric).AtSLO) {
 					best = p

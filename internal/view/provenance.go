@@ -40,11 +40,14 @@ func aboutRun(r Run) []Section {
 	travels := Section{"What travels with this result", []Block{
 		Block{Text: saySpend(r.Spend)}.inBrief(""),
 		Block{Text: around(capital(notRecorded)+", since the run is older than these tables: ", strings.Join(r.NotRecorded, ", "), ".")}.inBrief(""),
-		everyCaveat(r.Run),
+		everyCaveat(r),
 	}}
 	p := r.Provenance
 	if p == nil {
 		return []Section{travels}
+	}
+	if r.isLarge() {
+		p = ofFinalists(r, workloadsOf(r))
 	}
 	answers := Checklist(p.Checklist, p.Origin)
 	for i := range answers {

@@ -14,21 +14,28 @@ type Run struct {
 	*result.Run
 	// Provenance is nil where only the brief page is wanted.
 	Provenance *Provenance
+	// Full shows every cell of a large run, and not only its finalists.
+	Full bool
 }
 
 // OfRun is the page of one run: each workload's decision, then each one's evidence, then how to check it.
 func OfRun(r Run) Page {
-	workloads := workloadsOf(r.Run)
+	workloads := workloadsOf(r)
 	several := len(workloads) > 1
 	decision := Section{Title: "Decision"}
 	if several {
 		decision.Blocks = append(decision.Blocks, sideBySide(workloads))
 	}
-	var evidence []Section
 	for _, w := range workloads {
 		opening := answer(w).inBrief(decisionHeading(w))
 		opening.Heading = when(several, "Workload "+w.Name)
 		decision.Blocks = append(decision.Blocks, opening, decisionTable(w, ""), headlines(w), energyAtHeadline(w))
+	}
+	if r.isLarge() {
+		decision.Blocks = append(decision.Blocks, whereTheRestIs(r, workloads))
+	}
+	var evidence []Section
+	for _, w := range withEvidence(r, workloads) {
 		s := Section{Title: "Evidence" + when(several, " for workload "+w.Name), Blocks: evidenceFor(w)}
 		if several {
 			s.Blocks = slices.Insert(s.Blocks, 0, Block{brief: &briefBlock{heading: s.Title}})
@@ -37,22 +44,32 @@ func OfRun(r Run) Page {
 	}
 	return Page{
 		Title: r.Experiment, Byline: byline(r.Header), Banners: banners(r.Status, r.Caveats),
-		Sections:   slices.Concat([]Section{decision}, evidence, aboutRun(r)),
+		Sections:   slices.Concat([]Section{decision}, evidence, aboutRun(r), pick(r.Provenance != nil, everyCell(workloads), nil)),
 		briefTitle: fmt.Sprintf("%s: run %s at %s, %s", r.Experiment, r.ID, ShortCommit(r.Commit, r.Dirty), r.Status),
 	}
 }
 
 // Conclusion is what a run ends with in a terminal. The answer comes last, where the eye is.
-func Conclusion(r *result.Run) Page {
-	blocks := []Block{everyCaveat(r)}
-	for _, w := range workloadsOf(r) {
+func Conclusion(run *result.Run) Page {
+	r := Run{Run: run}
+	blocks, workloads := []Block{everyCaveat(r)}, workloadsOf(r)
+	if slices.ContainsFunc(workloads, (*workload).isCut) {
+		blocks = append(blocks, Block{Text: "Of so many cells, only the finalists follow. `assay show " + ShortID(r.ID) + " --format csv` lists them all."}.inBrief(""))
+	}
+	for _, w := range workloads {
 		blocks = append(blocks, headlines(w), energyAtHeadline(w), decisionTable(w, decisionHeading(w)), answer(w).inBrief(""))
 	}
 	return Page{Sections: []Section{{Blocks: blocks}}}
 }
 
-func workloadsOf(r *result.Run) []*workload {
-	return each(r.Workloads, func(w *result.Workload) *workload { return newWorkload(w, r.Caveats) })
+func workloadsOf(r Run) []*workload {
+	large := r.isLarge()
+	return each(r.Workloads, func(w *result.Workload) *workload {
+		if large {
+			return showing(w, finalists(w.Cells), r.Caveats)
+		}
+		return newWorkload(w, r.Caveats)
+	})
 }
 
 func evidenceFor(w *workload) []Block {

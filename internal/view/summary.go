@@ -23,16 +23,16 @@ type Summary struct {
 func Summarize(w *result.Workload) Summary { return summarize(newWorkload(w, nil)) }
 
 func summarize(w *workload) Summary {
-	d := decisionRows{cheapestFirst(w.Cells), w.names}
+	d := decisionRows{cheapestFirst(w.field.Cells), w.names}
 	s := Summary{Workload: w.Name}
 	switch chosen := w.chosen(); {
 	case d.any(func(c *result.Cell) bool { return c.Status == "unfinished" }):
 		s.Sentence = "No decision yet: the run is not finished."
 		s.Details = d.soFar()
 	case chosen != nil:
-		s.Sentence, s.Details = d.deploy(chosen, w.Workload)+notMeasured(w.Workload), d.details(chosen)
+		s.Sentence, s.Details = d.deploy(chosen, w.field)+notMeasured(w.field), d.details(chosen)
 	default:
-		s.Sentence = d.whyNone(w.terms) + notMeasured(w.Workload)
+		s.Sentence = d.whyNone(w.terms) + notMeasured(w.field)
 	}
 	s.Sentence = when(d.any(func(c *result.Cell) bool { return c.Simulated }), simulatedPrefix) + s.Sentence
 	return s

@@ -10,7 +10,9 @@ import (
 
 // workload is the cells that compete for one workload, ready to be shown. Nothing is ranked or plotted across workloads.
 type workload struct {
+	// Workload has the cells that are shown, and field all of them. They differ in a large run.
 	*result.Workload
+	field    *result.Workload
 	terms    terms
 	currency string
 	names    shortNames
@@ -27,14 +29,23 @@ type shortNames map[string]string
 const crowdedStyles = 6
 
 func newWorkload(r *result.Workload, caveats []result.Caveat) *workload {
-	w := &workload{Workload: r, terms: terms{r.Cells[0].Terms}, styles: map[string]Style{}}
+	return showing(r, r.Cells, caveats)
+}
+
+// showing makes a workload of which only some cells are shown.
+func showing(r *result.Workload, cells []*result.Cell, caveats []result.Caveat) *workload {
+	shown := *r
+	shown.Cells = cells
+	w := &workload{Workload: &shown, field: r, terms: terms{r.Cells[0].Terms}, styles: map[string]Style{}}
 	w.names = namesInMatrix(r, each(r.Cells, func(c *result.Cell) string { return c.Name }))
-	w.caveats = w.names.own(caveats)
+	if w.caveats = w.names.own(caveats); w.isCut() {
+		w.caveats = touching(w.caveats, cells)
+	}
 	for _, c := range r.Cells {
 		w.currency = cmp.Or(w.currency, c.Currency)
 	}
-	room := pick(len(r.Cells) > Styles, crowdedStyles, Styles)
-	for _, c := range slices.Concat([]*result.Cell{w.chosen(), w.baseline(), w.highestPeak()}, r.Cells) {
+	room := pick(len(cells) > Styles, crowdedStyles, Styles)
+	for _, c := range slices.Concat([]*result.Cell{w.chosen(), w.baseline(), w.highestPeak()}, cells) {
 		if c != nil && !w.isFeatured(c.Name) && len(w.featured) < room {
 			w.styles[c.Name], w.featured = Style(len(w.featured)), append(w.featured, c)
 		}
@@ -43,10 +54,10 @@ func newWorkload(r *result.Workload, caveats []result.Caveat) *workload {
 }
 
 // FeaturedCells names the cells that have a line of their own in the charts.
-func FeaturedCells(r *result.Run) []string {
+func FeaturedCells(r Run) []string {
 	var names []string
-	for _, w := range r.Workloads {
-		for _, c := range newWorkload(w, nil).featured {
+	for _, w := range withEvidence(r, workloadsOf(r)) {
+		for _, c := range w.featured {
 			names = append(names, c.Name)
 		}
 	}
@@ -86,7 +97,7 @@ func (w *workload) addRankedRow(t *Table, c *result.Cell, fields ...field) {
 // series starts a cell's series.
 func (w *workload) series(c *result.Cell) Series {
 	if !w.isFeatured(c.Name) {
-		return Series{Name: words.Plural(len(w.Cells)-len(w.featured), "other cell"), Style: Muted}
+		return Series{Name: words.Plural(len(w.Cells)-len(w.featured), "other "+w.noun()), Style: Muted}
 	}
 	role := joined(", ", when(c.Chosen, "chosen"), when(c.Baseline, "baseline"))
 	return Series{Name: w.names[c.Name] + around(" (", role, ")"), Style: w.styles[c.Name]}
@@ -99,7 +110,7 @@ func (w *workload) featuredFirst() []*result.Cell {
 
 // onlyFeatured is the note of a chart that has no room for every cell.
 func (w *workload) onlyFeatured() string {
-	return when(len(w.featured) < len(w.Cells), "Shows "+words.Count(int64(len(w.featured)))+" of "+words.Plural(len(w.Cells), "cell")+".")
+	return when(len(w.featured) < len(w.Cells), "Shows "+words.Count(int64(len(w.featured)))+" of "+words.Plural(len(w.Cells), w.noun())+".")
 }
 
 func (w *workload) everydayLoad() string { return w.terms.sayLoad(w.Everyday.Load) }
