@@ -19,10 +19,18 @@ type Estimate struct {
 	Least, Most time.Duration
 	// Launches is about how many times the server is started. It is 0 for an attached one.
 	Launches int
+	// InFull and Raced are the same figures for each way of measuring, whichever the experiment asks for.
+	InFull, Raced Effort
 	// PerHour is nil when the hardware has no price by the hour.
 	PerHour *float64
 	// Script shows how the cell would be submitted, and is empty for one that is measured on this machine.
 	Script string
+}
+
+// Effort is the time and the launches of an Estimate. Which cells a race drops is not known beforehand, so each bears a share of all.
+type Effort struct {
+	Least, Most time.Duration
+	Launches    int
 }
 
 // Plan checks an experiment as Run would, and estimates each cell. What would stop Run on this machine but
@@ -44,7 +52,9 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 	for _, c := range r.cells {
 		rivals[c.Workload.Name]++
 	}
-	for i, b := range r.benches() {
+	benches := r.benches()
+	raced := dispatch.EstimateRace(benches, r.stages)
+	for i, b := range benches {
 		estimate := Estimate{Cell: b.Cell.Name, PerHour: prices[b.Cell.Name]}
 		estimate.Least, estimate.Most = dispatch.Estimate(b, r.stages...)
 		// One of a workload's cells may be quoted, so each bears a share of a second ladder.
@@ -53,6 +63,10 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 			estimate.Most += ladder / n
 		}
 		estimate.Launches = stages.Launches(b, r.stages)
+		estimate.InFull, estimate.Raced = Effort{estimate.Least, estimate.Most, estimate.Launches}, Effort(raced[i])
+		if r.experiment.Stages.Sweep.Race {
+			estimate.Least, estimate.Most, estimate.Launches = raced[i].Least, raced[i].Most, raced[i].Launches
+		}
 		if scheduler := r.schedulerOf(b.Cell); scheduler != nil {
 			estimate.Script = r.secrets.Known(dispatch.Script(scheduler, r.options.Program, b.Cell, i+1))
 		}

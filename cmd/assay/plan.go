@@ -20,7 +20,8 @@ func planCommand() *cobra.Command {
 		Use:   "plan FILE",
 		Short: "Check an experiment, and list its cells with the time and money they should take",
 		Long: `Checks an experiment without starting anything. Files and programs that this machine lacks are
-warnings here, since the run may be meant for another machine; "assay run" refuses them.`,
+warnings here, since the run may be meant for another machine; "assay run" refuses them.
+Over 50 cells are summed up axis by axis; CSV and JSON always list every cell.`,
 		Args: arguments(1, 1),
 	}
 	flags, format := addExperimentFlags(cmd), formatFlag(cmd)
@@ -50,8 +51,12 @@ warnings here, since the run may be meant for another machine; "assay run" refus
 		if preflightErrors != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "\nwarning: here, `assay run` would refuse this experiment:")
 		}
-		for _, problem := range preflightErrors {
+		const most = 20
+		for _, problem := range preflightErrors[:min(len(preflightErrors), most)] {
 			fmt.Fprintln(cmd.ErrOrStderr(), " ", words.Printable(problem.Error()))
+		}
+		if more := len(preflightErrors) - most; more > 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "  and", words.Count(int64(more)), "more")
 		}
 		return err
 	}
@@ -105,7 +110,8 @@ func cellsByName(experiment *spec.Experiment) map[string]*spec.Cell {
 
 func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *artifacts.Table {
 	t := &artifacts.Table{Columns: []string{"cell", "model", "precision", "serving", "hardware", "workload", "engine", "scenario", "slo",
-		"time_low_s", "time_high_s", "money_low", "money_high", "currency", "launches", "servers"}}
+		"time_low_s", "time_high_s", "money_low", "money_high", "currency", "launches", "servers",
+		"full_time_low_s", "full_time_high_s", "raced_time_low_s", "raced_time_high_s"}}
 	cells := cellsByName(experiment)
 	for _, e := range estimates {
 		c := cells[e.Cell]
@@ -115,7 +121,8 @@ func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *arti
 		}
 		t.Rows = append(t.Rows, []any{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name,
 			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency, int64(e.Launches),
-			int64(c.ServerCount())})
+			int64(c.ServerCount()),
+			e.InFull.Least.Seconds(), e.InFull.Most.Seconds(), e.Raced.Least.Seconds(), e.Raced.Most.Seconds()})
 	}
 	return t
 }
@@ -130,48 +137,4 @@ func deployed(c *spec.Cell) string {
 		text += ", router"
 	}
 	return text
-}
-
-func printPlan(page render.Printer, experiment *spec.Experiment, estimates []pipeline.Estimate) {
-	t := &artifacts.Table{Columns: []string{"cell", "engine", "time", "money"}}
-	var least, most time.Duration
-	var low, high float64
-	currency, unpriced, launches, cells := "", 0, 0, cellsByName(experiment)
-	for _, e := range estimates {
-		var cost any
-		launches += e.Launches
-		if least, most = least+e.Least, most+e.Most; e.PerHour == nil {
-			unpriced++
-		} else {
-			l, h := *e.PerHour*e.Least.Hours(), *e.PerHour*e.Most.Hours()
-			low, high, currency = low+l, high+h, cells[e.Cell].Hardware.Price.Currency
-			cost = render.Figure(words.Figure(l) + " to " + words.Figure(h))
-		}
-		t.Rows = append(t.Rows, []any{e.Cell, deployed(cells[e.Cell]), render.Figure(words.Span(e.Least) + " to " + words.Span(e.Most)), cost})
-	}
-	total := fmt.Sprintf("%s: %s, which should take %s to %s", experiment.Name, words.Plural(len(estimates), "cell"), words.Span(least), words.Span(most))
-	if currency != "" {
-		total += fmt.Sprintf(" and %s to %s %s", words.Figure(low), words.Figure(high), currency)
-	}
-	page.Say(total + ", start-up aside.")
-	if launches > 0 {
-		page.Say("Servers are started about " + words.Plural(launches, "time") + ", since each repeat has a launch of its own.")
-	}
-	var clusters []string
-	for _, kind := range []jobKind{slurmJobs, kubernetesJobs} {
-		if kind.scripts(experiment, estimates) != nil {
-			clusters = append(clusters, kind.name)
-		}
-	}
-	if clusters != nil {
-		page.Say("That is the cells' time added up. " + strings.Join(clusters, " and ") + " jobs run side by side, after their wait in the queue.")
-	}
-	if currency != "" && unpriced > 0 {
-		page.Say("The money leaves out " + words.Plural(unpriced, "cell") + " with no price by the hour.")
-	}
-	if b := experiment.Budget; b.Duration != nil && b.Duration.Duration < most || b.Money != nil && *b.Money < high {
-		page.Say("The budget may stop the run before it is done.")
-	}
-	page.Break()
-	page.Table(t)
 }

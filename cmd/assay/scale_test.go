@@ -30,10 +30,19 @@ matrix: {
 }
 `
 
-// BenchmarkScalePlan holds `plan` on 10,000 cells against the stock cue, and times the refusal of 21,000.
+// These refine the cells of largeMatrix: by two axes, and in a way that has CUE evaluate each one.
+const (
+	byTwoAxes = `cells: [_]: C={flags: "--speed": C.hardware.price.perHour, skip: C.model.name == "m0" && C.hardware.name == "h0"}`
+	oneByOne  = `cells: [N=_]: skip: N =~ "^m0/.*/h0/"`
+)
+
+// BenchmarkScalePlan holds `plan` on 10,000 cells against 1,000 and against the stock cue, and times the refusal of 21,000.
 func BenchmarkScalePlan(b *testing.B) {
 	binary, dir := testenv.Need(b, "ASSAY_BINARY", "the assay program"), b.TempDir()
-	for name, text := range map[string]string{"schema.cue": cue.Schema(), "large.cue": fmt.Sprintf(largeMatrix, 10), "over.cue": fmt.Sprintf(largeMatrix, 21)} {
+	for name, text := range map[string]string{
+		"schema.cue": cue.Schema(), "tenth.cue": fmt.Sprintf(largeMatrix, 1), "large.cue": fmt.Sprintf(largeMatrix, 10), "over.cue": fmt.Sprintf(largeMatrix, 21),
+		"refined.cue": fmt.Sprintf(largeMatrix, 10) + byTwoAxes, "each.cue": fmt.Sprintf(largeMatrix, 10) + oneByOne,
+	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			b.Fatal(err)
 		}
@@ -49,6 +58,9 @@ func BenchmarkScalePlan(b *testing.B) {
 	plan := seconds(0, binary, "plan", "large.cue")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(plan, "plan-s")
+	b.ReportMetric(plan/seconds(0, binary, "plan", "tenth.cue"), "10000/1000")
+	b.ReportMetric(seconds(0, binary, "plan", "refined.cue"), "refined-s")
+	b.ReportMetric(seconds(0, binary, "plan", "each.cue"), "one-by-one-s")
 	b.ReportMetric(seconds(2, binary, "plan", "over.cue"), "refusal-s")
 	stock, err := exec.LookPath("cue")
 	if err != nil {
