@@ -1,8 +1,11 @@
 package artifacts_test
 
 import (
+	"context"
+	"slices"
 	"testing"
 
+	"assay/internal/result"
 	"assay/internal/row"
 )
 
@@ -36,6 +39,14 @@ func TestSQLBeatenCells(t *testing.T) {
 	tables.want("comparisons where metric = 'cost_per_request'", "w/dear", figures{"verdict": "worse", "high": 55.6 / 36 / 0.75})
 	tables.want("entrants", "early/dear", figures{"outclassed": true, "beaten": false})
 	tables.want("entrants", "early/close", figures{"outclassed": false})
+	// Where no cell is confirmed, none beats another, and that leaves an empty name.
+	setters, err := result.ReadPacesetters(t.Context(), func(_ context.Context, sql string) (*row.Table, error) {
+		table, err := tables.query(sql)
+		return (*row.Table)(table), err
+	})
+	if want := []string{"early/base", "w/base", ""}; err != nil || !slices.Equal(setters, want) {
+		t.Errorf("the pacesetters are %q, and not %q (%v)", setters, want, err)
+	}
 }
 
 func TestSQLBeatenCellsUnderMethod1(t *testing.T) {

@@ -85,7 +85,7 @@ func confirmAt(ctx context.Context, b *rig.Bench, at float64) (held bool, err er
 
 // beatenAt is the cell's best possible cost if a rival beats that, and otherwise 0.
 func beatenAt(ctx context.Context, b *rig.Bench) (float64, error) {
-	rivals, err := b.Rivals()
+	rivals, err := b.Rivals(ctx)
 	if err != nil || len(rivals) == 0 {
 		return 0, err
 	}

@@ -11,6 +11,7 @@ import (
 // Spent is what measuring one cell has taken so far.
 type Spent struct {
 	Cell     string  `col:"cell"`
+	Seconds  float64 `col:"held_s"`
 	Money    float64 `col:"money"`
 	PerHour  float64 `col:"per_hour"`
 	Currency string  `col:"currency"`
@@ -18,15 +19,15 @@ type Spent struct {
 
 // ReadSpent has a row for each cell.
 func ReadSpent(ctx context.Context, q row.Query) ([]Spent, error) {
-	return read[Spent](ctx, q, "select cell, money, per_hour, currency from spend")
+	return read[Spent](ctx, q, "select cell, held_s, money, per_hour, currency from spend")
 }
 
-// ReadHeldSeconds is how long the run has held hardware, all cells together.
-func ReadHeldSeconds(ctx context.Context, q row.Query) (float64, error) {
-	total, err := readOne[struct {
-		Seconds float64 `col:"seconds"`
-	}](ctx, q, "select sum(held_s) as seconds from spend")
-	return total.Seconds, err
+// ReadPacesetters names the cells whose costs decide which others are beaten, and which are outclassed.
+func ReadPacesetters(ctx context.Context, q row.Query) ([]string, error) {
+	return readTexts(ctx, q, `
+		select distinct unnest([arg_min(cell, cost_per_request_high) filter (confirmed),
+			arg_min(cell, coalesce(cost_per_request_high, 1.1 * cost_per_request)) filter (not doubtful)]) as text
+		from entrants where missed is null group by workload order by text`)
 }
 
 // ReadRowCounts gives the sizes of the raw tables as one text, so that two machines can tell whether they see the same rows.

@@ -53,7 +53,7 @@ type Bench struct {
 	// Interleaved leaves the noise repeats to the caller, who takes turns among cells.
 	Interleaved bool
 	// Rivals finds the cells that may have beaten this one. Without it the cell is always confirmed.
-	Rivals func() ([]record.CellRecord, error)
+	Rivals func(context.Context) ([]record.CellRecord, error)
 	// Sought, if set, hears of each trial that is looked for. It is how an audit learns what the stages ask for.
 	Sought func(t Trial, done row.Trial, found bool)
 	// Launcher and Generator replace the usual ones: the cell's own launcher, and load from this process.

@@ -12,8 +12,11 @@ import (
 
 // The fidelity stage reads the baseline's answers from the store, so the baseline goes through its stages first.
 
-// baselineRecord reads it afresh, since another job may have measured it. It is nil if the experiment has no such cell.
+// baselineRecord reads it afresh if another job may have measured it. It is nil if the experiment has no such cell.
 func (r *Run) baselineRecord(c *cell) (record.CellRecord, error) {
+	if c.baseline != nil && c.baseline.isLocal() {
+		return c.baseline.Record, nil
+	}
 	baseline := r.Experiment.BaselineOf(c.Cell)
 	if baseline == nil {
 		return nil, nil
@@ -25,15 +28,11 @@ func (r *Run) baselineRecord(c *cell) (record.CellRecord, error) {
 
 // awaited is the cell's baseline, if that has yet to give its answers.
 func (r *Run) awaited(c *cell) *cell {
-	if len(c.Fidelity) == 0 || !slices.Contains(r.Stages, stages.Fidelity) {
+	if len(c.Fidelity) == 0 || !slices.Contains(r.Stages, stages.Fidelity) || c.baseline == nil || c.baseline == c {
 		return nil
 	}
-	baseline := r.Experiment.BaselineOf(c.Cell)
-	for _, other := range r.cells {
-		status := other.progress.Status
-		if other != c && other.Cell == baseline && (status == planner.Open || status == planner.Running) && !slices.Contains(other.progress.StagesDone, stages.Fidelity) {
-			return other
-		}
+	if p := c.baseline.progress; (p.Status == planner.Open || p.Status == planner.Running) && !slices.Contains(p.StagesDone, stages.Fidelity) {
+		return c.baseline
 	}
 	return nil
 }
@@ -42,10 +41,9 @@ func (r *Run) awaited(c *cell) *cell {
 func (r *Run) afterBaselines(steps []work) []work {
 	var now, later []work
 	for _, w := range steps {
-		_, inOrder := w.cell.executor.(*localExecutor)
 		if baseline := r.awaited(w.cell); baseline == nil {
 			now = append(now, w)
-		} else if inOrder && baseline.executor == w.cell.executor {
+		} else if w.cell.isLocal() && baseline.executor == w.cell.executor {
 			later = append(later, w)
 		}
 	}

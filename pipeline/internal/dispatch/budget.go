@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
-	"assay/internal/result"
 )
 
 // ErrBudget is why a run stopped that has used its budget.
@@ -17,6 +16,7 @@ var ErrBudget = errors.New("the budget is spent")
 // budget ends a run's context when the run, over all its resumes, has used its time or its money.
 type budget struct {
 	run    *Run
+	spent  ledger
 	cancel context.CancelCauseFunc
 	// The clocks cut a trial short, so that hardware paid by the hour is not held past the budget.
 	timeClock, moneyClock *time.Timer
@@ -24,7 +24,7 @@ type budget struct {
 
 func newBudget(ctx context.Context, r *Run) (context.Context, *budget) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	return ctx, &budget{run: r, cancel: cancel}
+	return ctx, &budget{run: r, spent: ledger{run: r}, cancel: cancel}
 }
 
 // beforeTrial fails if the budget is spent, and otherwise sets the clocks by the cell's price.
@@ -50,9 +50,13 @@ func (b *budget) setTimeClock(ctx context.Context) error {
 	if limit == nil {
 		return nil
 	}
-	held, err := result.ReadHeldSeconds(ctx, b.run.Writer.Query)
+	cells, err := b.spent.read(ctx)
 	if err != nil {
 		return err
+	}
+	var held float64
+	for _, spent := range cells {
+		held += spent.Seconds
 	}
 	b.set(&b.timeClock, limit.Duration-time.Duration(held*float64(time.Second)),
 		fmt.Errorf("%w: the run has used its %s; raise budget.duration to go on", ErrBudget, limit))
@@ -64,7 +68,7 @@ func (b *budget) setMoneyClock(ctx context.Context, cell string) error {
 	if limit == nil {
 		return nil
 	}
-	cells, err := result.ReadSpent(ctx, b.run.Writer.Query)
+	cells, err := b.spent.read(ctx)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,12 @@ type Run struct {
 
 	// shared means that other processes are measuring the run's other cells.
 	shared bool
+	// rivals, if a job is given any, are the cells that it holds its own against.
+	rivals []string
 	cells  []*cell
+	named  map[string]*cell
+	// paces are by workload.
+	paces  map[string]*pace
 	budget *budget
 	// racing is nil unless this process leads a race.
 	racing *racing
@@ -46,11 +51,18 @@ type cell struct {
 	*rig.Bench
 	progress planner.Progress
 	executor executor
+	// baseline is that of its workload, if this process has it.
+	baseline *cell
 	rounds   int
 	// recalls are the stages that it has been found due after it was finished, the latest last.
 	recalls []string
 	// raced is its record as a turn on this machine has just left it, which saves reading it again.
 	raced *race.Record
+}
+
+func (c *cell) isLocal() bool {
+	_, local := c.executor.(*localExecutor)
+	return local
 }
 
 // work is a step with its cell.
@@ -102,14 +114,21 @@ func (r Run) Measure(ctx context.Context) (err error) {
 
 // assign gives each cell an executor. This machine's is the last.
 func (r *Run) assign() (executors []executor, err error) {
-	here := &localExecutor{run: r}
+	here, baselines := &localExecutor{run: r}, map[string]*cell{}
+	r.named, r.paces = map[string]*cell{}, map[string]*pace{}
 	for _, b := range r.Benches {
 		c := &cell{Bench: b, executor: here}
 		b.BeforeTrial = func(ctx context.Context) error { return r.budget.beforeTrial(ctx, b.Cell.Name) }
-		b.Rivals = r.rivalsOf(b.Cell)
 		b.BaselineRecord = func() (record.CellRecord, error) { return r.baselineRecord(c) }
 		r.readProgress(c, false)
-		r.cells = append(r.cells, c)
+		r.cells, r.named[b.Cell.Name] = append(r.cells, c), c
+		if r.Experiment.IsBaseline(b.Cell) {
+			baselines[b.Cell.Workload.Name] = c
+		}
+	}
+	for _, c := range r.cells {
+		c.baseline = baselines[c.Cell.Workload.Name]
+		c.Rivals = r.rivalsOf(c)
 	}
 	if err := r.reopenUncompared(); err != nil {
 		return nil, err
@@ -151,7 +170,7 @@ func (r *Run) loop(ctx context.Context, executors []executor) error {
 }
 
 func (r *Run) state() planner.State {
-	state := planner.State{Stages: r.Stages, Repeats: r.Experiment.Stages.Noise.Repeats}
+	state := planner.State{Stages: r.Stages, Repeats: r.Experiment.Stages.Noise.Repeats, Cells: make([]planner.Cell, 0, len(r.cells))}
 	for _, c := range r.cells {
 		state.Cells = append(state.Cells, planner.Cell{Name: c.Cell.Name, Baseline: r.Experiment.IsBaseline(c.Cell), Rounds: c.rounds, Progress: c.progress})
 	}
@@ -159,13 +178,9 @@ func (r *Run) state() planner.State {
 }
 
 func (r *Run) nextSteps() map[executor][]work {
-	named := map[string]*cell{}
-	for _, c := range r.cells {
-		named[c.Cell.Name] = c
-	}
 	var steps []work
 	for _, step := range r.Planner.Next(r.state()) {
-		steps = append(steps, work{step, named[step.Cell]})
+		steps = append(steps, work{step, r.named[step.Cell]})
 	}
 	wanted := map[executor][]work{}
 	for _, w := range r.afterBaselines(steps) {

@@ -147,7 +147,7 @@ var errSuspended = errors.New("the job was suspended")
 // Measure runs the job's cell through the same loop as any other. It begins again after a suspension,
 // since a trial that spans one would count the pause as latency. Schedulers give warning with the first signal.
 func (j *Job) Measure(ctx context.Context, r Run) error {
-	r.shared = true
+	r.shared, r.rivals = true, j.Rivals
 	suspended := make(chan os.Signal, 1)
 	signal.Notify(suspended, syscall.SIGTSTP, syscall.SIGCONT)
 	defer signal.Stop(suspended)

@@ -74,9 +74,14 @@ func (j *jobCell) submit(ctx context.Context, step planner.Step, others int) (er
 		}
 		j.hasHistory = true
 	}
+	rivals, err := x.rivalsForJob(ctx, j.cell)
+	if err != nil {
+		return err
+	}
 	j.issued++
 	ticket := x.spool.Ticket(j.position, j.issued)
 	order, job := j.submission(ticket, step)
+	order.Rivals = rivals
 	if err := ticket.Open(order); err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Assignment struct {
 	Stages []string       `json:"stages"`
 	// Turn, if set, is all that the job does of a race.
 	Turn *race.Turn `json:"turn,omitempty"`
+	// Rivals, in a large run, stand for all the cells that had been measured when the job was submitted.
+	Rivals []string `json:"rivals,omitempty"`
 	// Dir is the folder that the experiment's paths are relative to. It is empty if the job cannot see it.
 	Dir string `json:"dir"`
 	Pins

@@ -182,7 +182,11 @@ func (x *localExecutor) nextRound(ctx context.Context, c *cell, names []string) 
 // skipIfOutclassed asks once for all the cells whose searches are over, other jobs' included.
 func (x *localExecutor) skipIfOutclassed(ctx context.Context, c *cell) error {
 	if x.outclassed == nil && len(x.run.Experiment.Cells) > 1 {
-		cells, err := result.ReadOutclassed(ctx, x.run.Writer.Query)
+		contest, err := x.run.contest()
+		if err != nil {
+			return err
+		}
+		cells, err := result.ReadOutclassed(ctx, contest)
 		if err != nil {
 			return err
 		}

@@ -13,29 +13,31 @@ import (
 )
 
 // rivalsOf returns method 1's way to find a cell's rivals: the baseline, and the confirmed cells of its workload whose search is over.
-// They are read from the store, since other jobs may have measured them. A baseline has none: others are held against its range.
-func (r *Run) rivalsOf(c *spec.Cell) func() ([]record.CellRecord, error) {
-	if r.Experiment.IsBaseline(c) {
+// A baseline has none: others are held against its range.
+func (r *Run) rivalsOf(c *cell) func(context.Context) ([]record.CellRecord, error) {
+	if c.baseline == c {
 		return nil
 	}
-	return func() ([]record.CellRecord, error) {
+	return func(ctx context.Context) ([]record.CellRecord, error) {
+		if setters, err := r.pacesetters(ctx, c); setters != nil || err != nil {
+			return recordsOf(setters), err
+		}
 		var others []*spec.Cell
 		var names []string
 		for _, other := range r.Experiment.Cells {
-			if other.Workload.Name == c.Workload.Name && other.Name != c.Name {
+			if other.Workload.Name == c.Cell.Workload.Name && other.Name != c.Cell.Name && (r.rivals == nil || slices.Contains(r.rivals, other.Name)) {
 				others, names = append(others, other), append(names, other.Name)
 			}
 		}
-		records, err := r.Writer.Cells(names)
+		records, err := r.reread(names)
 		if err != nil {
 			return nil, err
 		}
 		var rivals []record.CellRecord
-		for _, other := range others {
-			rival := records[other.Name]
-			over := len(rival.Events()) > 0 && rival.Events()[len(rival.Events())-1].Kind == row.Finished ||
-				slices.ContainsFunc(r.cells, func(c *cell) bool { return c.Cell == other && c.progress.Status == planner.Waiting })
-			if over && (r.Experiment.IsBaseline(other) || slices.ContainsFunc(rival.Trials(), func(t row.Trial) bool { return t.Stage == "confirm" })) {
+		for i, rival := range records {
+			here := r.named[names[i]]
+			over := hasFinished(rival) || here != nil && here.progress.Status == planner.Waiting
+			if over && (r.Experiment.IsBaseline(others[i]) || slices.ContainsFunc(rival.Trials(), func(t row.Trial) bool { return t.Stage == "confirm" })) {
 				rivals = append(rivals, rival)
 			}
 		}
