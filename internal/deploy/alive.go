@@ -70,7 +70,7 @@ func (d *Deployment) Alive(ctx context.Context) error {
 	silent := cmp.Or(gather(d.Members, func(m *Member) error {
 		if m.attachedReplica() {
 			// No request of ours may show that it has hung, or lost its engine.
-			return m.insist(ctx, m.readyRoute, func(err error) bool { return endpoint.Status(err) == 0 || endpoint.Status(err) >= 500 })
+			return m.insist(ctx, m.readyRoute, unhealthy)
 		}
 		return m.insist(ctx, m.readyRoute, unreachable)
 	})...)
@@ -80,11 +80,28 @@ func (d *Deployment) Alive(ctx context.Context) error {
 	return silent
 }
 
+// AwaitHealth asks the member until it says that it is well, and returns its last failure if patience runs out.
+func (m *Member) AwaitHealth(ctx context.Context, patience time.Duration) error {
+	for deadline := time.Now().Add(patience); ; {
+		_, err := m.Get(ctx, m.readyRoute)
+		if err == nil || !unhealthy(err) {
+			return nil
+		}
+		if time.Now().After(deadline) || sleep.For(ctx, retryPause) != nil {
+			return err
+		}
+	}
+}
+
+func unhealthy(err error) bool { return endpoint.Status(err) == 0 || endpoint.Status(err) >= 500 }
+
 func (m *Member) attachedReplica() bool { return m.Role == Server && m.Name != "" && m.Process == nil }
 
 func unreachable(err error) bool {
 	return endpoint.Status(err) == 0 && !errors.Is(err, context.DeadlineExceeded)
 }
+
+const retryPause = 300 * time.Millisecond
 
 // insist fails if a route does so three times, in a way that shows the member to be dead.
 func (m *Member) insist(ctx context.Context, route string, dead func(error) bool) (err error) {
@@ -92,7 +109,7 @@ func (m *Member) insist(ctx context.Context, route string, dead func(error) bool
 		if _, err = m.Get(ctx, route); err == nil || !dead(err) {
 			return nil
 		}
-		if err := sleep.For(ctx, 300*time.Millisecond); err != nil {
+		if err := sleep.For(ctx, retryPause); err != nil {
 			return err
 		}
 	}

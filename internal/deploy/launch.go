@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -90,6 +91,7 @@ func (l *launch) startRouter(ctx context.Context) error {
 		backends = append(backends, spec.Backend{Role: m.plan.Role, URL: m.address(), SidePort: m.ports.Side})
 	}
 	m := &Member{Name: routerName, Role: Router, Cards: &Share{}, plan: spec.Server{Cell: l.cell.RouterFor(backends)}}
+	pastProxy(m.plan.Cell.Serving.Env, l.members)
 	m.takesOn.count, m.takesOn.path = len(backends), l.cell.Router.Ready.Servers
 	if err := l.add(m, nil); err != nil {
 		return err
@@ -100,6 +102,18 @@ func (l *launch) startRouter(ctx context.Context) error {
 		}
 		return l.start(ctx, m)
 	})
+}
+
+// pastProxy adds the servers to those that a router reaches directly. The known routers send even to loopback through http_proxy.
+func pastProxy(env map[string]string, servers []*Member) {
+	direct := strings.FieldsFunc(cmp.Or(env["no_proxy"], env["NO_PROXY"], os.Getenv("no_proxy"), os.Getenv("NO_PROXY")), func(r rune) bool { return r == ',' })
+	for _, m := range servers {
+		if !slices.Contains(direct, m.host) {
+			direct = append(direct, m.host)
+		}
+	}
+	env["no_proxy"] = strings.Join(direct, ",")
+	env["NO_PROXY"] = env["no_proxy"]
 }
 
 // nodes has one nil entry for a cell that stays on this machine.

@@ -36,7 +36,13 @@ func TestMain(m *testing.M) {
 // serve answers every prompt with its own port.
 func serve(port, repo string) {
 	fmt.Println("port", port, "has loaded", repo)
-	http.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
+	var unwell atomic.Bool
+	http.HandleFunc("/sicken", func(http.ResponseWriter, *http.Request) { unwell.Store(true) })
+	http.HandleFunc("/ready", func(w http.ResponseWriter, _ *http.Request) {
+		if unwell.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
 	http.HandleFunc("/exit", func(http.ResponseWriter, *http.Request) { os.Exit(3) })
 	http.HandleFunc("/metrics", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "waiting 0") })
 	var hung atomic.Bool

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"time"
 
+	"assay/internal/deploy"
 	"assay/internal/lib/words"
 	"assay/internal/traffic/workload"
 )
@@ -29,24 +31,41 @@ func (b *Bench) WarmReplicas(ctx context.Context) error {
 	}
 }
 
-// checkReplicas asks each replica itself after a trial with faults. The others' answers would hide one that has hung, and its faults would pass for overload.
+// checkReplicas asks each server itself after a trial with faults, or with requests that it did not wait for.
+// The others' answers would hide one that has hung, and what it lost would pass for overload.
 func (b *Bench) checkReplicas(ctx context.Context, r ran) error {
 	servers := b.server.deployment.Servers()
-	if r.tally.measuredFaults == 0 || len(servers) == 1 || b.Cell.Attached() || b.Cell.Serving.Roles != nil {
+	if r.tally.measuredFaults+r.tally.overdue == 0 || len(servers) == 1 || b.Cell.Attached() {
 		return nil
 	}
-	b.Doing(r.Stage + "  waiting for the replicas to recover")
+	b.Doing(r.Stage + "  waiting for the servers to recover")
 	errs := make([]error, len(servers))
 	var asking sync.WaitGroup
 	for i, m := range servers {
 		asking.Go(func() {
-			failure, err := b.clientOf(b.Cell.Serving.API, m).AwaitProbe(ctx, r.patience())
-			if errs[i] = err; failure != nil {
+			fault, err := b.awaitServer(ctx, m, r.patience())
+			if errs[i] = err; fault != "" {
 				errs[i] = brokenError{fmt.Errorf("%s is broken (%s)\nrequests failed in %s at %s, and with the load off it could not answer a probe for %s",
-					m.Name, describe(*failure), r.Stage, r.load(), words.Millis(float64(r.patience().Milliseconds())))}
+					m.Name, fault, r.Stage, r.load(), words.Millis(float64(r.patience().Milliseconds())))}
 			}
 		})
 	}
 	asking.Wait()
 	return cmp.Or(errs...)
+}
+
+// awaitServer returns what is still wrong with it when patience has run out, or "".
+func (b *Bench) awaitServer(ctx context.Context, m *deploy.Member, patience time.Duration) (fault string, _ error) {
+	// A server with a role may refuse a whole request.
+	if b.Cell.Serving.Roles != nil {
+		if err := m.AwaitHealth(ctx, patience); err != nil && ctx.Err() == nil {
+			return err.Error(), nil
+		}
+		return "", context.Cause(ctx)
+	}
+	failure, err := b.clientOf(b.Cell.Serving.API, m).AwaitProbe(ctx, patience)
+	if failure == nil {
+		return "", err
+	}
+	return describe(*failure), nil
 }

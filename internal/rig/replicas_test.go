@@ -188,16 +188,43 @@ func TestAnAttachedReplicaThatDiesIsNamed(t *testing.T) {
 	}
 }
 
-func TestAReplicaThatHangsDoesNotPassForOverload(t *testing.T) {
+func TestAServerThatHangsDoesNotPassForOverload(t *testing.T) {
 	withPatience(t, 2*time.Second)
-	b, _ := launchedReplicas(t, "true")
-	b.Experiment.Trial.Timeout.Duration = time.Second
-	b.Generator = generatorFunc(func(ctx context.Context, o traffic.Offer, emit func(load.Row)) (load.Window, error) {
-		_, _ = b.server.deployment.Servers()[1].Get(ctx, "/hang")
-		emit(load.Row{Phase: load.Measured, Result: request.Result{Outcome: request.Timeout}})
-		return canned(20, 0, "")(ctx, o, emit)
-	})
-	if done, _, err := b.Measure(t.Context(), shortTrial(b, "warm", 1)); !strings.HasPrefix(fmt.Sprint(err), "replica-2 is broken (timeout") || b.Counts(done) {
-		t.Errorf("%s: %v", done.Status, err)
+	pair := map[string]spec.Role{spec.Prefill: {Replicas: 1}, spec.Decode: {Replicas: 2}}
+	for _, c := range []struct {
+		roles       map[string]spec.Role
+		lost        request.Outcome
+		route, want string
+	}{
+		{nil, request.Timeout, "/hang", "replica-2 is broken (timeout"},
+		{nil, request.Overdue, "/hang", "replica-2 is broken (timeout"},
+		{pair, request.Timeout, "/sicken", "decode-1 is broken ("},
+		{pair, request.Timeout, "/ready", "<nil>"},
+	} {
+		b, _ := launchedReplicas(t, "true")
+		b.Cell.Serving.Roles, b.Experiment.Trial.Timeout.Duration = c.roles, time.Second
+		b.Generator = generatorFunc(func(ctx context.Context, o traffic.Offer, emit func(load.Row)) (load.Window, error) {
+			_, _ = b.server.deployment.Servers()[1].Get(ctx, c.route)
+			emit(load.Row{Phase: load.Measured, Result: request.Result{Outcome: c.lost}})
+			return canned(20, 0, "")(ctx, o, emit)
+		})
+		if done, _, err := b.Measure(t.Context(), shortTrial(b, "warm", 1)); !strings.HasPrefix(fmt.Sprint(err), c.want) || b.Counts(done) != (err == nil) {
+			t.Errorf("%+v: %s, %v", c, done.Status, err)
+		}
+	}
+}
+
+func TestARouterReachesItsServersPastAProxy(t *testing.T) {
+	t.Setenv("no_proxy", "")
+	t.Setenv("NO_PROXY", "example.org")
+	b, stored := launchedReplicas(t, "true")
+	b.Cell.Serving.Router = &spec.RouterChoice{Command: []string{"sh", "-c", `echo "past $no_proxy and $NO_PROXY."; exec "$0" serve {port} none`, "{assay}"}}
+	b.Cell.ChooseRouter(nil)
+	if _, err := b.Launch(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	b.server.stop()
+	if log, _ := os.ReadFile(stored.logPath); !strings.Contains(string(log), "[router] past example.org,127.0.0.1 and example.org,127.0.0.1.") {
+		t.Error(string(log))
 	}
 }

@@ -18,6 +18,8 @@ type tally struct {
 	measuredFaults int
 	// givenUp are the requests that the client stopped waiting for.
 	givenUp int
+	// overdue are those of them that were too late for a trial that ended early.
+	overdue int
 
 	lastValidSent, lastValidEnd time.Duration
 	// timeouts have come since the last valid reply, and the first of them was sent at timingOutSince.
@@ -36,6 +38,9 @@ func (t *tally) add(r *load.Row) {
 	}
 	if r.Outcome == request.Timeout || r.Outcome == request.Cancelled || r.Outcome == request.Overdue {
 		t.givenUp++
+	}
+	if r.Outcome == request.Overdue {
+		t.overdue++
 	}
 	switch r.Outcome {
 	case request.Cancelled, request.ClientFault:
