@@ -1,6 +1,9 @@
 package facts
 
-import "testing"
+import (
+	"cmp"
+	"testing"
+)
 
 func TestFingerprint(t *testing.T) {
 	of := func(namesAndValues ...string) string {
@@ -31,6 +34,30 @@ func TestARequestLimitIsTheContextOnlyIfItIsWellBelow(t *testing.T) {
 		without.noteContext(c.nominal, "")
 		if got := with.Observed("context_length"); got != c.want || with.Fingerprint(true) != without.Fingerprint(true) {
 			t.Errorf("%+v: the context is %s, or the limit made it another machine", c, got)
+		}
+	}
+}
+
+func TestADeploymentHasTheContextOfItsLeastServer(t *testing.T) {
+	for _, c := range []struct {
+		servers                 [][2]string
+		nominal, context, limit string
+	}{
+		{[][2]string{{"2048", "2042"}, {"2048", "506"}}, "2048", "506", "506"},
+		{[][2]string{{"2048", "506"}, {"2048", "2042"}}, "2048", "506", "506"},
+		{[][2]string{{"2048", "2042"}, {"1024", ""}}, "1024", "1024", "1024"},
+		{[][2]string{{"", ""}, {"2048", "2042"}}, "2048", "2048", "2042"},
+	} {
+		var f, lone List
+		var answers []*answer
+		for _, said := range c.servers {
+			answers = append(answers, &answer{server: &server{nominalContext: said[0], requestLimit: said[1]}})
+		}
+		f.noteContext(c.servers[0][0], c.servers[0][1])
+		f.leastContext(answers)
+		lone.noteContext(c.nominal, "")
+		if context := f.Observed("context_length"); context != c.context || cmp.Or(f.Observed("request_limit"), context) != c.limit || f.Fingerprint(true) != lone.Fingerprint(true) {
+			t.Errorf("%v: %+v, or the KV caches made it another machine", c.servers, f)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,9 @@ func (s Subject) Servers(ctx context.Context, f *List, model deploy.Model) (evid
 	answers := s.askServers(ctx, model)
 	// A server that decodes is the one whose sampling and speculation count.
 	usual := answers[slices.IndexFunc(answers, func(a *answer) bool { return !a.member.Prefills() })]
-	*f = append(*f, usual.found...)
+	if *f = append(*f, usual.found...); len(answers) > 1 {
+		f.leastContext(answers)
+	}
 	for _, a := range answers {
 		wrong := a.found
 		if a != usual {
@@ -64,12 +67,8 @@ func (s Subject) askServers(ctx context.Context, model deploy.Model) (answers []
 	return answers
 }
 
-var (
-	// alike are the facts in which servers may not differ, since they would be two things measured under one label.
-	alike = []string{"model", "revision", "version", "precision", "dtype", "quantization", "kv_cache_dtype"}
-	// limits hold for a deployment as its least server has them.
-	limits = []string{"context_length", "request_limit"}
-)
+// alike are the facts in which servers may not differ, since they would be two things measured under one label.
+var alike = []string{"model", "revision", "version", "precision", "dtype", "quantization", "kv_cache_dtype"}
 
 // differences adds to f what this server has otherwise than the usual one, and returns those facts by their plain names.
 func (a *answer) differences(f *List, usual *answer) (added List) {
@@ -89,8 +88,6 @@ func (a *answer) differences(f *List, usual *answer) (added List) {
 		case fact.Status == row.Mismatch:
 		case other != "" && slices.Contains(alike, fact.Fact):
 			fact = row.Fact{Fact: fact.Fact, Observed: fmt.Sprintf("%s, where %s has %s", fact.Observed, usual.member.Name, other), Status: row.Mismatch}
-		case slices.Contains(limits, fact.Fact):
-			f.lower(fact.Fact, fact.Observed)
 		}
 		f.add(a.member, fact)
 		added = append(added, fact)
@@ -123,13 +120,28 @@ func (f *List) add(m *deploy.Member, fact row.Fact) {
 	*f = append(*f, fact)
 }
 
-// lower brings a limit down to another server's. Where there is no limit on a request, the context is one.
-func (f *List) lower(name, observed string) {
-	was, unknown := strconv.Atoi(cmp.Or(f.Observed(name), f.Observed("context_length")))
-	if is, err := strconv.Atoi(observed); err == nil && (unknown != nil || is < was) {
-		*f = slices.DeleteFunc(*f, func(fact row.Fact) bool { return fact.Fact == name })
-		f.Note(name, observed)
+// leastContext gives a deployment the context of its least server, as if that were its only one. The fingerprint then
+// follows what the servers were started with, and not which of them found the least memory at this launch.
+func (f *List) leastContext(answers []*answer) {
+	var nominals, limits []string
+	for _, a := range answers {
+		nominals, limits = append(nominals, a.nominalContext), append(limits, cmp.Or(a.requestLimit, a.nominalContext))
 	}
+	*f = slices.DeleteFunc(*f, func(fact row.Fact) bool {
+		return slices.Contains([]string{"context_length", "request_limit", "nominal_context_length"}, fact.Fact)
+	})
+	f.noteContext(least(nominals), least(limits))
+}
+
+// least is "" if none is a number.
+func least(numbers []string) (text string) {
+	lowest := math.MaxInt
+	for _, number := range numbers {
+		if n, err := strconv.Atoi(number); err == nil && n < lowest {
+			lowest, text = n, number
+		}
+	}
+	return text
 }
 
 // about says whose a text is, where there is more than one member.

@@ -24,6 +24,8 @@ type server struct {
 	model   deploy.Model
 	replies map[string][]byte // by route
 	sources map[string]string // where each fact was read
+
+	nominalContext, requestLimit string
 }
 
 func (s *server) read(ctx context.Context, route, path string) gjson.Result {
@@ -82,7 +84,8 @@ const reservedTokens = 8
 
 // contextFacts has as the context what a request can really use, which a small KV cache may hold below what the server was started with.
 func (s *server) contextFacts(ctx context.Context, f *List) {
-	f.noteContext(s.says(ctx, "context_length"), s.says(ctx, "request_limit"))
+	s.nominalContext, s.requestLimit = s.says(ctx, "context_length"), s.says(ctx, "request_limit")
+	f.noteContext(s.nominalContext, s.requestLimit)
 }
 
 func (f *List) noteContext(nominal, limit string) {
