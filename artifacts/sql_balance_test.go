@@ -184,3 +184,17 @@ func TestSQLLopsidedIsRareByChance(t *testing.T) {
 		t.Errorf("of %d points each, these are lopsided: %v", points, flagged)
 	}
 }
+
+func TestSQLFreeMemoryDoesNotStandInForAKVCacheWithNoTotal(t *testing.T) {
+	run := newCannedRun()
+	roomy := func(name string) *cannedTrial {
+		return run.deployment(name, 2, 0).trial("sweep", 8, replies(20, 100)).
+			reading("host_memory_available_bytes", "", 0, 80, 10, 80).reading("host_memory_total_bytes", "", 0, 100, 10, 100)
+	}
+	roomy("no gauge")
+	roomy("one unread").reading("kv_usage", "replica-1", 0, 0.99, 10, 0.99)
+	tables := run.derive(t)
+
+	tables.want("points", "no gauge", figures{"memory_headroom": 0.8})
+	tables.want("points", "one unread", figures{"memory_headroom": nil})
+}

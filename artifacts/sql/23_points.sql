@@ -8,15 +8,16 @@ create table points as
 with devices as (
     select cell, stage, load,
         max(max) filter (metric = 'gpu_memory_used_bytes') / positive(max(max) filter (metric = 'gpu_memory_total_bytes')) as card_used,
-        min(min) filter (metric = 'host_memory_available_bytes') / positive(max(max) filter (metric = 'host_memory_total_bytes')) as host_free
+        min(min) filter (metric = 'host_memory_available_bytes') / positive(max(max) filter (metric = 'host_memory_total_bytes')) as host_free,
+        bool_or(metric = 'kv_usage') as has_cache
     from readings
     group by cell, stage, load, device
 ),
--- The host's memory says nothing of a card that could not be read.
+-- The host's memory says nothing of a card that could not be read, and neither says anything of a KV cache that gave no total.
 memory as (
     select cell, stage, load,
         coalesce(1 - max(card_used), min(host_free) filter (cell not in (select cell from facts where fact = 'accelerator'))) as free
-    from devices group by cell, stage, load
+    from devices group by cell, stage, load having not bool_or(has_cache)
 ),
 cards as (
     select cell, stage, load,
