@@ -89,9 +89,13 @@ func TestSQLBoundsAreTheRaces(t *testing.T) {
 		}
 		w := run.write(t)
 		points, err := result.ReadRacePoints(t.Context(), w.Query)
-		succeed(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		table, err := w.Query(t.Context(), "select cell, best_possible_per_s from bounds where best_possible_per_s is not null")
-		succeed(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		inSQL := map[any]float64{}
 		for _, values := range table.Rows {
 			inSQL[values[0]] = values[1].(float64)

@@ -94,7 +94,7 @@ type Cell struct {
 	Router                string    `col:"router,omitzero"`
 	SessionAffinity       bool      `col:"session_affinity,omitzero"`
 	Nodes                 int64     `col:"nodes,omitzero"`
-	Sweep                 []float64 `col:"sweep"`
+	Sweep                 []float64 `col:"sweep,omitzero"`
 	MaxLoad               float64   `col:"max_load,omitzero"`
 }
 
