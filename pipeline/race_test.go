@@ -5,18 +5,47 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
+// loser refuses its trials once it is provisioned again, until it is mended. On a busy machine, a recheck of an honest server could overturn its bound.
+type loser struct {
+	fakeServer
+	revisited, mended atomic.Bool
+}
+
+func newLoser() *loser {
+	s := &loser{}
+	s.onRequest = func(_ int64, w http.ResponseWriter, _ *http.Request) bool {
+		refused := s.revisited.Load() && !s.mended.Load()
+		if refused {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		return refused
+	}
+	return s
+}
+
+func (s *loser) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/info" && s.requests.Load() > 0 {
+		s.revisited.Store(true)
+	}
+	s.fakeServer.ServeHTTP(w, r)
+}
+
 // raceOf has a cell for each price, with a server of its own, so far apart in price that no noise in the timing matters.
-func (l lab) raceOf(servers ...*fakeServer) (experiment func(prices ...string) string) {
+func (l lab) raceOf(servers ...http.Handler) (experiment func(prices ...string) string) {
 	text := `
 stages: {sweep: race: true, noise: {repeats: 2, prompts: 0, spacing: "1ms"}, cold: {starts: 1, idle: "1ms"}}
 cells: [_]: C={skip: C.serving.name != C.hardware.name}
 `
 	for i, s := range servers {
-		text += attachedTo(string(rune('h'+i)), s.start(l.T))
+		server := httptest.NewServer(s)
+		l.Cleanup(server.Close)
+		text += attachedTo(string(rune('h'+i)), server.URL)
 	}
 	return func(prices ...string) string {
 		priced := text
@@ -32,7 +61,8 @@ const standings = "select serving, chosen, dropped, reopened from decision join 
 func TestARaceSpendsTheStagesOnItsFinalistAndANewPriceReopensIt(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	priced, search := l.raceOf(&fakeServer{}, &fakeServer{}, &fakeServer{}), "_search: true\n"
+	h := newLoser()
+	priced, search := l.raceOf(h, &fakeServer{}, newLoser()), "_search: true\n"
 	first := l.run(priced("1e8", "1", "1e16")+search, Options{})
 	l.want(first, standings, "h false true false; i true false false; j false true false")
 	l.want(first, "select distinct serving from trials join cells using (cell) where stage in ('cold', 'warm', 'noise', 'confirm')", "i")
@@ -53,6 +83,7 @@ func TestARaceSpendsTheStagesOnItsFinalistAndANewPriceReopensIt(t *testing.T) {
 	derived := l.opened(Derive(t.Context(), l.store, first, l.experiment(priced("1e-8", "1", "1e16")+search), Options{}))
 	l.want(derived, "select serving, dropped, reopened from decision join cells using (cell) order by all", "h false true; i false false; j true false")
 	l.auditSays(derived.Dir(), true, "warning search: the race is not over")
+	h.mended.Store(true)
 	resumed := l.run(priced("1e-8", "1", "1e16")+search, Options{Resume: true})
 	l.want(resumed, standings, "h true false false; i false false false; j false true false")
 	l.auditSays(resumed.Dir(), true, "ok race: 1 cell dropped")
@@ -68,7 +99,7 @@ func TestACellUnderTheFloorDropsNoOther(t *testing.T) {
 		return true
 	}}
 	floor := `stages: quality: sums: {dataset: "sums.csv", scorer: "contains", floor: 0.5, maxOutput: 4}`
-	run := l.run(l.raceOf(wrong, &fakeServer{}, &fakeServer{})("1", "1e8", "1e16")+floor, only("warm", "sweep", "quality"))
+	run := l.run(l.raceOf(wrong, &fakeServer{}, newLoser())("1", "1e8", "1e16")+floor, only("warm", "sweep", "quality"))
 	l.want(run, standings, "h false false false; i true false false; j false true false")
 	l.want(run, "select distinct stage, serving from trials join cells using (cell) where stage in ('quality', 'warm') order by all", "quality h; quality i; warm i")
 	l.auditSays(run.Dir(), true, "ok race: 1 cell dropped")
@@ -78,7 +109,7 @@ func TestARaceThatRunsOutOfBudgetNamesItsBestAndWhatItDidNotReach(t *testing.T) 
 	t.Parallel()
 	l := newLab(t)
 	// The first cell is free, and any time at all on the second costs more than the budget.
-	priced, o, log := l.raceOf(&fakeServer{}, &fakeServer{}, &fakeServer{})("0", "1e12", "1e16"), only("sweep"), &bytes.Buffer{}
+	priced, o, log := l.raceOf(&fakeServer{}, newLoser(), newLoser())("0", "1e12", "1e16"), only("sweep"), &bytes.Buffer{}
 	o.Progress = log
 	cut, err := Run(t.Context(), l.store, l.experiment(priced+"budget: money: 1"), o)
 	if l.opened(cut, nil); !errors.Is(err, ErrBudget) || !strings.Contains(log.String(), "the best so far is m/bf16/h/h/w") || !strings.Contains(log.String(), "not reached: i/i, j/j") {
@@ -91,7 +122,7 @@ func TestARaceThatRunsOutOfBudgetNamesItsBestAndWhatItDidNotReach(t *testing.T) 
 
 func TestARaceRunsAsJobsSideBySide(t *testing.T) {
 	f := &fakeCluster{lab: newLab(t)}
-	text := f.raceOf(&fakeServer{}, &fakeServer{}, &fakeServer{}, &fakeServer{})("1e8", "1", "1e16", "1e24")
+	text := f.raceOf(newLoser(), &fakeServer{}, newLoser(), &fakeServer{})("1e8", "1", "1e16", "1e24")
 	run := f.run(text+`matrix: hardware: [_]: slurm: {}
 baseline: {serving: "k", hardware: "k"}`, Options{Only: []string{"warm", "sweep"}, Jobs: 2})
 	f.want(run, standings, "h false true false; i true false false; j false true false; k false false false")

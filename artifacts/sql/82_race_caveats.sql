@@ -19,5 +19,5 @@ from timing_caveats semi join (select cell from decision where dropped) using (c
 create temp view moot_caveats as
 select cell, unnest(['failed', 'nothing_passes', 'highest_passes', 'unconfirmed', 'unproven', 'too_few', 'declared', 'batch_understated',
     'no_power', 'power_gap', 'per_card', 'few_waves', 'few_queries', 'rate_not_offered', 'client_delay', 'client_limited',
-    'unscored', 'not_compared']) as kind
+    'not_compared']) as kind
 from raced where set_aside;

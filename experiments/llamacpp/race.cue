@@ -5,7 +5,7 @@ package experiment
 _race: *true | bool @tag(race,type=bool)
 
 name: "llamacpp-race"
-slo: {e2e: "500ms", percentile: 80}
+slo: {e2e: "500ms", percentile: 75}
 
 matrix: {
 	model: smol: {repo: "HuggingFaceTB/SmolLM2-135M-Instruct", revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac"}

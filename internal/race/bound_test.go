@@ -154,3 +154,12 @@ func TestAShakyMissDoesNotEndTheSearch(t *testing.T) {
 		t.Errorf("next is %g, %v; want 32", load, more)
 	}
 }
+
+func TestTooFewRequestsCallForMoreLoadUnlessTheyAreFarTooSlow(t *testing.T) {
+	for strain, want := range map[float64]float64{0.5: 16, 1.5: 16, 5: 2} {
+		r := Record{Points: []Point{{Load: 8, Verdict: "too_few", PerS: 1, Strain: strain, Sample: 3, Launches: 1}}}
+		if load, _ := (Turn{Kind: Search, Need: 100}).Next(streams, r); load != want {
+			t.Errorf("at a strain of %g the next load is %g, want %g", strain, load, want)
+		}
+	}
+}

@@ -255,7 +255,7 @@ func (f *Field) final(l lead, near []int, settled, begun bool) (moves []Move) {
 	return moves
 }
 
-// rechecks draws a third of the root of the number of eliminations.
+// rechecks draws a third of the root of the number of eliminations, and at least one.
 func (f *Field) rechecks(l lead, progress func(int) Progress) (moves []Move) {
 	var dropped []int
 	for i := range f.cells {
@@ -266,7 +266,7 @@ func (f *Field) rechecks(l lead, progress func(int) Progress) (moves []Move) {
 		}
 	}
 	slices.SortFunc(dropped, func(a, b int) int { return cmp.Compare(f.cells[a].lot, f.cells[b].lot) })
-	for _, i := range dropped[:int(math.Ceil(math.Sqrt(float64(len(dropped)))/3))] {
+	for _, i := range dropped[:min(len(dropped), max(1, int(math.Round(math.Sqrt(float64(len(dropped)))/3))))] {
 		if _, more := f.cells[i].Loads.recheck(f.cells[i].Record); more {
 			moves = append(moves, f.move(l, i, Recheck))
 		}

@@ -26,7 +26,7 @@ func (l Loads) steepness() (latency, throughput float64) {
 
 // strainOf stands in for a strain that was not measured.
 func strainOf(p Point) float64 {
-	if p.misses() {
+	if p.misses() || p.swamped() {
 		// Once a queue forms, latency says little of how far the edge is.
 		return min(max(cmp.Or(p.Strain, 2), 1.02), mostStrain)
 	}
@@ -62,7 +62,7 @@ func (l Loads) edge(points []Point) Edge {
 // bracket is the highest point that does not speak against its load, and the one above it. Either may be zero.
 func bracket(points []Point) (low, high Point) {
 	for _, p := range slices.Backward(points) {
-		if p.passes() || p.Verdict == "too_few" {
+		if p.passes() || p.Verdict == "too_few" && !p.swamped() {
 			return p, high
 		}
 		high = p
@@ -84,7 +84,7 @@ func (l Loads) narrow(points []Point, guess Edge) (float64, bool) {
 	var load float64
 	var more bool
 	switch {
-	case high.Load == 0 && l.Offline:
+	case high.Load == 0 && (l.Offline || !low.passes()):
 		load, more = l.between(low.Load, unbounded, 2*low.Load)
 	case high.Load == 0:
 		load, more = l.between(low.Load, unbounded, max(expected, step*low.Load))
@@ -107,7 +107,7 @@ func (l Loads) narrow(points []Point, guess Edge) (float64, bool) {
 // pastDoubt tries a higher load while no miss is firm: one may be shaky, or the client's. It gives up on a client that stays the limit.
 func (l Loads) pastDoubt(points []Point, high Point) (float64, bool) {
 	usable, last := slices.DeleteFunc(slices.Clone(points), saysNothing), points[len(points)-1]
-	if _, firm := firmMiss(usable); firm || last.Load >= 2*high.Load {
+	if _, firm := firmMiss(usable); firm || last.swamped() || last.Load >= 2*high.Load {
 		return 0, false
 	}
 	return l.between(last.Load, unbounded, 1.01*shakyReach*last.Load)
@@ -136,8 +136,11 @@ func (l Loads) settle(points []Point, guess Edge, need float64) (load float64, o
 	anchors := slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return p.PerS == 0 || saysNothing(p) })
 	spread := 0.05
 	if len(points) == 0 && guess.PerS > 0 {
-		// Most guesses rest on single trials that were far from their cells' edges, so they are wider than they say.
-		anchors, spread = []Point{{Load: guess.Load, Verdict: "pass", PerS: guess.PerS, Strain: 1, Sample: guess.Sample, Launches: 1}}, 2*guess.Spread
+		anchors, spread = []Point{{Load: guess.Load, Verdict: "pass", PerS: guess.PerS, Strain: 1, Sample: guess.Sample, Launches: 1}}, guess.Spread
+		// A rate that misses says little of where the edge is, and most guesses rest on such trials.
+		if l.Rates {
+			spread *= 2
+		}
 	}
 	if len(anchors) == 0 || need == 0 || len(points) >= 5 {
 		return 0, false

@@ -28,6 +28,9 @@ type Point struct {
 func (p Point) passes() bool { return p.Verdict == "pass" }
 func (p Point) misses() bool { return p.Verdict == "slow" || p.Verdict == "failed" }
 
+// swamped means that it had too few requests to prove anything, but that those were so slow that more load is no remedy.
+func (p Point) swamped() bool { return p.Verdict == "too_few" && p.Strain > mostStrain }
+
 // Record is what a cell has shown. Each list is in order of load.
 type Record struct {
 	Points []Point
