@@ -286,7 +286,8 @@ type Tally struct {
 	Leader int
 	Cost   float64
 	// Remaining counts the cells that can still win.
-	Remaining, Dropped int
+	Remaining int
+	Dropped   []int
 	// Unreached have had no trial.
 	Unreached []int
 }
@@ -300,7 +301,7 @@ func (f *Field) Tally() Tally {
 	for i := range f.cells {
 		switch c := &f.cells[i]; {
 		case l.drops(c):
-			t.Dropped++
+			t.Dropped = append(t.Dropped, i)
 		case c.Points == nil:
 			t.Unreached = append(t.Unreached, i)
 			fallthrough

@@ -87,7 +87,7 @@ func TestOnlyTheCellsThatCanWinAreMeasuredInFull(t *testing.T) {
 func TestANearCellIsRetriedAndNotConfirmed(t *testing.T) {
 	// One launch leaves 34 × 1.21 over the 40 / 1.05 that it takes. Five leave 34 × 1.045².
 	race := newContest(t, 40, 34)
-	if got := race.run(1); !slices.Equal(got, []int{0}) || race.turns[Retry] != 1 || race.Tally().Dropped != 1 {
+	if got := race.run(1); !slices.Equal(got, []int{0}) || race.turns[Retry] != 1 || len(race.Tally().Dropped) != 1 {
 		t.Errorf("the finalists are %v, after the turns %v", got, race.turns)
 	}
 }
@@ -97,7 +97,7 @@ func TestAnOverturnedEliminationIsMeasuredInFull(t *testing.T) {
 	for range 2 {
 		race.end(race.Next(func(cell int) Progress { return race.progress[cell] }, 1)[0])
 	}
-	if tally := race.Tally(); tally.Leader != 0 || tally.Dropped != 1 || tally.Remaining != 1 {
+	if tally := race.Tally(); tally.Leader != 0 || len(tally.Dropped) != 1 || tally.Remaining != 1 {
 		t.Fatalf("after a turn each: %+v", tally)
 	}
 	// Its first launch was a bad one.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -161,10 +160,8 @@ func (x *racing) read(ctx context.Context, c *cell) (err error) {
 	if s := stages.RaceStanding(c.Bench); s.Searched || s.Final {
 		// Its quality is judged against the baseline's.
 		var others []record.CellRecord
-		for _, other := range x.cells {
-			if other != c && other.Cell.Workload.Name == c.Cell.Workload.Name && x.Experiment.IsBaseline(other.Cell) {
-				others = append(others, other.Record)
-			}
+		if c.baseline != nil && c.baseline != c {
+			others = append(others, c.baseline.Record)
 		}
 		if bars, err = readBars(ctx, c.Record.Only(everyTrial, others...)); err != nil {
 			return err
@@ -220,7 +217,7 @@ func (x *racing) stopped() {
 		if t.Leader >= 0 {
 			best = fmt.Sprintf("the best so far is %s, at %s %s per 1,000 requests", x.cells[h.Cells[t.Leader]].Cell.Name, words.PerThousand(t.Cost), x.currency)
 		}
-		x.Progress.Printf("workload %s: %s; of %s, %d dropped and %d can still win", workload, best, words.Plural(len(h.Cells), "cell"), t.Dropped, t.Remaining)
+		x.Progress.Printf("workload %s: %s; of %s, %d dropped and %d can still win", workload, best, words.Plural(len(h.Cells), "cell"), len(t.Dropped), t.Remaining)
 		var names []string
 		for _, i := range t.Unreached[:min(len(t.Unreached), mostNamed)] {
 			names = append(names, strings.TrimSpace(x.cells[h.Cells[i]].Label))
@@ -262,79 +259,4 @@ func (x *localExecutor) turn(ctx context.Context, w work) error {
 	x.run.Progress.Left(x.eta.advance(likely(dropped[0], dropped[1])))
 	w.cell.raced = &r
 	return b.Finish(done)
-}
-
-// Unraced is what a race would still ask of the cells of a sealed run, by cell, and which of them it holds dropped.
-// The benches have their records, and the query answers from the run's tables.
-func Unraced(ctx context.Context, benches []*rig.Bench, asked []string, q row.Query) (due map[string]string, dropped []string, err error) {
-	r := &Run{Experiment: benches[0].Experiment, Stages: asked}
-	for _, b := range benches {
-		c := &cell{Bench: b}
-		r.readProgress(c, true)
-		r.cells = append(r.cells, c)
-	}
-	if !r.races() {
-		return nil, nil, nil
-	}
-	r.Batch.Limit = len(benches)
-	x, err := newRacing(ctx, r, q)
-	if err != nil {
-		return nil, nil, err
-	}
-	due = map[string]string{}
-	for _, step := range x.order.Next(r.state()) {
-		if due[step.Cell] = "to be measured in full"; step.Turn != nil {
-			due[step.Cell] = "a " + string(step.Turn.Kind)
-		}
-	}
-	for _, c := range r.cells {
-		if _, is := x.order.Heats[x.places[c].heat].Dropped(x.places[c].cell); is && c.progress.Status != planner.Failed {
-			dropped = append(dropped, c.Cell.Name)
-		}
-	}
-	return due, dropped, nil
-}
-
-// Share is one cell's part of an estimate, start-ups aside.
-type Share struct {
-	Least, Most time.Duration
-	Launches    int
-}
-
-// EstimateRace is Estimate for each of the benches, if they were raced. Nobody knows beforehand which cells will be
-// searched and which confirmed, so each bears a share of those that its workload is likely to have.
-func EstimateRace(benches []*rig.Bench, names []string) []Share {
-	racers := map[string]float64{}
-	isRaced := func(b *rig.Bench) bool {
-		p := b.Cell.Hardware.Price
-		return slices.Contains(names, "sweep") && !b.Experiment.IsBaseline(b.Cell) && p != nil && (p.PerHour != nil || p.Owned != nil)
-	}
-	for _, b := range benches {
-		if isRaced(b) {
-			racers[b.Cell.Workload.Name]++
-		}
-	}
-	shares, owed := make([]Share, len(benches)), 0.0
-	for i, b := range benches {
-		least, most := Estimate(b, names...)
-		if shares[i] = (Share{least, most, stages.Launches(b, names)}); !isRaced(b) {
-			continue
-		}
-		n := racers[b.Cell.Workload.Name]
-		searched, finalists := min(1, 2/math.Sqrt(n)), min(1, max(1.5/n, 0.5/math.Sqrt(n)))
-		sweep := [2]time.Duration{}
-		sweep[0], sweep[1] = stages.Estimate(b, stagesNamed([]string{"sweep"})...)
-		toDrop, toSearch := stages.EstimateRace(b)
-		mix := func(end int, full time.Duration, finalists float64) time.Duration {
-			return time.Duration((1-searched)*float64(toDrop[end]) + searched*float64(toSearch[end]) + finalists*float64(full-sweep[end]))
-		}
-		shares[i].Least, shares[i].Most = mix(0, least, 1/n), mix(1, most, finalists)
-		if shares[i].Launches > 0 {
-			// Launches are whole, so the fractions are carried from cell to cell.
-			owed += 1 + finalists*float64(shares[i].Launches)
-			shares[i].Launches = int(math.Round(owed))
-			owed -= float64(shares[i].Launches)
-		}
-	}
-	return shares
 }

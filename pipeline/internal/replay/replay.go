@@ -175,7 +175,7 @@ func (c *cell) unasked() {
 			c.note(&c.Problems, "it has the trial %s twice; one is trial %d", what, t.Trial)
 		case c.cutShort:
 		case c.setAside && t.Stage == stages.Fidelity && c.provisions() > 1:
-			// It was checked on one turn, and reopened for another.
+			// It was checked on one turn of a race, and has had another since.
 		case t.Stage == "quality" && c.provisions() > 1:
 			// Its questions are answered again whenever the cell comes back to another capacity.
 		case c.derived && followsMargin(t.Stage):
