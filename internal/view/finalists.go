@@ -13,7 +13,7 @@ import (
 // A run of more than manyCells is shown by its finalists, and has evidence for its first few workloads.
 const (
 	manyCells         = 50
-	evidenceWorkloads = 6
+	evidenceWorkloads = 3
 )
 
 // isLarge reports whether the run's page leaves cells out.
