@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -126,39 +125,31 @@ func touching(caveats []result.Caveat, cells []*result.Cell) []result.Caveat {
 
 // mergedCaveats has a few lines for each kind: all that is said of the run or of a chosen cell, or else one example, and a count of the rest.
 func mergedCaveats(r *result.Run, names shortNames) (lines []string) {
-	var chosen []*result.Cell
+	matters := map[string]bool{"": true}
 	for _, w := range r.Workloads {
-		chosen = append(chosen, where(w.Cells, func(c *result.Cell) bool { return c.Chosen })...)
+		for _, c := range w.Cells {
+			matters[c.Name] = c.Chosen
+		}
 	}
+	mattering := func(c result.Caveat) bool { return matters[c.Cell] }
 	for kind, caveats := range groups(r.Caveats, func(c result.Caveat) string { return c.Kind }) {
-		shown := map[string]bool{}
-		for _, c := range touching(caveats, chosen) {
-			shown[c.Text] = true
-		}
-		if len(shown) == 0 {
-			shown[caveats[0].Text] = true
-		}
+		// A line names only its first few cells.
+		caveats = slices.Concat(where(caveats, mattering), where(caveats, func(c result.Caveat) bool { return !mattering(c) }))
 		others := map[string]bool{}
 		for text, alike := range groups(caveats, caveatText) {
-			if shown[text] {
+			if mattering(alike[0]) || text == caveats[0].Text {
 				lines = append(lines, names.caveatLine(text, names.singledOut(alike)))
 				continue
 			}
-			maps.Copy(others, cellsOf(alike))
+			for _, c := range alike {
+				others[c.Cell] = true
+			}
 		}
 		if len(others) > 0 {
 			lines = append(lines, "more of that kind on "+words.Plural(len(others), "cell")+": see `"+kind+"` in the table `caveats`")
 		}
 	}
 	return lines
-}
-
-func cellsOf(caveats []result.Caveat) map[string]bool {
-	cells := map[string]bool{}
-	for _, c := range caveats {
-		cells[c.Cell] = true
-	}
-	return cells
 }
 
 // ofFinalists cuts a large run's configuration to the cells that its page shows.

@@ -46,8 +46,10 @@ func aboutRun(r Run) []Section {
 	if p == nil {
 		return []Section{travels}
 	}
+	var cut []Block
 	if r.isLarge() {
 		p = ofFinalists(r, workloadsOf(r))
+		cut = []Block{{Text: "Of so many cells, only finalists and the first that are in error are listed here."}}
 	}
 	answers := Checklist(p.Checklist, p.Origin)
 	for i := range answers {
@@ -56,7 +58,7 @@ func aboutRun(r Run) []Section {
 	travels.Blocks = slices.Insert(travels.Blocks, 0, Block{Answers: answers})
 	return []Section{
 		travels,
-		{"Configuration", slices.Concat(configuration(p.Configuration), inputFiles(p))},
+		{"Configuration", slices.Concat(cut, configuration(p.Configuration), inputFiles(p))},
 		{"Reproduce and audit", []Block{commands(r.Header, p)}},
 	}
 }
