@@ -110,7 +110,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/pipeline/internal/planner/**", "!$test"]
           deny: *rest
-          allow: [*lib, *spec, *row, *request, assay/internal/result]
+          allow: [*lib, *spec, *row, *request, assay/internal/race, assay/internal/result]
         dispatch:
           list-mode: lax
           files: ["${base-path}/pipeline/internal/dispatch/**", "!$test"]
@@ -122,6 +122,7 @@ linters:
             - *request
             - assay/pipeline/internal/planner
             - assay/stages
+            - assay/internal/race
             - assay/internal/rig
             - assay/internal/batch
             - assay/internal/record
@@ -144,6 +145,7 @@ linters:
             - assay/internal/record
             - assay/internal/result
             - assay/internal/quality
+            - assay/internal/race
             - assay/internal/traffic/load
         artifacts:
           list-mode: lax

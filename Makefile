@@ -8,7 +8,7 @@ export RAPID_SEED ?= 1
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 .PHONY: build dist test test-vllm test-sglang test-kubernetes test-fidelity generate lint demo demo-llamacpp demo-vllm clean
-.PHONY: bench bench-client bench-sessions bench-search bench-analysis bench-replicas bench-s3
+.PHONY: bench bench-client bench-sessions bench-search bench-race-llamacpp bench-analysis bench-replicas bench-s3
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/assay ./cmd/assay
@@ -68,8 +68,15 @@ bench-client: build
 bench-sessions:
 	for part in OnTime Memory Folder; do go test ./internal/traffic -run '^$$' -bench "Sessions$$part" -benchtime 1x || exit; done
 
+# The measured curves need ASSAY_TESTDATA.
 bench-search:
-	go test ./stages -run '^$$' -bench ServerTime -benchtime 1x -timeout 2h
+	go test ./stages -run '^$$' -bench 'ServerTime|Race' -benchtime 1x -timeout 2h
+	$(MAKE) bench-race-llamacpp
+
+bench-race-llamacpp: build
+	llama="$$(experiments/llamacpp/prepare.sh)" && for race in true false; do \
+		PATH="$$llama:$$PATH" bin/assay run experiments/llamacpp/race.cue --only sweep -t race=$$race && \
+		bin/assay query --run latest "select $$race as raced, (select round(sum(held_s)) from spend) as server_s, (select count(*) from trials) as trials" || exit; done
 
 bench-analysis: build
 	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h
