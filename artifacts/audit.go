@@ -114,7 +114,7 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 		a.Checks = append(a.Checks, Finding(finding))
 	}
 	for _, change := range run.Retractions {
-		a.Checks = append(a.Checks, Finding{"retraction", "warning", change.caveat(a.RunID)})
+		a.Checks = append(a.Checks, Finding{"retraction", "warning", change.caveat(run.Info)})
 	}
 	if !slices.ContainsFunc(a.Checks, func(f Finding) bool { return f.Subject == "files" && f.Status == "failed" }) {
 		others, unlisted := run.otherRuns()
@@ -135,7 +135,7 @@ func (s *Store) AuditWith(ctx context.Context, ref string, options AuditOptions,
 func (r *Run) forAudit() audit.Run {
 	info := r.Info
 	run := audit.Run{
-		Files: r.files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors,
+		Files: r.files, ID: info.RunID, Commit: info.Commit, Experiment: info.Experiment, Parent: info.Parent, Ancestors: info.Ancestors, Reused: info.Reused,
 		Dirty: info.Dirty, StartedAt: info.StartedAt, Method: int64(info.Method), Seed: info.Seed,
 	}
 	for _, s := range info.Sources {

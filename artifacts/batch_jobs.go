@@ -116,8 +116,12 @@ func (w *writer) Refresh() {
 // Adopt makes copies, where a link would leave the files in the hands of whichever user the job ran as.
 func (w *writer) Adopt(cell string, files []record.HandedIn) error {
 	spool := w.spool()
+	measuredAs, err := w.measuredAs()
+	if err != nil {
+		return err
+	}
 	for _, file := range files {
-		if !isRawFile(file.Name) || layout.Owner(file.Name) != layout.CellKey(cell) {
+		if !isRawFile(file.Name) || layout.Owner(file.Name) != layout.CellKey(measuredAs(cell)) {
 			return fmt.Errorf("%s is no raw file of %s; remove it", spool.Location(file.Key), cell)
 		}
 		if storage.Exists(w.files, file.Name) {
@@ -146,9 +150,13 @@ func isRawFile(name string) bool {
 // RemoveOrphansOf removes the cells' files whose completing record never came, which a later record of the same number would adopt.
 // An unfinished file does not say whose it is, so it waits for Seal.
 func (w *writer) RemoveOrphansOf(cells []string) error {
+	measuredAs, err := w.measuredAs()
+	if err != nil {
+		return err
+	}
 	claimed := map[string]bool{}
 	for _, cell := range cells {
-		claimed[layout.CellKey(cell)] = true
+		claimed[layout.CellKey(measuredAs(cell))] = true
 	}
 	w.Refresh()
 	_, orphans, err := w.rawFiles()

@@ -15,10 +15,11 @@ import (
 
 // cellRecord implements record.CellRecord.
 type cellRecord struct {
-	w      *writer
-	cell   string
-	trials []row.Trial
-	events []row.Event
+	w *writer
+	// cell is the name that its rows bear, and askedFor that by which its queries know it. They differ for a twin.
+	cell, askedFor string
+	trials         []row.Trial
+	events         []row.Event
 	// files are the cell's own, and shared are those of the whole run.
 	files, shared layout.Files
 	// noting is for the files of one trial, which are stored side by side.
@@ -30,9 +31,13 @@ func (w *writer) Cells(cells []string) (map[string]record.CellRecord, error) {
 	if err != nil {
 		return nil, err
 	}
+	measuredAs, err := w.measuredAs()
+	if err != nil {
+		return nil, err
+	}
 	byOwner := map[string]layout.Files{"": {}}
 	for _, cell := range cells {
-		byOwner[layout.CellKey(cell)] = layout.Files{}
+		byOwner[layout.CellKey(measuredAs(cell))] = layout.Files{}
 	}
 	for table, names := range counted {
 		for _, name := range names {
@@ -44,7 +49,7 @@ func (w *writer) Cells(cells []string) (map[string]record.CellRecord, error) {
 	// Fetched a cell at a time, these would take two round trips for each.
 	var needed []string
 	for _, cell := range cells {
-		own := byOwner[layout.CellKey(cell)]
+		own := byOwner[layout.CellKey(measuredAs(cell))]
 		needed = append(append(needed, own[layout.RawTableOf[row.Trial]().Name]...), own[layout.RawTableOf[row.Event]().Name]...)
 	}
 	if _, err := storage.LocalPaths(context.Background(), w.files, needed); err != nil {
@@ -52,7 +57,7 @@ func (w *writer) Cells(cells []string) (map[string]record.CellRecord, error) {
 	}
 	records := map[string]record.CellRecord{}
 	for _, cell := range cells {
-		c := &cellRecord{w: w, cell: cell, files: byOwner[layout.CellKey(cell)], shared: byOwner[""]}
+		c := &cellRecord{w: w, cell: measuredAs(cell), askedFor: cell, files: byOwner[layout.CellKey(measuredAs(cell))], shared: byOwner[""]}
 		if err := cmp.Or(readRows(w.Run, c.files, &c.trials), readRows(w.Run, c.files, &c.events)); err != nil {
 			return nil, err
 		}
@@ -142,10 +147,14 @@ func (c *cellRecord) Only(keep func(row.Trial) bool, others ...record.CellRecord
 		files[table] = slices.Clone(names)
 	}
 	c.addKept(files, keep)
+	cells := []string{c.askedFor}
 	for _, other := range others {
 		other.(*cellRecord).addKept(files, keep)
+		cells = append(cells, other.(*cellRecord).askedFor)
 	}
-	return func(ctx context.Context, sql string) (*row.Table, error) { return queryRaw(ctx, c.w.Run, files, sql) }
+	return func(ctx context.Context, sql string) (*row.Table, error) {
+		return queryRaw(ctx, c.w.Run, files, sql, cells...)
+	}
 }
 
 // addKept adds the files of every event, and of the trials that keep accepts.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,7 +40,7 @@ func Compare(a, b Side) (*Comparison, error) {
 	for i, side := range []Side{a, b} {
 		run := side.Run
 		if len(run.Retractions) > 0 {
-			return nil, fmt.Errorf("run %s was %s", run.Info.RunID, run.Retractions[0].caveat(run.Retractions[0].RunID))
+			return nil, fmt.Errorf("run %s was %s", run.Info.RunID, run.Retractions[0].caveat(Info{RunID: run.Retractions[0].RunID}))
 		}
 		err := run.Verify()
 		if err != nil {
@@ -202,11 +203,11 @@ func attachBoth(ctx context.Context, db *duck.DB, a, b *Run, needs []duck.Need) 
 func lineageSQL(runs ...*Run) string {
 	var rows []string
 	for _, run := range runs {
-		for _, id := range append([]string{run.Info.RunID}, run.Info.Ancestors...) {
-			rows = append(rows, "("+duck.Literal(run.Info.RunID)+", "+duck.Literal(id)+")")
+		for _, id := range append([]string{run.Info.RunID}, run.Info.RestsOn()...) {
+			rows = append(rows, "("+duck.Literal(run.Info.RunID)+", "+duck.Literal(id)+", "+strconv.FormatBool(slices.Contains(run.Info.Reused, id))+")")
 		}
 	}
-	return "create table lineage as from (values " + strings.Join(rows, ", ") + ") t(run_id, measured_by)"
+	return "create table lineage as from (values " + strings.Join(rows, ", ") + ") t(run_id, measured_by, is_reused)"
 }
 
 // pairsSQL stands in for the run's own pairs. Repeats are paired when they were dealt the same work.

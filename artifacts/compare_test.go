@@ -36,7 +36,7 @@ func (s smallRun) record(t *testing.T, store *Store) *Run {
 			succeed(t, w.files.Remove(table.FirstFile()))
 		}
 		succeed(t, w.files.Remove(layout.Info))
-		succeed(t, w.begin(w.files, d, nil, nil))
+		succeed(t, w.begin(w.files, d, nil, inheritance{}))
 	}
 	if s.parent == nil || s.measures {
 		cell := firstCell(t, w)

@@ -86,7 +86,7 @@ func (r *Run) checkTables(hashUpTo int64) error {
 	if err != nil {
 		return err
 	}
-	for _, folder := range []string{layout.Tables, layout.Raw, layout.Inherited} {
+	for _, folder := range []string{layout.Tables, layout.Raw, layout.Inherited, layout.Copied} {
 		names, err := r.list(folder)
 		if err != nil {
 			return err

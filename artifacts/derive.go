@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"assay/artifacts/internal/columnar"
 	"assay/artifacts/internal/duck"
@@ -22,8 +23,8 @@ func withViews(files duck.Script, tables []layout.RawTable) duck.Script {
 	return files
 }
 
-// queryRaw derives, from some of a run's raw files, only what a query reads.
-func queryRaw(ctx context.Context, run *Run, files layout.Files, query string) (*row.Table, error) {
+// queryRaw derives, from some of a run's raw files, only what a query reads. If cells are named, their twins are left out.
+func queryRaw(ctx context.Context, run *Run, files layout.Files, query string, cells ...string) (*row.Table, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -34,6 +35,9 @@ func queryRaw(ctx context.Context, run *Run, files layout.Files, query string) (
 		return nil, err
 	}
 	steps, inputs := run.rules().graph.For(named...)
+	if declared := layout.RawTableOf[row.Cell]().Name; run.Info.Twins && !slices.Contains(inputs, declared) {
+		inputs = append(inputs, declared)
+	}
 	var raw []layout.RawTable
 	paths := map[string][]string{}
 	for _, name := range inputs {
@@ -44,7 +48,7 @@ func queryRaw(ctx context.Context, run *Run, files layout.Files, query string) (
 			}
 		}
 	}
-	if err := db.Derive(ctx, paths, withViews(steps, raw).WithoutUnusedMacros(query)); err != nil {
+	if err := db.Derive(ctx, paths, run.withViews(steps, raw, cells...).WithoutUnusedMacros(query)); err != nil {
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, query)

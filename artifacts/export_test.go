@@ -21,3 +21,7 @@ func (w *writer) Records(ctx context.Context, sql string) ([]Record, error) {
 	}
 	return (*Table)(table).Records(), nil
 }
+
+func (s *Store) ReuseForTest(d *row.Declaration, from *Run, cells []string) (*TestWriter, error) {
+	return s.createWith(Info{Reused: []string{from.Info.RunID}}, d, nil, inheritance{from, cells})
+}

@@ -114,7 +114,7 @@ func (r *Run) deriveAgain(ctx context.Context, dir string, raw map[string][]stri
 	}
 	defer db.Close()
 	steps, _ := r.rules().graph.For(tables...)
-	if err := db.Derive(ctx, raw, withViews(steps, layout.RawTables)); err != nil {
+	if err := db.Derive(ctx, raw, r.withViews(steps, layout.RawTables)); err != nil {
 		return nil, err
 	}
 	paths := map[string][]string{}

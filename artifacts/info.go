@@ -43,6 +43,10 @@ type Info struct {
 	Ancestors    []string `json:"ancestors,omitempty"`
 	Parent       string   `json:"parent,omitempty"`
 	ParentDigest string   `json:"parent_digest,omitempty"`
+	// Reused are the runs that measured the cells of which this one holds copies.
+	Reused []string `json:"reused,omitempty"`
+	// Twins means that some cells share one measurement, since they differ only in price.
+	Twins bool `json:"twins,omitempty"`
 	// RerunOf is the run whose stored experiment this one measured again.
 	RerunOf string   `json:"rerun_of,omitempty"`
 	Sources []Source `json:"sources"`

@@ -12,7 +12,7 @@ import (
 	"assay/internal/row"
 )
 
-// rawFiles lists the raw files that count, inherited ones first, and those that a crash left incomplete.
+// rawFiles lists the raw files that count, copied and inherited ones first, and those that a crash left incomplete.
 func (r *Run) rawFiles() (counted layout.Files, orphans []string, err error) {
 	var names []string
 	if r.remote != nil {
@@ -20,7 +20,7 @@ func (r *Run) rawFiles() (counted layout.Files, orphans []string, err error) {
 		counted, orphans = layout.RawFiles(names)
 		return counted, orphans, err
 	}
-	for _, folder := range []string{layout.Inherited, layout.Raw} {
+	for _, folder := range []string{layout.Copied, layout.Inherited, layout.Raw} {
 		below, err := storage.List(r.files.Sub(folder), ".")
 		if err != nil {
 			return nil, nil, err

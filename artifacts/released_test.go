@@ -15,10 +15,14 @@ var updateFiles = flag.Bool("update", false, "record the current SQL as released
 const format1Archive = "testdata/format1/run.tar.gz"
 
 func TestTheSQLIsOnTheReleasedList(t *testing.T) {
+	lines := []string{fmt.Sprintf("%s method %d\n", today.twinScript().Hash(), methodVersion)}
 	for method := 1; method <= methodVersion; method++ {
+		lines = append(lines, fmt.Sprintf("%s method %d\n", methods[method].script.Hash(), method))
+	}
+	for _, line := range lines {
 		list, err := os.ReadFile("released_sql.txt")
 		succeed(t, err)
-		switch line := fmt.Sprintf("%s method %d\n", methods[method].script.Hash(), method); {
+		switch {
 		case strings.Contains(string(list), "\n"+line):
 		case *updateFiles:
 			succeed(t, os.WriteFile("released_sql.txt", append(list, line...), 0o644))

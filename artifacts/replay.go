@@ -76,7 +76,7 @@ func newReplay(ctx context.Context, r *Run, db *duck.DB, cells []row.Cell) (*rep
 		p.shared[table] = slices.DeleteFunc(slices.Clone(all), func(path string) bool { return layout.Owner(path) != "" && filepath.Dir(path) != db.Scratch })
 	}
 	steps, inputs := r.rules().graph.For(samplesTable)
-	if err := db.Derive(ctx, paths, withViews(steps, rawAmong(inputs))); err != nil {
+	if err := db.Derive(ctx, paths, r.withViews(steps, rawAmong(inputs))); err != nil {
 		return nil, err
 	}
 	return p, db.Save(ctx, samplesTable, p.samples)
@@ -87,7 +87,7 @@ func rawAmong(names []string) []layout.RawTable {
 }
 
 // query is queryRaw over some files of cells. If points is not empty, it picks their rows of the samples.
-func (p *replay) query(ctx context.Context, files layout.Files, points, sql string) (*row.Table, error) {
+func (p *replay) query(ctx context.Context, files layout.Files, points, sql string, cells []string) (*row.Table, error) {
 	db, err := duck.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func (p *replay) query(ctx context.Context, files layout.Files, points, sql stri
 		}
 		paths[table.Name] = slices.Concat(own, p.shared[table.Name])
 	}
-	if err := db.Derive(ctx, paths, withViews(steps, raw).WithoutUnusedMacros(sql)); err != nil {
+	if err := db.Derive(ctx, paths, p.run.withViews(steps, raw, cells...).WithoutUnusedMacros(sql)); err != nil {
 		return nil, err
 	}
 	columns, rows, err := db.Query(ctx, sql)
@@ -142,12 +142,14 @@ func (replayed) Outputs(int64) ([]row.Output, []row.Score, error) { return nil, 
 
 func (c replayed) Only(keep func(row.Trial) bool, others ...record.CellRecord) row.Query {
 	files, points, whole := layout.Files{}, []string{"false"}, true
+	var cells []string
 	for _, each := range append([]record.CellRecord{c}, others...) {
 		cell := each.(replayed).stored
 		cell.addKept(files, keep)
+		cells = append(cells, cell.askedFor)
 		kept := map[string]bool{}
 		for _, t := range cell.trials {
-			point := "(cell, stage, coalesce(load, 0)) = (" + duck.Literal(t.Cell) + ", " + duck.Literal(t.Stage) + ", " + duck.Literal(strconv.FormatFloat(t.Load, 'g', -1, 64)) + "::double)"
+			point := "(cell, stage, coalesce(load, 0)) = (" + duck.Literal(cell.askedFor) + ", " + duck.Literal(t.Stage) + ", " + duck.Literal(strconv.FormatFloat(t.Load, 'g', -1, 64)) + "::double)"
 			was, seen := kept[point]
 			if kept[point] = keep(t); kept[point] && !seen {
 				points = append(points, point)
@@ -159,6 +161,6 @@ func (c replayed) Only(keep func(row.Trial) bool, others ...record.CellRecord) r
 		points = nil
 	}
 	return func(ctx context.Context, sql string) (*row.Table, error) {
-		return c.replay.query(ctx, files, strings.Join(points, " or "), sql)
+		return c.replay.query(ctx, files, strings.Join(points, " or "), sql, cells)
 	}
 }

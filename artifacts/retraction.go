@@ -32,7 +32,7 @@ func (r Retraction) file() (name string, content []byte) {
 	return layout.Change(r.ID), append(content, '\n')
 }
 
-// Retract marks a run, and with it every run derived from it, as invalid. It deletes nothing.
+// Retract marks a run, and with it every run that is derived from it or reuses its measurements, as invalid. It deletes nothing.
 func (s *Store) Retract(run *Run, why string) error {
 	if strings.TrimSpace(why) == "" {
 		return errors.New("a retraction needs a reason")
@@ -115,11 +115,11 @@ func readChanges(files storage.Backend) (changes []Retraction, err error) {
 	return changes, err
 }
 
-// concerning keeps, oldest first and once each, the entries about a run or a run that it inherits from.
+// concerning keeps, oldest first and once each, the entries about a run or a run whose rows it holds.
 func concerning(info Info, changes []Retraction) []Retraction {
 	var kept []Retraction
 	for _, change := range changes {
-		if change.RunID == info.RunID || slices.Contains(info.Ancestors, change.RunID) {
+		if change.RunID == info.RunID || slices.Contains(info.RestsOn(), change.RunID) {
 			kept = append(kept, change)
 		}
 	}
@@ -127,9 +127,12 @@ func concerning(info Info, changes []Retraction) []Retraction {
 	return slices.CompactFunc(kept, func(a, b Retraction) bool { return a.ID == b.ID })
 }
 
-func (r Retraction) caveat(runID string) string {
+func (r Retraction) caveat(info Info) string {
 	text := fmt.Sprintf("retracted on %s: %s", r.At.Format(time.DateOnly), r.Why)
-	if r.RunID != runID {
+	if slices.Contains(info.Reused, r.RunID) {
+		return "built on cells reused from run " + r.RunID + ", which was " + text
+	}
+	if r.RunID != info.RunID {
 		return "derived from run " + r.RunID + ", which was " + text
 	}
 	return text

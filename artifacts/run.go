@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"sync"
 
 	"assay/artifacts/internal/bag"
 	"assay/artifacts/internal/columnar"
@@ -29,6 +30,11 @@ type Run struct {
 	remote *remoteRun
 	// unpacked is the temporary folder of an archive.
 	unpacked string
+	// twins has the name that each cell was measured as, once that has been read.
+	twins struct {
+		sync.Mutex
+		of map[string]string
+	}
 	database
 }
 
@@ -174,7 +180,7 @@ func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
 	var retracted string
 	for _, change := range r.Retractions {
 		retracted += "select git_commit, run_id, null::varchar as cell, 'retracted' as kind, " +
-			duck.Literal(change.caveat(r.Info.RunID)) + " as text, 'all' as qualifies from runs union all by name "
+			duck.Literal(change.caveat(r.Info)) + " as text, 'all' as qualifies from runs union all by name "
 	}
 	return db.Exec(ctx, "create temp table caveats as "+retracted+"from memory.main.caveats")
 }
@@ -189,7 +195,7 @@ func (r *Run) attachStored(ctx context.Context, db *duck.DB, sealed bool) (err e
 		return err
 	}
 	if !sealed {
-		return db.Derive(ctx, paths, r.rules().script)
+		return db.Derive(ctx, paths, r.script())
 	}
 	stored, err := r.tablePaths(ctx)
 	maps.Copy(paths, stored)

@@ -23,6 +23,8 @@ type cannedRun struct {
 	row.Declaration
 	lengths []row.WorkloadRow
 	cells   []*cannedCell
+	// reused, if set, is a run whose rows this one begins with.
+	reused *artifacts.Run
 }
 
 type cannedCell struct {
@@ -164,12 +166,20 @@ func (r *cannedRun) write(t *testing.T) *artifacts.TestWriter {
 	}
 	store, err := artifacts.NewStore(t.TempDir())
 	must(err)
-	w, err := store.CreateForTest(artifacts.Info{Method: int(d.Experiment.Method)}, &d, nil, nil)
+	var w *artifacts.TestWriter
+	if r.reused != nil {
+		w, err = store.ReuseForTest(&d, r.reused, names)
+	} else {
+		w, err = store.CreateForTest(artifacts.Info{Method: int(d.Experiment.Method)}, &d, nil, nil)
+	}
 	must(err)
 	t.Cleanup(w.Close)
 	records, err := w.Cells(names)
 	must(err)
 	for _, c := range r.cells {
+		if c.MeasuredAs != "" {
+			continue
+		}
 		cell := records[c.Cell.Cell]
 		must(cell.AddEvent(row.Event{Kind: row.Provisioned, Machine: "here", ReadyNS: c.readyNS}, c.facts...))
 		for _, trial := range c.trials {

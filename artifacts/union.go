@@ -12,7 +12,7 @@ import (
 )
 
 // Union is the tables of every sealed run in a store that is not retracted. It holds each measurement once:
-// a derived run adds its tables, but not the raw rows that it inherits, nor what they cost in spend.
+// a derived run adds its tables, but not the raw rows that it inherits, nor what they cost in spend. So does one that reuses cells.
 type Union struct {
 	database
 	members []member
@@ -77,12 +77,16 @@ func (u *Union) join(runs []*Run) error {
 	for _, run := range slices.Backward(runs) {
 		m := member{run, []string{layout.Raw}}
 		// What was measured elsewhere, as by an archive's run, is taken from the first run here to inherit it.
-		if ancestors := run.Info.Ancestors; ancestors != nil && !slices.ContainsFunc(ancestors, func(id string) bool { return present[id] }) {
-			m.rawFolders = append(m.rawFolders, layout.Inherited)
-			for _, id := range ancestors {
-				present[id] = true
+		take := func(folder string, measuredBy []string) {
+			if measuredBy != nil && !slices.ContainsFunc(measuredBy, func(id string) bool { return present[id] }) {
+				m.rawFolders = append(m.rawFolders, folder)
+				for _, id := range measuredBy {
+					present[id] = true
+				}
 			}
 		}
+		take(layout.Inherited, run.Info.Ancestors)
+		take(layout.Copied, run.Info.Reused)
 		members = append(members, m)
 	}
 	if members == nil {

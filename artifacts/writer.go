@@ -64,15 +64,21 @@ func (s *Store) lock(run *Run) (*writer, error) {
 // create starts a run, which appears in the store whole or not at all. It fills in the versions, the id and
 // the time of info. The originals are named from the data folder. With a parent, the run inherits that run's measurements.
 func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byte, parent *Run) (*writer, error) {
+	return s.createWith(info, d, originals, inheritance{from: parent})
+}
+
+func (s *Store) createWith(info Info, d *row.Declaration, originals map[string][]byte, h inheritance) (*writer, error) {
 	info.Format, info.Method, info.Tool, info.DuckDB = formatVersion, cmp.Or(info.Method, methodVersion), version.Tool(), version.DuckDB()
 	info.RunID, info.StartedAt = uuid.Must(uuid.NewV7()).String(), time.Now().UTC().Truncate(time.Microsecond)
 	info.Commit = cmp.Or(info.Commit, noCommit)
-	if parent != nil {
-		if err := info.descendFrom(parent); err != nil {
+	if h.from != nil && h.cells == nil {
+		if err := info.descendFrom(h.from); err != nil {
 			return nil, err
 		}
 	}
 	d.Experiment.StartedAt, d.Experiment.Method, d.Experiment.ParentRunID = info.StartedAt, int64(info.Method), info.Parent
+	d.Experiment.ReusedRuns = info.Reused
+	info.Twins = slices.ContainsFunc(d.Cells, func(c row.Cell) bool { return c.MeasuredAs != "" })
 
 	folder := layout.Run(info.Commit, info.RunID)
 	w, err := s.lock(s.newRun(info, s.files.Sub(folder)))
@@ -87,7 +93,7 @@ func (s *Store) create(info Info, d *row.Declaration, originals map[string][]byt
 			defer interrupt.Forget(path)
 		}
 	}
-	if err := s.files.CreateFolder(folder, layout.Info, func(files storage.Backend) error { return w.begin(files, d, originals, parent) }); err != nil {
+	if err := s.files.CreateFolder(folder, layout.Info, func(files storage.Backend) error { return w.begin(files, d, originals, h) }); err != nil {
 		w.Discard()
 		return nil, err
 	}
@@ -99,7 +105,7 @@ func (info *Info) descendFrom(parent *Run) (err error) {
 	if err := parent.checkMethod(); err != nil {
 		return err
 	}
-	info.Method = parent.Info.Method
+	info.Method, info.Reused = parent.Info.Method, parent.Info.Reused
 	// Sealing would give damaged rows fresh hashes, and so hide the damage.
 	if err := parent.Verify(); err != nil {
 		return err
@@ -110,7 +116,7 @@ func (info *Info) descendFrom(parent *Run) (err error) {
 }
 
 // begin writes what a run starts with into its folder, which does not show yet.
-func (w *writer) begin(files storage.Backend, d *row.Declaration, originals map[string][]byte, parent *Run) error {
+func (w *writer) begin(files storage.Backend, d *row.Declaration, originals map[string][]byte, h inheritance) error {
 	infoJSON, err := json.MarshalIndent(w.Info, "", "  ")
 	if err != nil {
 		return err
@@ -123,32 +129,33 @@ func (w *writer) begin(files storage.Backend, d *row.Declaration, originals map[
 			return err
 		}
 	}
-	if err := (rawWriter{files: files, key: w.raw().key}).declare(d); err != nil || parent == nil {
+	if err := (rawWriter{files: files, key: w.raw().key}).declare(d); err != nil || h.from == nil {
 		return err
 	}
-	if err := inherit(files, parent); err != nil {
+	if err := inherit(files, h); err != nil {
 		return err
 	}
 	// A parent from an archive may bring a retraction that this store has not heard of.
-	for _, change := range parent.Retractions {
+	for _, change := range h.from.Retractions {
 		if err := w.store.logChange(change); err != nil {
 			return err
 		}
 	}
-	w.Retractions = parent.Retractions
+	w.Retractions = h.from.Retractions
 	return nil
 }
 
-func inherit(into storage.Backend, parent *Run) error {
+func inherit(into storage.Backend, h inheritance) error {
+	parent, nameOf := h.from, h.nameOf()
 	counted, _, err := parent.rawFiles()
 	if err != nil {
 		return err
 	}
 	for _, table := range layout.RawTables {
-		names := slices.DeleteFunc(counted[table.Name], func(name string) bool { return layout.Owner(name) == "" })
+		names := slices.DeleteFunc(counted[table.Name], func(name string) bool { return nameOf(table.Name, name) == "" })
 		paths, err := storage.LocalPaths(context.Background(), parent.files, names)
 		for i := 0; err == nil && i < len(names); i++ {
-			err = storage.Share(into, layout.Inherit(table.Name, names[i]), paths[i])
+			err = storage.Share(into, nameOf(table.Name, names[i]), paths[i])
 		}
 		if err != nil {
 			return err
@@ -311,7 +318,7 @@ func (w *writer) storeTables(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	script := w.rules().script
+	script := w.script()
 	if err := db.Derive(ctx, raw, script); err != nil {
 		return err
 	}
@@ -353,6 +360,7 @@ func (w *writer) Close() {
 func (w *writer) Discard() {
 	_ = w.files.Remove(".")
 	if w.held != nil {
+		_ = w.store.files.Remove(layout.Spool(w.Info.RunID))
 		w.held.Remove()
 		w.held = nil
 	}

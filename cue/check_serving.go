@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -147,7 +148,7 @@ func difference(a, b *spec.Cell) string {
 	switch {
 	case a.Precision.Name != b.Precision.Name:
 		return "precision"
-	case a.Hardware.Name != b.Hardware.Name:
+	case a.Hardware.Name != b.Hardware.Name && !reflect.DeepEqual(a.Hardware.Unpriced(), b.Hardware.Unpriced()):
 		return "hardware"
 	case a.Checkpoint != b.Checkpoint:
 		return "checkpoint"

@@ -34,6 +34,7 @@ func (a *auditor) checkDeclared(ctx context.Context, r *runner) error {
 		problems = append(problems, "the run keeps no rows of a data file: "+strings.TrimSuffix(missing.Error(), " does not exist; paths are relative to the experiment file"))
 	}
 	a.judge("declared", problems, fmt.Sprintf("the prices, SLO, floors, baseline and workloads of %s are the experiment's", words.Plural(len(r.cells), "cell")))
+	a.checkTwins(r)
 	var files []string
 	for _, source := range a.run.Info.Sources {
 		if source.Role == "data" {
@@ -49,6 +50,7 @@ func (a *auditor) checkDeclared(ctx context.Context, r *runner) error {
 // keepOrigin copies the columns that the experiment does not decide. Store.Audit holds them against run.json.
 func keepOrigin(e *row.Experiment, from row.Experiment) {
 	e.Dirty, e.Uncommitted, e.NoCommit, e.StartedAt, e.ParentRunID, e.Method = from.Dirty, from.Uncommitted, from.NoCommit, from.StartedAt, from.ParentRunID, from.Method
+	e.ReusedRuns = from.ReusedRuns
 }
 
 // roundedOtherwise excuses the hash of a distribution, whose last bits depend on the processor. Its rows are compared as well.

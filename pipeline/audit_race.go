@@ -23,6 +23,10 @@ func (a *auditor) race(ctx context.Context, benches []*rig.Bench) (o replay.Outc
 	if err != nil {
 		return o, err
 	}
+	// A twin is dropped with its lead, which is the cheaper.
+	leads := namesOn(benches)
+	slices.Sort(leads)
+	stored = slices.DeleteFunc(stored, func(cell string) bool { _, leading := slices.BinarySearch(leads, cell); return !leading })
 	slices.Sort(dropped)
 	if unproved := slices.DeleteFunc(stored, func(cell string) bool { _, found := slices.BinarySearch(dropped, cell); return found }); len(unproved) > 0 {
 		o.Problems = append(o.Problems, "in the table eliminations, but not dropped by its trials: "+named(unproved))

@@ -36,12 +36,19 @@ func (a *auditor) replay(ctx context.Context, r *runner) error {
 			return err
 		}
 	}
-	outcomes, reporter := make([]replay.Outcome, len(r.cells)), progress.New(io.Discard)
+	reused, err := a.checkReuse(ctx)
+	if err != nil {
+		return err
+	}
+	benches, err := r.leads()
+	if err != nil {
+		return err
+	}
+	outcomes, reporter := make([]replay.Outcome, len(benches)), progress.New(io.Discard)
 	var raced replay.Outcome
-	err := a.run.Replay(ctx, declared, func(records map[string]record.CellRecord) error {
+	err = a.run.Replay(ctx, declared, func(records map[string]record.CellRecord) error {
 		var group errgroup.Group
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostReplaying))
-		benches := r.benches()
 		for i, b := range benches {
 			b.Record, b.Method, b.Progress = records[b.Cell.Name], a.run.Info.Method, reporter
 			b.BaselineRecord = func() (baseline record.CellRecord, _ error) {
@@ -51,7 +58,7 @@ func (a *auditor) replay(ctx context.Context, r *runner) error {
 				return baseline, nil
 			}
 			group.Go(func() (err error) {
-				outcomes[i], err = replay.Cell(ctx, b, a.run.Info.Stages, derived)
+				outcomes[i], err = replay.Cell(ctx, b, a.run.Info.Stages, derived || reused[b.Cell.Name])
 				return err
 			})
 		}

@@ -36,7 +36,7 @@ func (m *importing) create(store *artifacts.Store) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return createRun(store, artifacts.Info{Experiment: m.experiment.Name, Stages: []string{importStage}}, d, origin, record.Originals{}, nil)
+	return createRun(store, artifacts.Info{Experiment: m.experiment.Name, Stages: []string{importStage}}, d, origin, record.Originals{}, nil, nil)
 }
 
 func (m *importing) declaration(in *inputs.Inputs) *row.Declaration {

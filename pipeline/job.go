@@ -90,6 +90,9 @@ func runnerFor(job *dispatch.Job, log io.Writer) (*runner, error) {
 	}
 	self, _ := os.Executable()
 	r := newRunner(e, Options{Program: self, Only: job.Stages, Progress: log})
+	if dispatch.IsCheck(job.Stages) {
+		r.options.Only = []string{}
+	}
 	// The submitter knows of more secrets than the experiment gives away, such as those in tags.
 	for _, value := range job.Secrets {
 		if r.secrets.Known(value) == value {
@@ -122,6 +125,9 @@ func measureOnNode(ctx context.Context, r *runner, job *dispatch.Job, run *artif
 	}
 	if fault != nil && ctx.Err() == nil {
 		return dispatched.Benches[0].Fail(fmt.Errorf("on node %s: %w", job.Place.Node, fault))
+	}
+	if dispatch.IsCheck(job.Stages) {
+		dispatched = dispatched.Checking(job.Cell)
 	}
 	return job.Measure(ctx, dispatched)
 }

@@ -23,6 +23,10 @@ type Options struct {
 	Resume bool
 	// ResumeRun names another run to go on with.
 	ResumeRun string
+	// Reuse measures only the cells that differ from those of the experiment's latest sealed run, and copies the rest.
+	Reuse bool
+	// ReuseRun names another run to reuse. A run that is resumed goes on as it was begun, whatever these two say.
+	ReuseRun string
 	// Trust lets Rerun run a stored experiment's commands, use keys and reach other machines.
 	Trust bool
 	// Progress takes progress lines and warnings.

@@ -25,6 +25,12 @@ type Estimate struct {
 	PerHour *float64
 	// Script shows how the cell would be submitted, and is empty for one that is measured on this machine.
 	Script string
+	// SharedWith is the cell that is measured for this one too, since they differ only in price.
+	SharedWith string
+	// ReusedFrom is the run that measured the cell, if Options.Reuse finds it unchanged.
+	ReusedFrom string
+	// Why says that the cell is shared and, under Options.Reuse, why it is or is not measured.
+	Why string
 }
 
 // Effort is the time and the launches of an Estimate. Which cells a race drops is not known beforehand, so each bears a share of all.
@@ -36,11 +42,20 @@ type Effort struct {
 // Plan checks an experiment as Run would, and estimates each cell. What would stop Run on this machine but
 // is no fault of the experiment itself, such as a file that is elsewhere, comes back among the problems.
 func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estimate, problems []error, err error) {
+	return PlanIn(ctx, nil, e, o)
+}
+
+// PlanIn is Plan with the store that Options.Reuse needs.
+func PlanIn(ctx context.Context, store *artifacts.Store, e *cue.Experiment, o Options) (estimates []Estimate, problems []error, err error) {
 	r := newRunner(spec.Open(e), o)
 	if err := r.pick(o); err != nil {
 		return nil, nil, r.refuse(err)
 	}
 	if err := r.readInputs(nil, false); err != nil {
+		return nil, nil, r.refuse(err)
+	}
+	defer func() { r.reuse.close() }()
+	if err := r.divide(ctx, store); err != nil {
 		return nil, nil, r.refuse(err)
 	}
 	prices, err := artifacts.HourlyPrices(ctx, r.inputs.DeclareCells())
@@ -75,5 +90,5 @@ func Plan(ctx context.Context, e *cue.Experiment, o Options) (estimates []Estima
 	for _, err := range preflightErrors(r) {
 		problems = append(problems, redacted{err, r.secrets})
 	}
-	return estimates, problems, nil
+	return estimates, problems, r.discount(estimates)
 }

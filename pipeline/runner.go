@@ -36,6 +36,8 @@ type runner struct {
 	stored *artifacts.Run
 	// resumed is the run that is gone on with. Its rows stand for a file that is gone, or that today's reader takes otherwise.
 	resumed *artifacts.Run
+	// reuse is nil unless a new run is to take cells from an earlier one.
+	reuse *reuse
 	// planner, if set, replaces that of the run's method.
 	planner  planner.Planner
 	patience dispatch.Patience
@@ -43,6 +45,7 @@ type runner struct {
 
 func newRunner(e *spec.Experiment, o Options) *runner {
 	o.Resume = o.Resume || o.ResumeRun != ""
+	o.Reuse = o.Reuse || o.ReuseRun != ""
 	o.Progress = cmp.Or(o.Progress, io.Discard)
 	o.Program = cmp.Or(o.Program, "assay")
 	// Servers and jobs start in other folders.
@@ -63,11 +66,21 @@ func (r *runner) run(ctx context.Context, store *artifacts.Store) (*artifacts.Ru
 	if err := r.prepare(); err != nil {
 		return nil, r.refuse(err)
 	}
-	w, err := r.create(store, nil, nil)
+	w, err := r.begin(ctx, store)
 	if err != nil {
 		return nil, r.refuse(err)
 	}
+	r.sayDivision()
 	return r.finish(ctx, store, w)
+}
+
+// begin starts a run that has no parent.
+func (r *runner) begin(ctx context.Context, store *artifacts.Store) (*writer, error) {
+	defer func() { r.reuse.close() }()
+	if err := r.divide(ctx, store); err != nil {
+		return nil, err
+	}
+	return r.create(store, nil, nil)
 }
 
 // prepare does all that can refuse a run.
@@ -134,14 +147,22 @@ func (r *runner) create(store *artifacts.Store, parent *artifacts.Run, scores *s
 			return nil, err
 		}
 	}
-	return createRun(store, info, d, origin, originals, parent)
+	return createRun(store, info, d, origin, originals, parent, r.reuse)
 }
 
 // finish measures what is missing and seals the run.
 func (r *runner) finish(ctx context.Context, store *artifacts.Store, w *writer) (*artifacts.Run, error) {
 	reporter := progress.New(r.options.Progress)
-	err := r.measure(ctx, w, reporter)
-	if err == nil && w.Info.Parent != "" {
+	err := r.checkReuse(ctx, w, reporter)
+	if _, refused := errors.AsType[refusedReuse](err); refused {
+		reporter.Close()
+		w.Discard()
+		return nil, r.refuse(err)
+	}
+	if err == nil {
+		err = r.measure(ctx, w, reporter)
+	}
+	if err == nil && len(w.Info.RestsOn()) > 0 {
 		// A scorer's script may have been mended since the cells that it inherits were scored.
 		err = r.rescore(ctx, w, reporter)
 	}
@@ -159,21 +180,31 @@ func (r *runner) finish(ctx context.Context, store *artifacts.Store, w *writer) 
 }
 
 func (r *runner) measure(ctx context.Context, w *writer, reporter *progress.Reporter) error {
-	run, err := r.dispatched(w.Info.RunID, w.Writer, reporter)
+	run, err := r.directed(ctx, w, reporter)
 	if err != nil {
-		return err
-	}
-	run.Batch = dispatch.Batch{Schedulers: r.schedulers, Program: r.options.Program, Limit: r.options.Jobs, Env: r.remoteEnv(), Patience: r.patience}
-	if run.Batch.Pins, err = pinsOf(ctx, r.selection, r.stored); err != nil {
 		return err
 	}
 	return run.Measure(ctx)
 }
 
-// dispatched is the run with each cell's bench on its record.
+// directed is the run as the process sees it that submits its jobs.
+func (r *runner) directed(ctx context.Context, w *writer, reporter *progress.Reporter) (dispatch.Run, error) {
+	run, err := r.dispatched(w.Info.RunID, w.Writer, reporter)
+	if err != nil {
+		return run, err
+	}
+	run.Batch = dispatch.Batch{Schedulers: r.schedulers, Program: r.options.Program, Limit: r.options.Jobs, Env: r.remoteEnv(), Patience: r.patience}
+	run.Batch.Pins, err = pinsOf(ctx, r.selection, r.stored)
+	return run, err
+}
+
+// dispatched is the run with the bench of each measurement on its record.
 func (r *runner) dispatched(id string, w record.Writer, reporter *progress.Reporter) (dispatch.Run, error) {
-	records, err := w.Cells(names(r.cells))
-	benches := r.benches()
+	benches, err := r.leads()
+	if err != nil {
+		return dispatch.Run{}, err
+	}
+	records, err := w.Cells(namesOn(benches))
 	for _, b := range benches {
 		b.Record, b.Method, b.Progress = records[b.Cell.Name], w.Method(), reporter
 	}

@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"assay/artifacts"
 	"assay/internal/lib/progress"
@@ -18,13 +20,17 @@ type writer struct {
 
 func (w *writer) Close() { w.Writer.Close() }
 
-func createRun(store *artifacts.Store, info artifacts.Info, d *row.Declaration, origin *inputs.Origin, originals record.Originals, parent *artifacts.Run) (*writer, error) {
+func createRun(store *artifacts.Store, info artifacts.Info, d *row.Declaration, origin *inputs.Origin, originals record.Originals, parent *artifacts.Run, u *reuse) (*writer, error) {
 	info.Commit, info.Remote, info.Dirty = origin.Commit, origin.Remote, len(origin.Uncommitted) > 0
 	for _, source := range origin.Sources {
 		info.Sources = append(info.Sources, artifacts.Source(source))
 	}
 	d.Experiment.NoCommit, d.Experiment.Uncommitted, d.Experiment.Dirty = origin.NoCommit, origin.Uncommitted, info.Dirty
 	originals.Copies = origin.Copies
+	if u != nil && len(u.cells) > 0 {
+		info.Reused = u.runs()
+		return writing(store.CreateReusing(info, d, &originals, u.from, slices.Collect(maps.Keys(u.cells))))
+	}
 	return writing(store.Create(info, d, &originals, parent))
 }
 

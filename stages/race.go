@@ -74,7 +74,7 @@ func RaceStanding(b *rig.Bench) (s race.Standing) {
 		if e.Kind == row.Provisioned {
 			machine = e.Machine
 		}
-		if e.Kind != row.Released {
+		if e.Kind != row.Released && e.Kind != row.Checked {
 			s.Rested = e.Kind == row.Finished
 		}
 	}

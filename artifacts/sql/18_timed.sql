@@ -8,7 +8,7 @@
 -- One that was cut short for missing an SLO says nothing of another.
 create temp table counted as
 select t.* exclude (git_commit, run_id), d.percentile, d.ttft_limit_ns, d.tpot_limit_ns, d.e2e_limit_ns, d.stall_limit_ns, embeds,
-    t.stage not in ('cold', 'quality', 'fidelity', 'disagreement') as in_points
+    t.stage not in ('cold', 'quality', 'fidelity', 'disagreement', 'check') as in_points
 from trials t
 join (select cell, arg_max(machine, event) as machine from events where kind = 'provisioned' group by cell) using (cell, machine)
 join declared_cells d using (cell)

@@ -1,5 +1,5 @@
 -- needs: answers(cell, eval, item, score)
--- needs: cells(cell, workload, baseline)
+-- needs: cells(cell, workload, baseline, measured_as)
 -- needs: declared_evals(workload, eval, floor, relative_floor)
 -- A row of `floor_tests` is a cell against one floor of one quality set. An item's gap is its score less the absolute
 -- floor, or less the relative floor's share of the baseline's score on that item. The test bounds the mean gap.
@@ -26,7 +26,8 @@ create temp macro tilted_at_floor(gaps, tilt) as {
 create temp view floor_tests as
 with recursive floors as (
     select cell, eval, baseline, workload, f.*
-    from cells join declared_evals using (workload),
+    -- A cell that differs from the baseline only in price has the baseline's own answers.
+    from (select cell, workload, bool_or(baseline) over (partition by coalesce(measured_as, cell)) as baseline from cells) join declared_evals using (workload),
         unnest([{level: floor, share: 0}, {level: 0, share: relative_floor}]) u(f)
     where f.level + f.share is not null
 ),

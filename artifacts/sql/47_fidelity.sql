@@ -1,4 +1,4 @@
--- needs: cells(cell, workload, baseline, position)
+-- needs: cells(cell, workload, baseline, position, measured_as)
 -- needs: declared_fidelity(workload, name, max_kl, min_agreement)
 -- needs: divergences(cell, name, pass, text, base_text, tokens, kl, misses, covered, top, renamed, differs_at, word_differs_at)
 -- needs: divergences(words, ends_apart, base_scored)
@@ -70,7 +70,7 @@ best as (
     qualify 1 = row_number() over (partition by r.cell, r.name order by list_position(['forced', 'greedy', 'text'], r.method))
 ),
 held as (
-    select c.cell, c.position, c.baseline, f.name, f.max_kl, f.min_agreement, coalesce(f.max_kl, f.min_agreement) is not null as limited,
+    select c.cell, c.position, c.as_baseline, f.name, f.max_kl, f.min_agreement, coalesce(f.max_kl, f.min_agreement) is not null as limited,
         b.* exclude (cell, name, baseline, workload),
         case
             when own.probe_tokens != base.probe_tokens
@@ -81,7 +81,7 @@ held as (
             when (c.cell, f.name) in (select (cell, name) from fidelity_answers) then 'none of its answers could be compared'
             else 'it was not measured'
         end as obstacle
-    from cells c
+    from (select *, bool_or(baseline) over (partition by coalesce(measured_as, cell)) as as_baseline from cells) c
     join declared_fidelity f using (workload)
     left join best b using (cell, name)
     left join counts own on own.cell = c.cell
@@ -108,7 +108,7 @@ tests as (
 ),
 judged_cells as (
     select *, case
-        when baseline then 'baseline'
+        when as_baseline then 'baseline'
         when obstacle is not null then 'not_compared'
         when not limited and if(method = 'text', miss_differs, kl_differs) then 'different'
         when 'fail' in (by_kl, by_agreement) then 'fail'

@@ -1,19 +1,25 @@
--- needs: events(cell, held_ns)
+-- needs: declared_cells(cell, measured_as)
+-- needs: events(run_id, cell, held_ns)
+-- needs: experiment(reused_runs)
 -- needs: prices(cell, currency, per_million_input, per_million_output, cache_discount, per_hour)
--- needs: requests(cell, input_tokens, output_tokens, cached_tokens)
+-- needs: requests(run_id, cell, input_tokens, output_tokens, cached_tokens)
 -- needs: this(*)
--- needs: trials(cell, held_ns)
+-- needs: trials(run_id, cell, held_ns)
 -- A row is what measuring one cell took, interrupted trials included. A derived run counts its parent's too.
+-- What was reused was paid for by the run that measured it, and what is shared by the cell whose name it bears.
 create table spend as
-with held as (
+with reused as (select unnest(reused_runs) as run_id from experiment),
+sharing as (select cell from declared_cells where measured_as is not null),
+held as (
     select cell, sum(held_ns) / 1e9 as held_s
-    from (select cell, held_ns from trials union all select cell, held_ns from events)
+    from (select run_id, cell, held_ns from trials union all select run_id, cell, held_ns from events)
+    anti join reused using (run_id) anti join sharing using (cell)
     group by cell
 ),
 used as (
     select cell, sum(input_tokens)::bigint as input_tokens, sum(output_tokens)::bigint as output_tokens,
         coalesce(sum(cached_tokens) filter (input_tokens is not null), 0) as cached_tokens
-    from requests group by cell
+    from requests anti join reused using (run_id) anti join sharing using (cell) group by cell
 )
 select this.*, cell, coalesce(held.held_s, 0) as held_s,
     coalesce(used.input_tokens, 0) as input_tokens, coalesce(used.output_tokens, 0) as output_tokens,

@@ -1,6 +1,7 @@
 -- needs: capacity(run_id, cell, load)
 -- needs: decision(run_id, cell, feasible_load, cost_per_request, cost_per_request_low, cost_per_request_high, skipped)
--- needs: declared_cells(run_id, cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns, api)
+-- needs: declared_cells(run_id, cell, ttft_limit_ns, tpot_limit_ns, e2e_limit_ns, stall_limit_ns, per_hour, purchase, api)
+-- needs: declared_cells(measured_as)
 -- needs: pairs(git_commit, run_id, cell, baseline_run_id, baseline, paired, margin)
 -- needs: points(run_id, cell, stage, load, verdict)
 -- needs: repeats(run_id, cell, stage, load, repeat, requests, valid_requests, requests_per_s, output_tokens_per_s)
@@ -106,15 +107,16 @@ timing as (
 -- A cell that skipped its confirmation is taken to have at least three quarters of the throughput that its search found.
 ranges as (
     select run_id, cell, feasible_load, cost_per_request, cost_per_request_low,
-        if(skipped, cost_per_request / 0.75, cost_per_request_high) as cost_per_request_high
-    from decision
+        if(skipped, cost_per_request / 0.75, cost_per_request_high) as cost_per_request_high, coalesce(measured_as, cell) as measurement, by_hour
+    from decision join (select run_id, cell, measured_as, coalesce(per_hour, purchase) is not null as by_hour from declared_cells) using (run_id, cell)
 ),
 -- Costs differ only when their ranges do not overlap. Losing a capacity that the baseline has is worse at any price.
+-- Two prices by the hour for one measurement differ exactly.
 cost as (
     select p.git_commit, p.run_id, p.cell, p.baseline, p.baseline_run_id, null::double as load, 'cost_per_request' as metric,
         a.cost_per_request / positive(b.cost_per_request) as ratio,
-        a.cost_per_request_low / positive(b.cost_per_request_high) as low,
-        a.cost_per_request_high / positive(b.cost_per_request_low) as high,
+        if((a.run_id, a.measurement) = (b.run_id, b.measurement) and a.by_hour and b.by_hour, ratio, a.cost_per_request_low / positive(b.cost_per_request_high)) as low,
+        if((a.run_id, a.measurement) = (b.run_id, b.measurement) and a.by_hour and b.by_hour, ratio, a.cost_per_request_high / positive(b.cost_per_request_low)) as high,
         if(k.cell is not null and k.load is null and b.feasible_load is not null, 'worse', judged(ratio, low, high, margin, -1)) as verdict,
         a.cost_per_request as value, b.cost_per_request as baseline_value,
         null::bigint as repeats, false as paired, null::double as p_value,

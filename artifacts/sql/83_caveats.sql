@@ -6,6 +6,7 @@
 -- needs: output_caveats(rank, cell, kind, qualifies, text)
 -- needs: race_caveats(rank, cell, kind, qualifies, text)
 -- needs: reply_caveats(rank, cell, kind, qualifies, text)
+-- needs: reuse_caveats(rank, cell, kind, qualifies, text)
 -- needs: run_caveats(rank, cell, kind, qualifies, text)
 -- needs: this(*)
 -- needs: timing_caveats(rank, cell, kind, qualifies, text)
@@ -15,7 +16,7 @@ create table caveats as
 select this.*, cell, kind, text, qualifies
 from (from run_caveats union all from left_out_caveats union all from timing_caveats union all from traffic_caveats
       union all from deployment_caveats union all from output_caveats union all from fidelity_caveats union all from reply_caveats
-      union all from race_caveats)
+      union all from race_caveats union all from reuse_caveats)
     anti join moot_caveats using (cell, kind)
     left join cells using (cell), this
 order by rank, kind, position nulls first, text;

@@ -112,11 +112,26 @@ func addExperimentFlags(cmd *cobra.Command) *experimentFlags {
 	f.Program, _ = os.Executable()
 	cmd.Flags().StringSliceVar(&f.Only, "only", nil, "only these `STAGES`, among cold, warm, noise, sweep, quality and fidelity")
 	cmd.Flags().StringVar(&f.Cells, "cells", "", "only cells whose name, or a part of it, matches this `GLOB`")
+	cmd.Flags().Var(reuseFlag{&f.Options}, "reuse", "measure only the cells that differ from the latest finished run's, or with =`RUN` another's")
+	cmd.Flags().Lookup("reuse").NoOptDefVal = "latest"
 	addTagFlag(cmd, &f.tags)
 	cmd.ValidArgsFunction = completeEach(filesEnding("cue"))
 	completeFlag(cmd, "only", completeStages)
 	completeFlag(cmd, "cells", f.completeCells)
 	return f
+}
+
+// reuseFlag is the value of --reuse, which sets the options itself.
+type reuseFlag struct{ *pipeline.Options }
+
+func (f reuseFlag) String() string { return f.ReuseRun }
+func (f reuseFlag) Type() string   { return "RUN" }
+
+func (f reuseFlag) Set(ref string) error {
+	if f.Reuse, f.ReuseRun = true, ref; ref == "latest" {
+		f.ReuseRun = ""
+	}
+	return nil
 }
 
 func (f *experimentFlags) load(path string) (*cue.Experiment, error) {

@@ -25,6 +25,7 @@ Over 50 cells are summed up axis by axis; CSV and JSON always list every cell.`,
 		Args: arguments(1, 1),
 	}
 	flags, format := addExperimentFlags(cmd), formatFlag(cmd)
+	storeFlag := addStoreFlag(cmd)
 	scripts := cmd.Flags().Bool("scripts", false, "print how each Slurm job would be submitted, in place of the table")
 	manifests := cmd.Flags().Bool("manifests", false, "print each Kubernetes Job as YAML, in place of the table")
 	cmd.MarkFlagsMutuallyExclusive("scripts", "manifests", "format")
@@ -34,7 +35,13 @@ Over 50 cells are summed up axis by axis; CSV and JSON always list every cell.`,
 			return err
 		}
 		flags.Progress = cmd.ErrOrStderr()
-		estimates, preflightErrors, err := pipeline.Plan(cmd.Context(), experiment, flags.Options)
+		var store *artifacts.Store
+		if flags.Reuse {
+			if store, err = storeFlag.open(); err != nil {
+				return err
+			}
+		}
+		estimates, preflightErrors, err := pipeline.PlanIn(cmd.Context(), store, experiment, flags.Options)
 		if err != nil {
 			return err
 		}
@@ -47,6 +54,7 @@ Over 50 cells are summed up axis by axis; CSV and JSON always list every cell.`,
 			err = render.Write(cmd.OutOrStdout(), format.name, planTable(spec.Open(experiment), estimates))
 		default:
 			printPlan(format.printer(cmd), spec.Open(experiment), estimates)
+			printReasons(format.printer(cmd), estimates)
 		}
 		if preflightErrors != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "\nwarning: here, `assay run` would refuse this experiment:")
@@ -77,7 +85,7 @@ var (
 func (k jobKind) scripts(experiment *spec.Experiment, estimates []pipeline.Estimate) (scripts []string) {
 	cells := cellsByName(experiment)
 	for _, e := range estimates {
-		if k.runs(cells[e.Cell].Hardware) {
+		if e.Script != "" && k.runs(cells[e.Cell].Hardware) {
 			scripts = append(scripts, "# "+e.Cell+"\n"+words.Printable(e.Script, '\n'))
 		}
 	}
@@ -111,7 +119,7 @@ func cellsByName(experiment *spec.Experiment) map[string]*spec.Cell {
 func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *artifacts.Table {
 	t := &artifacts.Table{Columns: []string{"cell", "model", "precision", "serving", "hardware", "workload", "engine", "scenario", "slo",
 		"time_low_s", "time_high_s", "money_low", "money_high", "currency", "launches", "servers",
-		"full_time_low_s", "full_time_high_s", "raced_time_low_s", "raced_time_high_s"}}
+		"full_time_low_s", "full_time_high_s", "raced_time_low_s", "raced_time_high_s", "shared_with", "reused_from", "why"}}
 	cells := cellsByName(experiment)
 	for _, e := range estimates {
 		c := cells[e.Cell]
@@ -122,7 +130,7 @@ func planTable(experiment *spec.Experiment, estimates []pipeline.Estimate) *arti
 		t.Rows = append(t.Rows, []any{c.Name, c.Model.Name, c.Precision.Name, c.Serving.Name, c.Hardware.Name, c.Workload.Name,
 			c.Serving.Engine, c.Workload.Scenario, c.Workload.SLO.String(), e.Least.Seconds(), e.Most.Seconds(), estimatedMoney(e, e.Least), estimatedMoney(e, e.Most), currency, int64(e.Launches),
 			int64(c.ServerCount()),
-			e.InFull.Least.Seconds(), e.InFull.Most.Seconds(), e.Raced.Least.Seconds(), e.Raced.Most.Seconds()})
+			e.InFull.Least.Seconds(), e.InFull.Most.Seconds(), e.Raced.Least.Seconds(), e.Raced.Most.Seconds(), orNull(e.SharedWith), orNull(e.ReusedFrom), orNull(e.Why)})
 	}
 	return t
 }

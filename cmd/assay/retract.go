@@ -15,8 +15,8 @@ func retractCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retract RUN --why TEXT",
 		Short: "Mark a run invalid, and delete nothing",
-		Long: `Adds an entry to the store's change log. The run, and every run derived from it, is then marked
-wherever it is shown or exported, and is left out of "query --all".
+		Long: `Adds an entry to the store's change log. The run, and every run that is derived from it or reuses its
+measurements, is then marked wherever it is shown or exported, and is left out of "query --all".
 ` + runHelp,
 		Example: `  assay retract latest --why "another job shared the card"`,
 		Args:    arguments(1, 1),
@@ -43,7 +43,7 @@ wherever it is shown or exported, and is left out of "query --all".
 func markReports(cmd *cobra.Command, store *artifacts.Store, id string) {
 	runs, _ := store.Runs()
 	for _, run := range runs {
-		if run.Info.RunID == id || slices.Contains(run.Info.Ancestors, id) {
+		if run.Info.RunID == id || slices.Contains(run.Info.RestsOn(), id) {
 			if err := leaveReport(cmd, run); err != nil {
 				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", words.Printable(err.Error()))
 			}

@@ -27,11 +27,12 @@ func runCommand() *cobra.Command {
 the decision. FILE is a CUE file or a folder of them. Given an archive or a run's folder instead,
 it measures the experiment stored there again.
 
-Ctrl-C keeps what was measured, and --resume goes on from there.
+Ctrl-C keeps what was measured, and --resume goes on from there. After an edit, --reuse measures only
+the cells that differ from the last run's, once it has tried one of the others again.
 
 A cell whose hardware has "slurm" or "kubernetes" runs as a batch job. Ctrl-C cancels the jobs;
 a logout leaves them running, and --resume finds them again.`,
-		Example: "  assay run experiment.cue\n  assay run experiment.cue --only warm,sweep --cells 'fp8/*'\n  assay run experiment.cue --resume",
+		Example: "  assay run experiment.cue\n  assay run experiment.cue --only warm,sweep --cells 'fp8/*'\n  assay run experiment.cue --resume\n  assay run experiment.cue --reuse",
 		Args:    arguments(1, 1),
 	}
 	flags, storeFlag, format := addExperimentFlags(cmd), addStoreFlag(cmd), formatFlag(cmd)
@@ -136,7 +137,7 @@ func resumeCommand(cmd *cobra.Command, file string, run *artifacts.Run) string {
 	words := []string{"assay", "run", shellQuote(file)}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch list, _ := flag.Value.(pflag.SliceValue); flag.Name {
-		case "resume":
+		case "resume", "reuse":
 		case "trust":
 			words = append(words, "--trust")
 		case "tag":

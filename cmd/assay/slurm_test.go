@@ -16,7 +16,7 @@ matrix: {
 	model: m: {repo: "example/m", revision: "v1"}
 	precision: {bf16: {}, fp8: {}}
 	serving: s: {engine: "sim", flags: {"--startup": "0s", "--cold-penalty": "0s", "--speed": 20}}
-	hardware: {small: price: perHour: 1, large: price: perHour: 1000}
+	hardware: {small: price: perHour: 1, large: {instance: "large", price: perHour: 1000}}
 	workload: w: {synthetic: {input: 16, output: 8}, load: 2, sweep: [4]}
 }
 baseline: {precision: "bf16", hardware: "small"}

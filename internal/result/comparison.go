@@ -63,6 +63,8 @@ type Comparison struct {
 	Pairs []Pair
 	// OutsideNoise counts the gated figures that lie outside the noise that A measured.
 	OutsideNoise int
+	// Copies counts the pairs whose sides hold one measurement, which one of the runs has reused.
+	Copies int
 	// Skipped means that some cell was left unconfirmed.
 	Skipped   bool
 	Simulated bool
@@ -80,6 +82,8 @@ type Circumstances struct {
 	RunID  string `col:"run_id"`
 	Method int64  `col:"method"`
 	Dirty  bool   `col:"dirty"`
+	// ReusedFrom is the run that measured the cell, if its own run holds a copy.
+	ReusedFrom string `col:"reused_from"`
 	// NotPicked counts the cells that --cells left out of its run.
 	NotPicked int64 `col:"not_picked"`
 	// Sampling is the server's defaults for the sampling fields that requests leave unset, or "" if they are unknown.
@@ -92,15 +96,30 @@ type Circumstances struct {
 	Deployment
 }
 
+// The union gives a run the column that it may be older than.
+const originsSQL = "select run_id, cell, reused_from from (from cells union all by name select null::varchar as reused_from)"
+
+// copiesSQL has the pairs of two runs whose sides hold one measurement. A run that is derived has its ancestors'.
+const copiesSQL = `
+	with origins as (select *, coalesce(measured_as, cell) as measurement from (` + originsSQL + `) join declared_cells using (run_id, cell)),
+	rests as (
+		select run_id, cell, measurement, reused_from, coalesce(reused_from, measured_by) as measured_by
+		from origins join lineage using (run_id) where reused_from is not null or not is_reused)
+	select distinct p.run_id, p.cell from pairs p
+	join rests b using (run_id, cell)
+	join rests a on (a.run_id, a.cell, a.measurement, a.measured_by) = (p.baseline_run_id, p.baseline, b.measurement, b.measured_by)
+	where a.run_id != b.run_id and coalesce(a.reused_from, b.reused_from) is not null`
+
 const pairsSQL = `
 	with sampled as (
 		select l.run_id, f.cell, arg_max(f.observed, f.event) as sampling
 		from facts f join lineage l on l.measured_by = f.run_id where f.fact = 'sampling_defaults' group by all
 	),
 	sides as (
-		select d.* replace (s.per_hour as per_hour), e.method, e.dirty, sampling,
+		select d.* replace (s.per_hour as per_hour), e.method, e.dirty, sampling, o.reused_from,
 			(select count(*) from matrix m where m.run_id = d.run_id and m.left_out = 'cells') as not_picked
 		from declared_cells d join experiment e using (run_id) left join spend s using (run_id, cell) left join sampled using (run_id, cell)
+		left join (` + originsSQL + `) o using (run_id, cell)
 	)
 	from pairs p
 	join (select columns('.*') as 'a_\0' from sides) on (a_run_id, a_cell) = (p.baseline_run_id, p.baseline)
@@ -108,8 +127,13 @@ const pairsSQL = `
 	order by p.cell`
 
 // A pair with nothing that could show a regression in speed, or without a score that its baseline has, gets an unknown one.
+// A figure that is held against its own copy has no interval, and its verdict is that it was reused.
 const verdictsSQL = `
-	from (
+	with copies as (` + copiesSQL + `)
+	select * exclude (copied) replace (
+		if(copied, 'reused', verdict) as verdict, if(copied, null, low) as low, if(copied, null, high) as high, if(copied, null, p_value) as p_value,
+		if(copied, null, inside_baseline_noise) as inside_baseline_noise)
+	from (select *, value = baseline_value and (run_id, cell) in (select (run_id, cell) from copies) as copied from (
 		-- Two runs each have the noise, so the gap between them may be √2 times the interval of one.
 		select c.*, n.low as published_low, n.high as published_high,
 			if(n.high is null, null, abs(ln(c.ratio)) <= greatest(sqrt(2) * ln(n.high / positive(n.value)), ln(1 + p.margin))) as inside_baseline_noise
@@ -126,7 +150,7 @@ const verdictsSQL = `
 		select p.* exclude (paired, margin), 'timing' as metric, 'unknown' as verdict, true as gates
 		from pairs p
 		where p.cell not in (select cell from comparisons where gates)
-			or (p.run_id, p.cell) in (select run_id, cell from cells where status != 'ok'))
+			or (p.run_id, p.cell) in (select run_id, cell from cells where status != 'ok')))
 	order by cell, metric`
 
 // ReadVerdicts gives a comparison's gaps with all their columns, for a program to read.
@@ -142,15 +166,16 @@ func ReadComparison(ctx context.Context, q row.Query) (Comparison, error) {
 		return Comparison{}, err
 	}
 	marks, err := readOne[struct {
-		Skipped   bool `col:"skipped"`
-		Simulated bool `col:"simulated"`
+		Skipped   bool  `col:"skipped"`
+		Simulated bool  `col:"simulated"`
+		Copies    int64 `col:"copies"`
 	}](ctx, q, `
-		select exists (from cells where simulated) as simulated, exists (from decision where skipped and
+		select (select count(*) from (`+copiesSQL+`)) as copies, exists (from cells where simulated) as simulated, exists (from decision where skipped and
 			((run_id, cell) in (select run_id, cell from pairs) or (run_id, cell) in (select baseline_run_id, baseline from pairs))) as skipped`)
 	if err != nil {
 		return Comparison{}, err
 	}
-	c := Comparison{Skipped: marks.Skipped, Simulated: marks.Simulated}
+	c := Comparison{Skipped: marks.Skipped, Simulated: marks.Simulated, Copies: int(marks.Copies)}
 	for _, g := range gaps {
 		c.Gaps = append(c.Gaps, g.Gap)
 		if g.Gates && g.Inside != nil && !*g.Inside {

@@ -30,6 +30,8 @@ type PastRun struct {
 	CapacityLoad *float64 `col:"feasible_load"`
 	PricePerHour *float64 `col:"price_per_hour"`
 	Method       int64    `col:"method"`
+	// ReusedFrom is the run that measured the cell, if this one holds a copy.
+	ReusedFrom string `col:"reused_from"`
 	// Terms are equal in two runs whose costs can be compared.
 	Terms string `col:"terms"`
 }
@@ -37,12 +39,13 @@ type PastRun struct {
 // ReadHistory reads the tables of many runs.
 func ReadHistory(ctx context.Context, q row.Query, cell string) (History, error) {
 	runs, err := read[PastRun](ctx, q, `
-		select d.*, r.experiment, r.dirty, r.status, r.started_at, r.parent_run_id is not null as derived, c.slo, k.price_per_hour, e.method,
+		select d.*, r.experiment, r.dirty, r.status, r.started_at, r.parent_run_id is not null as derived, c.slo, k.price_per_hour, e.method, o.reused_from,
 			concat_ws(chr(31), w.content, c.scenario, c.arrivals, c.slo, e.utilization, d.simulated, d.currency,
 				-- Methods 1 and 2 mean the same by a cost, but for an open loop's.
 				if(c.scenario = 'server', e.method, greatest(e.method, 2))) as terms
 		from decision d
 		join runs r using (run_id) join experiment e using (run_id) join declared_cells c using (run_id, cell)
+		left join (`+originsSQL+`) o using (run_id, cell)
 		left join costs k using (run_id, cell)
 		left join workloads w on (w.run_id, w.workload) = (d.run_id, d.workload)
 		where d.cell = `+sqlText(cell)+` order by r.started_at, d.run_id`)

@@ -77,9 +77,9 @@ type CellEnding struct {
 // ReadCellEndings has a row for each cell.
 func ReadCellEndings(ctx context.Context, q row.Query) ([]CellEnding, error) {
 	return read[CellEnding](ctx, q, `
-		select c.hardware, cell in (select cell from trials) as tried, e.stages, d.skipped and not d.beaten as overdue, d.*
-		from cells c join decision d using (cell)
-		left join (select cell, arg_max(text, event) as stages from events where kind = 'finished' group by cell) e using (cell)`)
+		select c.hardware, measurement in (select cell from trials) as tried, e.stages, d.skipped and not d.beaten as overdue, d.*
+		from cells c join decision d using (cell) join (select cell, coalesce(measured_as, cell) as measurement from declared_cells) using (cell)
+		left join (select cell as measurement, arg_max(text, event) as stages from events where kind = 'finished' group by cell) e using (measurement)`)
 }
 
 // OutputToScore is an output that people are to score.
@@ -107,6 +107,6 @@ func ReadOutputsToScore(ctx context.Context, q row.Query) ([]OutputToScore, erro
 		join declared_cells c using (cell)
 		join declared_evals e using (workload, eval)
 		join items i using (eval, item)
-		where t.stage = 'quality' and t.status = 'complete' and e.scorer = 'file' and o.outcome = 'ok'
+		where t.stage = 'quality' and t.status = 'complete' and e.scorer = 'file' and o.outcome = 'ok' and c.measured_as is null
 		order by o.eval, o.item, id`)
 }

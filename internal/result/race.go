@@ -34,9 +34,15 @@ type Bar struct {
 	DropsAbove float64 `col:"drops_above"`
 }
 
-// ReadBars lists them.
+// ReadBars lists them, each at the lowest price that shares its measurement.
 func ReadBars(ctx context.Context, q row.Query) ([]Bar, error) {
-	return read[Bar](ctx, q, "select cell, cost_per_request, drops_above from decision where drops_above is not null")
+	return read[Bar](ctx, q, `
+		select cell, cost_per_request * discount as cost_per_request, drops_above * discount as drops_above
+		from decision join (
+			select cell, coalesce(min(s.per_hour) filter (coalesce(availability, 'available') = 'available') over (partition by coalesce(measured_as, cell))
+				/ nullif(s.per_hour, 0), 1) as discount
+			from spend s join declared_cells using (cell)) using (cell)
+		where drops_above is not null`)
 }
 
 // HourlyPrice is that of a cell that has one.

@@ -137,8 +137,11 @@ type Recall struct {
 // ReadRecalls lists the skipped cells that nothing beats, or where a workload has none, its winner if that is due a quote.
 func ReadRecalls(ctx context.Context, q row.Query) ([]Recall, error) {
 	return read[Recall](ctx, q, `
-		select cell, if(quote_due, 'quote', 'confirm') as stage from decision join (select cell from cells where status = 'ok') using (cell)
-		where skipped and not beaten or quote_due qualify stage = min(stage) over (partition by workload)`)
+		with finished as (select cell, coalesce(measured_as, cell) as measurement from cells where status = 'ok'),
+		due as (
+			select measurement, if(quote_due, 'quote', 'confirm') as stage from decision join finished using (cell)
+			where skipped and not beaten or quote_due qualify stage = min(stage) over (partition by workload))
+		select distinct cell, stage from due join finished using (measurement)`)
 }
 
 // ReadOutclassed lists the cells that are not worth confirming, on what has been measured so far.

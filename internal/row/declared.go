@@ -38,6 +38,7 @@ type Experiment struct {
 	Imported               string    `col:"imported,omitzero"`
 	Edges                  []int64   `col:"edges"`
 	Notes                  []string  `col:"notes"`
+	ReusedRuns             []string  `col:"reused_runs"`
 }
 
 // Cell is one cell as declared.
@@ -96,6 +97,7 @@ type Cell struct {
 	Nodes                 int64     `col:"nodes,omitzero"`
 	Sweep                 []float64 `col:"sweep,omitzero"`
 	MaxLoad               float64   `col:"max_load,omitzero"`
+	MeasuredAs            string    `col:"measured_as,omitzero"`
 }
 
 // MatrixCell is one cell of the whole matrix, whether or not the run has it.

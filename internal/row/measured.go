@@ -129,6 +129,7 @@ const (
 	Skipped     = "skipped"  // the confirmation of a cell that is beaten
 	Recalled    = "recalled" // a finished cell, for the stage that the text names
 	Searched    = "searched" // a race has found the cell's edge
+	Checked     = "checked"  // a reused cell was tried again by the run that the text names, and held
 	Finished    = "finished"
 	Error       = "error"
 )

@@ -52,6 +52,8 @@ func (c Comparison) Sentence() string {
 		text = fmt.Sprintf("The rerun lands outside the published noise: of %d figures, %d worse and %d better.", all, worse, better)
 	case worse+better > 0:
 		text = fmt.Sprintf("B differs from A beyond the noise: of %d figures, %d worse and %d better.", all, worse, better)
+	case unknown == 0 && all > 0 && len(c.gated("reused")) == all:
+		text = "Nothing was compared: both sides hold the same measurements, which were reused."
 	case unknown > 0:
 		text = fmt.Sprintf("No result: %d of %d figures lack the repeats or scores to tell a gap from noise; only the noise stage gives repeats, and both sides need it.", unknown, all)
 	case c.Rerun && c.OutsideNoise > 0:
@@ -60,6 +62,8 @@ func (c Comparison) Sentence() string {
 		text = "The rerun lands inside the published noise."
 	case len(c.gated("equivalent")) == all:
 		text = "B is equivalent to A: every interval lies inside the margin."
+	case len(c.gated("equivalent", "reused")) == all:
+		text = "Where it was measured afresh, B is equivalent to A: every interval lies inside the margin."
 	default:
 		text = "No gap between A and B exceeds the noise, which does not show that they are equal."
 	}

@@ -15,6 +15,11 @@ func (c Comparison) Notes() []string {
 		return nil
 	}
 	return slices.Concat(runNotes(c.Pairs[0]),
+		where([]string{when(c.Copies > 0, "In "+words.Plural(c.Copies, "cell")+" both sides hold one measurement, which was reused, so nothing there can show a change in speed or quality.")},
+			func(note string) bool { return note != "" }),
+		c.pairNotes("origins", func(p result.Pair) string {
+			return when(p.B.ReusedFrom != "" && p.A.RunID != p.B.RunID, "B's figures were measured by run "+ShortID(p.B.ReusedFrom)+", and reused.")
+		}),
 		c.pairNotes("prices", func(p result.Pair) string {
 			a, b := sayRates(p.A), sayRates(p.B)
 			return when(a != b, fmt.Sprintf("the prices differ: A has %s, and B %s.%s", a, b,

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 // OfHistory is the page of one cell's cost in many runs.
 func OfHistory(h result.History) Page {
 	standing := where(h.Runs, func(r result.PastRun) bool { return !h.PassedOver[r.ID] })
+	standing, ofCommits := withoutCopies(standing), len(standing)
 	latest, runs := standing[len(standing)-1], shortNames{}
 	alike := where(standing, func(r result.PastRun) bool { return r.Terms == latest.Terms })
 	t := &Table{Kind: "history"}
@@ -26,6 +28,7 @@ func OfHistory(h result.History) Page {
 			number("Capacity", Setting, r.CapacityLoad),
 			text("SLO", r.SLO),
 			text("Note", joined("; ", when(r.Terms != latest.Terms, "not comparable with the latest"), when(r.Derived, "derived"),
+				when(r.ReusedFrom != "", "reused from "+ShortID(r.ReusedFrom)),
 				when(h.PassedOver[r.ID], "does not stand for its commit"), when(r.Method != latest.Method, fmt.Sprintf("method %d", r.Method)), r.Reason)))
 	}
 	caveats := runs.own(h.Caveats)
@@ -33,7 +36,8 @@ func OfHistory(h result.History) Page {
 	b.Lead = when(latest.Simulated, simulatedPrefix) + trend(alike)
 	b.Charts = nonEmpty(costOverTime(alike))
 	b.Text = joined(" ", "A + marks uncommitted inputs. Retracted and unfinished runs are left out.",
-		when(len(standing) < len(h.Runs), "Only runs that stand for their commits are plotted, and no uncommitted what-if does."),
+		when(len(standing) < ofCommits, "A measurement that later runs reused is plotted once for each price."),
+		when(ofCommits < len(h.Runs), "Only runs that stand for their commits are plotted, and no uncommitted what-if does."),
 		when(len(alike) < len(standing), "A run with another workload, scenario, SLO, currency or utilization is not plotted, nor one whose method means another cost."),
 		when(slices.ContainsFunc(alike, func(r result.PastRun) bool { return r.Method != latest.Method }),
 			"The ranges of method 1 leave out what differs between launches."))
@@ -42,6 +46,17 @@ func OfHistory(h result.History) Page {
 		Title: h.Cell, Byline: "Cost in " + words.Plural(len(h.Runs), "run"), Banners: banners("", onPlotted(caveats, alike)),
 		Sections: []Section{{"Cost across commits", []Block{b}}},
 	}
+}
+
+// withoutCopies leaves out the runs that repeat an earlier one's measurement at the same cost.
+func withoutCopies(runs []result.PastRun) []result.PastRun {
+	seen := map[string]bool{}
+	return where(runs, func(r result.PastRun) bool {
+		key := cmp.Or(r.ReusedFrom, r.ID) + r.Terms + sayCost(r.Cost)
+		isCopy := seen[key]
+		seen[key] = true
+		return !isCopy
+	})
 }
 
 // onPlotted makes the caveats of the plotted runs those of the whole page.

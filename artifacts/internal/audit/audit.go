@@ -26,7 +26,7 @@ type Run struct {
 	Files storage.Backend
 
 	ID, Commit, Experiment, Parent string
-	Ancestors                      []string
+	Ancestors, Reused              []string
 	Dirty                          bool
 	StartedAt                      time.Time
 	Method, Seed                   int64

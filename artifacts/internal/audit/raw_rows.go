@@ -28,7 +28,7 @@ func (c *checker) rawRows(ctx context.Context, db *duck.DB, raw layout.Files, pa
 		}
 		problems = append(problems, misfiled(ctx, db, table, paths[table])...)
 		for _, owner := range owners {
-			if id := owner.text("run_id"); id != c.run.ID && !slices.Contains(c.run.Ancestors, id) {
+			if id := owner.text("run_id"); id != c.run.ID && !slices.Contains(c.run.Ancestors, id) && !slices.Contains(c.run.Reused, id) {
 				problems = append(problems, fmt.Sprintf("%s has rows of run %q, which %s does not name", table, id, layout.Info))
 			}
 		}
@@ -68,6 +68,10 @@ func (c *checker) describedBy(ctx context.Context, db *duck.DB) (problems []stri
 	_, rows, err := query(ctx, db, "select * replace (coalesce(parent_run_id, '') as parent_run_id) from experiment limit 2")
 	if err != nil || len(rows) != 1 {
 		return []string{"the raw table experiment does not have exactly one row"}
+	}
+	reused, _ := rows[0]["reused_runs"].([]any)
+	if fmt.Sprint(reused) != fmt.Sprint(c.run.Reused) {
+		problems = append(problems, fmt.Sprintf("%s has reused %v, but the raw rows have %v", layout.Info, c.run.Reused, reused))
 	}
 	for _, field := range []struct {
 		name, column string

@@ -80,6 +80,8 @@ const (
 	SQL       = "data/sql"
 	Tables    = "data/tables"
 	Logs      = "data/logs"
+	// Copied has the raw files of reused cells. Like Inherited it sorts before Raw, so that a cell's files are listed in order.
+	Copied = "data/copied"
 	// Copies has the experiment's files as they were run.
 	Copies = "data/" + copies
 )

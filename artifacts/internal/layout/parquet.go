@@ -16,7 +16,7 @@ const (
 // Files are the names of Parquet files, by table.
 type Files = map[string][]string
 
-// Folder is where the table's files lie in Raw or in Inherited.
+// Folder is where the table's files lie in Raw, Inherited or Copied.
 func (t RawTable) Folder(parent string) string { return parent + "/" + t.Name }
 
 func (t RawTable) file(stem string) string { return t.Folder(Raw) + "/" + stem + parquet }
@@ -67,7 +67,15 @@ func Owner(name string) string {
 }
 
 // Inherit is the name that a derived run gives to a raw file of its parent.
-func Inherit(table, name string) string { return Inherited + "/" + table + "/" + path.Base(name) }
+func Inherit(table, name string) string {
+	if strings.HasPrefix(name, Copied+"/") {
+		return name
+	}
+	return Inherited + "/" + table + "/" + path.Base(name)
+}
+
+// Copy is the name that a run gives to a raw file of a cell that it reuses.
+func Copy(table, name string) string { return Copied + "/" + table + "/" + path.Base(name) }
 
 // GlobbedAs names the table that stock DuckDB would read a file into, since the stored SQL finds raw files by a pattern.
 func GlobbedAs(name string) (table string, found bool) {
@@ -86,7 +94,7 @@ func RawFiles(names []string) (counted Files, orphans []string) {
 	for _, name := range names {
 		folder := path.Dir(name)
 		parent, tableName := path.Dir(folder), path.Base(folder)
-		if parent != Raw && parent != Inherited || !strings.HasSuffix(name, parquet) {
+		if parent != Raw && parent != Inherited && parent != Copied || !strings.HasSuffix(name, parquet) {
 			continue
 		}
 		table, _ := RawTableNamed(tableName)

@@ -26,7 +26,8 @@ select d.git_commit, d.run_id, d.cell, d.model, d.precision, d.serving, d.hardwa
     if(ending = 'error', error, null) as error,
     if(models = 1 or d.model = baseline_model, 'closed', 'open') as division,
     d.simulated or coalesce(seen.simulated, false) as simulated,
-    d.baseline, d.scenario, if(d.scenario = 'offline', 'no latency limit', d.slo) as slo, seen.context_length, machine, d.position
+    d.baseline, d.scenario, if(d.scenario = 'offline', 'no latency limit', d.slo) as slo, seen.context_length, machine, d.position,
+    null::varchar as reused_from, null::varchar as measured_as
 from declared_cells d
 cross join models
 left join latest using (cell)

@@ -73,6 +73,19 @@ func (f *List) Mismatch(evidence []string) error {
 	return errors.New(strings.Join(append([]string{"mismatch: " + strings.Join(wrong, "; ")}, evidence...), "\n"))
 }
 
+// telling are the facts that tell machines apart as they are.
+var telling = []string{"host", "cpu", "memory", "accelerator", "cards", "card_uuids", "driver", "version", "model", "revision", "precision"}
+
+// ChangedIn words each fact that may have given a later list another fingerprint.
+func (f *List) ChangedIn(later List) (changes []string) {
+	for _, name := range append([]string{"slurm_node", "context_length", "nominal_context_length", "kv_cache_dtype"}, telling...) {
+		if was, is := f.Observed(name), later.Observed(name); was != is {
+			changes = append(changes, fmt.Sprintf("%s was %q, and is now %q", name, was, is))
+		}
+	}
+	return changes
+}
+
 // Fingerprint tells machines apart, since trials from two of them are never pooled. Two nodes
 // of one make are two machines: they can differ by more than either differs from itself.
 func (f *List) Fingerprint(local bool) string {
@@ -81,7 +94,7 @@ func (f *List) Fingerprint(local bool) string {
 	if local {
 		fmt.Fprint(sum, f.Observed("slurm_node"))
 	}
-	for _, name := range []string{"host", "cpu", "memory", "accelerator", "cards", "card_uuids", "driver", "version", "model", "revision", "precision"} {
+	for _, name := range telling {
 		fmt.Fprintf(sum, "%q\n", f.Observed(name))
 	}
 	// What the KV cache leaves of the context follows the memory that was free at the launch.

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -48,7 +49,7 @@ func (l *ledger) read(ctx context.Context) (_ []result.Spent, err error) {
 	}
 	// The answer has rows for other cells too, which lack their trials.
 	for _, c := range changed {
-		its := func(s result.Spent) bool { return s.Cell == c.Cell.Name }
+		its := func(s result.Spent) bool { return s.Cell == payer(c) }
 		if was, is := slices.IndexFunc(l.cells, its), slices.IndexFunc(now, its); was >= 0 && is >= 0 {
 			l.cells[was] = now[is]
 		}
@@ -59,10 +60,22 @@ func (l *ledger) read(ctx context.Context) (_ []result.Spent, err error) {
 
 // latest has the records as they are now, which for a cell that jobs measure only the store knows.
 func (l *ledger) latest(cells []*cell) ([]record.CellRecord, error) {
-	if slices.ContainsFunc(cells, func(c *cell) bool { return !c.isLocal() }) {
-		return l.run.reread(namesOf(cells))
+	if !slices.ContainsFunc(cells, func(c *cell) bool { return !c.isLocal() || payer(c) != c.Cell.Name }) {
+		return recordsOf(cells), nil
 	}
-	return recordsOf(cells), nil
+	var payers []string
+	for _, c := range cells {
+		payers = append(payers, payer(c))
+	}
+	return l.run.reread(payers)
+}
+
+// payer is the cell that is charged for c: the one whose name its rows bear, which may be another at another price.
+func payer(c *cell) string {
+	if events := c.Record.Events(); len(events) > 0 {
+		return cmp.Or(events[0].Cell, c.Cell.Name)
+	}
+	return c.Cell.Name
 }
 
 func (l *ledger) count(cells []*cell) {

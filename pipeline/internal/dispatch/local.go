@@ -51,6 +51,8 @@ func (x *localExecutor) wait(ctx context.Context) error {
 	defer x.run.budget.stopClocks()
 	w, killedBefore, err := x.steps[0], host.KilledForMemory(), error(nil)
 	switch {
+	case IsCheck(w.Stages):
+		err = stages.TryAgain(ctx, w.cell.Bench, x.run.ID)
 	case w.Turn != nil:
 		err = x.turn(ctx, w)
 	case w.Round:

@@ -48,7 +48,9 @@ func (r *Run) rivalsOf(c *cell) func(context.Context) ([]record.CellRecord, erro
 // findOverdue marks the finished cells that are due a confirmation or a quote, and reports whether there are any.
 // It is asked when every rival has had its turn, and marks no cell twice for one stage.
 func (r *Run) findOverdue(ctx context.Context) (found bool, err error) {
-	if !slices.Contains(r.Stages, "sweep") || !r.Experiment.Stages.Sweep.Search || len(r.Experiment.Cells) < 2 {
+	// A cell that is reused may have lost all the rivals that it had.
+	neverHadRivals := len(r.Experiment.Cells) < 2 && !slices.ContainsFunc(r.cells[0].Record.Events(), func(e row.Event) bool { return e.Kind == row.Skipped })
+	if !slices.Contains(r.Stages, "sweep") || !r.Experiment.Stages.Sweep.Search || neverHadRivals {
 		return false, nil
 	}
 	due, err := r.recalls(ctx)

@@ -48,7 +48,7 @@ func (in *Inputs) DeclareCells() []row.Cell {
 	cells := make([]row.Cell, len(in.cells))
 	for i, cell := range in.cells {
 		cells[i] = DeclareCell(in.e, in.secrets, cell)
-		cells[i].Position = int64(i + 1)
+		cells[i].Position, cells[i].MeasuredAs = int64(i+1), in.MeasuredAs[cell.Name]
 	}
 	return cells
 }

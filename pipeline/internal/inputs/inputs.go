@@ -27,6 +27,8 @@ type Inputs struct {
 	Settings map[string]string
 	// Checkpoints has the hash of each local checkpoint, by its path as written.
 	Checkpoints map[string]string
+	// MeasuredAs has, for each cell that shares another's measurement, the name that this is stored under. It begins as an earlier run's.
+	MeasuredAs map[string]string
 	// Missing has an error for each file that is not there, which only `plan` can live with.
 	Missing []error
 
@@ -112,7 +114,12 @@ func (r *Reader) begin(cells []*spec.Cell) {
 	r.in = &Inputs{
 		Workloads: map[string]*workload.Workload{}, Settings: map[string]string{}, Checkpoints: map[string]string{},
 		e: r.Experiment, cells: cells, secrets: r.Secrets, sets: map[string][]quality.Item{},
-		setNotes: map[string][]string{}, scorerVersions: map[string]int64{}, promptSets: map[string]promptSet{},
+		setNotes: map[string][]string{}, scorerVersions: map[string]int64{}, promptSets: map[string]promptSet{}, MeasuredAs: map[string]string{},
+	}
+	for _, c := range r.Earlier.Declaration.Cells {
+		if c.MeasuredAs != "" {
+			r.in.MeasuredAs[c.Cell] = c.MeasuredAs
+		}
 	}
 }
 

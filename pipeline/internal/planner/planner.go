@@ -78,7 +78,7 @@ func ReadProgress(events []row.Event, trials []row.Trial, stages []string, stepE
 	var last, machine string
 	for _, event := range events {
 		switch event.Kind {
-		case row.Released:
+		case row.Released, row.Checked:
 			continue
 		case row.Provisioned:
 			machine = event.Machine

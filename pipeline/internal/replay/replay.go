@@ -46,6 +46,7 @@ type cell struct {
 }
 
 // Cell replays the stages that a run was asked for, and any others that the cell says it has been through.
+// Derived means that it may have been measured under another margin, baseline or prices, as a reused cell may too.
 func Cell(ctx context.Context, b *rig.Bench, asked []string, derived bool) (Outcome, error) {
 	c := &cell{Bench: b, derived: derived, asked: map[int64]rig.Trial{}}
 	var last string
@@ -98,6 +99,8 @@ func (c *cell) through(ctx context.Context, names []string) error {
 	for _, done := range c.Record.Trials() {
 		if t, raced := stages.RaceTrial(c.Bench, done); raced && c.Counts(done) {
 			c.Find(t)
+		} else if done.Stage == stages.Check && c.derived && c.Counts(done) {
+			c.Find(stages.CheckTrial(c.Bench, done.Load, int(done.Repeat), done.Trial))
 		}
 	}
 	for _, stage := range stages.Measuring() {
