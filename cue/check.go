@@ -29,7 +29,7 @@ func at(path ...string) []string { return path }
 
 func (e *loader) check() error {
 	c := &checker{loader: e, seen: map[string]bool{}}
-	for i, names := range entryNames(e.unified()) {
+	for i, names := range e.entryNames(e.unified()) {
 		if len(names) == 0 {
 			c.refuse(at("matrix", spec.Axes[i]), "has no entry, so the matrix has no cell")
 		}

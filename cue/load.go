@@ -46,6 +46,7 @@ func definitions() string {
 // loader is an experiment on its way from CUE's values to plain data.
 type loader struct {
 	*spec.Experiment
+	ctx *cue.Context
 	// Each value is evaluated when it is first asked for. Outside the evaluator, only the position in an error asks.
 	written, unified func() cue.Value
 	// sample has the cells that unified has, and is nil if that is all of them. Asking for unified sets it.
@@ -57,19 +58,19 @@ func loaderOfFiles(e *spec.Experiment, instance *build.Instance) *loader {
 	like := likenessOfFiles(instance.Files)
 	return newLoader(e, func(ctx *cue.Context, schema cue.Value) cue.Value {
 		return ctx.BuildInstance(instance, cue.Scope(schema))
-	}, func(written cue.Value) *sample { return newSample(entryNames(written), like) })
+	}, func(l *loader) *sample { return newSample(l.entryNames(l.written()), like) })
 }
 
-func newLoader(e *spec.Experiment, write func(ctx *cue.Context, schema cue.Value) cue.Value, pick func(written cue.Value) *sample) *loader {
+func newLoader(e *spec.Experiment, write func(ctx *cue.Context, schema cue.Value) cue.Value, pick func(*loader) *sample) *loader {
 	ctx := cuecontext.New()
 	schema := sync.OnceValue(func() cue.Value { return ctx.CompileString(definitions(), cue.Filename(schemaFile)) })
-	l := &loader{Experiment: e, written: sync.OnceValue(func() cue.Value { return write(ctx, schema()) })}
+	l := &loader{Experiment: e, ctx: ctx, written: sync.OnceValue(func() cue.Value { return write(ctx, schema()) })}
 	under := func(schema cue.Value) cue.Value {
 		return schema.LookupPath(cue.ParsePath("#Experiment")).Unify(l.written())
 	}
 	l.unified = sync.OnceValue(func() cue.Value {
-		if s := pick(l.written()); s != nil {
-			if v := under(ctx.CompileString(s.definitions(), cue.Filename(schemaFile))); s.fits(v) {
+		if s := pick(l); s != nil {
+			if v := under(ctx.CompileString(s.definitions(), cue.Filename(schemaFile))); s.fits(l.entryNames(v)) {
 				l.sample = s
 				return v
 			}
@@ -148,14 +149,14 @@ func openStored(name string, data []byte, a *allowance) (*loader, error) {
 	}
 	// Here the cells are already written out.
 	a.cover(min(len(data)/storedCellBytes, 2*maxCells))
-	var s *sample
+	kept := sync.OnceValue(func() *sample { return keepSample(matrix, fields["cells"]) })
 	return newLoader(&spec.Experiment{Files: []string{name}}, func(ctx *cue.Context, schema cue.Value) cue.Value {
-		s = keepSample(matrix, fields["cells"])
+		kept()
 		dropConflicting(ctx, schema, "#Library", "#Engine", fields["engines"])
 		dropConflicting(ctx, schema, "#Routers", "#Router", fields["routers"])
 		data, _ := json.MarshalIndent(fields, "", " ") // it was JSON before
 		return ctx.CompileBytes(data, cue.Filename(name))
-	}, func(cue.Value) *sample { return s }), nil
+	}, func(*loader) *sample { return kept() }), nil
 }
 
 // keepSample takes out of a stored experiment the cells that another stands for.

@@ -74,10 +74,10 @@ func newSample(axes [][]string, like likeness) *sample {
 }
 
 // entryNames lists the entries of each axis, or none for an axis that is in error. It asks CUE for them, since Fields takes quadratic time.
-func entryNames(experiment cue.Value) [][]string {
+func (e *loader) entryNames(experiment cue.Value) [][]string {
 	axes, matrix := make([][]string, len(spec.Axes)), experiment.LookupPath(toPath("matrix"))
 	for i, axis := range spec.Axes {
-		if matrix.Exists() && matrix.Context().CompileString("[for name, _ in "+axis+" {name}]", cue.Scope(matrix)).Decode(&axes[i]) != nil {
+		if matrix.Exists() && e.ctx.CompileString("[for name, _ in "+axis+" {name}]", cue.Scope(matrix)).Decode(&axes[i]) != nil {
 			axes[i] = nil
 		}
 	}
@@ -97,8 +97,8 @@ func (s *sample) definitions() string {
 }
 
 // fits is false if the schema's defaults have given the matrix other entries than were written.
-func (s *sample) fits(unified cue.Value) bool {
-	return slices.EqualFunc(s.axes, entryNames(unified), func(written, now []string) bool {
+func (s *sample) fits(axes [][]string) bool {
+	return slices.EqualFunc(s.axes, axes, func(written, now []string) bool {
 		return now == nil || slices.Equal(slices.Sorted(slices.Values(written)), slices.Sorted(slices.Values(now)))
 	})
 }
