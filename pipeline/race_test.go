@@ -11,7 +11,8 @@ import (
 	"testing"
 )
 
-// loser refuses its trials once it is provisioned again, until it is mended. On a busy machine, a recheck of an honest server could overturn its bound.
+// loser refuses half its requests once it is provisioned again, until it is mended.
+// On a busy machine, a recheck of an honest server could overturn its bound.
 type loser struct {
 	fakeServer
 	revisited, mended atomic.Bool
@@ -19,8 +20,8 @@ type loser struct {
 
 func newLoser() *loser {
 	s := &loser{}
-	s.onRequest = func(_ int64, w http.ResponseWriter, _ *http.Request) bool {
-		refused := s.revisited.Load() && !s.mended.Load()
+	s.onRequest = func(n int64, w http.ResponseWriter, _ *http.Request) bool {
+		refused := n%2 == 0 && s.revisited.Load() && !s.mended.Load()
 		if refused {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}

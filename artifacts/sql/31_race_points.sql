@@ -43,7 +43,7 @@ firmed as (
         -- Less load gives no more throughput, unless the server is thrashing. A fall shows that it is, and a far miss that it may be.
         -- With no latency limit, another point must show that this one is not on the way down.
         case when lag(per_s) over rising > 1.1 * per_s then null
-             when scenario = 'offline' then if(lower_load > 0 or 1.1 * lead(per_s) over rising >= per_s, 1, null)
+             when scenario = 'offline' then if(lower_load > 0 or lead(load) over rising >= 1.5 * load and 1.1 * lead(per_s) over rising >= per_s, 1, null)
              when passes or strain <= 3 then 1
              when strain > 3 then 2 end as gain_below
     from usable

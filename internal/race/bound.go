@@ -15,8 +15,8 @@ const (
 	mostStrain, thrashing = 3, 2
 	// sag is the fall in throughput, from one load to the next, that shows that it is. Then the point says nothing of lower loads.
 	sag = 1.1
-	// A shaky miss counts once a load this many times as high has missed too.
-	shakyReach = 1.5
+	// wellAbove is how many times as high another load must be to bear a point out, such as a shaky miss.
+	wellAbove = 1.5
 )
 
 // allowance is how much higher than a point's throughput the truth may be, by chance in its requests and in its launches.
@@ -89,7 +89,7 @@ func firmMiss(points []Point) (i int, found bool) {
 		first--
 	}
 	for i = first; i < len(points); i++ {
-		if !points[i].Shaky || points[i].Load >= shakyReach*points[first].Load {
+		if !points[i].Shaky || points[i].Load >= wellAbove*points[first].Load {
 			return i, true
 		}
 	}
@@ -115,7 +115,7 @@ func (l Loads) gainBelow(points []Point, i int) float64 {
 	case i > 0 && points[i-1].PerS > sag*p.PerS:
 	case l.Offline:
 		// No latency shows an overload there, so another point must show that this one is not on the way down.
-		if i > 0 || len(points) > 1 && sag*points[1].PerS >= p.PerS {
+		if i > 0 || len(points) > 1 && points[1].Load >= wellAbove*p.Load && sag*points[1].PerS >= p.PerS {
 			return 1
 		}
 	case p.passes() || 0 < p.Strain && p.Strain <= mostStrain:

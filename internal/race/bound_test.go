@@ -57,6 +57,7 @@ func TestBound(t *testing.T) {
 		"given loads have no loads between":    {given, []Point{at(8, 10, 0.5), at(16, 19, 1.1)}, 10},
 		"but may have one that is not tried":   {given, []Point{at(8, 10, 0.5), at(32, 30, 1.1)}, 20},
 		"offline, one point may be past peak":  {offline, []Point{at(64, 10, 0)}, unbounded},
+		"a second that is close shows nothing": {offline, []Point{at(60, 10, 0), at(64, 10, 0)}, unbounded},
 		"and a second shows that it is not so": {offline, []Point{at(32, 10, 0), at(64, 11, 0)}, 11},
 	} {
 		if got := c.loads.Bound(Record{Points: c.points}); got != c.want && !(math.Abs(got/1.21-c.want) < 1e-9) {

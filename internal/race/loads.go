@@ -110,7 +110,7 @@ func (l Loads) pastDoubt(points []Point, high Point) (float64, bool) {
 	if _, firm := firmMiss(usable); firm || last.swamped() || last.Load >= 2*high.Load {
 		return 0, false
 	}
-	return l.between(last.Load, unbounded, 1.01*shakyReach*last.Load)
+	return l.between(last.Load, unbounded, 1.01*wellAbove*last.Load)
 }
 
 // belowBest tries half the load that served the most, unless a lower one has been seen to serve less: that load may be past the peak.
@@ -188,7 +188,7 @@ func (l Loads) imagine(from Point, at, slowness float64, byTTFT bool) Point {
 		p.PerS /= slowness
 	}
 	if p.Strain > 1 && !l.Offline {
-		p.Verdict, p.Shaky = "slow", !l.Rates && (byTTFT || from.Shaky) && p.Strain <= shakyReach
+		p.Verdict, p.Shaky = "slow", !l.Rates && (byTTFT || from.Shaky) && p.Strain <= 1.5
 	}
 	return p
 }

@@ -28,7 +28,7 @@ func amongMeasured(why string, w *result.Workload) string {
 		return why
 	case len(w.Cells) == 1:
 		return "the only cell that was measured"
-	case len(where(w.Cells, isEligible)) == 1:
+	case onlyOneEligible(w.Cells):
 		why = "the only one eligible"
 	}
 	return why + " of the " + words.Count(int64(len(w.Cells))) + " measured"

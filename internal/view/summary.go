@@ -64,6 +64,11 @@ func isDropped(c *result.Cell) bool { return c.Dropped.Value }
 
 func isReopened(c *result.Cell) bool { return c.Reopened.Value }
 
+// onlyOneEligible does not hold it against a cell that a race stopped measuring it.
+func onlyOneEligible(cells []*result.Cell) bool {
+	return len(where(cells, func(c *result.Cell) bool { return c.Eligible || isDropped(c) || isReopened(c) })) == 1
+}
+
 func isEligible(c *result.Cell) bool { return c.Eligible }
 
 // soFar says how a race stands that was cut short.
@@ -101,7 +106,7 @@ func (d decisionRows) whyNone(t terms) string {
 func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
 	why := "the cheapest eligible cell"
 	switch {
-	case len(where(d.cells, isEligible)) == 1 && !d.any(isDropped) && !d.any(isReopened):
+	case onlyOneEligible(d.cells):
 		why = "the only eligible cell"
 	case d.any(inDoubtBelow(chosen)):
 		why = "the cheapest confirmed cell"
