@@ -40,7 +40,7 @@ func (s *loser) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // raceOf has a cell for each price, with a server of its own, so far apart in price that no noise in the timing matters.
 func (l lab) raceOf(servers ...http.Handler) (experiment func(prices ...string) string) {
 	text := `
-stages: {sweep: race: true, noise: {repeats: 2, prompts: 0, spacing: "1ms"}, cold: {starts: 1, idle: "1ms"}}
+stages: {sweep: race: true, noise: {repeats: 3, prompts: 0, spacing: "1ms"}, cold: {starts: 1, idle: "1ms"}}
 cells: [_]: C={skip: C.serving.name != C.hardware.name}
 `
 	for i, s := range servers {
