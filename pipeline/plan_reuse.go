@@ -33,6 +33,9 @@ func (r *runner) discount(estimates []Estimate) error {
 		if lead.Cell.Name != e.Cell {
 			e.takes(Effort{})
 			e.SharedWith, e.Why = lead.Cell.Name, "shared: it differs only in price from the cell on "+lead.Cell.Hardware.Name
+			if e.ReusedFrom != "" {
+				e.Why = "reused, and " + e.Why
+			}
 		}
 		e.Why = words.Printable(r.secrets.Known(e.Why))
 	}

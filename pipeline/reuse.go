@@ -59,7 +59,7 @@ func (r *runner) divide(ctx context.Context, store *artifacts.Store) error {
 // sayDivision tells a run's user what will not be measured.
 func (r *runner) sayDivision() {
 	if n := len(r.inputs.MeasuredAs); n > 0 {
-		r.warnf("shared: %s with the measurement of a cell that differs only in price", words.Plural(n, "cell"))
+		r.warnf("shared: %d of %s, each with the measurement of another that differs only in price", n, words.Plural(len(r.cells), "cell"))
 	}
 	if u := r.reuse; u != nil {
 		reused := slices.DeleteFunc(names(r.cells), func(cell string) bool { return u.whyNot[r.measurement(cell)] != "" })

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"assay/artifacts"
+	"assay/internal/lib/s3test"
 	"assay/internal/result"
 	"assay/internal/row"
 )
@@ -149,7 +150,7 @@ cells: [_]: checkpoint: path: "weights"
 	if got := why(set, reusing("sweep", "quality")); got[1] != "reused, but it lacks quality" {
 		t.Errorf("with another stage: %q", got)
 	}
-	if got := why("matrix: hardware: spot: price: perHour: 1", reusing("sweep")); !strings.HasPrefix(got[2], "shared") || got[3] != "reused" {
+	if got := why("matrix: hardware: spot: price: perHour: 1", reusing("sweep")); !strings.HasPrefix(got[2], "reused, and shared") || got[3] != "reused" {
 		t.Errorf("with another price: %q", got)
 	}
 
@@ -273,4 +274,17 @@ stages: noise: repeats: 3
 	alone := l.run(b, reusing("sweep"))
 	l.want(alone, "select cell, confirmed from decision where chosen", "m/bf16/b/i/w true")
 	l.want(alone, "select count(*) from trials where stage = 'sweep'", "2")
+}
+
+func TestAReuseOfAReuseInABucket(t *testing.T) {
+	l, text := newLab(t), ""
+	l.store = must(artifacts.NewStore(s3test.Start(t).Use(t)))
+	defer l.store.Close()
+	var run *artifacts.Run
+	for i, name := range []string{"a", "b", "c"} {
+		text += attachedTo(name, newSteady().start(t))
+		run = l.run(text, Options{Only: []string{"sweep"}, Reuse: i > 0})
+	}
+	l.want(run, "select count(distinct reused_from), count(*) from cells", "2 3")
+	l.auditSays(run.Location(), true, "ok reuse: 2 cells reused", "ok search")
 }

@@ -101,6 +101,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/deployments.md": `replica-3 +example/`,
 		"docs/quality.md":     `batch64 +sums +[01]`,
 		"docs/telemetry.md":   `warm +8 +2,?000`,
+		"docs/reuse.md":       `batch64 +measured: it is new`,
 		"docs/running.md":     "Deploy ",
 		"docs/slurm.md":       "--partition=h100",
 		"docs/kubernetes.md":  "kind: Job",

@@ -173,9 +173,9 @@ func (d decisionRows) againstBaseline(chosen *result.Cell) string {
 	}
 }
 
-// changeRange words how a cost differs from the baseline's, from its worst case to its best.
+// changeRange words how a cost differs from the baseline's, from its worst case to its best. An exact gap has no range.
 func changeRange(c *result.Cell) string {
-	if c.CostChangeLow == nil || c.CostChangeHigh == nil {
+	if c.CostChangeLow == nil || c.CostChangeHigh == nil || *c.CostChangeLow == *c.CostChangeHigh {
 		return ""
 	}
 	return words.MoreOrLess(*c.CostChangeHigh) + " to " + words.MoreOrLess(*c.CostChangeLow)
