@@ -53,7 +53,7 @@ func (l Loads) bound(points []Point, allow func(Point) float64) float64 {
 		if p.passes() {
 			most = max(most, scaled(p, p.Load, allow))
 		}
-		if top, any := l.topOfGap(below.Load, p.Load); any {
+		if top, open := l.topOfGap(below.Load, p.Load); open {
 			fromAbove := scaled(p, top, allow)
 			if !l.Rates {
 				fromAbove = scaled(p, p.Load, allow) * l.gainBelow(points, i)
@@ -97,16 +97,16 @@ func firmMiss(points []Point) (i int, found bool) {
 }
 
 // topOfGap is the highest load that is left open between two points. A search can end as near to the upper one as it likes.
-func (l Loads) topOfGap(lower, upper float64) (top float64, any bool) {
+func (l Loads) topOfGap(lower, upper float64) (top float64, open bool) {
 	if l.Only == nil {
 		return upper, l.Rates || upper > l.Least
 	}
 	for _, load := range l.Only {
 		if lower < load && load < upper {
-			top, any = load, true
+			top, open = load, true
 		}
 	}
-	return top, any
+	return top, open
 }
 
 // gainBelow is how many times a point's throughput a closed loop may have at a lower load.

@@ -43,7 +43,7 @@ func (r *Run) races() bool {
 // checks are the stages asked for that can make a cell ineligible, and that have anything to ask of it.
 func checks(b *rig.Bench, asked []string) []string {
 	return slices.DeleteFunc(slices.Clone(asked), func(stage string) bool {
-		return !(stage == "quality" && len(b.Sets) > 0 || stage == stages.Fidelity && len(b.Fidelity) > 0)
+		return map[string]int{"quality": len(b.Sets), stages.Fidelity: len(b.Fidelity)}[stage] == 0
 	})
 }
 
