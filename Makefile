@@ -80,6 +80,7 @@ bench-race-llamacpp: build
 
 bench-analysis: build
 	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h
+	go test ./pipeline/internal/dispatch -run '^$$' -bench Scale
 
 bench-replicas:
 	go test ./cmd/assay -run '^$$' -bench ReplicasReady -benchtime 1x
