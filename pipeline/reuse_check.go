@@ -25,7 +25,7 @@ func (r *runner) checkReuse(ctx context.Context, w *writer, reporter *progress.R
 	if err != nil || slices.ContainsFunc(run.Benches, func(b *rig.Bench) bool { return stages.WasChecked(b, w.Info.RunID) }) {
 		return err
 	}
-	checkable, err := result.ReadCheckable(ctx, w.Writer.Query)
+	checkable, err := result.ReadCheckable(ctx, w.Query)
 	if err != nil || checkable == nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"assay/internal/deploy/facts"
 	"assay/internal/lib/words"
 	"assay/internal/result"
 	"assay/internal/rig"
@@ -97,14 +96,14 @@ func sameServer(ctx context.Context, b *rig.Bench) error {
 	if err != nil {
 		return err
 	}
-	var was facts.List
+	var was []row.Fact
 	for _, fact := range before {
-		was.Note(fact.Fact, fact.Value)
+		was = append(was, row.Fact{Fact: fact.Fact, Observed: fact.Value})
 	}
 	if err := b.Release(); err != nil {
 		return err
 	}
-	return errors.New(strings.Join(append([]string{"it is not on the machine or server that it was measured on"}, was.ChangedIn(now)...), "\n"))
+	return errors.New(strings.Join(append([]string{"it is not on the machine or server that it was measured on"}, rig.ChangedFacts(was, now)...), "\n"))
 }
 
 func checkLine(b *rig.Bench, t result.ReuseCheck) string {

@@ -61,6 +61,9 @@ func (b *Bench) Inspect(ctx context.Context) ([]row.Fact, error) {
 	return f, err
 }
 
+// ChangedFacts words what may make two inspections find different machines.
+func ChangedFacts(before, after []row.Fact) []string { return (*facts.List)(&before).ChangedIn(after) }
+
 func (b *Bench) inspectModel(ctx context.Context, subject facts.Subject, f *facts.List) (model deploy.Model, evidence []string, err error) {
 	if model, err = b.chooseModel(ctx, subject); err != nil {
 		return model, nil, unfitError{err}
