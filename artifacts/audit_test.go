@@ -94,6 +94,7 @@ func (f forger) reseal() {
 
 // sealAgain derives the tables anew as well, as a thorough forger would.
 func (f forger) sealAgain() {
+	succeed(f, os.Remove(f.path(bag.TagManifest)))
 	succeed(f, f.writer().Seal(context.Background()))
 }
 

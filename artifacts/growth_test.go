@@ -27,6 +27,7 @@ func begunByOlder(t *testing.T, store *Store) *Run {
 		Graded   bool   `col:"graded"`
 	}
 	succeed(t, w.files.Remove(layout.RawTableOf[row.Sample]().Folder(layout.Raw)))
+	succeed(t, w.files.Remove(layout.RawTableOf[row.Eval]().FirstFile()))
 	succeed(t, storage.Put(w.files, layout.RawTableOf[row.Eval]().FirstFile(), storage.ReadOnly, func(to io.Writer) error {
 		return columnar.Write(to, w.raw().key, []olderEval{{"chat", "sums", "exact", "", false}})
 	}))

@@ -24,7 +24,7 @@ func judgeFloors(t *testing.T, method int, given, query string) []Record {
 			relative_floor::double as relative_floor, name = 'base' as baseline, item::bigint as item, score::double as score
 			from (`+given+`) g(workload, floor, relative_floor, name, item, score);
 		create table this as select 'run' as run_id;
-		create table cells as select distinct cell, workload, baseline from given;
+		create table cells as select distinct cell, workload, baseline, null::varchar as measured_as from given;
 		create table declared_evals as select distinct workload, 'set' as eval, 'exact' as scorer, false as graded, floor, relative_floor from given;
 		create view scored as select cell, 'quality' as stage, 'set' as variant, 8.0 as load, 'set' as eval, item, true as valid, score,
 			1 as output_tokens, null::bigint as e2e_ns from given`))
