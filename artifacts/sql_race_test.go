@@ -66,8 +66,9 @@ func TestSQLBoundsAreTheRaces(t *testing.T) {
 	for _, search := range []bool{true, false} {
 		run, luck, loads := newCannedRun(), rand.New(rand.NewPCG(1, 2)), map[string]race.Loads{}
 		run.Experiment.Search = search
+		run.Workloads = []row.Workload{{Workload: "turns", RequestsPerSession: 3}}
 		for i := range 36 {
-			c := run.cell(fmt.Sprint("w/", i)).inRace(1)
+			c := run.cell(fmt.Sprint([]string{"w/", "w/", "w/", "w/", "turns/"}[i%5], i)).inRace(1)
 			c.Scenario, c.TTFTLimitNS = []string{"concurrent", "concurrent", "server", "offline"}[i%4], 70*milli
 			l := race.Loads{Least: 1, Most: 64, Rates: c.Scenario == "server", Offline: c.Scenario == "offline"}
 			grid := []float64{1, 4, 5, 8, 16, 64}
@@ -78,7 +79,7 @@ func TestSQLBoundsAreTheRaces(t *testing.T) {
 			}
 			for _, k := range luck.Perm(len(grid))[:1+luck.IntN(3)] {
 				// Higher loads tend to be slower. 800 ms misses on TTFT alone.
-				n, ms := []int{10, 40, 42, 50, 80}[luck.IntN(5)], []float64{300, 500, 600, 800, 900, 1500, 4000}[min(6, k/2+luck.IntN(5))]
+				n, ms := []int{10, 40, 42, 50, 80}[luck.IntN(5)], []float64{300, 500, 600, 800, 900, 1500, 9000}[min(6, k/2+luck.IntN(5))]
 				if c.raced(grid[k], n, ms); luck.IntN(8) == 0 {
 					c.trials[len(c.trials)-1].requests = failures(n, "rejected")
 				} else if luck.IntN(6) == 0 {
@@ -106,7 +107,7 @@ func TestSQLBoundsAreTheRaces(t *testing.T) {
 				t.Errorf("%s, %+v: the race has %g and the SQL %g, from %+v", cell, loads[cell], got, want, r)
 			}
 		}
-		if len(inSQL) < 15 {
+		if len(inSQL) < 12 {
 			t.Errorf("only %d cells have a bound", len(inSQL))
 		}
 	}

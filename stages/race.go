@@ -47,7 +47,7 @@ func RaceLoads(b *rig.Bench) race.Loads {
 func RaceRecords(points []result.RacePoint) map[string]race.Record {
 	records := map[string]race.Record{}
 	for _, p := range points {
-		r, point := records[p.Cell], race.Point{Load: p.Load, Verdict: p.Verdict, PerS: p.PerS, Strain: p.Strain, Shaky: p.Shaky, Sample: p.Sample, Launches: p.Launches}
+		r, point := records[p.Cell], race.Point{Load: p.Load, Verdict: p.Verdict, PerS: p.PerS, Strain: p.Strain, Shaky: p.Shaky, Cached: p.Cached, Sample: p.Sample, Launches: p.Launches}
 		if p.Stage == recheck {
 			r.Rechecks = append(r.Rechecks, point)
 		} else {

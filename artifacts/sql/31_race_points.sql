@@ -8,6 +8,7 @@
 create table race_points as
 with judged_points as (
     select p.*, of_sessions, p.scenario = 'server' as rates, if(of_sessions, greatest(1, requests_per_session), 1) as per_arrival,
+        of_sessions or coalesce(requests_per_session > 1, false) as cached,
         coalesce(verdict = 'pass' and memory_headroom < required_memory_headroom, false) as short_of_memory,
         1e6 * ttft_at_slo_ms / ttft_limit_ns as ttft_strain,
         1e6 * greatest(tpot_at_slo_ms / tpot_limit_ns, e2e_at_slo_ms / e2e_limit_ns, stall_at_slo_ms / stall_limit_ns) as other_strain
@@ -18,7 +19,7 @@ numbered as (select cell, stage, load, list(trial order by trial) as trials from
 select git_commit, run_id, cell, stage, load, n.trials, if(short_of_memory, 'slow', p.verdict) as verdict,
     if(rates, load * per_arrival, positive(requests_per_s)) as requests_per_s,
     if(p.scenario = 'offline', null, positive(greatest(ttft_strain, other_strain))) as strain,
-    coalesce(not rates and p.verdict = 'slow' and ttft_strain > 1 and ttft_strain <= 1.5 and coalesce(other_strain, 0) <= 1, false) as shaky,
+    coalesce(not rates and p.verdict = 'slow' and ttft_strain > 1 and ttft_strain <= 1.5 and coalesce(other_strain, 0) <= 1, false) as shaky, cached,
     greatest(1, case when rates then requests when of_sessions then least(load, valid_requests) else valid_requests end)::double as sample
 from judged_points p join numbered n using (cell, stage, load)
 order by cell, stage, load;
@@ -28,7 +29,7 @@ order by cell, stage, load;
 -- A cell is `overturned` if a later launch has served more than its search's bound.
 create temp table bounds as
 with usable as (
-    select cell, stage, load, trials, verdict = 'pass' as passes, requests_per_s as per_s, strain, shaky,
+    select cell, stage, load, trials, verdict = 'pass' as passes, requests_per_s as per_s, strain, shaky, cached,
         requests_per_s * allowance(sample, len(trials)) as most,
         scenario, scenario = 'server' as rates, max_load, coalesce(list_min(sweep), 1) as least_load, if(search, null, sweep) as only_loads,
         load > coalesce(max(load) filter (passes) over series, 0) as past_the_edge
@@ -41,11 +42,13 @@ firmed as (
     select *, past_the_edge and (not shaky or load >= 1.5 * min(load) filter (past_the_edge) over (partition by cell, stage)) as firm,
         coalesce(lag(load) over rising, 0) as lower_load, lag(most) over rising as lower_most,
         -- Less load gives no more throughput, unless the server is thrashing. A fall shows that it is, and a far miss that it may be.
+        -- Conversations that outgrow their cache can lose most of their throughput within a few streams.
         -- With no latency limit, another point must show that this one is not on the way down.
         case when lag(per_s) over rising > 1.1 * per_s then null
+             when cached then if(passes, 2, null)
              when scenario = 'offline' then if(lower_load > 0 or lead(load) over rising >= 1.5 * load and 1.1 * lead(per_s) over rising >= per_s, 1, null)
              when passes or strain <= 3 then 1
-             when strain > 3 then 2 end as gain_below
+             when strain > 3 then greatest(2, sqrt(strain)) end as gain_below
     from usable
     window rising as (partition by cell, stage order by load)
 ),

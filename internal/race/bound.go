@@ -11,7 +11,8 @@ import (
 const (
 	// launchAllowance is how much better than one launch the long run may be.
 	launchAllowance = 0.1
-	// A server whose latency is over mostStrain times its limit may be thrashing, and so serve thrashing times as much at a lower load.
+	// A server whose latency is over mostStrain times its limit may be thrashing, and so serve more at a lower load:
+	// thrashing times as much, or the root of its strain if that is more.
 	mostStrain, thrashing = 3, 2
 	// sag is the fall in throughput, from one load to the next, that shows that it is. Then the point says nothing of lower loads.
 	sag = 1.1
@@ -113,6 +114,10 @@ func (l Loads) topOfGap(lower, upper float64) (top float64, open bool) {
 func (l Loads) gainBelow(points []Point, i int) float64 {
 	switch p := points[i]; {
 	case i > 0 && points[i-1].PerS > sag*p.PerS:
+	case p.Cached && p.passes():
+		return thrashing
+	case p.Cached:
+		// Conversations that outgrow their cache can lose most of their throughput within a few streams.
 	case l.Offline:
 		// No latency shows an overload there, so another point must show that this one is not on the way down.
 		if i > 0 || len(points) > 1 && points[1].Load >= wellAbove*p.Load && sag*points[1].PerS >= p.PerS {
@@ -121,7 +126,7 @@ func (l Loads) gainBelow(points []Point, i int) float64 {
 	case p.passes() || 0 < p.Strain && p.Strain <= mostStrain:
 		return 1
 	case p.Strain > 0:
-		return thrashing
+		return max(thrashing, math.Sqrt(p.Strain))
 	}
 	return unbounded
 }

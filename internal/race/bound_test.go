@@ -22,6 +22,11 @@ func shaky(p Point) Point {
 	return p
 }
 
+func cached(p Point) Point {
+	p.Cached = true
+	return p
+}
+
 var (
 	streams = Loads{Least: 1, First: 1, Most: 64}
 	rates   = Loads{Least: 1.0 / 16, First: 1, Most: 64, Rates: true}
@@ -40,6 +45,9 @@ func TestBound(t *testing.T) {
 		"nothing measured":                     {streams, nil, unbounded},
 		"a miss bounds by its throughput":      {streams, []Point{at(16, 10, 2)}, 10},
 		"a far miss may be thrashing":          {streams, []Point{at(16, 10, 3.1)}, 20},
+		"and more so the farther it is":        {streams, []Point{at(16, 10, 16)}, 40},
+		"conversations may have lost a cache":  {streams, []Point{cached(at(16, 10, 1.2))}, unbounded},
+		"so it takes a pass below":             {streams, []Point{cached(at(8, 10, 0.5)), cached(at(24, 10, 1.2))}, 30},
 		"a failure has no throughput":          {streams, []Point{failed}, unbounded},
 		"but closes the gap above a pass":      {streams, []Point{at(8, 10, 0.5), failed}, 20},
 		"a pass grows in proportion":           {streams, []Point{at(16, 10, 0.5)}, 40},

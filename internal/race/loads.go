@@ -181,7 +181,7 @@ func (l Loads) around(middle float64) (loads []float64) {
 func (l Loads) imagine(from Point, at, slowness float64, byTTFT bool) Point {
 	latency, throughput := l.steepness()
 	growth := math.Pow(at/from.Load, throughput)
-	p := Point{Load: at, Verdict: "pass", PerS: from.PerS * growth, Sample: max(1, from.Sample/from.Launches*growth), Launches: 1}
+	p := Point{Load: at, Verdict: "pass", Cached: from.Cached, PerS: from.PerS * growth, Sample: max(1, from.Sample/from.Launches*growth), Launches: 1}
 	if p.Strain = strainOf(from) * math.Pow(at/from.Load, latency) * slowness; l.Rates {
 		p.Strain *= slowness
 	} else {

@@ -21,6 +21,8 @@ type Point struct {
 	Strain float64
 	// Shaky marks a narrow miss of a closed loop's TTFT alone, which a higher load sometimes mends.
 	Shaky bool
+	// Cached says that its requests are turns of conversations, whose cache more load can evict.
+	Cached bool
 	// Sample is how many independent requests it rests on.
 	Sample, Launches float64
 }

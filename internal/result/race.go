@@ -17,6 +17,7 @@ type RacePoint struct {
 	PerS     float64 `col:"requests_per_s"`
 	Strain   float64 `col:"strain"`
 	Shaky    bool    `col:"shaky"`
+	Cached   bool    `col:"cached"`
 	Sample   float64 `col:"sample"`
 	Launches float64 `col:"launches"`
 }
