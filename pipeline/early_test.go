@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -41,6 +42,11 @@ func TestARacesTrialEndsEarlyAndPassesTheAudit(t *testing.T) {
 	l.want(run, `select distinct verdict, ended_early, window_s, requests, overdue_requests > 50, e2e_p50_ms is null, requests_per_s <= 6
 		from points where load = 100`, "slow slow 1 100 true true true")
 	l.auditSays(run.Dir(), true, "ok search")
+	l.want(run, "select count(*) from caveats where kind = 'nothing_passes'", "2")
+
+	// A miss that was cut short says nothing of another SLO.
+	looser := must(cue.Load(l.write("e.cue", strings.Replace(fmt.Sprintf(overloaded, server.URL), "300ms", "1h", 1))))
+	l.want(l.opened(Derive(t.Context(), l.store, run, looser, Options{})), "select count(*) from decision where reopened", "2")
 
 	for name, c := range map[string]struct{ table, query, want string }{
 		"a window cut by hand": {"trials", "select * replace (window_end_ns - 1 as window_end_ns) from t", "but the rule does not end it so"},

@@ -34,6 +34,14 @@ func TestMain(m *testing.M) {
 			return false
 		}
 	}
+	if mark := os.Getenv("DIE_ONCE"); mark != "" {
+		server.onRequest = func(int64, http.ResponseWriter, *http.Request) bool {
+			if os.Mkdir(mark, 0o777) == nil {
+				os.Exit(9)
+			}
+			return false
+		}
+	}
 	if os.Getenv("STUMBLE") != "" {
 		server.onRequest = func(n int64, w http.ResponseWriter, _ *http.Request) bool {
 			if n == 1 {

@@ -2,13 +2,19 @@ package pipeline
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"assay/artifacts"
+	"assay/internal/result"
+	"assay/internal/row"
 )
 
 // loser refuses half its requests once it is provisioned again, until it is mended.
@@ -88,6 +94,16 @@ func TestARaceSpendsTheStagesOnItsFinalistAndANewPriceReopensIt(t *testing.T) {
 	resumed := l.run(priced("1e-8", "1", "1e16")+search, Options{Resume: true})
 	l.want(resumed, standings, "h true false false; i false false false; j false true false")
 	l.auditSays(resumed.Dir(), true, "ok race: 1 cell dropped")
+
+	comparison := must(artifacts.Compare(artifacts.Side{Run: first}, artifacts.Side{Run: resumed}))
+	defer comparison.Close()
+	found := must(result.ReadComparison(t.Context(), func(ctx context.Context, sql string) (*row.Table, error) {
+		table, err := comparison.Query(ctx, sql)
+		return (*row.Table)(table), err
+	}))
+	if !found.SetAside {
+		t.Error("a comparison does not say that cells were set aside")
+	}
 }
 
 func TestACellUnderTheFloorDropsNoOther(t *testing.T) {
@@ -104,6 +120,29 @@ func TestACellUnderTheFloorDropsNoOther(t *testing.T) {
 	l.want(run, standings, "h false false false; i true false false; j false true false")
 	l.want(run, "select distinct stage, serving from trials join cells using (cell) where stage in ('quality', 'warm') order by all", "quality h; quality i; warm i")
 	l.auditSays(run.Dir(), true, "ok race: 1 cell dropped")
+}
+
+func TestARaceWithNoLeaderGoesOnWhenQualityIsAskedFor(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.write("sums.csv", "question,answer\n"+strings.Repeat("3+4,7\n", 12))
+	text := l.raceOf(&fakeServer{})("1") + `stages: quality: sums: {dataset: "sums.csv", scorer: "contains", floor: 0.5, maxOutput: 4}`
+	first := l.run(text, only("sweep"))
+	l.want(first, standings, "h false false false")
+	resumed := l.run(text, Options{Resume: true, Only: []string{"quality"}})
+	l.want(resumed, standings, "h true false false")
+	l.auditSays(resumed.Dir(), true, "ok race")
+}
+
+func TestARaceStepsBackFromAFirstLoadThatBreaksTheServer(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	run := l.run(launched("s")+fmt.Sprintf(`
+matrix: {serving: s: env: DIE_ONCE: %q, workload: w: sweep: [1, 2]}
+stages: sweep: race: true`, filepath.Join(t.TempDir(), "died")), only("sweep"))
+	l.want(run, "select load, status from trials order by trial", "2 interrupted; 1 complete; 2 complete")
+	l.want(run, "select chosen, (select count(*) from caveats where text like '%broke at 2 streams%') from decision", "true 1")
+	l.auditSays(run.Dir(), true, "ok race")
 }
 
 func TestARaceThatRunsOutOfBudgetNamesItsBestAndWhatItDidNotReach(t *testing.T) {

@@ -36,7 +36,7 @@ func resume(ctx context.Context, r *runner, store *artifacts.Store) (*artifacts.
 	switch {
 	case !earlier.Sealed():
 		w, err = writing(store.Reopen(earlier, r.claim()))
-	case earlier.Status() == "complete" && nothingMissing(endings, r.stages):
+	case earlier.Status() == "complete" && nothingMissing(endings, earlier.Info.Stages, r.stages):
 		r.warnf("run %s is complete: there is nothing to resume", earlier.Info.RunID)
 		return earlier, nil
 	default:
@@ -154,10 +154,11 @@ func mayChange(schedulers []batch.Scheduler, endings []result.CellEnding) func(p
 }
 
 // nothingMissing reports whether every cell has been through the stages, and none is due a confirmation or a quote.
-func nothingMissing(endings []result.CellEnding, stages []string) bool {
+// A cell that a race set aside was judged by the stages that the run had, and others may put it back in the contest.
+func nothingMissing(endings []result.CellEnding, had, stages []string) bool {
 	return len(endings) > 0 && !slices.ContainsFunc(endings, func(cell result.CellEnding) bool {
 		if slices.Contains(strings.Split(cell.Stages, ","), planner.Raced) {
-			return cell.Reopened.Value
+			return cell.Reopened.Value || !planner.Covers(had, stages)
 		}
 		return (cell.Overdue || cell.QuoteDue.Value) && slices.Contains(stages, "sweep") || !planner.Covers(strings.Split(cell.Stages, ","), stages)
 	})

@@ -72,7 +72,7 @@ func RaceStanding(b *rig.Bench) (s race.Standing) {
 	var machine string
 	for _, e := range b.Record.Events() {
 		if e.Kind == row.Provisioned {
-			machine = e.Machine
+			s.Moved, machine = s.Moved || machine != "" && machine != e.Machine, e.Machine
 		}
 		if e.Kind != row.Released && e.Kind != row.Checked {
 			s.Rested = e.Kind == row.Finished
@@ -90,8 +90,10 @@ func IsSetAside(b *rig.Bench) bool {
 		!wasRecalled(b, final) && !wasRecalled(b, overturned)
 }
 
+// wasSearched reports whether the edge of the cell's present SLO was found on that machine.
 func wasSearched(b *rig.Bench, machine string) bool {
-	return slices.ContainsFunc(b.Record.Events(), func(e row.Event) bool { return e.Kind == row.Searched && e.Machine == machine })
+	slo := b.Cell.Workload.SLO.String()
+	return slices.ContainsFunc(b.Record.Events(), func(e row.Event) bool { return e.Kind == row.Searched && e.Machine == machine && e.Text == slo })
 }
 
 // foundInRace reports whether the race's search stands for the cell's sweep.
@@ -119,7 +121,7 @@ func Race(ctx context.Context, b *rig.Bench, turn race.Turn) (r race.Record, vet
 	}
 	searched, dropped := loads.Searched(r), race.Drops(loads.Bound(r), turn.Need)
 	if searched && !wasSearched(b, b.Machine) {
-		err = b.Record.AddEvent(row.Event{Kind: row.Searched, At: time.Now(), Machine: b.Machine})
+		err = b.Record.AddEvent(row.Event{Kind: row.Searched, At: time.Now(), Machine: b.Machine, Text: b.Cell.Workload.SLO.String()})
 	}
 	return r, turn.Kind == race.Search && searched && !dropped && (r.Best() >= turn.Lead || r.Best() == 0), err
 }
@@ -138,6 +140,11 @@ func raceAt(ctx context.Context, b *rig.Bench, turn race.Turn, at float64) (race
 		t = raceTrial(b, recheck, at, repeat)
 	}
 	done, fresh, err := b.Measure(ctx, t)
+	if lower, ok := RaceLoads(b).WellBelow(at); err != nil && ok && turn.Kind == race.Search {
+		if err = b.StepBack(ctx, t, err); err == nil {
+			return raceAt(ctx, b, turn, lower)
+		}
+	}
 	if err != nil {
 		return race.Record{}, err
 	}

@@ -27,6 +27,8 @@ type Standing struct {
 	Searched, Vetted bool
 	// Rested means that its last turn came to an end.
 	Rested bool
+	// Moved means that it has had to start again on another machine. That may happen on every turn, so it gets none that builds on the last.
+	Moved bool
 	// Final means that it is being measured in full, or has been, and Confirming that its rounds have begun.
 	Final, Confirming bool
 	// Leads says that it is eligible. Then Cost is that of a request, and a cell is dropped that cannot cost less than Bar.
@@ -240,7 +242,7 @@ func (f *Field) final(l lead, near []int, settled, begun bool) (moves []Move) {
 		case c.overturned:
 			moves = append(moves, Move{Cell: i})
 		case !settled && c != l.strictest && cost(i) > front*l.cheapest.Cost:
-		case settled && hopeful:
+		case settled && hopeful && !c.Moved:
 			turns = append(turns, f.move(l, i, Retry))
 		case !c.Vetted && !c.Leads:
 			vet := f.move(l, i, Search)
@@ -267,7 +269,7 @@ func (f *Field) rechecks(l lead, progress func(int) Progress) (moves []Move) {
 	}
 	slices.SortFunc(dropped, func(a, b int) int { return cmp.Compare(f.cells[a].lot, f.cells[b].lot) })
 	for _, i := range dropped[:min(len(dropped), max(1, int(math.Round(math.Sqrt(float64(len(dropped)))/3))))] {
-		if _, more := f.cells[i].Loads.recheck(f.cells[i].Record); more {
+		if _, more := f.cells[i].Loads.recheck(f.cells[i].Record); more && !f.cells[i].Moved {
 			moves = append(moves, f.move(l, i, Recheck))
 		}
 	}

@@ -16,6 +16,8 @@ type contest struct {
 	// ineligible cells fail their checks, and a doubtful one its confirmation.
 	ineligible, doubtful []int
 	turns                map[Kind]int
+	// roaming puts each turn on a machine of its own.
+	roaming bool
 }
 
 func newContest(t *testing.T, capacities ...float64) *contest {
@@ -58,7 +60,9 @@ func (c *contest) end(m Move) {
 	if s.Rested, c.progress[m.Cell] = true, Over; m.Turn == nil {
 		s.Final, s.Leads, s.Cost, s.Bar = true, !slices.Contains(c.doubtful, m.Cell), 1/truth, 1.05/truth
 	} else {
-		c.turns[m.Turn.Kind]++
+		if c.turns[m.Turn.Kind]++; c.roaming && s.Points != nil {
+			s.Record, s.Moved = Record{}, true
+		}
 		s.Record, c.progress[m.Cell] = c.servers[m.Cell].play(c.T, rates, *m.Turn, s.Record), Open
 		s.Searched = rates.Searched(s.Record)
 		s.Vetted = s.Vetted || s.Searched && s.Best() >= m.Turn.Lead
@@ -88,6 +92,14 @@ func TestANearCellIsRetriedAndNotConfirmed(t *testing.T) {
 	// One launch leaves 34 × 1.21 over the 40 / 1.05 that it takes. Five leave 34 × 1.045².
 	race := newContest(t, 40, 34)
 	if got := race.run(1); !slices.Equal(got, []int{0}) || race.turns[Retry] != 1 || len(race.Tally().Dropped) != 1 {
+		t.Errorf("the finalists are %v, after the turns %v", got, race.turns)
+	}
+}
+
+func TestARaceEndsThoughEveryTurnLandsOnAnotherMachine(t *testing.T) {
+	race := newContest(t, 40, 34, 2)
+	race.roaming = true
+	if got := race.run(1); !slices.Equal(got, []int{0, 1}) || race.turns[Retry] != 1 || race.turns[Recheck] != 1 || len(race.Tally().Dropped) != 1 {
 		t.Errorf("the finalists are %v, after the turns %v", got, race.turns)
 	}
 }

@@ -82,6 +82,9 @@ func (l Loads) between(above, below, target float64) (at float64, ok bool) {
 	return at, above < at && at < below
 }
 
+// WellBelow is the load to go back to when one has broken the server, unless that is the lowest.
+func (l Loads) WellBelow(load float64) (float64, bool) { return l.between(0, load, load/farthest) }
+
 // apart is the distance between two loads or throughputs, in logarithms.
 func apart(a, b float64) float64 { return math.Abs(math.Log(a / b)) }
 

@@ -66,7 +66,9 @@ type Comparison struct {
 	// Copies counts the pairs whose sides hold one measurement, which one of the runs has reused.
 	Copies int
 	// Skipped means that some cell was left unconfirmed.
-	Skipped   bool
+	Skipped bool
+	// SetAside means that some cell is one that a race has dropped, or that is reopened.
+	SetAside  bool
 	Simulated bool
 }
 
@@ -168,14 +170,18 @@ func ReadComparison(ctx context.Context, q row.Query) (Comparison, error) {
 	marks, err := readOne[struct {
 		Skipped   bool  `col:"skipped"`
 		Simulated bool  `col:"simulated"`
+		SetAside  bool  `col:"set_aside"`
 		Copies    int64 `col:"copies"`
 	}](ctx, q, `
-		select (select count(*) from (`+copiesSQL+`)) as copies, exists (from cells where simulated) as simulated, exists (from decision where skipped and
-			((run_id, cell) in (select run_id, cell from pairs) or (run_id, cell) in (select baseline_run_id, baseline from pairs))) as skipped`)
+		with compared as (select run_id, cell from pairs union select baseline_run_id, baseline from pairs)
+		select (select count(*) from (`+copiesSQL+`)) as copies, exists (from cells where simulated) as simulated,
+			exists (from decision semi join compared using (run_id, cell) where skipped) as skipped,
+			exists (from (from decision union all by name select false as dropped, false as reopened)
+				semi join compared using (run_id, cell) where dropped or reopened) as set_aside`)
 	if err != nil {
 		return Comparison{}, err
 	}
-	c := Comparison{Skipped: marks.Skipped, Simulated: marks.Simulated, Copies: int(marks.Copies)}
+	c := Comparison{Skipped: marks.Skipped, SetAside: marks.SetAside, Simulated: marks.Simulated, Copies: int(marks.Copies)}
 	for _, g := range gaps {
 		c.Gaps = append(c.Gaps, g.Gap)
 		if g.Gates && g.Inside != nil && !*g.Inside {

@@ -163,13 +163,28 @@ func (b *Bench) maxFailureRate() float64 {
 }
 
 // searching are the stages that look for the edge, and so offer loads beyond it.
-var searching = []string{"sweep", "confirm", "quote"}
+var searching = []string{"sweep", "recheck", "confirm", "quote"}
+
+func (b *Bench) searchedBelow(t Trial) func(row.Trial) bool {
+	return func(other row.Trial) bool {
+		return b.Counts(other) && slices.Contains(searching, other.Stage) && other.Load < t.Plan.Load
+	}
+}
+
+// StepBack is for a search that may begin at any load, and whose trial t has ended in err. If that broke a launched server
+// and no lower load has been tried, the load may be the cause. It then records the breakage and returns nil, so that one can be.
+func (b *Bench) StepBack(ctx context.Context, t Trial, err error) error {
+	if _, broke := errors.AsType[brokenError](err); !broke || ctx.Err() != nil || b.Cell.Attached() || slices.ContainsFunc(b.Record.Trials(), b.searchedBelow(t)) {
+		return err
+	}
+	text := "the server broke at " + t.load() + ", before any lower load was tried, and had to be started again"
+	b.Lines().Warn(ctx, t.Stage, text)
+	return b.end(row.Released, text)
+}
 
 // mostServedBelow is the most valid requests of any of the search's trials at a lower load. It is 0 for a trial of another stage.
 func (b *Bench) mostServedBelow(ctx context.Context, t Trial) (int, error) {
-	lower := func(other row.Trial) bool {
-		return b.Counts(other) && slices.Contains(searching, other.Stage) && other.Load < t.Plan.Load
-	}
+	lower := b.searchedBelow(t)
 	if !slices.Contains(searching, t.Stage) || !slices.ContainsFunc(b.Record.Trials(), lower) {
 		return 0, nil
 	}

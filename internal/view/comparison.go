@@ -68,7 +68,8 @@ func (c Comparison) Sentence() string {
 		text = "No gap between A and B exceeds the noise, which does not show that they are equal."
 	}
 	return when(c.Simulated, simulatedPrefix) + text +
-		when(c.Skipped, " Some cells were left unconfirmed as beaten, so only a wide gap in their cost can show; stages.sweep.shortcuts: false narrows it.")
+		when(c.Skipped, " Some cells were left unconfirmed as beaten, so only a wide gap in their cost can show; stages.sweep.shortcuts: false narrows it.") +
+		when(c.SetAside, " A race set some cells aside, and these have no figures to compare; name a finalist on each side, as in RUN:CELL.")
 }
 
 // OfComparison is the page of two runs, or of two cells. It opens with the sentence.
