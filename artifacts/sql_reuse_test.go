@@ -36,6 +36,24 @@ func TestTwinsDifferExactlyByTheirPrices(t *testing.T) {
 	d.caveats("w/spot", "shared", "-overlap")
 }
 
+func TestAnHourlyPriceCanOverlapItsTwinByTheToken(t *testing.T) {
+	r := newCannedRun()
+	r.Experiment.Search = true
+	measured := r.cell("w/base")
+	measured.trial("sweep", 8, replies(100, 500))
+	for _, n := range []int{90, 95, 100, 105, 110} {
+		measured.trial("confirm", 8, replies(n, 500))
+	}
+	// By the hour a request costs 0.001, give or take a tenth.
+	perMillion := 0.00099 * 1e6 / float64(*replies(1, 500)[0].OutputTokens)
+	r.cell("w/token").set(func(c *row.Cell) {
+		c.MeasuredAs, c.PerHour, c.PerMillionInput, c.PerMillionOutput = "w/base", nil, new(0.0), &perMillion
+	})
+	d := r.derive(t)
+	d.want("decision", "w/token", figures{"cost_per_request": 0.00099, "chosen": true, "overlaps_chosen": false})
+	d.want("decision", "w/base", figures{"cost_per_request": 0.001, "tied": true, "overlaps_chosen": true})
+}
+
 // reusing derives a run in which every trial but those of the check counts as a copy.
 func (r *cannedRun) reusing(t *testing.T) derivedTables {
 	t.Helper()

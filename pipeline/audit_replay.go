@@ -107,7 +107,7 @@ func (a *auditor) searchSLOs(ctx context.Context, r *runner, declared []row.Cell
 	}
 	var others []string
 	for i, c := range r.cells {
-		text, _ := measuredUnder[c.Name].(string)
+		text, _ := measuredUnder[r.measurement(c.Name)].(string)
 		if slo, ok := spec.ParseSLO(text); ok && text != declared[i].SLO {
 			c.Workload.SLO = &slo
 			inputs.DeclareSLO(&declared[i], slo)

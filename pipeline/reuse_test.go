@@ -140,6 +140,8 @@ cells: [_]: checkpoint: path: "weights"
 		{`matrix: hardware: h: instance: "other"`, "measured: hardware.instance was not set", nil},
 		{`matrix: workload: w: synthetic: input: 21`, "measured: workload.synthetic.input was 20", nil},
 		{`slo: ttft: "1h"`, "measured: its trials were chosen under the SLO p50 e2e", nil},
+		{"require: memoryHeadroom: 0.1", "measured: its loads were chosen under another require.memoryHeadroom", nil},
+		{"require: contextLength: 50", "reused", nil},
 		{"", "measured: its checkpoint has changed", []string{"weights", "2"}},
 		{"", "measured: serve.sh has changed", []string{"serve.sh", "exit"}},
 	} {
@@ -231,6 +233,36 @@ func TestTwinsAreMeasuredOnce(t *testing.T) {
 	l.auditSays(more.Dir(), true, "ok search")
 	if again := l.run(text, Options{Resume: true}); again.Info.RunID != more.Info.RunID {
 		t.Error("a twin is taken to lack its stages")
+	}
+}
+
+func TestATwinThatComesToLeadIsReplayedOnItsRows(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.write("p.txt", "one\ntwo\nthree\nfour\nfive\n")
+	text := attachedTo("a", (&fakeServer{}).start(t)) + attachedTo("b", (&fakeServer{}).start(t)) + `
+baseline: {serving: "a", hardware: "h"}
+matrix: hardware: i: price: perHour: *9 | _
+stages: fidelity: f: {prompts: "p.txt", maxKL: 0.1}
+`
+	run := l.run(text, only("sweep", "fidelity"))
+	l.want(run, "select distinct cell from trials where variant = 'f/greedy' order by all", "m/bf16/a/h/w; m/bf16/b/h/w")
+	edited := text + "matrix: hardware: i: price: perHour: 1\nslo: ttft: \"1h\""
+	derived := l.opened(Derive(t.Context(), l.store, run, l.experiment(edited), Options{}))
+	said := lines(must(Audit(t.Context(), l.store, derived.Dir(), artifacts.AuditOptions{Repository: l.dir})).Checks)
+	if !strings.Contains(said, "ok search") || !strings.Contains(said, "the trials of 4 cells were chosen under another SLO") || strings.Count(said, "warning search") != 1 {
+		t.Errorf("the audit says:\n%s", said)
+	}
+}
+
+func TestMaxLoadBearsOnTheNoiseOfAnAttachedServer(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	text := attachedTo("a", (&fakeServer{}).start(t)) + "stages: noise: {repeats: 3, prompts: 2}\n"
+	l.run(text, only("noise"))
+	estimates, _, err := PlanIn(t.Context(), l.store, l.experiment(text+"stages: sweep: maxLoad: 2"), reusing("noise"))
+	if err != nil || !strings.HasPrefix(estimates[0].Why, "measured: stages.sweep.maxLoad") {
+		t.Errorf("got %+v, %v", estimates, err)
 	}
 }
 

@@ -89,7 +89,7 @@ func (f *fidelityRun) set(ctx context.Context, name string) error {
 	}
 	// The probes alone may show another tokenizer, and an id that is out of its range can end a server.
 	found, err := result.ReadFidelity(ctx, f.Record.Only(func(t row.Trial) bool {
-		return t.Stage == Fidelity && (t.Cell != f.Cell.Name || !strings.Contains(t.Variant, "/"))
+		return t.Stage == Fidelity && (!f.owns(t) || !strings.Contains(t.Variant, "/"))
 	}, f.reference), f.Cell.Name, name)
 	if err != nil {
 		return err
@@ -174,10 +174,16 @@ func (f *fidelityRun) ask(ctx context.Context, t rig.Trial) error {
 	return err
 }
 
+// owns tells the cell's trials from the baseline's. They may bear the name of a cell that differs from it only in price.
+func (f *fidelityRun) owns(t row.Trial) bool {
+	own := f.Record.Trials()
+	return len(own) > 0 && t.Cell == own[0].Cell
+}
+
 // upTo queries the baseline's trials, and this cell's less the later repeats of a variant, so that a choice comes out the same when it is made again.
 func (f *fidelityRun) upTo(variant string, repeat int) row.Query {
 	keep := func(t row.Trial) bool {
-		return t.Stage == Fidelity && (t.Cell != f.Cell.Name || t.Variant != variant || t.Repeat <= int64(repeat))
+		return t.Stage == Fidelity && (!f.owns(t) || t.Variant != variant || t.Repeat <= int64(repeat))
 	}
 	if f.reference == nil {
 		return f.Record.Only(keep)

@@ -24,18 +24,18 @@ standing as (
     select e.* replace (if(status = 'unfinished', 'unfinished', coalesce(why, e.missed)) as missed,
             if(dropped, least(best_cost, cost_per_request), cost_per_request_low) as cost_per_request_low),
         status != 'unfinished' and coalesce(why, e.missed) is null as in_contest, dropped, reopened, bar,
-        measurement, if(pricing = 'per_token', null, measurement) as by_the_hour
+        measurement || if(pricing = 'per_token', ' by the token', '') as billed, if(pricing = 'per_token', null, measurement) as by_the_hour
     from entrants e join (select cell, coalesce(measured_as, cell) as measurement from cells) using (cell)
     left join race using (cell) left join (select cell, bar from bars) using (cell)
 ),
 -- A quoted cell keeps the cost that chose it, unless its quote's whole range is above another's.
 -- A cell whose repeats confirmed no load contends only if no confirmed one can.
--- Of the cells that share a measurement only the cheapest does, since no noise lies between them.
+-- Of the cells that share a measurement and are billed alike only the cheapest does, since no noise lies between them.
 contenders as (
     select *,
         if(quoted and cost_per_request_low > min(cost_per_request_high) filter (in_contest) over rivals, cost_per_request, cost_at_choice) as rank_cost,
         in_contest and not (doubtful and bool_or(in_contest and confirmed and cost_per_request is not null) over rivals)
-            and coalesce(cost_per_request <= min(cost_per_request) filter (in_contest) over (partition by measurement), true) as contends,
+            and coalesce(cost_per_request <= min(cost_per_request) filter (in_contest) over (partition by billed), true) as contends,
         bool_or(status = 'unfinished') over rivals as pending
     from standing
     window rivals as (partition by workload)
@@ -64,7 +64,7 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
         when r.doubtful then 'not confirmed: its repeats left it in doubt that the SLO holds'
     end) as reason,
     r.chosen, r.currency, coalesce(r.confirmed, false) as confirmed, r.headroom, r.quality_score, r.tied,
-    coalesce(r.missed is null and r.measurement != winner.measurement and r.cost_per_request_low <= winner.cost_per_request_high
+    coalesce(r.missed is null and r.billed != winner.billed and r.cost_per_request_low <= winner.cost_per_request_high
         and winner.cost_per_request_low <= r.cost_per_request_high, false) as overlaps_chosen,
     coalesce(r.peak = max(r.peak) over (partition by r.workload), false) and not exists (from raced where partial) as highest_peak,
     r.baseline,

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -52,7 +53,9 @@ func (s *Since) Change(c *spec.Cell, stages []string) string {
 	for _, entry := range entries {
 		for _, change := range s.changes[entry] {
 			path := change.Path
-			if Under(path, "stages.*") && !served(path[1]) {
+			// An attached server's maxLoad also bounds the passes of the noise stage.
+			boundsNoise := Under(path, "stages.sweep.maxLoad") && c.Attached() && slices.Contains(stages, "noise")
+			if Under(path, "stages.*") && !served(path[1]) && !boundsNoise {
 				continue
 			}
 			// Which sets there are is compared below.
@@ -64,6 +67,10 @@ func (s *Since) Change(c *spec.Cell, stages []string) string {
 			}
 			return fmt.Sprintf("%s was %.60s, and is now %.60s", strings.Join(path, "."), change.Was, change.Is)
 		}
+	}
+	// Like an SLO, it says which loads pass, and so where the repeats are taken.
+	if served("sweep") && !reflect.DeepEqual(s.earlier.Declaration.Experiment.RequiredMemoryHeadroom, s.now.Experiment.RequiredMemoryHeadroom) {
+		return "its loads were chosen under another require.memoryHeadroom"
 	}
 	if contentOf(s.earlier.Declaration, c) != contentOf(s.now, c) {
 		return "the rows of its workload have changed"
