@@ -273,3 +273,34 @@ stages: fidelity: own: {prompts: "sums.csv", tokens: 100}`)
 	l.want("select method, prompts, count(*) from fidelity group by all", "forced,6,4")
 	l.audit()
 }
+
+// The prices are so far apart that no timing can bring the cells together.
+func TestSlurmRacesCellsSideBySide(t *testing.T) {
+	l := startCluster(t).login(`name: "race"
+slo: {e2e: "1h", percentile: 50}
+matrix: {
+	model: m: {repo: "example/m", revision: "v1"}
+	precision: bf16: {}
+	serving: s: {engine: "sim", flags: {"--startup": "0s", "--cold-penalty": "0s", "--speed": 20}}
+	for name, rent in {today: 1e6, cheap: 1, dear: 1e12, dearer: 1e18} {
+		hardware: (name): {instance: name, price: perHour: rent, slurm: time: 10}
+	}
+	workload: w: {synthetic: {input: 16, output: 8}, load: 1}
+}
+baseline: hardware: "today"
+trial: {requests: 8, warmup: "0s"}
+stages: {
+	noise: repeats: 2
+	sweep: {race: true, maxLoad: 2}
+	fidelity: own: {prompts: "sums.csv", tokens: 100, maxKL: 0.1}
+}`)
+	rows := "prompt\n"
+	for n := range 6 {
+		rows += fmt.Sprintf("What is %d plus 3?\n", n)
+	}
+	l.write(filepath.Join(l.home, "sums.csv"), rows)
+	l.start("--only", "sweep,fidelity", "--jobs", "2").exits(0)
+	l.want("select hardware from decision join cells using (cell) where chosen and confirmed", "cheap")
+	l.want("select string_agg(hardware, ' ' order by hardware) from eliminations join cells using (cell)", "dear dearer")
+	l.audit()
+}
