@@ -169,6 +169,11 @@ func (c *testCluster) jobProcesses(node string) (found []*process.Process) {
 	return found
 }
 
+func isStopped(p *process.Process) bool {
+	status, _ := p.Status()
+	return slices.Contains(status, process.Stop)
+}
+
 func (c *testCluster) stop() {
 	for _, p := range c.jobProcesses("") {
 		_ = p.Kill()
