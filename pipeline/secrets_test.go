@@ -40,7 +40,7 @@ cells: "m/bf16/unused/h/w": skip: true
 	if !strings.Contains(printed.String(), "started with [--api-key [redacted:API_KEY]") {
 		t.Errorf("the log's tail was not shown:\n%s", &printed)
 	}
-	l.want(run, "select count(*) from requests where error like '%refused%'", "4")
+	l.want(run, "select count(*) from requests where error like 'HTTP 400: refused%'", "4")
 	everything := printed.String()
 	err := filepath.WalkDir(filepath.Join(l.dir, "store"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
