@@ -301,8 +301,9 @@ stages: {
 		rows += fmt.Sprintf("What is %d plus 3?\n", n)
 	}
 	l.write(filepath.Join(l.home, "sums.csv"), rows)
-	l.start("--only", "sweep,fidelity", "--jobs", "2").exits(0)
+	l.start("--only", "sweep,fidelity", "--jobs", "2").exits(0, "dropped: at best it costs")
 	l.want("select hardware from decision join cells using (cell) where chosen and confirmed", "cheap")
-	l.want("select string_agg(hardware, ' ' order by hardware) from eliminations join cells using (cell)", "dear dearer")
+	// On a busy machine a recheck can overturn an elimination, and that cell is then measured in full.
+	l.want("select string_agg(hardware, ' ' order by hardware) from decision join cells using (cell) where dropped or cell in (select cell from trials where stage = 'recheck')", "dear dearer")
 	l.audit()
 }
