@@ -226,7 +226,9 @@ func TestSlurmSuspensionDoesNotCountAsLatency(t *testing.T) {
 	run.midTrial(server, 1)
 	c.slurm("scontrol", "suspend", "1")
 	// The controller sends each order on its own, so one that follows at once can overtake it.
-	c.await("the job to stop", func() bool { return slices.ContainsFunc(slices.Concat(c.jobProcesses("n1"), c.jobProcesses("n2")), isStopped) })
+	c.await("the job to stop", func() bool {
+		return slices.ContainsFunc(slices.Concat(c.jobProcesses("n1"), c.jobProcesses("n2")), isStopped)
+	})
 	c.slurm("scontrol", "resume", "1")
 	run.midTrial(server, 2)
 	server.open()
