@@ -67,7 +67,7 @@ func (d *Deployment) Watch(ctx context.Context) error {
 
 // Alive tells a deployment that only dropped connections from one in which a member has died, which the error names. The load must be off.
 func (d *Deployment) Alive(ctx context.Context) error {
-	silent := cmp.Or(gather(d.Members, func(m *Member) error {
+	silent := cmp.Or(Gather(d.Members, func(m *Member) error {
 		if m.attachedReplica() {
 			// No request of ours may show that it has hung, or lost its engine.
 			return m.insist(ctx, m.readyRoute, unhealthy)

@@ -21,7 +21,7 @@ func (attach) Launch(ctx context.Context, c *spec.Cell, site *Site, _ *Logs) (*D
 		m := &Member{Name: name, Role: Server, Metrics: site.metrics(c, name)}
 		members, addresses[m] = append(members, m), address
 	}
-	if err := cmp.Or(gather(members, func(m *Member) error { return m.blame(m.attach(ctx, c, site, addresses[m])) })...); err != nil {
+	if err := cmp.Or(Gather(members, func(m *Member) error { return m.blame(m.attach(ctx, c, site, addresses[m])) })...); err != nil {
 		return nil, err
 	}
 	return New(c, members...), nil

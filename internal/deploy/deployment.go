@@ -88,7 +88,7 @@ func (d *Deployment) Drain(ctx context.Context, patience time.Duration) (busy bo
 	// What a prefill server finishes goes on to a decode server.
 	for _, prefill := range []bool{true, false} {
 		servers := slices.DeleteFunc(d.Servers(), func(m *Member) bool { return m.Prefills() != prefill })
-		busy = busy || slices.Contains(gather(servers, func(m *Member) bool {
+		busy = busy || slices.Contains(Gather(servers, func(m *Member) bool {
 			stillBusy, _ := m.drain(ctx, patience) // it fails only with ctx
 			return stillBusy
 		}), true)

@@ -30,7 +30,7 @@ func (s *Site) FindRouters(ctx context.Context, c *spec.Cell, d *Deployment) map
 		return nil
 	}
 	servers := d.Servers()
-	signs := gather(servers, func(m *Member) string {
+	signs := Gather(servers, func(m *Member) string {
 		switch {
 		case m.routerSign != "" || s.routers[m.Name] != "":
 			return cmp.Or(m.routerSign, s.routers[m.Name])

@@ -78,7 +78,7 @@ func allOrNothing(servers []*Member, cards map[*Member]telemetry.Source) telemet
 	}
 	read := func(ctx context.Context) (all []telemetry.Reading, _ error) {
 		seen := map[[2]string]bool{}
-		for _, a := range gather(servers, func(m *Member) answer { readings, err := cards[m].Read(ctx); return answer{readings, err} }) {
+		for _, a := range Gather(servers, func(m *Member) answer { readings, err := cards[m].Read(ctx); return answer{readings, err} }) {
 			if a.err != nil {
 				return nil, a.err
 			}

@@ -2,8 +2,8 @@ package deploy
 
 import "sync"
 
-// gather asks all members at once, and has their answers in order.
-func gather[T any](members []*Member, ask func(*Member) T) []T {
+// Gather asks all members at once, and has their answers in order.
+func Gather[T any](members []*Member, ask func(*Member) T) []T {
 	answers := make([]T, len(members))
 	var asking sync.WaitGroup
 	for i, m := range members {
@@ -15,5 +15,5 @@ func gather[T any](members []*Member, ask func(*Member) T) []T {
 
 // together acts on all members at once, and waits for them.
 func together(members []*Member, act func(*Member)) {
-	gather(members, func(m *Member) bool { act(m); return true })
+	Gather(members, func(m *Member) bool { act(m); return true })
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"assay/internal/deploy"
@@ -39,19 +38,14 @@ func (b *Bench) checkReplicas(ctx context.Context, r ran) error {
 		return nil
 	}
 	b.Doing(r.Stage + "  waiting for the servers to recover")
-	errs := make([]error, len(servers))
-	var asking sync.WaitGroup
-	for i, m := range servers {
-		asking.Go(func() {
-			fault, err := b.awaitServer(ctx, m, r.patience())
-			if errs[i] = err; fault != "" {
-				errs[i] = brokenError{fmt.Errorf("%s is broken (%s)\nrequests failed in %s at %s, and with the load off it could not answer a probe for %s",
-					m.Name, fault, r.Stage, r.load(), words.Millis(float64(r.patience().Milliseconds())))}
-			}
-		})
-	}
-	asking.Wait()
-	return cmp.Or(errs...)
+	return cmp.Or(deploy.Gather(servers, func(m *deploy.Member) error {
+		fault, err := b.awaitServer(ctx, m, r.patience())
+		if fault == "" {
+			return err
+		}
+		return brokenError{fmt.Errorf("%s is broken (%s)\nrequests failed in %s at %s, and with the load off it could not answer a probe for %s",
+			m.Name, fault, r.Stage, r.load(), words.Millis(float64(r.patience().Milliseconds())))}
+	})...)
 }
 
 // awaitServer returns what is still wrong with it when patience has run out, or "".

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"assay/internal/deploy"
 	"assay/internal/row"
@@ -50,21 +49,17 @@ type answer struct {
 	err   error
 }
 
-func (s Subject) askServers(ctx context.Context, model deploy.Model) (answers []*answer) {
-	var asking sync.WaitGroup
-	for i, m := range s.Deployment.Servers() {
+func (s Subject) askServers(ctx context.Context, model deploy.Model) []*answer {
+	servers := s.Deployment.Servers()
+	return deploy.Gather(servers, func(m *deploy.Member) *answer {
 		a := &answer{server: &server{Subject: s, member: m, model: model, replies: map[string][]byte{}, sources: map[string]string{}}}
-		answers = append(answers, a)
-		asking.Go(func() {
-			// The model was chosen from the first one's list.
-			if i > 0 {
-				a.model.Listed = m.Models(ctx, s.Cell.Engine.Routes.Models())
-			}
-			a.err = a.facts(ctx, &a.found)
-		})
-	}
-	asking.Wait()
-	return answers
+		// The model was chosen from the first one's list.
+		if m != servers[0] {
+			a.model.Listed = m.Models(ctx, s.Cell.Engine.Routes.Models())
+		}
+		a.err = a.facts(ctx, &a.found)
+		return a
+	})
 }
 
 // alike are the facts in which servers may not differ, since they would be two things measured under one label.

@@ -140,7 +140,7 @@ func (x *batchExecutor) takeOver() error {
 	}
 	records, err := x.Writer.Cells(idle)
 	for _, j := range x.ordered {
-		if latest := records[j.Cell.Name]; latest != nil && len(latest.Events())+len(latest.Trials()) > len(j.Record.Events())+len(j.Record.Trials()) {
+		if latest := records[j.Cell.Name]; latest != nil && rowsOf(latest) > rowsOf(j.Record) {
 			j.Record = latest
 			x.readProgress(j.cell, false)
 		}

@@ -34,7 +34,7 @@ func (l *ledger) read(ctx context.Context) (_ []result.Spent, err error) {
 	}
 	changed := slices.DeleteFunc(slices.Clone(r.cells), func(c *cell) bool {
 		rows, known := l.counted[c]
-		return known && rows == rowsOf(c) && c.progress.Status != planner.Running
+		return known && rows == rowsOf(c.Record) && c.progress.Status != planner.Running
 	})
 	if len(changed) == 0 {
 		return l.cells, nil
@@ -80,7 +80,7 @@ func payer(c *cell) string {
 
 func (l *ledger) count(cells []*cell) {
 	for _, c := range cells {
-		if l.counted[c] = rowsOf(c); c.progress.Status == planner.Running {
+		if l.counted[c] = rowsOf(c.Record); c.progress.Status == planner.Running {
 			delete(l.counted, c)
 		}
 	}

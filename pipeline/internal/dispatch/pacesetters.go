@@ -36,7 +36,7 @@ func (r *Run) pacesetters(ctx context.Context, c *cell) ([]*cell, error) {
 		return nil, nil
 	}
 	p := r.paces[workload]
-	isFresh := func(other *cell) bool { return p.weighed[other] != rowsOf(other) }
+	isFresh := func(other *cell) bool { return p.weighed[other] != rowsOf(other.Record) }
 	// A floor may be a share of the baseline's score, so a new baseline changes who is eligible.
 	if p == nil || slices.ContainsFunc(p.setters, func(s *cell) bool { return isFresh(s) || !slices.Contains(over, s) }) ||
 		slices.Contains(over, c.baseline) && isFresh(c.baseline) {
@@ -52,7 +52,7 @@ func (r *Run) pacesetters(ctx context.Context, c *cell) ([]*cell, error) {
 		return nil, err
 	}
 	for _, other := range fresh {
-		p.weighed[other] = rowsOf(other)
+		p.weighed[other] = rowsOf(other.Record)
 	}
 	p.setters = slices.DeleteFunc(field, func(other *cell) bool { return other != c.baseline && !slices.Contains(best, other.Cell.Name) })
 	r.paces[workload] = p
@@ -101,6 +101,9 @@ func (r *Run) reread(cells []string) ([]record.CellRecord, error) {
 func together(records []record.CellRecord) row.Query {
 	return records[0].Only(everyTrial, records[1:]...)
 }
+
+// rowsOf grows whenever anything is recorded of a cell.
+func rowsOf(r record.CellRecord) int { return len(r.Trials()) + len(r.Events()) }
 
 func recordsOf(cells []*cell) (records []record.CellRecord) {
 	for _, c := range cells {

@@ -117,8 +117,6 @@ func readBars(ctx context.Context, q row.Query) (map[string]result.Bar, error) {
 	return bars, err
 }
 
-func rowsOf(c *cell) int { return len(c.Record.Trials()) + len(c.Record.Events()) }
-
 func (x *racing) note(c *cell, r race.Record, bars map[string]result.Bar) {
 	s, at := stages.RaceStanding(c.Bench), x.places[c]
 	bar, leads := bars[c.Cell.Name]
@@ -126,7 +124,7 @@ func (x *racing) note(c *cell, r race.Record, bars map[string]result.Bar) {
 	done := c.progress.StagesDone
 	s.Vetted = slices.Contains(done, planner.Vetted) && (r.Best() == 0 || planner.Covers(done, checks(c.Bench, x.Stages)))
 	x.order.Heats[at.heat].Note(at.cell, s)
-	at.read = rowsOf(c)
+	at.read = rowsOf(c.Record)
 	x.places[c] = at
 }
 
@@ -134,7 +132,7 @@ func (x *racing) note(c *cell, r race.Record, bars map[string]result.Bar) {
 func (x *racing) catchUp(ctx context.Context) error {
 	for _, c := range x.cells {
 		at := x.places[c]
-		if c.progress.Status == planner.Running || at.read == rowsOf(c) {
+		if c.progress.Status == planner.Running || at.read == rowsOf(c.Record) {
 			continue
 		}
 		if s := stages.RaceStanding(c.Bench); c.progress.Status == planner.Waiting && s.Confirming {
@@ -199,7 +197,7 @@ func (x *racing) tell() {
 // estimate is how long the cells that have had no turn are likely to take.
 func (x *racing) estimate() (total time.Duration) {
 	for i, share := range EstimateRace(x.Benches, x.Stages) {
-		if rowsOf(x.cells[i]) == 0 {
+		if rowsOf(x.cells[i].Record) == 0 {
 			total += likely(share.Least, share.Most)
 		}
 	}
