@@ -106,6 +106,15 @@ func TestARaceSpendsTheStagesOnItsFinalistAndANewPriceReopensIt(t *testing.T) {
 	}
 }
 
+func TestARaceMeasuresAMachineApartFromItsPriceByTheToken(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	text := strings.Replace(l.raceOf(&fakeServer{}, newLoser())("1", "1e16"), "C.serving.name != C.hardware.name", `C.serving.name != {h: "h", i: "i", rented: "h"}[C.hardware.name]`, 1)
+	run := l.run(text+`matrix: hardware: rented: price: {perMillionInput: 1e30, perMillionOutput: 1e30}`, only("sweep"))
+	l.want(run, "select hardware, chosen, dropped, measured_as is null from decision join cells using (cell) order by all", "h true false true; i false true true; rented false false true")
+	l.auditSays(run.Dir(), true, "ok race: 1 cell dropped")
+}
+
 func TestACellUnderTheFloorDropsNoOther(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)

@@ -17,8 +17,8 @@ import (
 // twins sorts the cells of a new run into the sets that share a measurement, each with its lead first.
 func (r *runner) twins(ctx context.Context) ([][]*spec.Cell, error) {
 	sets := inputs.Twins(r.cells, func(c *spec.Cell) bool {
-		// A race judges a set by its lead, which must then be as able to win as the others.
-		return r.experiment.Stages.Sweep.Race && cmp.Or(c.Hardware.Availability, "available") != "available"
+		// A race judges a set by its lead, which must then be as able to win as the others, and be billed as they are.
+		return r.experiment.Stages.Sweep.Race && (cmp.Or(c.Hardware.Availability, "available") != "available" || !c.Hardware.IsPricedByTime())
 	})
 	return sets, r.putLeadsFirst(ctx, sets)
 }

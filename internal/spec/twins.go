@@ -8,7 +8,12 @@ func (h Hardware) Unpriced() Hardware {
 	return h
 }
 
-// IsTwinOf reports whether two cells differ in nothing but that, and so can share a measurement.
+// IsPricedByTime reports whether it is rented by the hour or owned, so that more throughput makes a request cheaper.
+func (h Hardware) IsPricedByTime() bool {
+	return h.Price != nil && (h.Price.PerHour != nil || h.Price.Owned != nil)
+}
+
+// IsTwinOf reports whether two cells differ in nothing but what Unpriced leaves out, and so can share a measurement.
 func (c *Cell) IsTwinOf(other *Cell) bool {
 	a, b := *c, *other
 	a.Name, a.Hardware, b.Hardware = b.Name, a.Hardware.Unpriced(), b.Hardware.Unpriced()

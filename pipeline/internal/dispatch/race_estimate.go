@@ -20,8 +20,7 @@ type Share struct {
 func EstimateRace(benches []*rig.Bench, names []string) []Share {
 	racers := map[string]float64{}
 	isRaced := func(b *rig.Bench) bool {
-		p := b.Cell.Hardware.Price
-		return slices.Contains(names, "sweep") && !b.Experiment.IsBaseline(b.Cell) && p != nil && (p.PerHour != nil || p.Owned != nil)
+		return slices.Contains(names, "sweep") && !b.Experiment.IsBaseline(b.Cell) && b.Cell.Hardware.IsPricedByTime()
 	}
 	for _, b := range benches {
 		if isRaced(b) {
