@@ -21,8 +21,13 @@ type pace struct {
 }
 
 func hasFinished(r record.CellRecord) bool {
-	events := r.Events()
-	return len(events) > 0 && events[len(events)-1].Kind == row.Finished
+	for _, event := range slices.Backward(r.Events()) {
+		// Trying a reused cell again leaves it as finished as it was.
+		if event.Kind != row.Released && event.Kind != row.Checked {
+			return event.Kind == row.Finished
+		}
+	}
+	return false
 }
 
 // pacesetters stand for the rivals of c whose search is over, and include the baseline. They are nil while those are few.

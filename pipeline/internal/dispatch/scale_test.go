@@ -142,3 +142,15 @@ func BenchmarkScaleStep(b *testing.B) {
 		})
 	}
 }
+
+func TestACellThatWasTriedAgainIsStillFinished(t *testing.T) {
+	r := &countedRecord{}
+	r.finish()
+	r.events = append(r.events, row.Event{Kind: row.Released}, row.Event{Kind: row.Checked})
+	if !hasFinished(r) {
+		t.Error("a check unfinished the cell")
+	}
+	if r.events = append(r.events, row.Event{Kind: row.Provisioned}, row.Event{Kind: row.Released}); hasFinished(r) {
+		t.Error("a cell that was launched again counts as finished")
+	}
+}
