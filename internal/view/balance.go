@@ -113,7 +113,7 @@ func sayDeployment(d result.Deployment) string {
 	what := pick(prefill == 0, words.Plural(int(servers), "replica"), words.Count(prefill)+" prefill and "+words.Count(servers-prefill)+" decode servers")
 	return joined(", ",
 		joined(" ", pick(servers > 0, what, when(router != "", "servers")), around("behind ", pick(router == "other", "a router", router), "")),
-		when(d.SessionAffinity.Value, "with session affinity"),
+		when(d.SessionAffinity.Value, "with sessions named for routing"),
 		when(d.Nodes.Value > 1, "on "+words.Plural(int(d.Nodes.Value), "node")))
 }
 

@@ -41,5 +41,5 @@ func TestAComparisonSaysThatDeploymentsDiffer(t *testing.T) {
 	b := a
 	b.Servers.Value, b.PrefillServers.Value, b.Router.Value, b.SessionAffinity.Value, b.Nodes.Value = 4, 1, "vllm-router", true, 2
 	wantLines(t, Comparison{Comparison: result.Comparison{Pairs: []result.Pair{{A: a, B: b}}}}.Notes(),
-		"The deployments differ: A has one server, and B 1 prefill and 3 decode servers behind vllm-router, with session affinity, on 2 nodes.")
+		"The deployments differ: A has one server, and B 1 prefill and 3 decode servers behind vllm-router, with sessions named for routing, on 2 nodes.")
 }
