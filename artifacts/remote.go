@@ -211,7 +211,7 @@ func (r *Run) viewsOnDemand(keep func(name string) bool) (duck.Views, error) {
 	for name, files := range derived {
 		views[name] = func(ctx context.Context, _ *duck.DB) ([]string, error) { return r.checkedPaths(ctx, files) }
 	}
-	return views, cmp.Or(err, derivedErr)
+	return r.withTidy(views, derived), cmp.Or(err, derivedErr)
 }
 
 // Describe lists a table's columns with their type, unit and description. For "" it lists the tables, with what a row is.

@@ -173,7 +173,11 @@ func (r *Run) attachTables(ctx context.Context, db *duck.DB) error {
 	if err := r.unopened.Open(ctx, db, "runs", "caveats"); err != nil {
 		return err
 	}
-	// Temporary tables hide the run's own, which cannot know what happened after them.
+	return r.showStatus(ctx, db)
+}
+
+// showStatus hides `runs` and `caveats`, which cannot know what happened after them, behind temporary tables that do.
+func (r *Run) showStatus(ctx context.Context, db *duck.DB) error {
 	if err := db.Exec(ctx, "create temp table runs as select * replace ("+duck.Literal(r.Status())+" as status) from memory.main.runs"); err != nil {
 		return err
 	}
@@ -199,5 +203,6 @@ func (r *Run) attachStored(ctx context.Context, db *duck.DB, sealed bool) (err e
 	}
 	stored, err := r.tablePaths(ctx)
 	maps.Copy(paths, stored)
+	r.unopened = r.withTidy(duck.Views{}, stored)
 	return cmp.Or(err, db.CreateViews(ctx, paths))
 }
