@@ -247,8 +247,8 @@ func largeRun(store *Store, cells int, trials []plannedTrial, requests int) (*wr
 	for i := range cells {
 		names = append(names, largeCell(i))
 		d.Cells = append(d.Cells, row.Cell{
-			Cell: names[i], Position: int64(i + 1), Model: "model", Workload: "w", Baseline: i == 0, Scenario: "concurrent", EverydayLoad: 8,
-			SLO: "the SLO", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: 400e6, TPOTLimitNS: 50e6, Cards: 1, Currency: "USD", PerHour: new(2 + float64(i)),
+			Cell: names[i], Position: int64(i + 1), Model: "model", Hardware: fmt.Sprint("card-", i%5), Workload: "w", Baseline: i == 0, Scenario: "concurrent", EverydayLoad: 8,
+			SLO: "the SLO", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: 400e6, TPOTLimitNS: 50e6, Cards: 1, Currency: "USD", PerHour: new(2 + float64(i%5)),
 		})
 	}
 	w, err := store.create(Info{Experiment: "large", Seed: 1}, d, nil, nil)

@@ -12,6 +12,7 @@ import (
 
 // Views are Parquet tables that have not been opened yet, each with a way to list its files.
 // To make a view DuckDB reads the footer of every file, which over a whole store is too much to do for each table.
+// A function may instead make its table itself, and take it off the map.
 type Views map[string]func(context.Context, *DB) (paths []string, err error)
 
 var (
@@ -74,7 +75,7 @@ func (v Views) Open(ctx context.Context, db *DB, names ...string) error {
 			continue
 		}
 		paths, err := v[name](ctx, db)
-		if err == nil {
+		if err == nil && v[name] != nil {
 			err = db.createView(ctx, name, paths)
 		}
 		if err != nil {
