@@ -62,6 +62,7 @@ var (
 	latencyStatistics = map[string]string{
 		"mean": "mean", "p50": "median", "p90": "90th percentile", "p95": "95th percentile", "p99": "99th percentile", "max": "greatest",
 		"at_slo": "the SLO's percentile, with failures as infinitely slow", "at_peak": "the SLO's percentile at the peak's load",
+		"at_capacity": "the SLO's percentile as measured at feasible_load, the load to run it at; null with no capacity",
 	}
 )
 

@@ -38,6 +38,8 @@ judged_cells as (
         f.quality_score, p.headroom, p.batch_mean, p.cached_share,
         v.peak_output_tokens_per_s, v.peak_input_tokens_per_s,
         peak.ttft_at_slo_ms, peak.tpot_at_slo_ms, peak.e2e_at_slo_ms, peak.stall_at_slo_ms,
+        p.ttft_at_slo_ms as ttft_at_capacity_ms, p.tpot_at_slo_ms as tpot_at_capacity_ms,
+        p.e2e_at_slo_ms as e2e_at_capacity_ms, p.stall_at_slo_ms as stall_at_capacity_ms,
         costs.* exclude (git_commit, run_id, cell, currency), d.currency, e.margin, e.method,
         prices.per_hour / (e.utilization * 3600 * positive(k.best_possible_per_s)) as best_possible_cost,
         coalesce(prices.per_hour / (e.utilization * 3600 * positive(k.choice_per_s)), costs.cost_per_request) as cost_at_choice,

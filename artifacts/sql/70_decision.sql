@@ -1,13 +1,14 @@
 -- needs: bars(bar)
+-- needs: cells(cell, measured_as)
 -- needs: eliminations(cell, beaten_by, best_possible_cost)
 -- needs: entrants(cell, workload, position, baseline, division, simulated, confirmed, skipped, doubtful, status, estimated_load)
 -- needs: entrants(quoted, headroom_at_choice, quality_score, headroom, batch_mean, cached_share, peak_output_tokens_per_s)
--- needs: entrants(peak_input_tokens_per_s, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, load, pricing)
--- needs: entrants(requests_per_hour, cost_per_request, cost_per_request_low, cost_per_request_high)
--- needs: entrants(cost_per_million_output_tokens, cost_per_request_at_load, cost_per_session, cost_per_session_at_load)
+-- needs: entrants(peak_input_tokens_per_s, ttft_at_slo_ms, tpot_at_slo_ms, e2e_at_slo_ms, stall_at_slo_ms, ttft_at_capacity_ms)
+-- needs: entrants(tpot_at_capacity_ms, e2e_at_capacity_ms, stall_at_capacity_ms, load, pricing, price_per_hour, requests_per_hour)
+-- needs: entrants(cost_per_request, cost_per_request_low, cost_per_request_high, cost_per_million_output_tokens, demand_per_hour)
+-- needs: entrants(replicas, monthly_spend, cost_per_request_at_load, cost_per_session, cost_per_session_at_load)
 -- needs: entrants(cost_per_million_input_tokens, currency, margin, method, cost_at_choice, missed, beaten)
 -- needs: raced(cell, partial, set_aside, searched, vetted)
--- needs: cells(cell, measured_as)
 -- needs: this(*)
 -- A row is a cell in the contest for its workload: what it costs, whether it may compete, and whether it won.
 create table decision as
@@ -49,6 +50,15 @@ ranked as (
     select *, coalesce(peak_output_tokens_per_s, peak_input_tokens_per_s) as peak, tied and 1 = row_number() over (
         partition by workload order by tied desc, headroom_at_choice desc nulls last, rank_cost, position) as chosen
     from ties
+),
+-- The ends of a bill are the whole replicas that the ends of the range of throughput would need. The bill itself lies between them.
+bills as (
+    select cell, if(pricing = 'per_token' or price_per_hour = 0, null, monthly_spend / replicas) as per_replica,
+        ceil(demand_per_hour * cost_per_request_low / positive(price_per_hour) - 1e-9) as fewest,
+        ceil(demand_per_hour * cost_per_request_high / positive(price_per_hour) - 1e-9) as most,
+        if(cost_per_request_low is null, null, least(monthly_spend, per_replica * fewest)) as low,
+        if(cost_per_request_high is null, null, greatest(monthly_spend, per_replica * most)) as high
+    from entrants
 )
 select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     r.ttft_at_slo_ms as ttft_at_peak_ms, r.tpot_at_slo_ms as tpot_at_peak_ms, r.e2e_at_slo_ms as e2e_at_peak_ms,
@@ -78,9 +88,15 @@ select this.*, r.cell, r.workload, r.peak_output_tokens_per_s,
     coalesce(r.method > 1 and r.chosen and r.confirmed and not r.quoted and not r.pending and r.pricing != 'per_token'
         and bool_or(overlaps_chosen and r.confirmed) over (partition by r.workload), false) as quote_due,
     r.cost_per_session, r.cost_per_session_at_load, r.cached_share, r.peak_input_tokens_per_s, r.cost_per_million_input_tokens,
-    coalesce(r.dropped, false) as dropped, coalesce(r.reopened, false) as reopened, r.bar as drops_above
+    coalesce(r.dropped, false) as dropped, coalesce(r.reopened, false) as reopened, r.bar as drops_above,
+    r.ttft_at_capacity_ms, r.tpot_at_capacity_ms, r.e2e_at_capacity_ms, r.stall_at_capacity_ms,
+    r.monthly_spend / positive(b.monthly_spend) - 1 as monthly_change,
+    if(r.baseline, null, if(r.by_the_hour = b.by_the_hour, monthly_change, bill.low / positive(baseline_bill.high) - 1)) as monthly_change_low,
+    if(r.baseline, null, if(r.by_the_hour = b.by_the_hour, monthly_change, bill.high / positive(baseline_bill.low) - 1)) as monthly_change_high
 from ranked r
 cross join this
+join bills bill on bill.cell = r.cell
 left join ranked winner on winner.workload = r.workload and winner.chosen
 left join ranked b on b.workload = r.workload and b.baseline
+left join bills baseline_bill on baseline_bill.cell = b.cell
 order by r.workload, r.chosen desc, eligible desc, r.cost_per_request nulls last, r.position;

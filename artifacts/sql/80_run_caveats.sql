@@ -45,11 +45,12 @@ select distinct 4, c.cell, 'slo_changed', 'capacity',
     printf('the SLO was changed after the run (from %s to %s), so no load was searched for under it', t.slo, c.slo)
 from cells c join counted t using (cell) where t.slo != c.slo and c.scenario != 'offline' and t.stage != 'import'
 union all
-select 5, null, 'clipped', 'workload', printf('workload %s: %d of %d rows were clipped to maxInput or maxOutput', workload, clipped_rows, rows)
+select 5, null, 'clipped', 'workload', printf('workload %s: %s of the rows (%d of %d) were clipped to maxInput or maxOutput',
+    workload, percent(clipped_rows / rows), clipped_rows, rows)
 from workloads where clipped_rows > 0
 union all
-select 5, null, 'dropped', 'all', printf('workload %s: %d %s dropped, for no length, one of zero, or nothing to send',
-    workload, dropped_rows, if(dropped_rows = 1, 'row was', 'rows were'))
+select 5, null, 'dropped', 'all', printf('workload %s: %d of %d rows %s dropped, for no length, one of zero, or nothing to send',
+    workload, dropped_rows, rows + dropped_rows, if(dropped_rows = 1, 'was', 'were'))
 from workloads where dropped_rows > 0
 union all
 select 2, c.cell, 'workload_file', 'all', 'workload ' || workload || ': ' || unnest(w.notes)

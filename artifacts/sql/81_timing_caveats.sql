@@ -1,9 +1,10 @@
 -- needs: capacity(cell, stage, load, confirmed, best_swept_load, skipped, doubtful)
--- needs: cells(cell, scenario, slo)
+-- needs: cells(cell, scenario, slo, machine)
 -- needs: cold(cell, kind, samples, valid_samples)
 -- needs: costs(cell, cards)
 -- needs: decision(cell, overlaps_chosen, skipped, beaten, quote_due)
 -- needs: declared_cells(cell, attached, arrivals, percentile, per_million_input, per_million_cached_input)
+-- needs: events(cell, kind, text, machine)
 -- needs: experiment(method, imported)
 -- needs: facts(cell, fact)
 -- needs: headlines(cell, stage, load, metric)
@@ -25,12 +26,17 @@ with by_verdict as (
 streams as (
     select cell, sum(valid_requests)::bigint as n, sum(by_chunks)::bigint as by_chunks, sum(over_cap)::bigint as over_cap,
         sum(long) as long, sum(at_once) as at_once, sum(unstreamed) / nullif(sum(output_total), 0) as unstreamed_share,
-        sum(input_got) / nullif(sum(input_asked), 0) as input_ratio, sum(output_got) / nullif(sum(output_asked), 0) as output_ratio
+        sum(input_got) / nullif(sum(input_asked), 0) as input_ratio, sum(output_got) / nullif(sum(output_asked), 0) as output_ratio,
+        sum(output_got) / n as output_mean
     from tallies join point_numbers using (point) where trial is null group by cell
 ),
 sweeps as (
     select cell, bool_or(verdict = 'pass') as any_pass, arg_max(verdict, load) as last_verdict, max(load) as last_load
     from points where stage in ('sweep', 'import') group by cell
+),
+-- A timed search says why it stopped, in a line for each thing that a reader must know.
+stops as (
+    select cell, text from events join cells using (cell, machine) where kind = 'stopped' and text is not null
 )
 select 5, cell, 'client_limited', 'capacity', 'the load generator, not the server, was the limit at ' || places || '; give it more CPU or file descriptors'
 from by_verdict where verdict = 'client_limited'
@@ -49,6 +55,9 @@ select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SL
 union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
 from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
+    and cell not in (select cell from stops)
+union all
+select 1, cell, 'stopped', 'all', unnest(string_split(text, chr(10))) from stops
 union all
 select 5, cell, 'unconfirmed', 'capacity', if(load is null or doubtful,
     'the search passed, but repeats confirmed neither that load nor those below; lengthen the trial or add repeats',
@@ -77,7 +86,8 @@ union all
 select 5, cell, 'prompt_length', 'workload', 'the server counted ' || percent(input_ratio) || ' of the prompt tokens that the workload asks for'
 from streams where abs(input_ratio - 1) > 0.02
 union all
-select 5, cell, 'output_length', 'workload', 'the server generated ' || percent(output_ratio) || ' of the output tokens that the workload asks for; see forceLength'
+select 5, cell, 'output_length', 'workload', printf('the server generated %s of the output tokens that the workload asks for, a mean of %.1f, so it looks faster than it is; see forceLength',
+    percent(output_ratio), output_mean)
 from streams where output_ratio < 0.98
 union all
 select 5, cell, 'over_cap', 'throughput',

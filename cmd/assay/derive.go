@@ -11,7 +11,6 @@ import (
 
 	"assay/artifacts"
 	"assay/cue"
-	"assay/internal/view"
 	"assay/pipeline"
 )
 
@@ -53,7 +52,7 @@ mixes, floors, scorers, baseline or SLO, or the run's scoring sheet with its sco
 			}
 			defer run.Close()
 			fmt.Fprintf(cmd.ErrOrStderr(), "run %s: derived from %s\n", run.Info.RunID, parent.Info.RunID)
-			return cmp.Or(printRun(cmd, format, run, view.Conclusion), leaveReport(cmd, run))
+			return cmp.Or(printRun(cmd, format, run, conclusion(cmd)), leaveReport(cmd, run))
 		})
 	}
 	return cmd

@@ -118,7 +118,7 @@ func stopped(cmd *cobra.Command, file string, run *artifacts.Run, err error) err
 }
 
 func conclude(cmd *cobra.Command, format *format, run *artifacts.Run, file string) error {
-	if err := printRun(cmd, format, run, view.Conclusion); err != nil {
+	if err := printRun(cmd, format, run, conclusion(cmd)); err != nil {
 		return exit{exitFailed, err}
 	}
 	if err := leaveReport(cmd, run); err != nil {

@@ -26,6 +26,15 @@ func showCommand() *cobra.Command {
 	return cmd
 }
 
+// conclusion is view.Conclusion, with a last line that finds the run in the store that the command was given.
+func conclusion(cmd *cobra.Command) func(*result.Run) view.Page {
+	var flags string
+	if cmd.Flags().Changed("store") {
+		flags = " --store " + shellQuote(cmd.Flag("store").Value.String())
+	}
+	return func(r *result.Run) view.Page { return view.ConclusionWith(r, flags) }
+}
+
 // printRun prints a page of the run for a person, and its decision for a program.
 func printRun(cmd *cobra.Command, format *format, run *artifacts.Run, page func(*result.Run) view.Page) error {
 	if format.forMachines() {

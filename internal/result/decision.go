@@ -1,6 +1,9 @@
 package result
 
-import "cmp"
+import (
+	"cmp"
+	"math"
+)
 
 // Decision is a cell in the contest for its workload.
 type Decision struct {
@@ -9,9 +12,11 @@ type Decision struct {
 	Position  int64  `col:"position"`
 	Status    string `col:"status"`
 	Simulated bool   `col:"simulated"`
+	Engine    string `col:"engine"`
 	Terms
 	Standing
 	Capacity
+	Reached Reached `col:"reached_"`
 	Curve
 	Cost
 	CostDetail
@@ -20,10 +25,28 @@ type Decision struct {
 	CostChange     *float64 `col:"cost_change"`
 	CostChangeLow  *float64 `col:"cost_change_low"`
 	CostChangeHigh *float64 `col:"cost_change_high"`
+	// With a demand, these are the same for the monthly bill.
+	MonthlyChange     Added[*float64] `col:"monthly_change"`
+	MonthlyChangeLow  Added[*float64] `col:"monthly_change_low"`
+	MonthlyChangeHigh Added[*float64] `col:"monthly_change_high"`
 }
 
+// reachedSQL has one point for each cell. It reads `points`, since a run may be older than the decision's latencies at capacity.
+// With no capacity it takes the fastest swept point that passed or was not judged, or else the one that came nearest to the limits.
+const reachedSQL = `
+	select p.cell, p.load as reached_load, p.requests_per_s as reached_requests_per_s,
+		p.requests as reached_requests, p.valid_requests as reached_valid_requests, p.verdict as reached_verdict,
+		p.e2e_at_slo_ms as reached_e2e_ms, p.ttft_at_slo_ms as reached_ttft_ms, p.tpot_at_slo_ms as reached_tpot_ms, p.stall_at_slo_ms as reached_stall_ms
+	from points p join declared_cells x using (cell) left join capacity k using (cell)
+	where p.stage in ('speed', 'warm', 'noise', 'sweep', 'import', 'confirm', 'quote')
+	qualify 1 = row_number() over (partition by p.cell order by
+		(p.stage = k.stage and p.load = k.load) is true desc, p.stage in ('sweep', 'import') desc, p.stage = 'speed', p.verdict is not distinct from 'failed',
+		if(coalesce(p.verdict, 'pass') = 'pass', p.requests_per_s, null) desc nulls last,
+		greatest(p.e2e_at_slo_ms / x.e2e_limit_ns, p.ttft_at_slo_ms / x.ttft_limit_ns, p.tpot_at_slo_ms / x.tpot_limit_ns, p.stall_at_slo_ms / x.stall_limit_ns) nulls last,
+		p.load, p.stage)`
+
 const decisionSQL = `
-	select d.*, c.position, c.status, c.slo, x.slo = 'no SLO' as no_slo,
+	select d.*, r.* exclude (cell), c.position, c.status, c.slo, x.slo = 'no SLO' as no_slo, x.engine,
 		x.scenario, x.percentile, x.max_failure_rate, x.e2e_limit_ns, x.ttft_limit_ns, x.tpot_limit_ns, x.stall_limit_ns,
 		x.api = 'embeddings' as embeds, w.recorded_sessions, w.best_cached_share,
 		k.cell is not null as swept, k.stage as capacity_stage,
@@ -32,7 +55,7 @@ const decisionSQL = `
 		m.price_basis, m.price_per_hour, m.utilization, m.output_tokens_per_unit_money, m.billed_per_million_without_startup,
 		m.billed_per_million_with_startup, m.demand_per_hour, m.replicas, m.monthly_spend
 	from decision d join cells c using (cell) join declared_cells x using (cell) left join workloads w on w.workload = d.workload
-	left join capacity k using (cell) left join curves v using (cell) left join costs m using (cell)
+	left join capacity k using (cell) left join curves v using (cell) left join costs m using (cell) left join (` + reachedSQL + `) r using (cell)
 	order by d.workload, d.chosen desc, d.eligible desc, d.cost_per_request nulls last, d.peak_output_tokens_per_s desc nulls last, c.position`
 
 // Metric is a latency that an SLO can limit.
@@ -115,6 +138,27 @@ func (c Capacity) CostedLoad() *float64 { return cmp.Or(c.EstimatedLoad.Value, c
 // LeavesRoom reports whether the load to run at is below that.
 func (c Capacity) LeavesRoom() bool {
 	return c.CapacityLoad != nil && *c.CostedLoad() > *c.CapacityLoad
+}
+
+// Reached is what was measured at one load: the one to run the cell at or, if it has no capacity, the one at which it did best.
+type Reached struct {
+	Load          *float64 `col:"load"`
+	Verdict       string   `col:"verdict"`
+	Requests      int64    `col:"requests"`
+	ValidRequests int64    `col:"valid_requests"`
+	RequestsPerS  *float64 `col:"requests_per_s"`
+	E2EMS         *float64 `col:"e2e_ms"`
+	TTFTMS        *float64 `col:"ttft_ms"`
+	TPOTMS        *float64 `col:"tpot_ms"`
+	StallMS       *float64 `col:"stall_ms"`
+}
+
+// LatencyMS is at the SLO's percentile. It is nil where that falls on a request that failed.
+func (r Reached) LatencyMS(m Metric) *float64 {
+	if ms := [...]*float64{r.E2EMS, r.TTFTMS, r.TPOTMS, r.StallMS}[m]; ms != nil && !math.IsInf(*ms, 0) {
+		return ms
+	}
+	return nil
 }
 
 // Curve is the landmarks of a cell's throughput over its loads.

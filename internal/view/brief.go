@@ -21,6 +21,8 @@ type briefColumn struct {
 	rangeHead string
 	// order moves the column to the right of those with a lower one.
 	order int
+	// spare is the column's Spare. That of its ranges is 1.
+	spare int
 }
 
 // inBrief marks a block that has something to show. With no heading it runs on from the block before.
@@ -94,11 +96,11 @@ func (t *Table) narrow(rows []Row) *Table {
 		var fields []field
 		for _, i := range shown {
 			c, v := t.Columns[i], r.Values[i]
-			ends := Value{Text: v.Range(), Unit: v.Unit}
+			ends := Value{Text: v.tightRange(), Unit: v.Unit}
 			v.Low, v.High, v.Note = nil, nil, ""
-			fields = append(fields, field{Column{Head: c.brief.head, Numeric: c.Numeric}, v})
+			fields = append(fields, field{Column{Head: c.brief.head, Numeric: c.Numeric, Spare: c.brief.spare}, v})
 			if c.brief.rangeHead != "" {
-				fields = append(fields, field{Column{Head: c.brief.rangeHead, Numeric: true}, ends})
+				fields = append(fields, field{Column{Head: c.brief.rangeHead, Numeric: true, Spare: 1}, ends})
 			}
 		}
 		narrow.add(Row{Emphasis: r.Emphasis}, fields...)

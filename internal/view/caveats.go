@@ -1,11 +1,11 @@
 package view
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"assay/internal/lib/words"
 	"assay/internal/result"
 )
 
@@ -32,7 +32,7 @@ func banners(status string, caveats []result.Caveat) []Banner {
 		all = append(all, Banner{Word: "Simulated", Text: pick(simulated[0].Cell == "", "These figures", "Some cells") + " describe the simulator, not real hardware."})
 	}
 	for text := range groups(ofKind(caveats, "imported"), caveatText) {
-		all = append(all, Banner{Word: "Imported", Text: capital(strings.TrimPrefix(text, "imported ")) + "."})
+		all = append(all, Banner{Word: "Imported", Text: capital(strings.TrimPrefix(text, "imported ")) + ".", brief: text})
 	}
 	return all
 }
@@ -50,6 +50,11 @@ func (n shortNames) own(caveats []result.Caveat) []result.Caveat {
 	return where(caveats, func(c result.Caveat) bool { return c.Cell == "" || n[c.Cell] != "" })
 }
 
+// isOnRowsOfAnother reports whether a caveat is on the rows of another workload, which only its text tells.
+func (w *workload) isOnRowsOfAnother(c result.Caveat) bool {
+	return (c.Kind == "clipped" || c.Kind == "dropped") && !strings.HasPrefix(c.Text, "workload "+w.Name+": ")
+}
+
 // singledOut lists the cells that some caveats name, unless they name them all.
 func (n shortNames) singledOut(caveats []result.Caveat) []string {
 	var cells []string
@@ -63,12 +68,16 @@ func (n shortNames) singledOut(caveats []result.Caveat) []string {
 
 // caveatLine says a text once, after the cells that it singles out.
 func (n shortNames) caveatLine(text string, cells []string) string {
-	const most, named = 8, 4
+	return around("", n.list(cells, 8), ": ") + text
+}
+
+// list names up to so many cells. Of more, it names half as many and counts the others.
+func (n shortNames) list(cells []string, most int) string {
 	names := each(cells, func(cell string) string { return n[cell] })
 	if len(names) > most {
-		return fmt.Sprintf("%s and %d more: %s", strings.Join(names[:named], ", "), len(names)-named, text)
+		return strings.Join(names[:most/2], ", ") + " and " + words.Count(int64(len(names)-most/2)) + " more"
 	}
-	return around("", strings.Join(names, ", "), ": ") + text
+	return strings.Join(names, ", ")
 }
 
 // gather groups caveats by kind. Within a kind, those of the cells that matter come first.
@@ -101,10 +110,10 @@ func gather(caveats []result.Caveat, names shortNames, matters func(cell string)
 func everyCaveat(r Run) Block {
 	names, b := allNames(r.Run), Block{Fold: when(len(r.Caveats) > 0, pick(r.isLarge(), "Every kind of caveat", "Every caveat"))}
 	if r.isLarge() {
-		b.Items = mergedCaveats(r.Run, names)
+		b.Items = each(merged(r.Caveats, names, leading(r.Workloads)), mergedCaveat.String)
 		return b.inBrief("Caveats")
 	}
-	for text, alike := range groups(r.Caveats, caveatText) {
+	for text, alike := range groups(gravestFirst(r.Caveats), caveatText) {
 		b.Items = append(b.Items, names.caveatLine(text, names.singledOut(alike)))
 	}
 	return b.inBrief("Caveats")
@@ -127,8 +136,7 @@ func decisionCaveats(w *workload) []CaveatGroup {
 		}
 	}
 	return gather(where(w.caveats, func(c result.Caveat) bool {
-		bannered := c.Cell == "" && (c.Kind == "simulated" || c.Kind == "imported" || c.Kind == "retracted")
-		return !bannered && !slices.Contains(inEvidence, c.Qualifies) || onWinner[c.Kind]
+		return !isBannered(c) && !slices.Contains(inEvidence, c.Qualifies) || onWinner[c.Kind]
 	}), w.names, w.isFeatured)
 }
 

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/internal/lib/words"
 	"assay/internal/result"
 )
 
@@ -15,34 +14,66 @@ func decisionHeading(w *workload) string {
 	return "Decision for workload " + w.Name + " (" + w.terms.SLO + ")"
 }
 
-// answer says what to deploy.
-func answer(w *workload) Block {
-	s := summarize(w)
-	return Block{Lead: s.Sentence, Tiles: tiles(w), Items: s.Details}
+// decisionTable has every note that a row of it needs.
+func decisionTable(w *workload) Block {
+	caveats, notes := decisionCaveats(w), contestNotes(w)
+	b := abridged(decisionRowsOf(w, caveats))
+	b.Text, b.Caveats = strings.Join(each(notes, func(note string) string { return capital(note) + "." }), " "), caveats
+	return b.inBrief("", slices.Concat(reasons(w), notes)...)
 }
 
-// decisionTable is the decision's table. In brief it reads from the peak to the cost at the SLO, and ends with the standing.
-func decisionTable(w *workload, briefHeading string) Block {
-	caveats, metric, load := decisionCaveats(w), w.terms.limited()[0], w.terms.load()
+// decisionRowsOf reads in brief from what a cell holds, past its peak, to what it costs, and ends with its standing.
+func decisionRowsOf(w *workload, caveats []CaveatGroup) *Table {
+	load, binding := w.terms.load(), w.bindingLimits()
 	t, leavesRoom := &Table{Kind: "decision"}, slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom)
 	for _, c := range w.Cells {
-		w.addRankedRow(t, c,
+		fields := []field{
 			text("Standing", standing(c.Standing)).noting(c.Reason).inBriefAs(briefColumn{order: 4}),
 			number(w.currency+" per 1,000 requests", RequestCost, c.PerRequest).between(c.PerRequestLow, pick(c.Skipped, nil, c.PerRequestHigh)).
-				inBriefAs(briefColumn{head: w.currency + "/1k req", rangeHead: "range", order: 3}),
-			number(w.currency+" a "+w.terms.play(), Plain, c.PerSession.Value).inBriefAs(briefColumn{head: "a " + w.terms.play(), order: 3}),
-			costChange("Against the baseline", c),
-			number("Capacity, "+load.long, Setting, shownLoad(c.CostedLoad())).inBriefAs(briefColumn{head: load.short, order: 2}),
-			number("Run it at", Setting, pick(leavesRoom, c.CapacityLoad, nil)).inBriefAs(briefColumn{head: "run at", order: 2}),
+				inBriefAs(briefColumn{head: w.currency + "/1k req", rangeHead: "range", order: 2}),
+			number(w.currency+" a "+w.terms.play(), Plain, c.PerSession.Value).inBriefAs(briefColumn{head: "a " + w.terms.play(), order: 3, spare: 3}),
+			number(w.currency+" a month", Plain, c.MonthlySpend).inBriefAs(briefColumn{head: "a month", order: 3, spare: 2}),
+			w.againstBaseline(c).field(w.changeHead()),
+			number("Capacity, "+load.long, Setting, shownLoad(c.CostedLoad())),
 			number("Requests an hour", Plain, c.RequestsPerHour),
+			number("Measured at", Setting, c.Reached.Load).noting(when(c.CapacityLoad == nil && c.Reached.Load != nil, "no capacity")).
+				inBrief(pick(load.unit == ArrivalRate, "offered", load.short)),
+			number("Requests/s there", Plain, c.Reached.RequestsPerS).inBrief("req/s"),
+		}
+		if leavesRoom {
+			fields[5] = fields[5].inBriefAs(briefColumn{head: "capacity", order: 1, spare: 4})
+		}
+		for _, m := range binding {
+			fields = append(fields, number(w.terms.atSLO(m)+" there", Milliseconds, c.Reached.LatencyMS(m)).inBrief(metricWords[m].key+" "+w.terms.percentile()))
+		}
+		w.addRankedRow(t, c, append(fields,
 			number("Quality", Plain, c.QualityScore),
-			number("Peak "+w.terms.tokens()+"tokens/s", Plain, c.Peak()).inBrief("peak "+w.terms.tokens()+"tok/s"),
-			added(w.terms.atSLO(metric)+" at peak", Milliseconds, c.AtPeakMS(metric)).inBrief(metricWords[metric].key+" at peak"),
-			caveatMarks(caveats, c.Name))
+			number("Peak "+w.terms.tokens()+"tokens/s", Plain, c.Peak()).inBriefAs(briefColumn{head: "peak " + w.terms.tokens() + "tok/s", order: 1}),
+			added(w.terms.atSLO(binding[0])+" at peak", Milliseconds, c.AtPeakMS(binding[0])),
+			caveatMarks(caveats, c.Name))...)
 	}
-	b, notes := abridged(t), contestNotes(w)
-	b.Text, b.Caveats = strings.Join(each(notes, func(note string) string { return capital(note) + "." }), " "), caveats
-	return b.inBrief(briefHeading, slices.Concat(reasons(w), notes)...)
+	return t
+}
+
+// bindingLimit is the metric that is nearest its limit, or furthest past it, at the load that a cell's row names.
+func (t terms) bindingLimit(c *result.Cell) result.Metric {
+	return slices.MaxFunc(t.limited(), func(a, b result.Metric) int { return cmp.Compare(t.strain(c, a), t.strain(c, b)) })
+}
+
+// strain is a latency as a share of its limit. Without both it is NaN, which cmp puts before any number.
+func (t terms) strain(c *result.Cell, m result.Metric) float64 {
+	return orNaN(c.Reached.LatencyMS(m)) / orNaN(t.LimitMS(m))
+}
+
+// bindingLimits lists each metric that binds a cell that is shown, the first cell's first.
+func (w *workload) bindingLimits() []result.Metric {
+	binding := []result.Metric{w.terms.bindingLimit(w.Cells[0])}
+	for _, c := range w.Cells {
+		if m := w.terms.bindingLimit(c); c.Reached.LatencyMS(m) != nil && !slices.Contains(binding, m) {
+			binding = append(binding, m)
+		}
+	}
+	return binding
 }
 
 // shownLoad keeps three digits of an estimated rate.
@@ -54,26 +85,20 @@ func shownLoad(load *float64) *float64 {
 	return &rounded
 }
 
-func costChange(head string, c *result.Cell) field {
-	if c == nil || c.Baseline {
-		return number(head, Change, nil)
-	}
-	return number(head, Change, c.CostChange).between(c.CostChangeLow, c.CostChangeHigh)
-}
-
 func standing(s result.Standing) string {
 	return cmp.Or(joined(", ", when(s.Chosen, "chosen"), when(s.OverlapsChosen, "overlaps"), when(s.Dropped.Value, "dropped"), when(s.Reopened.Value, "reopened"),
 		when(!s.Eligible && !s.Dropped.Value && !s.Reopened.Value, "ineligible"),
 		when(s.Beaten, "beaten"), when(s.Baseline, "baseline"), when(s.Division == "open", "open")), "eligible")
 }
 
-// reasons lists the table's small print, but for what the sentence or a note says of every such cell.
+// reasons lists the table's small print, each once, but for what the sentence, a caveat or a note says of every such cell.
 func reasons(w *workload) []string {
 	var reasons []string
-	for _, c := range w.Cells {
-		if c.Reason != "" && !needsNoReason(c) {
-			reasons = append(reasons, w.names[c.Name]+": "+c.Reason)
-		}
+	told := where(w.Cells, func(c *result.Cell) bool {
+		return c.Reason != "" && !needsNoReason(c) && c.Status != "error" && c.Reason != "no price, so not ranked"
+	})
+	for reason, cells := range groups(told, func(c *result.Cell) string { return c.Reason }) {
+		reasons = append(reasons, w.names.caveatLine(reason, each(cells, cellName)))
 	}
 	return reasons
 }
@@ -94,7 +119,10 @@ func contestNotes(w *workload) []string {
 		notes = append(notes, "dropped: the race showed that it cannot win even at its best; the table `eliminations` has the trials that prove it")
 	}
 	if slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom) {
-		notes = append(notes, "the capacity is the best estimate of where the SLO gives way; the load to run at holds it with 95 % confidence")
+		notes = append(notes, "the capacity is the best estimate of where the SLO gives way; requests/s and latency were measured at the load to run at, which holds it with 95 % confidence")
+	}
+	if note := sayBestLoad(w); note != "" {
+		notes = append(notes, note)
 	}
 	if priced := where(w.Cells, hasCost); priced != nil {
 		notes = append(notes, costBasis(priced))
@@ -102,10 +130,16 @@ func contestNotes(w *workload) []string {
 	return notes
 }
 
+// sayBestLoad keeps the load in the row of a cell with no capacity from being taken for one.
+func sayBestLoad(w *workload) string {
+	return when(!w.terms.NoSLO && slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.Swept && c.CapacityLoad == nil && c.Reached.Load != nil }),
+		"a cell with no capacity is shown at the load at which it did best")
+}
+
 func costBasis(priced []*result.Cell) string {
 	bases := each(priced, func(c *result.Cell) string { return cmp.Or(c.PriceBasis, "declared") })
 	slices.Sort(bases)
-	return "costs are at " + pick(slices.ContainsFunc(priced, (*result.Cell).LeavesRoom), "capacity", "the load shown") + ", warm, from " + strings.Join(slices.Compact(bases), " and ") +
+	return "costs are at " + pick(slices.ContainsFunc(priced, (*result.Cell).LeavesRoom), "the estimated capacity", "the load shown") + ", warm, from " + strings.Join(slices.Compact(bases), " and ") +
 		" prices at " + Share.say(priced[0].Utilization) + " utilization"
 }
 
@@ -121,8 +155,8 @@ func tiles(w *workload) []Tile {
 	}
 	money := func(x *float64) string { return around("", Plain.say(x), " "+c.Currency) }
 	var tiles []Tile
-	if c.CostChange != nil && !c.Baseline {
-		tiles = append(tiles, Tile{"Cost against the baseline", words.MoreOrLess(*c.CostChange), rangeNote(changeRange(c))})
+	if change := w.againstBaseline(c); change.share != nil {
+		tiles = append(tiles, Tile{pick(w.hasDemand(), "Monthly bill", "Cost") + " against the baseline", change.String(), change.note()})
 	}
 	tiles = append(tiles,
 		Tile{"Cost per 1,000 requests", RequestCost.say(c.PerRequest) + " " + c.Currency,

@@ -25,9 +25,9 @@ func (r Run) isLarge() bool {
 }
 
 // finalists are the cells that the decision is about, and then its nearest rivals, in the decision's order.
-// Of more than a table shows unfolded, the dearest that overlap the chosen one are left out.
-func finalists(cells []*result.Cell) []*result.Cell {
-	if len(cells) <= keptRows {
+// There are as many as is usual, or up to the most if that is what it takes to show those that overlap the chosen one.
+func finalists(cells []*result.Cell, usual, most int) []*result.Cell {
+	if len(cells) <= usual {
 		return cells
 	}
 	running := where(cells, func(c *result.Cell) bool { return !isDropped(c) })
@@ -39,10 +39,10 @@ func finalists(cells []*result.Cell) []*result.Cell {
 			}
 		}
 	}
-	take(maxRows, cells[0], find(cells, func(c *result.Cell) bool { return c.Baseline }),
+	take(most, cells[0], find(cells, func(c *result.Cell) bool { return c.Baseline }),
 		find(running, func(c *result.Cell) bool { return c.HighestPeak }), find(cheapestFirst(running), hasCost))
-	take(maxRows, where(running, func(c *result.Cell) bool { return c.OverlapsChosen || c.Tied })...)
-	take(keptRows, running...)
+	take(most, where(running, func(c *result.Cell) bool { return c.OverlapsChosen || c.Tied })...)
+	take(usual, running...)
 	return where(cells, func(c *result.Cell) bool { return picked[c] })
 }
 
@@ -121,35 +121,6 @@ func touching(caveats []result.Caveat, cells []*result.Cell) []result.Caveat {
 		said[c.Text] = said[c.Text] || names[c.Cell]
 	}
 	return where(caveats, func(c result.Caveat) bool { return said[c.Text] })
-}
-
-// mergedCaveats has a few lines for each kind: all that is said of the run or of a chosen cell, or else one example, and a count of the rest.
-func mergedCaveats(r *result.Run, names shortNames) (lines []string) {
-	matters := map[string]bool{"": true}
-	for _, w := range r.Workloads {
-		for _, c := range w.Cells {
-			matters[c.Name] = c.Chosen
-		}
-	}
-	mattering := func(c result.Caveat) bool { return matters[c.Cell] }
-	for kind, caveats := range groups(r.Caveats, func(c result.Caveat) string { return c.Kind }) {
-		// A line names only its first few cells.
-		caveats = slices.Concat(where(caveats, mattering), where(caveats, func(c result.Caveat) bool { return !mattering(c) }))
-		others := map[string]bool{}
-		for text, alike := range groups(caveats, caveatText) {
-			if mattering(alike[0]) || text == caveats[0].Text {
-				lines = append(lines, names.caveatLine(text, names.singledOut(alike)))
-				continue
-			}
-			for _, c := range alike {
-				others[c.Cell] = true
-			}
-		}
-		if len(others) > 0 {
-			lines = append(lines, "more of that kind on "+words.Plural(len(others), "cell")+": see `"+kind+"` in the table `caveats`")
-		}
-	}
-	return lines
 }
 
 // ofFinalists cuts a large run's configuration to the cells that its page shows.

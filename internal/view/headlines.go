@@ -81,7 +81,7 @@ func sideBySide(workloads []*workload) Block {
 			text("SLO", w.terms.SLO),
 			text("Chosen cell", name),
 			text("Its headline", around("", sayHeadline(h, w.currency), " at "+w.terms.sayLoad(h.Load))),
-			costChange("Cost against the baseline", chosen))
+			w.againstBaseline(chosen).field(w.changeHead()))
 	}
 	return Block{
 		Table: t.pruned(),

@@ -21,27 +21,19 @@ func namesInMatrix(w *result.Workload, cells []string) shortNames {
 
 func leftOutName(c result.LeftOutCell) string { return c.Name }
 
-// amongMeasured holds the reason for which a cell was chosen, such as "the cheapest eligible cell", to the cells that were measured.
-func amongMeasured(why string, w *result.Workload) string {
-	switch {
-	case w.LeftOut.Cells == nil:
-		return why
-	case len(w.Cells) == 1:
-		return "the only cell that was measured"
-	case onlyOneEligible(w.Cells):
-		why = "the only one eligible"
-	}
-	return why + " of the " + words.Count(int64(len(w.Cells))) + " measured"
+// ofThoseMeasured follows a claim, such as "the cheapest", that the cells which were left out could undo.
+func ofThoseMeasured(w *result.Workload) string {
+	return when(w.LeftOut.Cells != nil, " of the "+words.Count(int64(len(w.Cells)))+" measured")
 }
 
-// notMeasured follows a decision's sentence with the cells that it could not choose from.
+// notMeasured names the cells that a decision could not choose from.
 func notMeasured(w *result.Workload) string {
 	names := words.ShortNames(slices.Concat(each(w.Cells, func(c *result.Cell) string { return c.Name }), each(w.LeftOut.Cells, leftOutName)))
 	var lists []string
 	for why, alike := range groups(w.LeftOut.Cells, func(c result.LeftOutCell) string { return c.Why }) {
 		lists = append(lists, listLeftOut(alike, names)+", left out by "+pick(why == row.MarkedSkip, "`skip`", "--cells"))
 	}
-	return around(" Not measured: ", strings.Join(lists, "; "), ".")
+	return around("Not measured: ", strings.Join(lists, "; "), ".")
 }
 
 func listLeftOut(cells []result.LeftOutCell, names shortNames) string {

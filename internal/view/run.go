@@ -27,9 +27,11 @@ func OfRun(r Run) Page {
 		decision.Blocks = append(decision.Blocks, sideBySide(workloads))
 	}
 	for _, w := range workloads {
-		opening := answer(w).inBrief(decisionHeading(w))
+		a := answerOf(w)
+		opening := Block{Lead: a.sentence, Items: slices.Concat(a.pressing, each(graveCaveats(w), mergedCaveat.labelled))}.inBrief(decisionHeading(w))
 		opening.Heading = when(several, "Workload "+w.Name)
-		decision.Blocks = append(decision.Blocks, opening, decisionTable(w, ""), headlines(w), energyAtHeadline(w))
+		decision.Blocks = append(decision.Blocks, opening, Block{Tiles: tiles(w), Items: a.background}.inBrief(""),
+			decisionTable(w), headlines(w), energyAtHeadline(w))
 	}
 	if r.isLarge() {
 		decision.Blocks = append(decision.Blocks, whereTheRestIs(r, workloads))
@@ -49,24 +51,11 @@ func OfRun(r Run) Page {
 	}
 }
 
-// Conclusion is what a run ends with in a terminal. The answer comes last, where the eye is.
-func Conclusion(run *result.Run) Page {
-	r := Run{Run: run}
-	blocks, workloads := []Block{everyCaveat(r)}, workloadsOf(r)
-	if slices.ContainsFunc(workloads, (*workload).isCut) {
-		blocks = append(blocks, Block{Text: "Of so many cells, only the finalists follow. `assay show " + ShortID(r.ID) + " --format csv` lists them all."}.inBrief(""))
-	}
-	for _, w := range workloads {
-		blocks = append(blocks, headlines(w), energyAtHeadline(w), decisionTable(w, decisionHeading(w)), answer(w).inBrief(""))
-	}
-	return Page{Sections: []Section{{Blocks: blocks}}}
-}
-
 func workloadsOf(r Run) []*workload {
 	large := r.isLarge()
 	return each(r.Workloads, func(w *result.Workload) *workload {
 		if large {
-			return showing(w, finalists(w.Cells), r.Caveats)
+			return showing(w, finalists(w.Cells, keptRows, maxRows), r.Caveats)
 		}
 		return newWorkload(w, r.Caveats)
 	})

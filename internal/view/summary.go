@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"assay/internal/lib/words"
 	"assay/internal/result"
@@ -13,118 +12,73 @@ import (
 // Summary is the decision on one workload, in words.
 type Summary struct {
 	Workload string
-	// Sentence says what to deploy and why.
+	// Sentence says what to deploy, what that saves, and how sure it is.
 	Sentence string
-	// Details are what the sentence leaves out: the baseline, the peak's winner, close rivals.
+	// Details are what the sentence leaves out: the peak's winner, a lower bill, cells that were not measured.
 	Details []string
 }
 
-// Summarize puts a workload's decision into words.
-func Summarize(w *result.Workload) Summary { return summarize(newWorkload(w, nil)) }
+// Summarize puts a workload's decision into words, for a reader who is shown no caveats.
+func Summarize(r *result.Workload) Summary {
+	w := newWorkload(r, nil)
+	a := answerOf(w)
+	return Summary{r.Name, a.sentence, slices.Concat(a.pressing, a.background, contestOf(w).absentees())}
+}
 
-func summarize(w *workload) Summary {
-	d := decisionRows{cheapestFirst(w.field.Cells), w.names}
-	s := Summary{Workload: w.Name}
-	switch chosen := w.chosen(); {
-	case d.any(func(c *result.Cell) bool { return c.Status == "unfinished" }):
-		s.Sentence = "No decision yet: the run is not finished."
-		s.Details = d.soFar()
+// answer is one sentence, what a reader must have beside it, and what can wait.
+type answer struct {
+	sentence             string
+	pressing, background []string
+}
+
+func answerOf(w *workload) answer {
+	var a answer
+	switch d, chosen := contestOf(w), w.chosen(); {
+	case d.any(isUnfinishedCell):
+		a = answer{sentence: "No decision yet: the run is not finished.", pressing: d.soFar()}
+	case chosen != nil && d.isLone():
+		a = answer{sentence: d.holding(chosen) + ", for " + d.price(chosen) + d.confirmation(chosen) + ".", background: d.background(chosen)}
 	case chosen != nil:
-		s.Sentence, s.Details = d.deploy(chosen, w.field)+notMeasured(w.field), d.details(chosen)
+		a = answer{d.deploy(chosen), d.pressing(chosen), d.background(chosen)}
+	case d.any(isEligible):
+		a = d.unpriced()
 	default:
-		s.Sentence = d.whyNone(w.terms) + notMeasured(w.field)
+		a.sentence = d.whyNone()
 	}
-	s.Sentence = when(d.any(func(c *result.Cell) bool { return c.Simulated }), simulatedPrefix) + s.Sentence
-	return s
+	a.sentence = when(slices.ContainsFunc(w.field.Cells, func(c *result.Cell) bool { return c.Simulated }), simulatedPrefix) + a.sentence
+	return a
 }
 
 const simulatedPrefix = "Simulated: "
 
-// decisionRows are one workload's cells, cheapest first.
-type decisionRows struct {
+// contest is all of one workload's cells, cheapest first.
+type contest struct {
+	*workload
 	cells []*result.Cell
-	names shortNames
 }
 
-func (d decisionRows) any(fits func(*result.Cell) bool) bool {
-	return slices.ContainsFunc(d.cells, fits)
-}
+func contestOf(w *workload) contest { return contest{w, cheapestFirst(w.field.Cells)} }
+
+func (d contest) isLone() bool { return len(d.cells) == 1 }
+
+func (d contest) any(fits func(*result.Cell) bool) bool { return slices.ContainsFunc(d.cells, fits) }
 
 // list names the first few cells that fit.
-func (d decisionRows) list(fits func(*result.Cell) bool) string {
-	const most = 6
-	names := each(where(d.cells, fits), func(c *result.Cell) string { return d.names[c.Name] })
-	if len(names) > most {
-		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(names, ", ")
+func (d contest) list(fits func(*result.Cell) bool) string {
+	return d.names.list(each(where(d.cells, fits), cellName), 4)
 }
+
+func cellName(c *result.Cell) string { return c.Name }
 
 func isDropped(c *result.Cell) bool { return c.Dropped.Value }
 
 func isReopened(c *result.Cell) bool { return c.Reopened.Value }
 
-// onlyOneEligible does not hold it against a cell that a race stopped measuring it.
-func onlyOneEligible(cells []*result.Cell) bool {
-	return len(where(cells, func(c *result.Cell) bool { return c.Eligible || isDropped(c) || isReopened(c) })) == 1
-}
-
 func isEligible(c *result.Cell) bool { return c.Eligible }
 
-// soFar says how a race stands that was cut short.
-func (d decisionRows) soFar() []string {
-	leader := find(d.cells, func(c *result.Cell) bool { return c.DropsAbove.Value != nil })
-	if leader == nil {
-		return nil
-	}
-	return []string{
-		fmt.Sprintf("The best so far is %s, at %s%s.", d.names[leader.Name], perThousand(leader.PerRequest, leader.Currency), when(!leader.Confirmed, ", not confirmed")),
-		"Not finished: " + d.list(func(c *result.Cell) bool { return c.Status == "unfinished" }) + ".",
-	}
-}
+func isUnfinishedCell(c *result.Cell) bool { return c.Status == "unfinished" }
 
-func (d decisionRows) whyNone(t terms) string {
-	task := pick(t.Scenario == "offline", "do the work", "hold "+t.SLO)
-	unquantified := func(c *result.Cell) bool { return c.Unquantified }
-	switch {
-	case d.any(isEligible):
-		return fmt.Sprintf("No cell is ranked: %s can %s, but no price is given.", d.list(isEligible), task)
-	case !d.any(func(c *result.Cell) bool { return c.Status == "ok" }):
-		return "No decision: no cell could be measured."
-	case t.NoSLO:
-		return "No decision: cost is taken at the SLO, and none was given."
-	case !d.any(func(c *result.Cell) bool { return c.Swept }):
-		return "No decision: cost is taken at a cell's capacity, and the sweep was not run."
-	case d.any(func(c *result.Cell) bool { return c.CapacityLoad != nil }):
-		return fmt.Sprintf("Deploy none of these: each cell that can %s misses another requirement.", task)
-	case d.any(unquantified):
-		return fmt.Sprintf("No decision: %s can %s, but the load or the throughput is unknown.", d.list(unquantified), task)
-	}
-	return fmt.Sprintf("Deploy none of these: no cell was shown to %s.", task)
-}
-
-func (d decisionRows) deploy(chosen *result.Cell, w *result.Workload) string {
-	why := "the cheapest eligible cell"
-	switch {
-	case onlyOneEligible(d.cells):
-		why = "the only eligible cell"
-	case d.any(inDoubtBelow(chosen)):
-		why = "the cheapest confirmed cell"
-	case len(where(d.cells, func(c *result.Cell) bool { return c.Tied })) > 1:
-		why = "tied for cheapest and the one with most headroom"
-	}
-	is := pick(chosen.Quoted.Value, "was ", "is ")
-	does := "holds " + chosen.SLO
-	if chosen.Scenario == "offline" {
-		does = "does the work"
-		if h := headlineOf(chosen); h.Value != nil {
-			does = "delivers " + Plain.say(h.Value) + " " + terms{chosen.Terms}.tokens() + "tokens/s"
-		}
-	}
-	return fmt.Sprintf("Deploy %s at %s: it %s for %s, and %s.", d.names[chosen.Name],
-		words.LoadOf(chosen.Sessions, orNaN(chosen.CapacityLoad), chosen.Scenario), does,
-		perThousand(cmp.Or(chosen.AtLoad.Value, chosen.PerRequest), chosen.Currency)+perPlay(chosen, chosen.PerSessionAtLoad), is+amongMeasured(why, w))
-}
+func overlaps(c *result.Cell) bool { return c.OverlapsChosen }
 
 // inDoubtBelow picks out the cells that look cheaper than the chosen one, and lost because no load of theirs was confirmed.
 func inDoubtBelow(chosen *result.Cell) func(*result.Cell) bool {
@@ -133,74 +87,168 @@ func inDoubtBelow(chosen *result.Cell) func(*result.Cell) bool {
 	}
 }
 
-func (d decisionRows) details(chosen *result.Cell) []string {
-	return where([]string{
-		atCapacity(chosen),
-		when(chosen.Quoted.Value, "It was chosen at "+RequestCost.say(chosen.AtChoice.Value)+", and then measured again: its figures are from launches that did not choose it."),
-		d.againstBaseline(chosen),
-		sayCache(chosen),
-		d.peakWinner(chosen),
-		around("The data does not separate it from ", d.list(func(c *result.Cell) bool { return c.OverlapsChosen }), ": their cost ranges overlap."),
-		around("Cheaper, but not shown to hold the SLO: ", d.list(inDoubtBelow(chosen)), ". More `stages.noise.repeats` may settle it."),
-		when(!chosen.Confirmed, "Its capacity is not confirmed, so the gaps may be noise."),
-		around("Beaten when measured, so not confirmed, but now in question: ",
-			d.list(func(c *result.Cell) bool { return c.Skipped && !c.Beaten && c.Eligible }), ". `assay run --resume` confirms them."),
-		around("Set aside by the race, but now in question: ", d.list(isReopened), ". `assay run --resume` measures them."),
-		around("Not measured, and so not in the contest: ", d.list(func(c *result.Cell) bool { return c.Status == "error" }), "."),
-	}, func(detail string) bool { return detail != "" })
-}
-
-// atCapacity gives the cost that cells are ranked by, where that is not the cost at the load to run at.
-func atCapacity(c *result.Cell) string {
-	if !c.LeavesRoom() {
-		return ""
-	}
-	return fmt.Sprintf("That load leaves room for noise. Cells are ranked at their estimated capacity: here %s, at %s.",
-		words.LoadOf(c.Sessions, *shownLoad(c.CostedLoad()), c.Scenario), perThousand(c.PerRequest, c.Currency)+perPlay(c, c.PerSession))
-}
-
-func (d decisionRows) againstBaseline(chosen *result.Cell) string {
-	switch baseline := find(d.cells, func(c *result.Cell) bool { return c.Baseline }); {
-	case baseline == nil:
-		return ""
-	case chosen.Baseline:
-		return "It is the baseline, so there is nothing to change."
-	case chosen.CostChange == nil:
-		return fmt.Sprintf("The baseline, %s, has no cost to compare (%s).", d.names[baseline.Name], baseline.Reason)
-	default:
-		return fmt.Sprintf("That is %s than the baseline, %s%s.", words.MoreOrLess(*chosen.CostChange), d.names[baseline.Name],
-			around(" (from ", changeRange(chosen), ")"))
+// unsettledBy picks out the rivals that have neither a range nor a bound to keep them apart from the chosen cell.
+func unsettledBy(chosen *result.Cell) func(*result.Cell) bool {
+	return func(c *result.Cell) bool {
+		dearer := c.Beaten || orNaN(c.PerRequestLow) > orNaN(chosen.PerRequestHigh)
+		return c != chosen && (isReopened(c) || c.Eligible && hasCost(c) && !c.Confirmed && !dearer)
 	}
 }
 
-// changeRange words how a cost differs from the baseline's, from its worst case to its best. An exact gap has no range.
-func changeRange(c *result.Cell) string {
-	if c.CostChangeLow == nil || c.CostChangeHigh == nil || *c.CostChangeLow == *c.CostChangeHigh {
-		return ""
-	}
-	return words.MoreOrLess(*c.CostChangeHigh) + " to " + words.MoreOrLess(*c.CostChangeLow)
+// runnerUp is the cheapest eligible cell but the chosen one, if there is any.
+func (d contest) runnerUp() *result.Cell {
+	return find(d.cells, func(c *result.Cell) bool { return c.Eligible && hasCost(c) && !c.Chosen })
 }
 
-func (d decisionRows) peakWinner(chosen *result.Cell) string {
-	peak := find(d.cells, func(c *result.Cell) bool { return c.HighestPeak })
-	if peak == nil || chosen.HighestPeak {
-		return ""
+// deploy is the sentence of a contest that has a winner.
+func (d contest) deploy(chosen *result.Cell) string {
+	return fmt.Sprintf("Deploy %s at %s: it %s for %s%s, %s.", d.names[chosen.Name], d.loadOf(chosen.CapacityLoad),
+		d.does(chosen), d.price(chosen), around(", ", d.saving(chosen), ""), d.sureness(chosen))
+}
+
+func (d contest) loadOf(load *float64) string {
+	if load == nil {
+		return "an unknown load"
 	}
-	but, cost := "costs more at the SLO", orNaN(chosen.PerRequest)
+	return words.LoadOf(d.terms.Sessions, *load, d.terms.Scenario)
+}
+
+func (d contest) does(c *result.Cell) string {
+	switch h := headlineOf(c); {
+	case c.Scenario == "offline" && h.Value != nil:
+		return "delivers " + Plain.say(h.Value) + " " + d.terms.tokens() + "tokens/s"
+	case c.Scenario == "offline" || c.SLO == "no latency limit":
+		return "does the work"
+	}
+	return "holds " + c.SLO
+}
+
+func (d contest) task() string {
+	return pick(d.terms.Scenario == "offline" || d.terms.SLO == "no latency limit", "do the work", "hold "+d.terms.SLO)
+}
+
+// price is the monthly bill if there is a demand. If not it is the cost at the load to run at, and then any other that cells are ranked by.
+func (d contest) price(c *result.Cell) string {
+	if c.MonthlySpend != nil {
+		bill := Plain.say(c.MonthlySpend) + " " + c.Currency + " a month"
+		if c.Replicas != nil {
+			bill += " on " + sayCopies(c)
+		}
+		return bill
+	}
+	atLoad := cmp.Or(c.AtLoad.Value, c.PerRequest)
+	return perThousand(atLoad, c.Currency) + perPlay(c, c.PerSessionAtLoad) +
+		when(RequestCost.say(atLoad) != RequestCost.say(c.PerRequest), ", or "+RequestCost.say(c.PerRequest)+" at its estimated capacity")
+}
+
+// saving is against the baseline or, if that has no cost, against the runner-up.
+func (d contest) saving(chosen *result.Cell) string {
+	if chosen.Baseline {
+		return "is already the baseline"
+	}
+	if change := d.againstBaseline(chosen); change.share != nil {
+		return when(!change.falls(), "which saves nothing: ") + change.than() + "the baseline, " + d.names[d.baseline().Name] + around(" (", change.ends(), ")")
+	}
+	if next := d.runnerUp(); next != nil && against(chosen, next).falls() {
+		return against(chosen, next).than() + d.names[next.Name]
+	}
+	return ""
+}
+
+// sureness ends the sentence with the weakest point of the claim that the chosen cell is the cheapest.
+func (d contest) sureness(chosen *result.Cell) string {
+	among := ofThoseMeasured(d.field)
+	cheapest := pick(chosen.Quoted.Value, "and was", "and is") + " the cheapest" + when(d.hasDemand(), " per request") + among
+	tied := func(c *result.Cell) bool { return c.Tied && c != chosen }
 	switch {
-	case !peak.Eligible:
-		but = "is not eligible (" + peak.Reason + ")"
-	case peak.PerRequest == nil:
-		but = "has no price"
-	case inDoubtBelow(chosen)(peak):
-		but = "its capacity is not confirmed"
-	case peak.Tied:
-		but = "costs the same within the margin, with less headroom"
-	case peak.Beaten && peak.PerRequestLow != nil && cost > 0:
-		but = "even at its best costs " + words.MoreOrLess(*peak.PerRequestLow/cost-1) + " at the SLO"
-	case cost > 0:
-		but = "costs " + words.MoreOrLess(*peak.PerRequest/cost-1) + " at the SLO"
+	case !d.any(func(c *result.Cell) bool {
+		return c != chosen && (c.Eligible && hasCost(c) || isDropped(c) || isReopened(c))
+	}):
+		only := "and is the only eligible cell" + among + when(len(where(d.cells, isEligible)) > 1, " that has a price")
+		return only + when(!chosen.Confirmed, ", but its capacity is not confirmed")
+	case !chosen.Confirmed:
+		return "but its capacity is not confirmed, so its lead may be noise"
+	case d.any(inDoubtBelow(chosen)):
+		return "but is only the cheapest confirmed cell" + among
+	case d.any(overlaps):
+		return "but the data does not separate it from " + d.list(overlaps)
+	case d.any(tied):
+		return "and ties for cheapest with " + d.list(tied) + ", with the most headroom"
+	case d.any(unsettledBy(chosen)):
+		return "but its lead over " + d.list(unsettledBy(chosen)) + " is not confirmed"
+	case d.hasDemand() && d.againstBaseline(chosen).mayNotFall():
+		return cheapest + ", beyond the noise, but the bill may not fall"
 	}
-	return fmt.Sprintf("The peak-throughput winner is another cell: %s reaches %s %stokens/s, but %s.",
-		d.names[peak.Name], Plain.say(peak.Peak()), terms{peak.Terms}.tokens(), but)
+	return cheapest + ", beyond the noise"
+}
+
+// holding opens the sentence where there is no contest, with what a cell was measured to take.
+func (d contest) holding(c *result.Cell) string {
+	return d.subject(c) + " " + d.does(c) + " at " + d.loadOf(c.CapacityLoad) + around(", with ", d.reached(c), "")
+}
+
+// subject names a cell, and its engine where neither the name nor "Simulated" does. The engine "openai" is any server.
+func (d contest) subject(c *result.Cell) string {
+	name := d.names[c.Name]
+	return name + when(!slices.Contains([]string{"", "openai", "sim", "unknown", name}, c.Engine), " ("+c.Engine+")")
+}
+
+// reached words the figures of a cell's row. A rate that was offered is not said again as one that was served.
+func (d contest) reached(c *result.Cell) string {
+	r, m := c.Reached, d.terms.bindingLimit(c)
+	if r.Verdict == "failed" {
+		return words.Count(r.Requests-r.ValidRequests) + " of " + words.Plural(int(r.Requests), "request") + " failing"
+	}
+	return joined(" and ", when(d.terms.load().unit != ArrivalRate, around("", Plain.say(r.RequestsPerS), " requests/s")),
+		around(d.terms.atSLO(m)+" ", Milliseconds.say(r.LatencyMS(m)), ""))
+}
+
+func (contest) confirmation(c *result.Cell) string {
+	return pick(c.Confirmed, "; repeats confirm that load", "; that load is not confirmed by repeats")
+}
+
+// unpriced leads with the eligible cell that serves the most.
+func (d contest) unpriced() answer {
+	eligible := where(d.cells, isEligible)
+	best := slices.MaxFunc(eligible, func(a, b *result.Cell) int { return cmp.Compare(orNaN(a.RequestsPerHour), orNaN(b.RequestsPerHour)) })
+	return answer{
+		sentence: d.holding(best) + when(len(eligible) > 1, fmt.Sprintf(", the highest capacity of the %d eligible cells", len(eligible))) + d.confirmation(best) + ".",
+		pressing: []string{"No price is given. For a cost, set the hardware's `price`, or ask `assay whatif --price " + hardwareOf(best) + "=N`, with N by the hour."},
+	}
+}
+
+func (d contest) whyNone() string {
+	unquantified := func(c *result.Cell) bool { return c.Unquantified }
+	holder := find(d.cells, func(c *result.Cell) bool { return c.CapacityLoad != nil })
+	switch {
+	case !d.any(func(c *result.Cell) bool { return c.Status == "ok" }):
+		return "No decision: no cell could be measured."
+	case d.terms.NoSLO:
+		return "No decision: cost is taken at the SLO, and none was given" + d.atBest("served most") + "."
+	case !d.any(func(c *result.Cell) bool { return c.Swept }):
+		return "No decision: cost is taken at a cell's capacity, and the sweep was not run."
+	case holder != nil && d.isLone():
+		return d.holding(holder) + ", but misses another requirement."
+	case holder != nil:
+		return fmt.Sprintf("Deploy none of these: each cell that can %s misses another requirement.", d.task())
+	case d.any(unquantified):
+		return fmt.Sprintf("No decision: %s can %s, but the load or the throughput is unknown.", d.list(unquantified), d.task())
+	case d.isLone():
+		return d.subject(d.cells[0]) + " was not shown to " + d.task() + d.atBest("came nearest") + "."
+	}
+	return "Deploy none of these: no cell was shown to " + d.task() + d.atBest("came nearest") + "."
+}
+
+// atBest follows a sentence with the cell that came nearest to the limits or, of equals, served the most.
+func (d contest) atBest(did string) string {
+	measured := where(d.cells, func(c *result.Cell) bool { return d.reached(c) != "" })
+	if measured == nil {
+		return ""
+	}
+	// Negated, so that an unknown strain is the least.
+	nearness := func(c *result.Cell) float64 { return -d.terms.strain(c, d.terms.bindingLimit(c)) }
+	best := slices.MaxFunc(measured, func(a, b *result.Cell) int {
+		return cmp.Or(cmp.Compare(nearness(a), nearness(b)), cmp.Compare(orNaN(a.Reached.RequestsPerS), orNaN(b.Reached.RequestsPerS)))
+	})
+	return fmt.Sprintf("; %s %s at %s, with %s", pick(d.isLone(), "it", d.names[best.Name]), did, d.loadOf(best.Reached.Load), d.reached(best))
 }

@@ -23,6 +23,8 @@ type Table struct {
 type Column struct {
 	Head    string
 	Numeric bool
+	// Spare is above zero for a column that a narrow medium may leave out, the highest first.
+	Spare int
 
 	// brief is nil for a detail.
 	brief *briefColumn

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"assay/internal/lib/words"
 )
@@ -37,6 +38,14 @@ func (v Value) Range() string {
 		return around("at least ", v.Unit.say(v.Low), "")
 	}
 	return v.Unit.between(v.Low, v.High)
+}
+
+// tightRange is Range for a narrow table. A cost has many digits, and no sign to mistake a dash for.
+func (v Value) tightRange() string {
+	if v.Unit == RequestCost {
+		return strings.Replace(v.Range(), " to ", "–", 1)
+	}
+	return v.Range()
 }
 
 // SmallPrint goes with the value: its range, or else its note.

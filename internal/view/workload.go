@@ -19,7 +19,8 @@ type workload struct {
 	// featured are the cells that have a style of their own in every chart, and a row in every abridged table.
 	featured []*result.Cell
 	styles   map[string]Style
-	caveats  []result.Caveat
+	// caveats are those that touch a cell that is shown, and fieldCaveats those on any. Both have the gravest first.
+	caveats, fieldCaveats []result.Caveat
 }
 
 // shortNames maps cells to their names without the axes that they all share.
@@ -38,7 +39,8 @@ func showing(r *result.Workload, cells []*result.Cell, caveats []result.Caveat) 
 	shown.Cells = cells
 	w := &workload{Workload: &shown, field: r, terms: terms{r.Cells[0].Terms}, styles: map[string]Style{}}
 	w.names = namesInMatrix(r, each(r.Cells, func(c *result.Cell) string { return c.Name }))
-	if w.caveats = w.names.own(caveats); w.isCut() {
+	w.fieldCaveats = gravestFirst(slices.DeleteFunc(w.names.own(caveats), w.isOnRowsOfAnother))
+	if w.caveats = w.fieldCaveats; w.isCut() {
 		w.caveats = touching(w.caveats, cells)
 	}
 	for _, c := range r.Cells {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -15,13 +16,15 @@ import (
 const Width = 100
 
 // Wrap breaks prose at spaces so that it fits Width. Lines after the first are indented as deep as the lead.
-func Wrap(lead, text string) string {
+func Wrap(lead, text string) string { return wrap(lead, text, Width) }
+
+func wrap(lead, text string, width int) string {
 	var out strings.Builder
 	line, empty := lead, true
 	// A unit stays with its number.
 	for _, word := range strings.FieldsFunc(strings.ReplaceAll(words.Printable(text), " %", "\x00%"), func(r rune) bool { return r == ' ' }) {
 		word = strings.ReplaceAll(word, "\x00", " ")
-		if !empty && runewidth.StringWidth(line)+1+runewidth.StringWidth(word) > Width {
+		if !empty && runewidth.StringWidth(line)+1+runewidth.StringWidth(word) > width {
 			out.WriteString(line + "\n")
 			line, empty = strings.Repeat(" ", runewidth.StringWidth(lead)), true
 		}
@@ -37,6 +40,12 @@ func Wrap(lead, text string) string {
 type Printer struct {
 	W      io.Writer
 	Format string
+	// columns is the width of a terminal, or 0 where that is unknown.
+	columns int
+}
+
+func (p Printer) wrap(lead, text string) string {
+	return wrap(lead, text, min(Width, cmp.Or(p.columns, Width)))
 }
 
 // Heading starts a section.
@@ -44,7 +53,7 @@ func (p Printer) Heading(text string) {
 	if p.Format == "md" {
 		fmt.Fprintf(p.W, "\n### %s\n\n", words.Markdown(text))
 	} else {
-		fmt.Fprint(p.W, "\n", Wrap("", text))
+		fmt.Fprint(p.W, "\n", p.wrap("", text))
 	}
 }
 
@@ -53,7 +62,7 @@ func (p Printer) Say(text string) {
 	if p.Format == "md" {
 		fmt.Fprintf(p.W, "%s\n\n", words.Markdown(text))
 	} else {
-		fmt.Fprint(p.W, Wrap("", text))
+		fmt.Fprint(p.W, p.wrap("", text))
 	}
 }
 
@@ -62,7 +71,7 @@ func (p Printer) Item(text string) {
 	if p.Format == "md" {
 		fmt.Fprintf(p.W, "- %s\n", words.Markdown(text))
 	} else {
-		fmt.Fprint(p.W, Wrap("- ", text))
+		fmt.Fprint(p.W, p.wrap("- ", text))
 	}
 }
 
