@@ -41,6 +41,7 @@ func (e *loader) check() error {
 	for _, cell := range e.Cells {
 		c.workload(cell)
 		c.serving(cell)
+		c.within(cell)
 		c.deployment(cell)
 		c.embeddings(cell)
 		c.checkpoint(cell)

@@ -102,6 +102,9 @@ import "time"
 			maxLoad?: #Load
 			// Try each cell only until it is shown that it cannot win, and measure the finalists alone in full.
 			race?: bool
+			// For an attached server: end each cell's provision, search and confirmation within this time, as `assay try`
+			// does. Trials are then as long as the time allows, and the load is taken off when the server refuses it.
+			within?: #Duration
 		}
 		// Question sets that each cell answers.
 		quality: [#Name]: #Quality

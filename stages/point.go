@@ -47,7 +47,7 @@ func pointLine(b *rig.Bench, p result.Verdict) string {
 		width = len("0.125 sessions/s")
 	}
 	line := fmt.Sprintf("%-*s  %-7s", width, words.LoadOf(p.Sessions, p.Load, p.Scenario), p.Verdict)
-	if (p.Embeds || p.Sessions) && p.RequestsPerS != nil {
+	if (p.Embeds || p.Sessions || isTimed(b)) && p.RequestsPerS != nil {
 		line += fmt.Sprintf("  %6s req/s", words.Figure(*p.RequestsPerS))
 	}
 	if p.Embeds && p.InputTokensPerS != nil {

@@ -3,6 +3,7 @@ package stages
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,14 @@ func Provision(ctx context.Context, b *rig.Bench) error {
 	if err := b.BeforeTrial(ctx); err != nil {
 		return err
 	}
-	f, err := b.Inspect(ctx)
+	inTime := ctx
+	if within := b.Experiment.Stages.Sweep.Within; within != nil {
+		var cancel context.CancelFunc
+		inTime, cancel = context.WithTimeoutCause(ctx, within.Duration,
+			fmt.Errorf("the server had not answered a first small request after %s; if it is only slow, raise --for (stages.sweep.within)", words.Pause(within.Duration)))
+		defer cancel()
+	}
+	f, err := b.Inspect(inTime)
 	if f == nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func Due(ctx context.Context, b *rig.Bench, stages []string) (due []rig.Trial, e
 	if slices.Contains(stages, "noise") {
 		due = nextRepeat(b, "noise", b.Cell.Workload.Load)
 	}
-	if skipped || !slices.Contains(stages, "sweep") || !b.Experiment.Stages.Sweep.Search {
+	if skipped || isTimed(b) || !slices.Contains(stages, "sweep") || !b.Experiment.Stages.Sweep.Search {
 		return due, nil
 	}
 	points, err := result.ReadRungs(ctx, b.Record.Only(inStages("sweep", "confirm", "quote")))
@@ -149,7 +149,7 @@ func EstimateRounds(b *rig.Bench, stages []string) (least, most time.Duration, r
 		rounds = n
 	}
 	loads := sweptLoads(b)
-	if !slices.Contains(stages, "sweep") || !b.Experiment.Stages.Sweep.Search || len(loads) == 0 {
+	if !slices.Contains(stages, "sweep") || !b.Experiment.Stages.Sweep.Search || isTimed(b) || len(loads) == 0 {
 		return least, most, rounds
 	}
 	// Most ladders need three rungs, and find the last of them late.

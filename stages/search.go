@@ -24,6 +24,8 @@ type search struct {
 	rates bool
 
 	try func(load float64) (reading, error)
+	// middle, if set, chooses among the whole loads between two in place of halving.
+	middle func(low, high float64) float64
 
 	readings []reading
 }
@@ -80,6 +82,8 @@ func (s *search) bisect() error {
 		middle := math.Floor((low + high) / 2)
 		if s.rates {
 			middle = race.Tidy((low + high) / 2)
+		} else if s.middle != nil {
+			middle = s.middle(low, high)
 		}
 		r, err := s.read(middle)
 		if err != nil {

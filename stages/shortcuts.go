@@ -12,7 +12,7 @@ import (
 // MaySkip reports whether it is still open whether the cell is to be confirmed.
 func MaySkip(b *rig.Bench) bool {
 	sweep := b.Experiment.Stages.Sweep
-	return sweep.Shortcuts && sweep.Search && !sweep.Race && !b.Experiment.IsBaseline(b.Cell) && !beganConfirming(b) && !isSkipped(b) && !wasRecalled(b, "confirm")
+	return sweep.Shortcuts && sweep.Search && !sweep.Race && !isTimed(b) && !b.Experiment.IsBaseline(b.Cell) && !beganConfirming(b) && !isSkipped(b) && !wasRecalled(b, "confirm")
 }
 
 // Skip records that the cell stays unconfirmed, since it is beaten even at the given cost.

@@ -21,6 +21,9 @@ func (sweep) Run(ctx context.Context, b *rig.Bench) error {
 	if foundInRace(b) {
 		return nil
 	}
+	if isTimed(b) {
+		return sweepInTime(ctx, b)
+	}
 	s := newSearch(b)
 	s.try = func(at float64) (reading, error) {
 		point, err := measurePoint(ctx, b, "sweep", at, 0)
@@ -68,6 +71,9 @@ func sweptLoads(b *rig.Bench) []float64 {
 }
 
 func (sweep) estimate(b *rig.Bench) (least, most time.Duration) {
+	if within := b.Experiment.Stages.Sweep.Within; within != nil {
+		return within.Duration / 2, within.Duration
+	}
 	loads, w := sweptLoads(b), b.Cell.Workload
 	for i, at := range loads {
 		l, m := trialTimes(b, at, 0, 1, 1)

@@ -1,64 +1,62 @@
 package main
 
 import (
-	"bytes"
-	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
+	"math"
 	"os"
 	"path/filepath"
-	"strings"
-	"text/template"
+	"slices"
 
-	"cuelang.org/go/cue/literal"
 	"github.com/spf13/cobra"
 
-	"assay/internal/deploy/endpoint"
+	"assay/artifacts"
 )
 
-var (
-	//go:embed starters/simulated.cue
-	simulatedStarter []byte
-	//go:embed starters/endpoint.cue.tmpl
-	endpointStarter string
-)
+//go:embed starters/simulated.cue
+var simulatedStarter []byte
 
-// liveServer fills in the starter for a server that is already running.
-type liveServer struct {
-	URL, KeyEnv, Model string
-	Others             []string
-	Price              float64
-}
+const experimentFile = "experiment.cue"
 
 func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "init [DIR]",
-		Short:   "Write a commented experiment that runs at once",
-		Long:    "Writes DIR/experiment.cue: for the simulator or, with --url, for a server that is running.",
-		Example: "  assay init\n  assay init --url http://127.0.0.1:8000 --price 2.99",
+		Use:   "init [DIR]",
+		Short: "Write a commented experiment that runs at once",
+		Long: `Writes DIR/experiment.cue: for the simulator or, with --url, for a server that is running. With --from it is
+the file that a run keeps, such as one of "assay try". It never replaces a file.`,
+		Example: "  assay init\n  assay init --url http://127.0.0.1:8000 --price 2.99\n  assay init --from latest",
 		Args:    arguments(0, 1),
 	}
-	var server liveServer
+	server, storeFlag := newStarter(), addStoreFlag(cmd)
 	cmd.Flags().StringVar(&server.URL, "url", "", "the `URL` of a running server that speaks OpenAI's protocol")
-	cmd.Flags().StringVar(&server.KeyEnv, "api-key-env", "", "the `NAME` of the variable that holds that server's key")
-	cmd.Flags().Float64Var(&server.Price, "price", 0, "the hourly `PRICE` of that server's hardware, in USD")
+	server.addServerFlags(cmd)
+	from := cmd.Flags().String("from", "", "write the experiment of this `RUN`")
+	completeFlag(cmd, "from", storeFlag.completeRuns)
 	cmd.ValidArgsFunction = completeEach(anyFolder)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return refuseTogether(cmd, "from", "url") }
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		content := simulatedStarter
 		switch {
-		case !(server.Price >= 0):
-			return errors.New("--price must not be negative")
+		case !(server.Price >= 0) || math.IsInf(server.Price, 1):
+			return errors.New("--price must be a number, and not negative")
 		case server.URL != "":
-			if content, err = server.starter(cmd.Context()); err != nil {
-				return err
+			if err = server.ask(cmd.Context(), askTimeout); err == nil {
+				content, err = server.text()
 			}
-		case server.KeyEnv != "" || server.Price != 0:
-			return usageError(cmd, errors.New("--api-key-env and --price go with --url"))
+		case server.KeyEnv != "" || server.Price != 0 || server.Model != "":
+			return usageError(cmd, errors.New("--api-key-env, --model and --price go with --url"))
+		case cmd.Flags().Changed("from"):
+			err = storeFlag.withRun([]string{*from}, func(_ *artifacts.Store, run *artifacts.Run) (err error) {
+				content, err = keptExperiment(cmd, run)
+				return err
+			})
 		}
-		path := filepath.Join(append(args, ".")[0], "experiment.cue")
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(append(args, ".")[0], experimentFile)
 		if err := writeNew(path, content); err != nil {
 			return err
 		}
@@ -66,6 +64,18 @@ func initCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// keptExperiment is a run's copy of its experiment, if that was one file.
+func keptExperiment(cmd *cobra.Command, run *artifacts.Run) ([]byte, error) {
+	files := slices.DeleteFunc(slices.Clone(run.Info.Sources), func(s artifacts.Source) bool { return s.Role != "experiment" })
+	if len(files) != 1 {
+		return nil, fmt.Errorf("--from: run %s keeps %d files of its experiment, and init writes one; look under data/source in %s", run.Info.RunID, len(files), run.Location())
+	}
+	if files[0].Redacted {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning: secrets were taken out of the stored file; put them back where it has their marks")
+	}
+	return run.ReadFile(files[0].Stored)
 }
 
 func writeNew(path string, content []byte) error {
@@ -80,36 +90,4 @@ func writeNew(path string, content []byte) error {
 	}
 	_, err = f.Write(content)
 	return errors.Join(err, f.Close())
-}
-
-func (s liveServer) starter(ctx context.Context) ([]byte, error) {
-	if !strings.Contains(s.URL, "://") {
-		s.URL = "http://" + s.URL
-	}
-	header := http.Header{}
-	if s.KeyEnv != "" {
-		key := strings.TrimSpace(os.Getenv(s.KeyEnv))
-		if key == "" {
-			return nil, errors.New("--api-key-env must name a variable that is set, not give the key")
-		}
-		header.Set("Authorization", "Bearer "+key)
-	}
-	server, err := endpoint.New(s.URL, header, nil)
-	if err != nil {
-		return nil, err
-	}
-	server.FindAPI(ctx, "/v1/models", "/v1/chat/completions")
-	reply, err := server.Get(ctx, "/v1/models")
-	if status := endpoint.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return nil, fmt.Errorf("%w; name the variable that holds the key with --api-key-env", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot ask the server for its models: %w; is it running at that URL?", err)
-	}
-	if s.Others = endpoint.ModelNames(reply); len(s.Others) == 0 {
-		return nil, errors.New("the server lists no model at /v1/models; does it speak OpenAI's protocol?")
-	}
-	s.Model, s.Others = s.Others[0], s.Others[1:min(len(s.Others), 10)]
-	var out bytes.Buffer
-	err = template.Must(template.New("").Funcs(template.FuncMap{"quote": literal.String.Quote}).Parse(endpointStarter)).Execute(&out, s)
-	return out.Bytes(), err
 }

@@ -104,7 +104,8 @@ func newRoot() *cobra.Command {
 		Long: `assay measures a matrix of serving configurations, and says which is cheapest per request
 while it holds the latency budget and the quality floor, and whether the gap exceeds the noise.
 
-Start with:  assay init && assay run experiment.cue
+Start with:  assay try URL
+or, with no server:  assay init && assay run experiment.cue
 
 Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad input or usage;
 3 a gate failed; 130 interrupted.`,
@@ -117,7 +118,7 @@ Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad i
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Measure:", []*cobra.Command{initCommand(), planCommand(), runCommand(), workloadCommand(), importCommand(), simCommand()}},
+		{"Measure:", []*cobra.Command{tryCommand(), initCommand(), planCommand(), runCommand(), workloadCommand(), importCommand(), simCommand()}},
 		{"Read:", []*cobra.Command{runsCommand(), showCommand(), reportCommand(), queryCommand(), compareCommand(), whatIfCommand(), deriveCommand()}},
 		{"Keep:", []*cobra.Command{exportCommand(), auditCommand(), retractCommand()}},
 	} {

@@ -5,8 +5,9 @@ import "time"
 // Result is what happened to one attempt. A time that never came is zero.
 type Result struct {
 	Outcome      Outcome
-	Error        string // one short line of valid UTF-8, free of credentials; empty when OK
-	Status       int    // 0 when no response came
+	Error        string        // one short line of valid UTF-8, free of credentials; empty when OK
+	Status       int           // 0 when no response came
+	RetryAfter   time.Duration // that a refusal asked for, or 0
 	FinishReason string
 	Model        string // what the reply called its model, unless that is the very name that was asked for
 	Replica      string // the name of the one that answered, where there are several and it is known

@@ -66,6 +66,8 @@ type Bench struct {
 	Calibration workload.Calibration
 
 	Held HeldTime
+	// RestUntil is when a server that refused a gentle trial may be sent more.
+	RestUntil time.Time
 
 	server server
 	probed traffic.Probed

@@ -95,6 +95,9 @@ func (b *Bench) Measure(ctx context.Context, t Trial) (done row.Trial, fresh boo
 	return done, true, err
 }
 
+// ErrRefused is why a gentle trial does not count whose load was taken off.
+var ErrRefused = errors.New("the server refused the load")
+
 // againError says why a trial does not count, and is to be run once more, to its end.
 type againError string
 
@@ -158,6 +161,9 @@ func (b *Bench) run(ctx context.Context, t Trial, writer record.Trial, watch wat
 
 	s.mayBeDegraded = s.mayBeDegraded || rec.serverFailed
 	status, cause := row.Complete, context.Cause(ctx)
+	if window.Refused {
+		b.RestUntil, cause = window.RestUntil, cmp.Or(cause, ErrRefused)
+	}
 	if cause == nil {
 		cause = check(ctx, ran{t, rec, window.Total})
 	}

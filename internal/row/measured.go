@@ -130,6 +130,7 @@ const (
 	Recalled    = "recalled" // a finished cell, for the stage that the text names
 	Searched    = "searched" // a race has found the cell's edge
 	Checked     = "checked"  // a reused cell was tried again by the run that the text names, and held
+	Stopped     = "stopped"  // a timed search, for the reasons that the text gives, one to a line
 	Finished    = "finished"
 	Error       = "error"
 )

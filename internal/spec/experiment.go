@@ -63,10 +63,11 @@ type Stages struct {
 		Spacing *Duration `json:"spacing"`
 	} `json:"noise"`
 	Sweep struct {
-		Search    bool    `json:"search"`
-		Shortcuts bool    `json:"shortcuts"`
-		MaxLoad   float64 `json:"maxLoad"`
-		Race      bool    `json:"race,omitempty"`
+		Search    bool      `json:"search"`
+		Shortcuts bool      `json:"shortcuts"`
+		MaxLoad   float64   `json:"maxLoad"`
+		Race      bool      `json:"race,omitempty"`
+		Within    *Duration `json:"within,omitempty"`
 	} `json:"sweep"`
 	Quality  map[string]Quality  `json:"quality"`
 	Fidelity map[string]Fidelity `json:"fidelity,omitempty"`

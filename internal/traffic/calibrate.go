@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,9 @@ import (
 // UncalibratedError says why a server's counts are of no use. It answers all the same, and can be measured at a token a word.
 type UncalibratedError struct{ error }
 
+// calibratingShare is one part in so many of a timed search's time.
+const calibratingShare = 10
+
 // Calibrate learns how the server counts a generated prompt, template included.
 // It asks tokenize about a prompt whose reply had no count.
 func (c Client) Calibrate(ctx context.Context, tokenize func(ctx context.Context, text string) (int, error)) (workload.Calibration, error) {
@@ -23,7 +27,12 @@ func (c Client) Calibrate(ctx context.Context, tokenize func(ctx context.Context
 		return workload.Calibration{}, err
 	}
 	var failure error
+	began, asked := time.Now(), false
 	calibration, err := c.Workload.Calibrate(func(prompt string) (int, error) {
+		if within := c.Experiment.Stages.Sweep.Within; within != nil && asked && time.Since(began) > within.Duration/calibratingShare {
+			return 0, errors.New("the server is too slow to be asked in the time")
+		}
+		asked = true
 		var result request.Result
 		if result, failure = c.Probe(ctx, prompt); failure != nil || result.InputTokens.Known {
 			return result.InputTokens.N, failure

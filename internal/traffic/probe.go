@@ -129,10 +129,10 @@ func (c Client) probeOnce(ctx context.Context, prompt string, greedy bool) (requ
 	for attempt := 1; ; attempt++ {
 		result := client.Send(ctx, c.probeRequest(prompt), time.Now().Add(patience))
 		c.Probed.noteModel(result.Model)
-		if ctx.Err() != nil || answered(result) || refused(result) || attempt == 3 || !slices.Contains(passing, result.Outcome) {
+		if ctx.Err() != nil || answered(result) || refused(result) || attempt == 3 || !slices.Contains(passing, result.Outcome) || result.RetryAfter > patience {
 			return result, context.Cause(ctx)
 		}
-		if err := sleep.For(ctx, time.Duration(attempt)*500*time.Millisecond); err != nil {
+		if err := sleep.For(ctx, max(result.RetryAfter, time.Duration(attempt)*500*time.Millisecond)); err != nil {
 			return result, err
 		}
 	}

@@ -50,6 +50,8 @@ type Plan struct {
 	Sessions bool
 	// Early, if set, closes the window once its verdict is sure. It comes from EarlyRule.
 	Early *early.Rule
+	// Gentle takes the load off as soon as the server refuses it, and cancels no request when the load ends.
+	Gentle bool
 }
 
 // Validate says why Run cannot take the plan.

@@ -98,6 +98,9 @@ type Window struct {
 	// Early is the verdict for which the window was closed early, if it was. Should the last rows
 	// put that verdict in doubt, the trial is Interrupted instead.
 	Early early.Verdict
+	// Refused means that a gentle trial was Interrupted by the server, which is to be left alone until RestUntil.
+	Refused   bool
+	RestUntil time.Time
 }
 
 // A pattern issues a trial's requests and returns the window. It returns when
@@ -133,6 +136,10 @@ func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(R
 	if plan.Early != nil {
 		t.watched(supply.Delay, cancel)
 	}
+	var brake *brake
+	if plan.Gentle {
+		brake = t.gently(ctx, cancel)
+	}
 
 	w := Window{Began: t.began}
 	w.Start, w.End = patterns[plan.Scenario](t)
@@ -141,6 +148,7 @@ func Run(ctx context.Context, plan Plan, supply Supply, send Sender, emit func(R
 	t.running.Wait()
 
 	w.Total = t.now()
+	brake.finish(&w)
 	t.watch.finish(&w)
 	w.Start, w.End = min(w.Start, w.Total), min(w.End, w.Total)
 	w.Abandoned = int(t.abandoned.Load())

@@ -232,6 +232,7 @@ func (c *Client) attempt(ctx context.Context, req request.Request, deadline time
 	if head.status == http.StatusOK {
 		whole = x.readStream(ctx, c.newStream(limit, progress, r))
 	} else {
+		r.RetryAfter = retryAfter(head.retry, time.Now())
 		whole = x.readRefusal(head.location, r)
 	}
 	reusable = whole && head.keep && conn.readErr == nil && conn.reader.Buffered() == 0

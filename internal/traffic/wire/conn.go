@@ -59,6 +59,7 @@ func (c *conn) close() {
 type head struct {
 	status   int
 	location string
+	retry    string // the value of Retry-After
 	replica  string // the value of the header that was asked for
 	keep     bool   // the connection may carry another request
 	body     body
@@ -84,6 +85,7 @@ func (c *conn) roundTrip(message []byte, replicaHeader string) (head, error) {
 		return head{
 			status:   response.StatusCode,
 			location: response.Header.Get("Location"),
+			retry:    response.Header.Get("Retry-After"),
 			replica:  response.Header.Get(replicaHeader),
 			keep:     !response.Close && writeErr == nil && response.StatusCode >= 200,
 			body:     newBody(c.reader, response),

@@ -1,0 +1,80 @@
+package stages
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"assay/internal/lib/words"
+	"assay/internal/traffic/load"
+)
+
+// ending has what a reader must know of where a timed search stopped, and why: a sentence for each thing.
+func (t *timedSearch) ending() []string {
+	passing, missing := t.edge()
+	var notes []string
+	if t.refusals != nil {
+		notes = append(notes, t.sayRefusal())
+	}
+	judged := t.highestPassed > 0
+	switch {
+	case t.seen == nil:
+		return append(notes, "no reply to one request had ended when the time ran out; "+t.sayEnough())
+	case passing.load == 0 && missing.verdict != refused:
+		return append(notes, fmt.Sprintf("one stream alone had %s, in %s", missing.worst, words.Plural(missing.requests, "request")))
+	case passing.load == 0:
+		return notes
+	case !passing.judged():
+		notes = append(notes, fmt.Sprintf("%s had %s, and %s requests/s, but in only %s, and a verdict takes %d; %s",
+			streams(passing), passing.worst, words.Figure(passing.perS), words.Plural(passing.requests, "request"), t.fewest(), t.sayEnough()))
+	case missing.load > 0 && missing.verdict != refused && missing.load > max(plateau*passing.load, passing.load+1):
+		notes = append(notes, fmt.Sprintf("the time ran out with the edge between %g and %s, which had %s; %s", passing.load, streams(missing), missing.worst, t.sayEnough()))
+	case missing.verdict == "client_limited":
+		notes = append(notes, "at "+streams(missing)+" this machine could not keep up, so the server's capacity may be higher")
+	case missing.load > 0:
+	case t.flat:
+		notes = append(notes, streams(passing)+" still passed, but throughput had stopped growing, so no more were tried")
+	case passing.load >= t.maxLoad:
+		notes = append(notes, streams(passing)+", the most allowed, still passed, so the capacity may be higher; raise --max-load (stages.sweep.maxLoad)")
+	default:
+		notes = append(notes, "the time ran out at "+streams(passing)+", which still passed, so the capacity may be higher; "+t.sayEnough())
+	}
+	advised := slices.ContainsFunc(notes, func(note string) bool { return strings.HasSuffix(note, t.sayEnough()) })
+	if judged && !t.confirmed && !advised && len(t.refusals) <= mostRefusals {
+		notes = append(notes, "repeats confirmed no load in the time, so the figures have no range; "+t.sayEnough())
+	}
+	if judged && (passing.inWaves || missing.inWaves) {
+		notes = append(notes, "to save time the streams were started together, in waves, which overstates TTFT and may understate throughput")
+	}
+	return notes
+}
+
+func streams(s sighting) string { return words.Load(s.load, load.Concurrent) }
+
+func (t *timedSearch) sayRefusal() string {
+	lowest := t.refusals[0]
+	for _, s := range t.refusals {
+		if s.load < lowest.load {
+			lowest = s
+		}
+	}
+	text := fmt.Sprintf("the load was taken off at %s, where a request failed as %s", streams(lowest), lowest.worst)
+	if lowest.load <= t.highestPassed {
+		text += "; that load had passed before, so a limit on the rate may keep the server far below these figures"
+	}
+	return text
+}
+
+// searchTrials is about how many steady trials at the edge it takes to find and confirm it.
+const searchTrials = 12
+
+// sayEnough names a time in which the search should come to its end.
+func (t *timedSearch) sayEnough() string {
+	passing, _ := t.edge()
+	enough := 4 * t.within
+	if passing.load > 0 {
+		enough = max(2*t.within, searchTrials*t.steady(passing.load, t.fewest(), 0).cost)
+	}
+	return fmt.Sprintf("try --for %dm (stages.sweep.within)", (enough+time.Minute-1)/time.Minute)
+}
