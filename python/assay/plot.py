@@ -1,0 +1,426 @@
+"""The standard plots, drawn with matplotlib.
+
+Each function returns its axes, and draws on `ax` if that is given. A plot shows one
+workload, since cells compete only within one, so name it if there are several. A plot
+with any simulated figure in it says so, across its face.
+"""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from ._commits import Family
+from ._errors import AssayError, need
+from ._run import Run
+from ._store import Store
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["cost", "frontier", "history", "latency"]
+
+Metric = Literal["e2e", "ttft", "tpot", "stall"]
+_Row = dict[str, Any]
+
+_METRICS: dict[Metric, str] = {
+    "e2e": "end-to-end time",
+    "ttft": "time to first token",
+    "tpot": "time per output token",
+    "stall": "longest stall",
+}
+# The default colours repeat after ten, and more rows than thirty do not fit a screen.
+_MOST_LINES, _MOST_ROWS = 10, 30
+_GREY = "0.45"
+
+
+def cost(
+    run: Run,
+    *,
+    workload: str | None = None,
+    cells: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each cell's cost at its capacity, with its range, or why it has none."""
+    rows = _decided(run, workload)
+    shown, note = _picked(rows, cells, _MOST_ROWS)
+    ax = _axes(ax, height=1.6 + 0.36 * len(shown))
+    for y, row in enumerate(shown):
+        colour = "C2" if row["chosen"] else "C0" if row["eligible"] else _GREY
+        value, low, high = _per_thousand(row)
+        if low is not None and high is not None:
+            ax.hlines(y, low, high, color=colour, linewidth=2)
+        if value is None:
+            why = textwrap.shorten(row["reason"] or "no cost", 80, placeholder=" …")
+            place = ax.get_yaxis_transform()
+            ax.text(0.01, y, _plain(why), transform=place, va="center", color=_GREY)
+        else:
+            face = colour if row["eligible"] else "white"
+            ax.plot(value, y, "o", color=colour, markerfacecolor=face)
+    names = _short_names(rows)
+    labels = [names[row["cell"]] + _remark(row) for row in shown]
+    ax.set_yticks(range(len(shown)), labels)
+    ax.set(ylim=(len(shown) - 0.5, -0.5), xlabel=_cost_label(rows[0]))
+    _from_zero(ax, x=True)
+    return _finish(ax, "Cost at capacity", shown, note, run.status)
+
+
+def latency(
+    run: Run,
+    *,
+    against: Literal["throughput", "load"] = "throughput",
+    metric: Metric | None = None,
+    workload: str | None = None,
+    cells: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Latency at the SLO's percentile over each cell's sweep, and the SLO's limit.
+
+    The metric is by default the first that the SLO limits. A load at which too many
+    requests failed for the percentile to be finite has no mark, and breaks the line.
+    """
+    if against not in ("throughput", "load"):
+        raise ValueError(f"against is 'throughput' or 'load', not {against!r}")
+    rows = _decided(run, workload)
+    metric = _metric(rows[0], metric)
+    shown, note = _picked(rows, cells, _MOST_LINES)
+    x = "load" if against == "load" else "requests_per_s"
+    points, names = _points(run, rows[0]["workload"], metric, x), _short_names(rows)
+    ax = _axes(ax)
+    for i, row in enumerate(shown):
+        _curve(ax, points.get(row["cell"], []), x, "ms", f"C{i}", row, names)
+    if limit := rows[0][f"slo_{metric}_ms"]:
+        ax.axhline(limit, color="black", linestyle="--", linewidth=1, label="SLO")
+    ax.set_xlabel(_load_label(run, rows[0]) if x == "load" else "valid requests/s")
+    ax.set_ylabel(_latency_label(rows[0], metric))
+    _from_zero(ax, x=True)
+    _logarithmic(ax, "y")
+    _legend(ax)
+    return _finish(ax, f"Latency against {against}", shown, note, run.status)
+
+
+def frontier(
+    run: Run,
+    *,
+    metric: Metric | None = None,
+    workload: str | None = None,
+    cells: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Cost against latency at every swept load, and the least cost at each latency.
+
+    The frontier is that of all eligible cells, shown or not. It leaves out loads that
+    failed, had too few requests to judge, or built a backlog.
+    """
+    rows = _decided(run, workload)
+    metric = _metric(rows[0], metric)
+    shown, note = _picked(rows, cells, _MOST_LINES)
+    points, names = (
+        _points(run, rows[0]["workload"], metric, "cost"),
+        _short_names(rows),
+    )
+    ax = _axes(ax)
+    for i, row in enumerate(shown):
+        _curve(ax, points.get(row["cell"], []), "ms", "cost", f"C{i}", row, names)
+    sound = [
+        (point["ms"], point["cost"])
+        for row in rows
+        for point in points.get(row["cell"], [])
+        if row["eligible"]
+        and point["sound"]
+        and None not in (point["ms"], point["cost"])
+    ]
+    if steps := _undominated(sound):
+        ms, costs = zip(*steps)
+        style: _Row = {"color": "0.8", "linewidth": 6, "zorder": 1}
+        ax.step(ms, costs, where="post", label="frontier of eligible cells", **style)
+    if limit := rows[0][f"slo_{metric}_ms"]:
+        ax.axvline(limit, color="black", linestyle="--", linewidth=1, label="SLO")
+    ax.set(xlabel=_latency_label(rows[0], metric), ylabel=_cost_label(rows[0]))
+    _logarithmic(ax, "x")
+    _logarithmic(ax, "y")
+    _legend(ax)
+    return _finish(ax, "Cost against latency", rows, note, run.status)
+
+
+def history(
+    store: Store,
+    *,
+    experiment: str | None = None,
+    workload: str | None = None,
+    cells: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each cell's cost and its range from run to run, in the order of their starts.
+
+    It has the runs that stand for their commits. Costs compare only on the same
+    requests, SLO, currency, utilization and method, so it leaves out, and counts,
+    those that differ in these from the newest.
+    """
+    if not isinstance(store, Store):
+        raise TypeError("history() draws a store; open one with assay.open_store()")
+    experiment = _one("experiment", experiment, (run.experiment for run in store.runs))
+    standing = Family(store._bags).in_history(experiment)
+    rows = store.sql(
+        """
+        select t.*, (t.slo, t.scenario, d.arrivals, w.content, t.currency,
+            t.utilization, t.method, t.simulated)::varchar as terms
+        from tidy t
+        left join declared_cells d using (run_id, cell)
+        left join workloads w on (w.run_id, w.workload) = (t.run_id, t.workload)
+        where list_contains($standing, t.run_id)
+        qualify count(t.cost_per_request) over (partition by t.run_id, t.workload) > 0
+        order by t.started_at, t.run_id, t.chosen desc, t.cost_per_request, t.cell
+        """,
+        {"standing": standing},
+    ).to_dicts()
+    if not rows:
+        raise AssayError(f"no run of {experiment!r} has a cost to plot")
+    workload = _one("workload", workload, (row["workload"] for row in rows))
+    rows = [row for row in rows if row["workload"] == workload]
+    # A run's rows are together, so this gives each cell its newest, the cheapest first.
+    newest: dict[str, _Row] = {}
+    for row in sorted(rows, key=lambda row: row["started_at"], reverse=True):
+        newest.setdefault(row["cell"], row)
+    terms = {row["terms"] for row in rows if row["run_id"] == rows[-1]["run_id"]}
+    lasting = [row for row in newest.values() if row["terms"] in terms]
+    shown, note = _picked(lasting, cells, _MOST_LINES)
+    alike = [row for row in rows if row["terms"] == newest[row["cell"]]["terms"]]
+    runs = {row["run_id"]: row for row in alike if row["terms"] in terms}
+    if others := len({row["run_id"] for row in rows}) - len(runs):
+        note = ", ".join(
+            filter(None, [note, f"runs on other terms left out: {others}"])
+        )
+
+    ax = _axes(ax)
+    names, place = _short_names(lasting), {id: i for i, id in enumerate(runs)}
+    for i, cell in enumerate(row["cell"] for row in shown):
+        # Ranges at one place would hide one another.
+        shift = 0.2 * (i - (len(shown) - 1) / 2) / len(shown)
+        own = {
+            place[row["run_id"]] + shift: row for row in alike if row["cell"] == cell
+        }
+        values, lows, highs = map(_numbers, zip(*map(_per_thousand, own.values())))
+        ax.plot(list(own), values, "o-", color=f"C{i}", label=names[cell])
+        ax.vlines(list(own), lows, highs, color=f"C{i}")
+        out = [(x, y) for x, y in zip(own, values) if not own[x]["eligible"]]
+        if out:
+            ax.plot(*zip(*out), "o", color=f"C{i}", markerfacecolor="white")
+    ticks = range(len(runs) - 1, -1, -math.ceil(len(runs) / 8))
+    labels = [_run_label(row) for row in runs.values()]
+    ax.set_xticks(ticks, [labels[i] for i in ticks], fontsize="small")
+    ax.set(xlim=(-0.5, len(runs) - 0.5), ylabel=_cost_label(rows[-1]))
+    _from_zero(ax, x=False)
+    _legend(ax)
+    return _finish(ax, f"Cost in {experiment}", shown, note)
+
+
+def _decided(run: Run, workload: str | None) -> list[_Row]:
+    """A workload's rows of `tidy`, the winner first."""
+    if not isinstance(run, Run):
+        raise TypeError("this draws one run, such as assay.open_run() or store.runs[0]")
+    rows = run.table("tidy").to_dicts()
+    workload = _one("workload", workload, (row["workload"] for row in rows))
+    return [row for row in rows if row["workload"] == workload]
+
+
+def _points(
+    run: Run, workload: str, metric: Metric, needed: str
+) -> dict[str, list[_Row]]:
+    """Each cell's swept points, and the one at its capacity, by rising load."""
+    if f"{metric}_at_slo_ms" not in run.table("points").columns:
+        raise AssayError(f"run {run.id} has not recorded {metric}")
+    # The cost is that of sql/62_costs.sql, at each load.
+    rows = run.sql(
+        f"""
+        select cell, p.load, p.requests_per_s, p.{metric}_at_slo_ms as ms,
+            1000 * coalesce(price_per_hour / (3600 * utilization),
+                ((per_million_input - coalesce(p.cached_share
+                    * (per_million_input - per_million_cached_input), 0))
+                    * input_tokens_per_s
+                + if(api = 'embeddings', 0, per_million_output * output_tokens_per_s)
+            ) / 1e6) / nullif(p.requests_per_s, 0) as cost,
+            p.stage in ('sweep', 'import') as swept,
+            coalesce(p.stage = k.stage and p.load = k.load, false) as at_capacity,
+            coalesce(verdict, '') not in ('failed', 'too_few')
+                and backlog_growing is not true as sound
+        from points p
+        join tidy using (cell)
+        join (select cell, api from declared_cells) using (cell)
+        left join capacity k using (cell)
+        where workload = $workload and (swept or at_capacity)
+        order by p.load, p.stage
+        """,
+        {"workload": workload},
+    ).to_dicts()
+    if not any(row["ms"] is not None and row[needed] is not None for row in rows):
+        lacks = "a price, or " if needed == "cost" else ""
+        raise AssayError(
+            f"run {run.id} has nothing to plot: it lacks {lacks}a sweep with {metric}"
+        )
+    by_cell: dict[str, list[_Row]] = {}
+    for row in rows:
+        by_cell.setdefault(row["cell"], []).append(row)
+    return by_cell
+
+
+def _undominated(points: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    kept: list[tuple[float, float]] = []
+    for ms, price in sorted(points):
+        if not kept or price < kept[-1][1]:
+            kept.append((ms, price))
+    return kept
+
+
+def _one(what: str, given: str | None, among: Iterable[str]) -> str:
+    names = list(dict.fromkeys(among))
+    if given in names or (given is None and len(names) == 1):
+        return given or names[0]
+    raise AssayError(f"pass {what}= one of {', '.join(map(repr, names))}")
+
+
+def _picked(
+    rows: list[_Row], cells: Sequence[str] | None, most: int
+) -> tuple[list[_Row], str]:
+    """The rows to draw, and what the title says of the others."""
+    shown = rows[:most]
+    if cells is not None:
+        cells = [cells] if isinstance(cells, str) else cells
+        short = _short_names(rows)
+        known = {name: r for r in rows for name in (short[r["cell"]], r["cell"])}
+        if unknown := [cell for cell in cells if cell not in known] or not cells:
+            some = ", ".join(map(repr, list(short.values())[:most]))
+            raise AssayError(f"cells={unknown or []} is not among the cells: {some}")
+        shown = [known[cell] for cell in cells]
+    return shown, f"{len(shown)} of {len(rows)} cells" if len(shown) < len(rows) else ""
+
+
+def _metric(row: _Row, given: Metric | None) -> Metric:
+    if given is None:
+        return next((metric for metric in _METRICS if row[f"slo_{metric}_ms"]), "e2e")
+    if given not in _METRICS:
+        raise ValueError(f"metric is one of {', '.join(_METRICS)}, not {given!r}")
+    return given
+
+
+def _short_names(rows: list[_Row]) -> dict[str, str]:
+    """Names with only the axes that vary."""
+    every = ["model", "precision", "serving", "hardware"]
+    axes = [axis for axis in every if len({row[axis] for row in rows}) > 1] or every
+    return {row["cell"]: _plain("/".join(row[axis] for axis in axes)) for row in rows}
+
+
+def _remark(row: _Row) -> str:
+    return " (chosen)" if row["chosen"] else "" if row["eligible"] else " (ineligible)"
+
+
+def _per_thousand(row: _Row) -> list[float | None]:
+    costs = (row[f"cost_per_request{end}"] for end in ("", "_low", "_high"))
+    return [None if each is None else 1000 * each for each in costs]
+
+
+def _numbers(values: Iterable[float | None]) -> list[float]:
+    return [math.nan if value is None else value for value in values]
+
+
+def _plain(text: str) -> str:
+    """Keeps matplotlib from reading a name as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def _cost_label(row: _Row) -> str:
+    return _plain(f"{row['currency'] or 'cost'} per 1,000 requests")
+
+
+def _latency_label(row: _Row, metric: Metric) -> str:
+    return f"p{row['slo_percentile']:g} {_METRICS[metric]}, ms"
+
+
+def _load_label(run: Run, row: _Row) -> str:
+    sql = "from workloads where workload = ? and recorded_sessions"
+    if run.sql(sql, [row["workload"]]).to_dicts():
+        return "sessions started/s" if row["scenario"] == "server" else "sessions"
+    units = {"server": "requests/s offered", "multi-stream": "samples a query"}
+    return units.get(row["scenario"], "streams")
+
+
+def _run_label(row: _Row) -> str:
+    commit = row["git_commit"]
+    name = f"run {row['run_id'][-6:]}" if commit == "no-commit" else commit[:7]
+    edited = "+" if row["dirty"] and commit != "no-commit" else ""
+    return f"{name}{edited}\n{row['started_at']:%Y-%m-%d}"
+
+
+def _axes(ax: Axes | None, height: float = 4.8) -> Axes:
+    need("assay.plot", "matplotlib")
+    from matplotlib import pyplot
+
+    return ax or pyplot.subplots(figsize=(9, height), layout="constrained")[1]
+
+
+def _curve(
+    ax: Axes,
+    points: list[_Row],
+    x: str,
+    y: str,
+    colour: str,
+    row: _Row,
+    names: dict[str, str],
+) -> None:
+    """A cell's sweep, and a star at its capacity."""
+    style: _Row = {"color": colour, "markersize": 4, "marker": "o"}
+    if not row["eligible"]:
+        style |= {"linestyle": ":", "markerfacecolor": "white"}
+    swept = [point for point in points if point["swept"]]
+    xs, ys = (_numbers(point[column] for point in swept) for column in (x, y))
+    ax.plot(xs, ys, label=names[row["cell"]] + _remark(row), **style)
+    for point in points:
+        if point["at_capacity"]:
+            style |= {"marker": "*", "markersize": 13, "linestyle": "none"}
+            ax.plot(*_numbers([point[x], point[y]]), **style)
+
+
+def _from_zero(ax: Axes, *, x: bool) -> None:
+    if x:
+        ax.set_xlim(0, 1.03 * ax.get_xlim()[1])
+    else:
+        ax.set_ylim(0, 1.03 * ax.get_ylim()[1])
+
+
+def _logarithmic(ax: Axes, which: Literal["x", "y"]) -> None:
+    from matplotlib import ticker
+
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    low, high = axis.get_view_interval()
+    if high < 10 * low:
+        axis.set_major_locator(ticker.MaxNLocator(6))
+    else:
+        steps = (1, 2, 5) if high < 1000 * low else (1,)
+        axis.set_major_locator(ticker.LogLocator(subs=steps))
+    axis.set_major_formatter("{x:,.10g}")
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def _legend(ax: Axes) -> None:
+    if any(line.get_marker() == "*" for line in ax.lines):
+        ax.plot([], [], "*", color="black", markersize=10, label="load to run at")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+
+
+def _finish(
+    ax: Axes, title: str, rows: list[_Row], note: str, status: str = "complete"
+) -> Axes:
+    terms = [f"workload {rows[0]['workload']}", rows[0]["slo"], note]
+    if status != "complete":
+        terms.append(f"the run is {status}")
+    if any(row["simulated"] for row in rows):
+        title += " (simulated)"
+        style: _Row = {"ha": "center", "va": "center", "fontsize": 40, "alpha": 0.1}
+        ax.text(0.5, 0.5, "SIMULATED", transform=ax.transAxes, **style)
+    ax.set_title(_plain(f"{title}\n{', '.join(filter(None, terms))}"), loc="left")
+    ax.grid(alpha=0.25)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
