@@ -48,7 +48,8 @@ type pace struct {
 	spent, overhead time.Duration
 }
 
-func (p *pace) left() time.Duration { return p.within - p.spent }
+// left keeps some time back on a machine that is slow to give verdicts, since it will be as slow to seal the run.
+func (p *pace) left() time.Duration { return p.within - p.spent - min(5*p.overhead, p.within/8) }
 
 func (p *pace) see(s sighting) {
 	i, known := p.place(s.load)
@@ -118,7 +119,7 @@ func (s sized) inWaves() bool { return s.Requests > 0 && s.Load > 1 }
 const mostRequests = 5000
 
 // window is the length that a trial of the climb or the bisection aims at.
-func (p *pace) window() time.Duration { return p.within / 30 }
+func (p *pace) window() time.Duration { return p.within / 40 }
 
 // trial holds so many requests: under steady load if that surely fits the allowance, and otherwise in waves.
 func (p *pace) trial(at float64, requests int, window, allowance time.Duration) sized {

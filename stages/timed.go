@@ -91,7 +91,10 @@ func (t *timedSearch) fewest() int { return t.usual.MinRequests }
 func (t *timedSearch) look(at float64) sized {
 	allowance := t.within / 3
 	if int(at) < t.fewest() && !t.limitsTTFT {
-		allowance = t.within / 10
+		allowance = t.within / 5
+	}
+	if whole := t.trial(at, t.fewest(), t.window(), allowance); whole.cost <= t.within/15 && !whole.inWaves() {
+		return whole
 	}
 	return t.trial(at, min(int(at), t.fewest()), t.window(), allowance)
 }
@@ -146,7 +149,7 @@ func (t *timedSearch) climb() error {
 func (t *timedSearch) above(previous, last sighting) float64 {
 	double, next := min(2*last.load, t.maxLoad), min(4*last.load, t.maxLoad)
 	slowing := last.perS/previous.perS < 0.7*last.load/previous.load
-	if slowing && last.strain > 0.25 || t.look(next).inWaves() && !t.look(double).inWaves() {
+	if slowing && last.strain > 0.25 || int(next) >= t.fewest() && t.look(next).inWaves() && !t.look(double).inWaves() {
 		next = double
 	}
 	// With very slow replies, only a load that holds enough requests in one wave can be judged in time.

@@ -116,7 +116,7 @@ func (s *timedSweep) measure(ctx context.Context, t rig.Trial, alone bool) (sigh
 	if refusal.Outcome != "" {
 		seen := sighting{load: t.Plan.Load, verdict: refused, strain: math.Inf(1), worst: refusal.Outcome + ": " + refusal.Error}
 		if fresh {
-			s.Lines().Say(t.Stage, "%-11s  refused, so the load is taken off", streams(seen))
+			s.Lines().Say(t.Stage, "%-11s  not served, so the load is taken off", streams(seen))
 		}
 		return seen, nil
 	}
