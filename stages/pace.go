@@ -83,6 +83,17 @@ func (p *pace) edge() (passing, missing sighting) {
 	return passing, sighting{}
 }
 
+// best is about where the ladder will stand: at the highest load that passes, or at the start of a plateau well below it.
+func (p *pace) best() sighting {
+	passing, _ := p.edge()
+	for _, s := range p.seen {
+		if plateau*s.load <= passing.load && 1.02*s.perS >= passing.perS {
+			return s
+		}
+	}
+	return passing
+}
+
 // cycle foresees that of a load. More load makes no request faster, and none slower than in proportion.
 func (p *pace) cycle(at float64) (likely, most time.Duration) {
 	timed := slices.DeleteFunc(slices.Clone(p.seen), func(s sighting) bool { return s.perS <= 0 })

@@ -28,8 +28,9 @@ type timedSearch struct {
 	// flat means that the climb ended because throughput had stopped growing.
 	flat bool
 	// highestPassed is the highest load that any trial passed at, and confirmed says that a rung has held.
-	highestPassed float64
-	confirmed     bool
+	highestPassed   float64
+	confirmed       bool
+	repeatedInWaves bool
 }
 
 var (
@@ -87,10 +88,18 @@ func (t *timedSearch) sweep(trial sized, alone bool) (sighting, error) {
 // fewest is the number of requests that the SLO's percentile needs.
 func (t *timedSearch) fewest() int { return t.usual.MinRequests }
 
+// wavesAreFair reports whether they give about the verdict and the throughput of steady load. The server does the same work
+// in either, so they do unless first tokens are timed, or short requests leave a wave to end under less load.
+func (t *timedSearch) wavesAreFair() bool {
+	return !t.limitsTTFT && t.unevenness <= 1 && t.usual.Turns <= 1
+}
+
 // look is a load's first trial. On a slow server it has too few requests for a verdict, and only shows the way.
 func (t *timedSearch) look(at float64) sized {
 	allowance := t.within / 3
-	if int(at) < t.fewest() && !t.limitsTTFT {
+	if t.wavesAreFair() {
+		allowance = t.within / 7
+	} else if int(at) < t.fewest() && !t.limitsTTFT {
 		allowance = t.within / 5
 	}
 	if whole := t.trial(at, t.fewest(), t.window(), allowance); whole.cost <= t.within/15 && !whole.inWaves() {
@@ -130,7 +139,7 @@ func (t *timedSearch) climb() error {
 	for previous, flat := last, 0; missing.load == 0 && last.load < t.maxLoad; {
 		next := t.look(t.above(previous, last))
 		// One flat step may be chance, so a second is taken where it costs little.
-		if t.flat = flat > 1 || flat == 1 && next.most > t.within/8; t.flat || !t.affords(next, t.toJudge()) {
+		if t.flat = flat > 1 || flat == 1 && (next.inWaves() || next.most > t.within/8); t.flat || !t.affords(next, t.toJudge()) {
 			return nil
 		}
 		s, err := t.sweep(next, false)
@@ -149,7 +158,7 @@ func (t *timedSearch) climb() error {
 func (t *timedSearch) above(previous, last sighting) float64 {
 	double, next := min(2*last.load, t.maxLoad), min(4*last.load, t.maxLoad)
 	slowing := last.perS/previous.perS < 0.7*last.load/previous.load
-	if slowing && last.strain > 0.25 || int(next) >= t.fewest() && t.look(next).inWaves() && !t.look(double).inWaves() {
+	if slowing && last.strain > 0.25 || !t.wavesAreFair() && int(next) >= t.fewest() && t.look(next).inWaves() && !t.look(double).inWaves() {
 		next = double
 	}
 	// With very slow replies, only a load that holds enough requests in one wave can be judged in time.
@@ -167,10 +176,9 @@ func (t *timedSearch) toJudge() time.Duration {
 	return 0
 }
 
-// toConfirm is the time that it takes to judge that load, and to repeat it.
+// toConfirm is the time that it takes to judge that load, and to repeat the best.
 func (t *timedSearch) toConfirm() time.Duration {
-	passing, _ := t.edge()
-	return t.toJudge() + time.Duration(t.repeats)*t.repeat(passing.load, 0).cost
+	return t.toJudge() + time.Duration(t.repeats)*t.repeat(t.best().load, 0).cost
 }
 
 func (t *timedSearch) bisect() error {
@@ -211,7 +219,7 @@ func (t *timedSearch) narrow(at float64) (reading, error) {
 func (t *timedSearch) findKnee() error {
 	passing, _ := t.edge()
 	first := slices.IndexFunc(t.seen, func(s sighting) bool { return 1.05*s.perS >= passing.perS })
-	if first < 1 || t.seen[first].load == passing.load {
+	if first < 1 || 2*t.seen[first].load > passing.load {
 		return nil
 	}
 	below := t.seen[first-1]
@@ -236,9 +244,10 @@ func (t *timedSearch) settle() error {
 	}
 }
 
-// repeat is a trial of a rung, in waves only if those found the edge.
+// repeat is a trial of a rung. It is in waves if those found the edge, or are fair and let a second rung be tried.
 func (t *timedSearch) repeat(at float64, window time.Duration) sized {
-	if passing, _ := t.edge(); passing.inWaves {
+	twoRungs := time.Duration(2*t.repeats) * t.steady(at, t.fewest(), 0).cost
+	if t.best().inWaves || t.wavesAreFair() && twoRungs > t.left() && !t.confirmed {
 		return t.waves(at, t.fewest())
 	}
 	return t.steady(at, t.fewest(), window)
@@ -278,6 +287,7 @@ func (t *timedSearch) confirm() error {
 			return nil
 		}
 		at := due[i]
+		t.repeatedInWaves = t.repeatedInWaves || plans[at].inWaves()
 		s, err := t.ask("confirm", done[at], plans[at], false)
 		if err != nil {
 			return err

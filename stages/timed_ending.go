@@ -30,8 +30,6 @@ func (t *timedSearch) ending() []string {
 			streams(passing), passing.worst, words.Figure(passing.perS), words.Plural(passing.requests, "request"), t.fewest(), t.sayEnough()))
 	case missing.load > 0 && missing.verdict != refused && missing.load > max(plateau*passing.load, passing.load+1):
 		notes = append(notes, fmt.Sprintf("the time ran out with the edge between %g and %s, which had %s; %s", passing.load, streams(missing), missing.worst, t.sayEnough()))
-	case missing.verdict == "client_limited":
-		notes = append(notes, "at "+streams(missing)+" this machine could not keep up, so the server's capacity may be higher")
 	case missing.load > 0:
 	case t.flat:
 		notes = append(notes, streams(passing)+" still passed, but throughput had stopped growing, so no more were tried")
@@ -44,8 +42,11 @@ func (t *timedSearch) ending() []string {
 	if judged && !t.confirmed && !advised && len(t.refusals) <= mostRefusals {
 		notes = append(notes, "repeats confirmed no load in the time, so the figures have no range; "+t.sayEnough())
 	}
-	if judged && (passing.inWaves || missing.inWaves) {
-		notes = append(notes, "to save time the streams were started together, in waves, which overstates TTFT and may understate throughput")
+	switch inWaves := t.best().inWaves || t.repeatedInWaves; {
+	case judged && inWaves && t.wavesAreFair():
+		notes = append(notes, "to save time the streams were started together, in waves, which overstates TTFT")
+	case judged && (inWaves || missing.inWaves && !t.wavesAreFair()):
+		notes = append(notes, "to save time the streams were started together, in waves, which overstates TTFT and understates throughput")
 	}
 	return notes
 }
@@ -66,15 +67,19 @@ func (t *timedSearch) sayRefusal() string {
 	return text
 }
 
-// searchTrials is about how many steady trials at the edge it takes to find and confirm it.
-const searchTrials = 12
+// searchTrials is about how many trials at the edge it takes to find and confirm it.
+const searchTrials = 15
 
 // sayEnough names a time in which the search should come to its end.
 func (t *timedSearch) sayEnough() string {
 	passing, _ := t.edge()
 	enough := 4 * t.within
 	if passing.load > 0 {
-		enough = max(2*t.within, searchTrials*t.steady(passing.load, t.fewest(), 0).cost)
+		trial := t.steady(passing.load, t.fewest(), 0)
+		if t.wavesAreFair() {
+			trial = t.waves(passing.load, t.fewest())
+		}
+		enough = max(2*t.within, searchTrials*trial.cost)
 	}
 	return fmt.Sprintf("try --for %dm (stages.sweep.within)", (enough+time.Minute-1)/time.Minute)
 }

@@ -117,9 +117,10 @@ func TestTheEndingsOfATimedSearch(t *testing.T) {
 		passing, held float64
 		says          string
 	}{
-		// 6 × 165 / 120 is 8.25.
-		"an edge":      {queueing{6, 120 * ms, 165 * ms, 0}, 115 * s, 256, 8, 8, ""},
-		"a plateau":    {queueing{6, 120 * ms, time.Hour, 0}, 115 * s, 1024, 256, 6, "throughput had stopped growing"},
+		// 6 × 145 / 120 is 7.25, and 40 × 5 / 4.5 is 44.4.
+		"a slow edge":  {queueing{40, 4500 * ms, 5 * s, 0}, 115 * s, 256, 44, 44, "in waves"},
+		"an edge":      {queueing{6, 120 * ms, 145 * ms, 0}, 115 * s, 256, 7, 7, ""},
+		"a plateau":    {queueing{6, 120 * ms, time.Hour, 0}, 115 * s, 1024, 64, 6, "throughput had stopped growing"},
 		"the most":     {queueing{1000, 5 * ms, s, 0}, 115 * s, 100, 100, 100, "100 streams, the most allowed, still passed"},
 		"refusals":     {queueing{1000, 100 * ms, s, 10}, 115 * s, 256, 10, 10, "taken off at 11 streams, where a request failed as rejected: HTTP 429"},
 		"nothing":      {queueing{4, 20 * s, 5 * s, 0}, 115 * s, 256, 0, 0, "one stream alone had e2e 20s"},
