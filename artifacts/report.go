@@ -72,7 +72,9 @@ func (r *Run) report(ctx context.Context, full bool) (*Report, error) {
 	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run)); err != nil {
 		return nil, err
 	}
-	return &Report{new(view.OfRun(run))}, nil
+	page := view.OfRun(run)
+	r.addHistory(ctx, &page, run.Run)
+	return &Report{&page}, nil
 }
 
 // LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns its path or its URL.
@@ -98,16 +100,6 @@ func (c *Comparison) Report(ctx context.Context, sentence string) (*Report, erro
 		return nil, err
 	}
 	return &Report{new(view.OfComparison(both, sentence))}, nil
-}
-
-// History follows the cost of one cell, named in full, through the runs.
-func (u *Union) History(ctx context.Context, cell string) (*Report, error) {
-	history, err := result.ReadHistory(ctx, forResult(u.Query), cell)
-	if err != nil {
-		return nil, err
-	}
-	history.PassedOver = passedOver(history.Runs, u.members)
-	return &Report{new(view.OfHistory(history))}, nil
 }
 
 func (r *Run) reported(ctx context.Context) (view.Run, error) {

@@ -142,6 +142,7 @@ func unionViews(members []member) (duck.Views, error) {
 		}
 	}
 	views["spend"] = func(ctx context.Context, db *duck.DB) ([]string, error) { return spentOnce(ctx, db, members) }
+	views[tidyTable] = func(ctx context.Context, db *duck.DB) ([]string, error) { return tidyFiles(ctx, db, members) }
 	for _, table := range layout.RawTables {
 		views[table.Name] = func(ctx context.Context, db *duck.DB) ([]string, error) {
 			paths, err := pathsIn(ctx, members, func(m member) ([]string, error) { return m.filesOf(table) })

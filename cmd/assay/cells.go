@@ -81,19 +81,15 @@ func cellsNamed(cells []string, name string) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// findCell finds the one cell of the store that a name fits.
-func findCell(ctx context.Context, all *artifacts.Union, name string) (string, error) {
-	cells, err := result.ReadCellNames(ctx, queryOf(all))
-	if err != nil {
-		return "", err
-	}
+// findCell finds the one of a store's cells that a name fits.
+func findCell(cells []string, name string) ([]string, error) {
 	switch found := cellsNamed(cells, name); len(found) {
 	case 1:
-		return found[0], nil
+		return found, nil
 	case 0:
-		return "", fmt.Errorf("%q is none of the store's cells:%s", name, listSome(cells))
+		return nil, fmt.Errorf("%q is none of the store's cells:%s", name, listSome(cells))
 	default:
-		return "", fmt.Errorf("%q could be any of these cells:%s", name, listSome(found))
+		return nil, fmt.Errorf("%q could be any of these cells:%s", name, listSome(found))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
+	"assay/internal/result"
 	"assay/internal/view"
 )
 
@@ -30,6 +31,7 @@ With --full and neither, it goes to run-ID.html in this folder.
 	completeFlag(cmd, "format", oneOf(format.choices...))
 	output := cmd.Flags().StringP("output", "o", "", "write to this `FILE`")
 	cell := cmd.Flags().String("history", "", "instead of one run, follow this `CELL`'s cost across the store's commits")
+	metric := addMetricFlag(cmd, "with --history, follow this `METRIC` instead of the cost")
 	full := cmd.Flags().Bool("full", false, "give the evidence for every cell of a run of more than 50, and not only for its finalists")
 	cmd.MarkFlagsMutuallyExclusive("full", "history")
 	completeFlag(cmd, "history", storeFlag.completeFrom(new("latest"), cellsOf))
@@ -42,7 +44,9 @@ With --full and neither, it goes to run-ID.html in this folder.
 			if len(args) > 0 {
 				return errors.New("--history reads every run of the store, so it takes no RUN")
 			}
-			return writeHistory(cmd, storeFlag, *cell, to)
+			return writeHistory(cmd, storeFlag, *cell, *metric, to)
+		} else if cmd.Flags().Changed("metric") {
+			return usageError(cmd, errors.New("--metric goes with --history"))
 		}
 		return storeFlag.lookAt(cmd, args, func(run *artifacts.Run) error {
 			warnIfRetracted(cmd, run)
@@ -100,19 +104,17 @@ func (d destination) write(cmd *cobra.Command, page *artifacts.Report) error {
 	return nil
 }
 
-func writeHistory(cmd *cobra.Command, storeFlag *storeFlag, name string, to destination) error {
+// writeHistory follows one cell through every experiment that has it.
+func writeHistory(cmd *cobra.Command, storeFlag *storeFlag, name, metric string, to destination) error {
 	if to == (destination{}) {
 		return errors.New("--history needs -o FILE, or --format md to print its table")
 	}
-	return storeFlag.withAll(cmd, func(all *artifacts.Union) error {
-		cell, err := findCell(cmd.Context(), all, name)
-		if err != nil {
-			return err
-		}
-		page, err := all.History(cmd.Context(), cell)
-		if err != nil {
-			return err
-		}
-		return to.write(cmd, page)
+	history, err := storeFlag.history(cmd, result.HistoryOf{
+		AnyExperiment: true, Metric: cmp.Or(result.Figure(metric), result.CostPerRequest), Caveats: true,
+		Cells: func(all []string) ([]string, error) { return findCell(all, name) },
 	})
+	if err != nil {
+		return err
+	}
+	return to.write(cmd, artifacts.HistoryReport(history))
 }

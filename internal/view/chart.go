@@ -47,6 +47,8 @@ type Series struct {
 	Style Style
 	// Line joins the marks. Bare draws only a few of them, and none if it is dashed or muted.
 	Line, Dashed, Bare bool
+	// Band shades the ranges along the line, in place of the marks and their whiskers.
+	Band bool
 	// BarWidth, in units of X, draws each mark as a bar from zero.
 	BarWidth float64
 	Marks    []Mark

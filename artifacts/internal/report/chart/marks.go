@@ -88,6 +88,9 @@ func (m *marks) series(s view.Series) {
 			lines = append(lines, nil)
 		}
 	}
+	if s.Band {
+		m.band(s)
+	}
 	if s.Line {
 		m.area.StrokeLines(lineOf(s.Style, s.Dashed), lines...)
 	}
@@ -95,9 +98,25 @@ func (m *marks) series(s view.Series) {
 	for i, p := range s.Marks {
 		// Each style marks other points, so that lines which coincide can still be told apart.
 		marked := !s.Bare || !s.Dashed && s.Style != view.Muted && (i+int(s.Style))%every == 0
-		if m.Shows(p) && (p.Tip != "" || marked) {
+		if m.Shows(p) && !s.Band && (p.Tip != "" || marked) {
 			m.out.group("mark", p.Tip, func() { m.point(s, p, marked) })
 		}
+	}
+}
+
+// band shades each stretch of marks that have both ends of a range.
+func (m *marks) band(s view.Series) {
+	tint := color.NRGBAModel.Convert(colorOf(s.Style)).(color.NRGBA)
+	tint.A = 0x38
+	var lows, highs []vg.Point
+	for _, p := range append(slices.Clip(s.Marks), view.Mark{}) {
+		if m.Shows(p) && len(p.Range) == 2 && m.Y.Shows(p.Range[0]) && m.Y.Shows(p.Range[1]) {
+			lows, highs = append(lows, m.at(view.Mark{X: p.X, Y: p.Range[0]})), append(highs, m.at(view.Mark{X: p.X, Y: p.Range[1]}))
+			continue
+		}
+		slices.Reverse(highs)
+		m.area.FillPolygon(tint, append(lows, highs...))
+		lows, highs = nil, nil
 	}
 }
 
