@@ -130,19 +130,55 @@ func TestSQLDecision(t *testing.T) {
 		said[s.Workload] = strings.Join(slices.Insert(s.Details, 0, s.Sentence), " ")
 	}
 	for workload, parts := range map[string][]string{
-		"three":    {"Deploy best at 8 streams", "4.66 USD per 1,000", "cheapest eligible", "less than the baseline", "winner is another cell: middle", "not separate it from middle"},
+		"three":    {"Deploy best at 8 streams", "4.66 USD per 1,000", "less than the baseline", "winner is another cell: middle", "not separate it from middle"},
 		"tie":      {"Deploy roomy", "most headroom"},
-		"rules":    {"the only eligible cell", "It is the baseline", "not in the contest: broken"},
-		"slow":     {"no cell was shown to hold the SLO"},
+		"rules":    {"the only eligible cell", "is already the baseline", "not in the contest: broken"},
+		"slow":     {"a was not shown to hold the SLO; it came nearest at 8 streams, with 2.00 requests/s and e2e p95 2.00 s."},
 		"unswept":  {"the sweep was not run"},
 		"stopped":  {"not finished"},
-		"unpriced": {"no price is given"},
+		"unpriced": {"a holds the SLO at 8 streams, with 2.00 requests/s and e2e p95 100 ms", "No price is given"},
 	} {
 		for _, part := range parts {
 			if !strings.Contains(said[workload], part) {
 				t.Errorf("the summary of %s lacks %q: %s", workload, part, said[workload])
 			}
 		}
+	}
+}
+
+func TestSQLLatencyAtCapacityAndTheBill(t *testing.T) {
+	run := newCannedRun()
+	run.Experiment.Search, run.Experiment.Repeats, run.Experiment.DemandPerHour = true, 2, new(18_000.0)
+	// A window is 10 s, so n requests are 360 n an hour. The throughput at the load that missed is the top of the range.
+	cell := func(name string, perHour float64, n, nMissed int) {
+		run.cell(name).set(costing(perHour)).repeats("sweep", 8, n, 100).repeats("confirm", 8, n, 400, 400).repeats("sweep", 9, nMissed, 2000)
+	}
+	cell("w/base", 10, 20, 25) // 7,200 an hour take 3 replicas, and 9,000 take 2
+	cell("w/big", 18, 80, 90)  // one replica, and the cheapest by the request
+	cell("w/small", 5, 20, 21) // 3 replicas either way
+	run.cell("w/slow").repeats("sweep", 1, 20, 1500).repeats("sweep", 8, 40, 3000)
+	run.cell("w/hosted").set(func(c *row.Cell) { c.PerHour, c.PerMillionInput, c.PerMillionOutput = nil, new(10.0), new(100.0) }).
+		repeats("sweep", 8, 20, 100).repeats("confirm", 8, 20, 400, 400)
+	tables := run.derive(t)
+
+	tables.want("decision", "w/big", figures{
+		"chosen": true, "e2e_at_peak_ms": 2000, "e2e_at_capacity_ms": 400, "ttft_at_capacity_ms": 40, "tpot_at_capacity_ms": 40, "stall_at_capacity_ms": 40,
+		"cost_change": 18.0/80/(10.0/20) - 1, "monthly_change": 18.0/30 - 1, "monthly_change_low": 18.0/30 - 1, "monthly_change_high": 18.0/20 - 1,
+	})
+	tables.want("decision", "w/small", figures{"monthly_change": 15.0/30 - 1, "monthly_change_high": 15.0/20 - 1})
+	// A request of 100 tokens in and 10 out costs 0.002, so the demand costs 36 an hour.
+	tables.want("decision", "w/hosted", figures{"monthly_change": 36.0/30 - 1, "monthly_change_low": 36.0/30 - 1, "monthly_change_high": 36.0/20 - 1})
+	tables.want("decision", "w/base", figures{"monthly_change": 0, "monthly_change_low": nil})
+	tables.want("decision", "w/slow", figures{"e2e_at_capacity_ms": nil, "monthly_change": nil, "monthly_change_high": nil})
+
+	summaries, err := tables.run.Summaries(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A month has 730.5 hours.
+	if s := summaries[0]; !strings.Contains(s.Sentence, "13,100 USD a month on 1 replica, 40 % less than the baseline, base (10 % less to 40 % less)") ||
+		!strings.HasPrefix(s.Details[0], "At this demand small has a lower bill: 11,000 USD a month on 3 replicas, which is 17 % less.") {
+		t.Errorf("%+v", s)
 	}
 }
 

@@ -34,9 +34,9 @@ sweeps as (
     select cell, bool_or(verdict = 'pass') as any_pass, arg_max(verdict, load) as last_verdict, max(load) as last_load
     from points where stage in ('sweep', 'import') group by cell
 ),
--- A timed search says why it stopped, in a line for each thing that a reader must know.
+-- A timed search says why it stopped, in a line for each thing that a reader must know. Its short trials are short on purpose.
 stops as (
-    select cell, text from events join cells using (cell, machine) where kind = 'stopped' and text is not null
+    select cell, text from events join cells using (cell, machine) where kind = 'stopped'
 )
 select 5, cell, 'client_limited', 'capacity', 'the load generator, not the server, was the limit at ' || places || '; give it more CPU or file descriptors'
 from by_verdict where verdict = 'client_limited'
@@ -55,7 +55,7 @@ select 5, cell, 'nothing_passes', 'capacity', 'no load that was tried met the SL
 union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
 from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
-    and cell not in (select cell from stops)
+    and cell not in (select cell from stops where text is not null)
 union all
 select 1, cell, 'stopped', 'all', unnest(string_split(text, chr(10))) from stops
 union all
@@ -120,7 +120,7 @@ union all
 select 6, cell, 'overlap', 'cost', 'its cost range overlaps the chosen cell''s: the data does not separate them' from decision where overlaps_chosen
 union all
 select 7, cell, 'too_few', 'latency', 'too few requests for the percentile at ' || places || '; lengthen the trial'
-from by_verdict where verdict = 'too_few'
+from by_verdict where verdict = 'too_few' and cell not in (select cell from stops)
 union all
 select 7, k.cell, 'unproven', 'capacity', printf('%d requests with %d late do not prove the percentile at 99 %% confidence', p.requests, p.late_requests)
 from capacity k join points p using (cell, stage, load) where not p.proven

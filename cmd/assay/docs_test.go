@@ -96,7 +96,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"README.md":           "Deploy ",
 		"docs/guide.md":       "Deploy ",
 		"docs/experiment.md":  "fleet: 3 cells",
-		"docs/workloads.md":   "Decision for workload logged",
+		"docs/workloads.md":   `(?s)warm +4 streams.*No decision: cost is taken`,
 		"docs/engines.md":     `precision +bf16 +bf16 +verified`,
 		"docs/deployments.md": `replica-3 +example/`,
 		"docs/quality.md":     `batch64 +sums +[01]`,
@@ -109,7 +109,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/report.md":      "report: cost.html",
 		"docs/query.md":       `batch8/gpu/chat +warm +8 `,
 		"docs/audit.md":       "published noise",
-		"docs/import.md":      `1\.00 USD per 1,000 requests`, // 3.60 an hour, at one request a second
+		"docs/import.md":      `1\.00\s+USD\s+per\s+1,000\s+requests`, // 3.60 an hour, at one request a second
 		"docs/performance.md": "first: 2 cells",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {

@@ -56,15 +56,58 @@ func unpackRelease(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 }
 
-// decidesAsReleased holds what `show` prints of each named run's decision, the sentence and the table, against what the release printed.
+// releasedClaims finds what a release's words on a decision claimed. The words around each claim may change.
+var releasedClaims = regexp.MustCompile(`Simulated:|at \d+ streams?|holds p\d+ \S+ ≤ \S+|\S+ USD per 1,000 requests|\d+ % \w+ than the baseline, \w+|` +
+	`\d+ % \w+ to \d+ % \w+|does not separate it from \w+|not confirmed|the server exited with .* ready|costs are at .* utilization`)
+
+// decidesAsReleased holds each named run's decision against what the release printed of it: the cell, every claim, and every entry of the table.
+// The latency at the peak, which only a report now has, is looked for there.
 func decidesAsReleased(ts *testscript.TestScript, _ bool, names []string) {
+	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	decisionOf := func(shown string) string {
+		return strings.Join(strings.Split(shown[strings.Index(shown, "Decision for"):], "\n\n")[:2], "\n\n")
+	}
 	for _, name := range names {
-		_ = ts.Exec("assay", "show", ts.Getenv(name), "--store", "store")
-		paragraphs := strings.Split(ts.ReadFile(filepath.Join(ts.Getenv("RELEASE"), "show", name+".txt")), "\n\n")
-		if want := strings.Join(paragraphs[1:3], "\n\n"); !strings.HasPrefix(want, "Decision") || !strings.Contains(ts.ReadFile("stdout"), want) {
-			ts.Fatalf("the release decided on %s:\n%s", name, want)
+		ts.Check(ts.Exec("assay", "report", ts.Getenv(name), "--store", "store", "--format", "md"))
+		report := ts.ReadFile("stdout")
+		ts.Check(ts.Exec("assay", "show", ts.Getenv(name), "--store", "store"))
+		now, then := decisionOf(ts.ReadFile("stdout")), decisionOf(ts.ReadFile(filepath.Join(ts.Getenv("RELEASE"), "show", name+".txt")))
+
+		chosen := regexp.MustCompile(`Deploy (\S+)`).FindStringSubmatch(then)[1]
+		if heading, _, _ := strings.Cut(then, "\n"); !regexp.MustCompile(`^` + regexp.QuoteMeta(heading) + `\n(Simulated: )?(Deploy )?` + chosen + ` `).MatchString(now) {
+			ts.Fatalf("the release chose %s on %s, under %q:\n%s", chosen, name, heading, now)
+		}
+		for _, claim := range releasedClaims.FindAllString(oneLine(then), -1) {
+			if !strings.Contains(oneLine(now), claim) {
+				ts.Fatalf("the release said %q of %s:\n%s", claim, name, now)
+			}
+		}
+		shown := tableOf(now)
+		for cell, entries := range tableOf(then) {
+			for head, entry := range entries {
+				inReport := regexp.MustCompile(`(?m)^\| \**` + cell + `\** \|.* \**` + entry + `\** \|[^|]*\|?$`).MatchString(report)
+				if strings.ReplaceAll(entry, " to ", "–") != shown[cell][head] && (head != "e2e at peak" || entry != "–" && !inReport) {
+					ts.Fatalf("the release had %q under %q for %s of %s:\n%s\n%s", entry, head, cell, name, now, report)
+				}
+			}
 		}
 	}
+}
+
+// tableOf reads the table of a printed decision, by cell and by head. The standing has no head.
+func tableOf(decision string) map[string]map[string]string {
+	_, table, _ := strings.Cut(decision, "\n\n")
+	table, _, _ = strings.Cut(table, "\n- ")
+	lines, gap := strings.Split(table, "\n"), regexp.MustCompile(`  +`)
+	heads, cells := append(gap.Split(lines[0], -1), ""), map[string]map[string]string{}
+	for _, line := range lines[1:] {
+		entries := gap.Split(line, -1)
+		cells[entries[0]] = map[string]string{}
+		for i, entry := range entries {
+			cells[entries[0]][heads[i]] = entry
+		}
+	}
+	return cells
 }
 
 var flagInHelp = regexp.MustCompile(`(?m)^ +(-\w, )?--[\w-]+`)

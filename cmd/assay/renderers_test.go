@@ -75,7 +75,14 @@ func must(t *testing.T, err error) {
 // everyRenderer wants, of each list of words, a line that has them all: in the terminal, in Markdown and in HTML.
 func everyRenderer(t *testing.T, store string, lines ...[]string) {
 	t.Helper()
-	for _, command := range [][]string{{"show"}, {"report", "--format", "md"}, {"report", "--format", "html"}} {
+	eachPrints(t, append([][]string{{"show"}}, reports...), store, lines...)
+}
+
+var reports = [][]string{{"report", "--format", "md"}, {"report", "--format", "html"}}
+
+func eachPrints(t *testing.T, commands [][]string, store string, lines ...[]string) {
+	t.Helper()
+	for _, command := range commands {
 		var out strings.Builder
 		if status := run(t.Context(), append(command, "--store", store), &out, &out); status != 0 {
 			t.Fatalf("%v exits %d:\n%s", command, status, &out)
@@ -96,9 +103,9 @@ func TestNoiseInTheTailIsThatOfTheSLOsPercentile(t *testing.T) {
 	everyRenderer(t, store, []string{"e2e p50", "e2e p90 (SLO)"}, []string{"fast", "±22 %"}, []string{"slow", "±22 %"})
 }
 
-func TestAStallOnlySLOShowsTheStallAtPeak(t *testing.T) {
+func TestAStallOnlySLOShowsTheStall(t *testing.T) {
 	store := cannedRun(t, row.Cell{SLO: "p90 stall ≤ 100ms", StallLimitNS: 1e8})
-	everyRenderer(t, store, []string{"stall", "at peak"},
+	everyRenderer(t, store, []string{"stall p90", "eak"},
 		[]string{"fast", "400", "20.0 ms", "0.0250", "chosen"}, []string{"slow", "200", "40.0 ms", "0.0500", "baseline"})
 }
 
@@ -107,9 +114,9 @@ func TestEveryRendererShowsTheSameFigures(t *testing.T) {
 	// 8 streams at 200 ms are 40 requests and 400 tokens a second, and a second costs 0.001. At 400 ms they are half that.
 	everyRenderer(t, store,
 		[]string{"Deploy fast at 8 streams", "0.0250 USD per 1,000 requests"},
-		[]string{"50 % less than the baseline, slow"},
-		[]string{"fast", "400", "200 ms", "0.0250", "chosen"},
-		[]string{"slow", "200", "400 ms", "0.0500", "baseline"},
+		[]string{"the baseline, slow"}, []string{"50 % less"},
+		[]string{"fast", "40.0", "400", "200 ms", "0.0250", "chosen"},
+		[]string{"slow", "20.0", "200", "400 ms", "0.0500", "baseline"},
 		[]string{"from declared prices at 100 % utilization"},
 		// Of the 120 requests at the everyday load, that at p90 takes twice the usual time, and its first token a tenth of that.
 		[]string{"120", "40.0 ms", "400 ms"},
@@ -118,13 +125,14 @@ func TestEveryRendererShowsTheSameFigures(t *testing.T) {
 
 func TestWhatASealedRunIsOlderThanIsNotRecorded(t *testing.T) {
 	store, older := cannedRun(t, row.Cell{SLO: "p90 stall ≤ 100ms", StallLimitNS: 1e8}), filepath.Join(t.TempDir(), "decision.parquet")
-	if status := run(t.Context(), []string{"query", "--store", store, "select * exclude (stall_at_peak_ms) from decision", "-o", older}, os.Stdout, os.Stderr); status != 0 {
+	if status := run(t.Context(), []string{"query", "--store", store, "select * exclude (stall_at_peak_ms, stall_at_capacity_ms) from decision", "-o", older}, os.Stdout, os.Stderr); status != 0 {
 		t.Fatalf("query exits %d", status)
 	}
 	tables, _ := filepath.Glob(filepath.Join(store, "*", "*", "data", "tables"))
 	must(t, os.Rename(older, filepath.Join(tables[0], "decision.parquet")))
 	must(t, os.Remove(filepath.Join(tables[0], "crossovers.parquet")))
-	everyRenderer(t, store, []string{"fast", "400", "not recorded", "0.0250"}, []string{"Not recorded", "older than these tables: crossovers."})
+	eachPrints(t, reports, store, []string{"fast", "400", "not recorded", "0.0250"})
+	everyRenderer(t, store, []string{"fast", "40.0", "20.0 ms", "0.0250"}, []string{"Not recorded", "older than these tables: crossovers."})
 }
 
 func TestWithNoRowsOfTheWorkloadItsShapeIsThatOfTheRequests(t *testing.T) {

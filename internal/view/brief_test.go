@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"assay/internal/result"
@@ -15,22 +16,40 @@ func TestTheBriefDecisionIsASelectionOfTheFullOne(t *testing.T) {
 		priced("b", 5, func(c *result.Cell) {
 			c.Skipped, c.Beaten, c.PerRequestLow, c.Reason = true, true, new(0.004), "not confirmed"
 		}),
-		priced("c", 0, withoutCapacity, asBaseline))})
+		priced("c", 0, missing(2000), asBaseline))})
 	wantTable(t, tablesOf(page)["decision"],
-		"Cell|Standing|USD per 1,000 requests|Capacity, streams|Quality",
-		"a|chosen|2.00 [1.90 to 2.10]|8|0.900",
-		"b|beaten [not confirmed]|5.00 [at least 4.00]|8|–",
-		"c|ineligible, baseline [no capacity: no load met the SLO]|–|–|–")
+		"Cell|Standing|USD per 1,000 requests|Capacity, streams|Measured at|Requests/s there|e2e p95 there|Quality",
+		"a|chosen|2.00 [1.90 to 2.10]|8|8|10.0|900 ms|0.900",
+		"b|beaten [not confirmed]|5.00 [at least 4.00]|8|8|10.0|900 ms|–",
+		"c|ineligible, baseline [no capacity: no load met the SLO]|–|–|1 [no capacity]|0.500|2.00 s|–")
 	brief := page.Brief()
 	wantTable(t, tablesOf(brief)["decision"],
-		"cell|streams|USD/1k req|range|",
-		"a|8|2.00|1.90 to 2.10|chosen",
-		"b|8|5.00|at least 4.00|beaten",
-		"c|–|–|–|ineligible, baseline")
-	wantLines(t, brief.Sections[0].Blocks[2].Items,
+		"cell|streams|req/s|e2e p95|USD/1k req|range|",
+		"a|8|10.0|900 ms|2.00|1.90–2.10|chosen",
+		"b|8|10.0|900 ms|5.00|at least 4.00|beaten",
+		"c|1|0.500|2.00 s|–|–|ineligible, baseline")
+	wantLines(t, notesUnderTheTable(brief),
 		"c: no capacity: no load met the SLO",
 		"beaten: not confirmed, since it cannot win even at its best; stages.sweep.shortcuts: false confirms every cell",
+		"a cell with no capacity is shown at the load at which it did best",
 		"costs are at the load shown, warm, from declared prices at 100 % utilization")
+}
+
+func notesUnderTheTable(brief Page) []string {
+	blocks := brief.Sections[0].Blocks
+	return blocks[1+slices.IndexFunc(blocks, func(b Block) bool { return b.Table != nil })].Items
+}
+
+func TestARowShowsTheLimitThatBinds(t *testing.T) {
+	// At 900 ms, each cell is at nine tenths of its limit on e2e.
+	ttft := func(ms float64) func(*result.Cell) {
+		return func(c *result.Cell) { c.TTFTLimitNS, c.Reached.TTFTMS = new(1e8), &ms }
+	}
+	table := func(cells ...*result.Cell) *Table { return tablesOf(Conclusion(runOf(cells...)).Brief())["decision"] }
+	wantTable(t, table(priced("a", 2, asChosen, ttft(95)), priced("b", 3, ttft(91))),
+		"cell|streams|req/s|ttft p95|USD/1k req|", "a|8|10.0|95.0 ms|2.00|chosen", "b|8|10.0|91.0 ms|3.00|eligible")
+	wantTable(t, table(priced("a", 2, asChosen, ttft(50)), priced("b", 3, ttft(91))),
+		"cell|streams|req/s|e2e p95|ttft p95|USD/1k req|", "a|8|10.0|900 ms|50.0 ms|2.00|chosen", "b|8|10.0|900 ms|91.0 ms|3.00|eligible")
 }
 
 func TestAFigureThatTheRunIsOlderThanIsNotRecorded(t *testing.T) {
@@ -39,10 +58,13 @@ func TestAFigureThatTheRunIsOlderThanIsNotRecorded(t *testing.T) {
 		"–":            {Recorded: true},
 		"12.0 ms":      {Value: new(12.0), Recorded: true},
 	} {
-		stallOnly := func(c *result.Cell) { c.E2ELimitNS, c.StallLimitNS, c.StallAtPeakMS = nil, new(1e8), stall }
+		stallOnly := func(c *result.Cell) {
+			c.E2ELimitNS, c.StallLimitNS, c.StallAtPeakMS, c.Reached = nil, new(1e8), stall, result.Reached{}
+		}
 		other := func(c *result.Cell) { c.StallAtPeakMS = result.Added[*float64]{Value: new(1.0), Recorded: true} }
 		page := OfRun(Run{Run: runOf(priced("a", 2, asChosen, stallOnly), priced("b", 3, stallOnly, other))})
-		wantTable(t, tablesOf(page.Brief())["decision"], "cell|stall at peak|streams|USD/1k req|", "a|"+want+"|8|2.00|chosen", "b|1.00 ms|8|3.00|eligible")
+		wantTable(t, tablesOf(page)["decision"],
+			"Cell|Standing|USD per 1,000 requests|Capacity, streams|stall p95 at peak", "a|chosen|2.00|8|"+want, "b|eligible|3.00|8|1.00 ms")
 	}
 }
 
@@ -74,11 +96,4 @@ func TestInBriefEachCellsPointsStandUnderItsCurve(t *testing.T) {
 	}))}).Brief()
 	points := find(brief.Sections[0].Blocks, func(b Block) bool { return b.Heading == "a: peak at 8, no plateau, collapse at 16; cliff" })
 	wantTable(t, points.Table, "stage|load|verdict|requests|e2e p95|failures", "sweep|8|pass|1,200|950 ms|", "sweep|16|failed|40|–|3 timeout, 9 server error")
-}
-
-func TestTheConclusionEndsWithTheAnswer(t *testing.T) {
-	run := runOf(priced("a", 2, asChosen))
-	run.Caveats = []result.Caveat{{Kind: "note", Text: "prices are illustrations"}}
-	blocks := Conclusion(run).Brief().Sections[0].Blocks
-	wantLines(t, []string{blocks[0].Heading, blocks[1].Heading, blocks[len(blocks)-1].Lead[:8]}, "Caveats", "Decision for workload chat (p95 e2e ≤ 1s)", "Deploy a")
 }

@@ -13,6 +13,7 @@ func priced(name string, cost float64, edits ...func(*result.Cell)) *result.Cell
 	c.Name, c.Workload, c.Status = "m/bf16/"+name+"/gpu/chat", "chat", "ok"
 	c.Terms = result.Terms{Scenario: "concurrent", SLO: "p95 e2e ≤ 1s", Percentile: 95, E2ELimitNS: new(1e9)}
 	c.Eligible, c.Confirmed, c.Swept, c.CapacityLoad = true, true, true, new(8.0)
+	c.Reached = result.Reached{Load: new(8.0), Verdict: "pass", RequestsPerS: new(10.0), E2EMS: new(900.0)}
 	c.Currency, c.PerRequest, c.Utilization = "USD", new(cost/1000), new(1.0)
 	for _, edit := range edits {
 		edit(c)
@@ -25,6 +26,20 @@ func asBaseline(c *result.Cell) { c.Baseline = true }
 
 func withoutCapacity(c *result.Cell) {
 	c.Eligible, c.CapacityLoad, c.PerRequest, c.Reason = false, nil, nil, "no capacity: no load met the SLO"
+	c.Reached = result.Reached{}
+}
+
+// ranging gives the ends of a cost of 1,000 requests.
+func ranging(low, high float64) func(*result.Cell) {
+	return func(c *result.Cell) { c.PerRequestLow, c.PerRequestHigh = new(low/1000), new(high/1000) }
+}
+
+// missing has no capacity, and came nearest at one stream.
+func missing(ms float64) func(*result.Cell) {
+	return func(c *result.Cell) {
+		withoutCapacity(c)
+		c.Reached = result.Reached{Load: new(1.0), Verdict: "slow", RequestsPerS: new(1000 / ms), E2EMS: &ms}
+	}
 }
 
 func runOf(cells ...*result.Cell) *result.Run {

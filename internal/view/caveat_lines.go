@@ -27,12 +27,12 @@ func (l mergedCaveat) cells() string { return l.on + around(" (likewise ", l.lik
 
 // graveCaveats are those that stand beside the workload's sentence.
 func graveCaveats(w *workload) []mergedCaveat {
-	undermines, kinds := w.undermining(), map[string]bool{}
+	undermines, beside := w.undermining(), map[string]bool{}
 	// A far cell that has the same caveat joins the line, or the line would single out the near ones.
 	for _, c := range where(w.fieldCaveats, undermines) {
-		kinds[wordingOf(c)] = true
+		beside[wordingOf(c)] = true
 	}
-	return merged(where(w.fieldCaveats, func(c result.Caveat) bool { return undermines(c) || kinds[wordingOf(c)] && gravityOf(c) >= grave }),
+	return merged(where(w.fieldCaveats, func(c result.Caveat) bool { return undermines(c) || gravityOf(c) >= grave && beside[wordingOf(c)] }),
 		w.names, leading([]*result.Workload{w.field}))
 }
 
@@ -47,9 +47,6 @@ func leading(workloads []*result.Workload) map[string]int {
 	return order
 }
 
-// wordingsOfAKind is how many lines a kind may take for what it says of other cells than its first.
-const wordingsOfAKind = 2
-
 // merged says each kind in a line or a few, the gravest first. Texts that differ only in their figures share a line, with those of its leading cell.
 func merged(caveats []result.Caveat, names shortNames, order map[string]int) []mergedCaveat {
 	var lines []mergedCaveat
@@ -57,13 +54,19 @@ func merged(caveats []result.Caveat, names shortNames, order map[string]int) []m
 		slices.SortStableFunc(ofKind, func(a, b result.Caveat) int {
 			return cmp.Or(cmp.Compare(gravityOf(b), gravityOf(a)), cmp.Compare(order[a.Cell], order[b.Cell]))
 		})
+		// What is said of the run, a chosen cell, a baseline or the kind's first cell keeps its own line. The other cells share one.
 		var wordings [][]result.Caveat
+		shared := -1
 		for _, alike := range groups(ofKind, wordingOf) {
-			if last := len(wordings) - 1; last >= wordingsOfAKind-1 && !isVerbatim(alike[0].Kind) && alike[0].Cell != ofKind[0].Cell && wordings[last][0].Cell != ofKind[0].Cell {
-				wordings[last] = append(wordings[last], alike...)
-			} else {
-				wordings = append(wordings, alike)
+			switch cell := alike[0].Cell; {
+			case order[cell] < 0 || cell == ofKind[0].Cell || isVerbatim(alike[0].Kind):
+			case shared < 0:
+				shared = len(wordings)
+			case cell != wordings[shared][0].Cell:
+				wordings[shared] = append(wordings[shared], alike...)
+				continue
 			}
+			wordings = append(wordings, alike)
 		}
 		lines = append(lines, each(wordings, names.lineOf)...)
 	}

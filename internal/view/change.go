@@ -21,8 +21,8 @@ func (w *workload) hasDemand() bool {
 	return slices.ContainsFunc(w.field.Cells, func(c *result.Cell) bool { return c.MonthlySpend != nil })
 }
 
-func (w *workload) changeHead() string {
-	return pick(w.hasDemand(), "Bill against the baseline", "Against the baseline")
+func changeHead(hasDemand bool) string {
+	return pick(hasDemand, "Monthly bill", "Cost") + " against the baseline"
 }
 
 // againstBaseline is unknown for no cell, and for the baseline itself.

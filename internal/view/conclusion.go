@@ -1,6 +1,8 @@
 package view
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,6 +19,8 @@ const (
 	// tabledWorkloads is the most that have a table each, and tabledCells the rows that they share.
 	tabledWorkloads = 3
 	tabledCells     = 8
+	// listedWorkloads is the most that have a row each.
+	listedWorkloads = 12
 	lesserCaveats   = 3
 )
 
@@ -25,6 +29,11 @@ func Conclusion(run *result.Run) Page { return ConclusionWith(run, "") }
 
 // ConclusionWith is Conclusion for a run that `assay show` finds only with some flags, such as " --store DIR".
 func ConclusionWith(run *result.Run, flags string) Page {
+	return conclusion(run, "assay show "+ShortID(run.ID)+flags)
+}
+
+// conclusion ends with the command, which shows the evidence and every caveat.
+func conclusion(run *result.Run, command string) Page {
 	rows := max(3, tabledCells/max(1, len(run.Workloads)))
 	workloads := each(run.Workloads, func(w *result.Workload) *workload {
 		return showing(w, finalists(w.Cells, rows, rows), run.Caveats)
@@ -34,7 +43,7 @@ func ConclusionWith(run *result.Run, flags string) Page {
 		e.compose(true)
 	}
 	e.addNotes()
-	e.addLesserCaveats("assay show " + ShortID(run.ID) + flags + when(Run{Run: run}.isLarge(), " --full"))
+	e.addLesserCaveats(command)
 	return e.page()
 }
 
@@ -56,18 +65,18 @@ func (e *ending) page() Page {
 
 // compose lays out each sentence with its grave caveats, and its table.
 func (e *ending) compose(terse bool) {
-	e.blocks, e.tables, e.terse, e.last = nil, map[*workload]int{}, terse, Block{Text: "The rest is one command away."}
+	e.blocks, e.tables, e.terse, e.last = nil, map[*workload]int{}, terse, Block{Text: "(the last line)"}
 	if len(e.workloads) > tabledWorkloads {
 		e.composeMany()
 		return
 	}
-	told := map[mergedCaveat]bool{}
+	before := map[mergedCaveat]bool{}
 	for _, w := range e.workloads {
 		a := answerOf(w)
 		for _, line := range graveCaveats(w) {
 			// What is said of the whole run needs saying once.
-			if !told[line] || !slices.ContainsFunc(e.run.Caveats, func(c result.Caveat) bool { return c.Cell == "" && c.Text == line.text }) {
-				told[line], a.pressing = true, append(a.pressing, e.say(line))
+			if !before[line] || !slices.ContainsFunc(e.run.Caveats, func(c result.Caveat) bool { return c.Cell == "" && c.Text == line.text }) {
+				before[line], a.pressing = true, append(a.pressing, e.say(line))
 			}
 		}
 		e.blocks = append(e.blocks, Block{Lead: a.sentence, Items: a.pressing}.inBrief(when(len(e.workloads) > 1, decisionHeading(w))))
@@ -82,49 +91,52 @@ func (e *ending) compose(terse bool) {
 
 // composeMany gives each workload a row in place of a sentence and a table.
 func (e *ending) composeMany() {
-	var grave []result.Caveat
-	t, opening, decided := &Table{Kind: "answers"}, Block{}, 0
+	var undermining []result.Caveat
+	t, decided, currency := &Table{Kind: "answers"}, 0, ""
 	for _, w := range e.workloads {
-		d, c := contestOf(w), w.chosen()
-		grave = append(grave, where(w.fieldCaveats, w.undermining())...)
-		if c == nil || d.any(isUnfinishedCell) {
-			c = &result.Cell{}
-		} else {
-			decided++
-			opening.Items = append(opening.Items, each(d.pressing(c), func(text string) string { return w.Name + ": " + text })...)
-		}
-		t.add(Row{},
-			text("Workload", w.Name).inBrief("workload"),
-			text("Chosen cell", pick(c.Chosen, w.names[c.Name], "none")).inBrief("deploy"),
-			number("Load", w.terms.load().unit, c.CapacityLoad).inBrief("at"),
-			number("Requests/s", Plain, c.Reached.RequestsPerS).inBrief("req/s"),
-			number("Latency", Milliseconds, c.Reached.LatencyMS(w.terms.bindingLimit(c))).inBriefAs(briefColumn{head: "latency", spare: 2}),
-			number("Cost", RequestCost, c.PerRequest).inBrief(w.currency+"/1k req"),
-			number("Change", Change, w.againstBaseline(c).share).inBrief(pick(w.hasDemand(), "bill vs baseline", "vs baseline")),
-			text("Its lead", d.lead(c)).inBrief("its lead"))
+		currency = cmp.Or(currency, w.currency)
 	}
-	simulated := when(ofKind(e.run.Caveats, "simulated") != nil, simulatedPrefix)
-	opening.Lead = simulated + "Each of " + words.Plural(len(e.workloads), "workload") + " is a contest of its own, and " +
-		words.Count(int64(decided)) + pick(decided == 1, " has", " have") + " a cell to deploy."
-	opening.Items = append(opening.Items, each(merged(grave, allNames(e.run), leading(e.run.Workloads)), e.say)...)
-	e.blocks = []Block{opening.inBrief(""), Block{Table: t.pruned()}.inBrief("")}
+	for _, w := range e.workloads {
+		undermining = append(undermining, where(w.fieldCaveats, w.undermining())...)
+		c, lead := contestOf(w).inShort()
+		decided += pick(c.Chosen, 1, 0)
+		if len(t.Rows) < listedWorkloads {
+			t.add(Row{},
+				text("", w.Name).inBrief("workload"),
+				text("", cmp.Or(w.names[c.Name], "none")).inBrief("cell"),
+				number("", w.terms.load().unit, c.CapacityLoad).inBrief("at"),
+				number("", Plain, c.Reached.RequestsPerS).inBrief("req/s"),
+				number("", Milliseconds, c.Reached.LatencyMS(w.terms.bindingLimit(c))).inBriefAs(briefColumn{head: "latency", spare: 1}),
+				number("", RequestCost, c.PerRequest).inBrief(currency+"/1k req"),
+				number("", Change, w.againstBaseline(c).share).inBrief(pick(slices.ContainsFunc(e.workloads, (*workload).hasDemand), "bill vs baseline", "vs baseline")),
+				text("", lead).inBrief("its lead"))
+		}
+	}
+	opening := Block{
+		Lead: fmt.Sprintf("%sEach of %s is a contest of its own, and %s %s a cell to deploy.", when(ofKind(e.run.Caveats, "simulated") != nil, simulatedPrefix),
+			words.Plural(len(e.workloads), "workload"), words.Count(int64(decided)), pick(decided == 1, "has", "have")),
+		Items: each(merged(undermining, allNames(e.run), leading(e.run.Workloads)), e.say),
+	}
+	cut := when(len(t.Rows) < len(e.workloads), fmt.Sprintf("these are the first %d workloads", len(t.Rows)))
+	e.blocks = []Block{opening.inBrief(""), Block{Table: t.pruned()}.inBrief("", said(cut)...)}
 }
 
-// lead is sureness in a word or two.
-func (d contest) lead(c *result.Cell) string {
-	switch {
-	case !c.Chosen:
-		return ""
-	case !c.Confirmed || d.any(unsettledBy(c)):
-		return "not confirmed"
-	case d.any(overlaps):
-		return "within noise"
-	case len(where(d.cells, func(c *result.Cell) bool { return c.Tied })) > 1:
-		return "tied"
-	case d.runnerUp() == nil && !d.any(isDropped):
-		return "no rival"
+// inShort is the cell that the sentence would lead with, which is a zero one if there is none, and in a few words how sure that is.
+func (d contest) inShort() (_ *result.Cell, lead string) {
+	switch chosen := d.chosen(); {
+	case d.any(isUnfinishedCell):
+		return &result.Cell{}, "unfinished"
+	case chosen != nil:
+		return chosen, joined("; ", cmp.Or(
+			when(!chosen.Confirmed || d.any(unsettledBy(chosen)), "not confirmed"),
+			when(d.any(overlaps), "within noise"),
+			when(d.any(tiedWith(chosen)), "tied"),
+			when(!d.any(rivalOf(chosen)), "no rival"),
+			"beyond noise"), when(d.lowerBill(chosen) != "", "not the lowest bill"))
+	case d.any(isEligible):
+		return d.highestCapacity(), "no price"
 	}
-	return "beyond noise"
+	return &result.Cell{}, ""
 }
 
 func (e *ending) say(line mergedCaveat) string {
@@ -135,7 +147,7 @@ func (e *ending) say(line mergedCaveat) string {
 	return line.labelled()
 }
 
-// addNotes puts under each table what explains its rows, as far as that leaves room for a caveat.
+// addNotes puts under each table what explains its rows, as far as there is room.
 func (e *ending) addNotes() {
 	for _, w := range e.workloads {
 		i, tabled := e.tables[w]
@@ -166,11 +178,9 @@ func (e *ending) addLesserCaveats(command string) {
 		}
 	}
 	left := where(e.run.Caveats, func(c result.Caveat) bool { return gravityOf(c) != told && !beside[wordingOf(c)] })
-	// How launches differ matters to a gap between cells, and the sentence on a lone cell says whether it is confirmed.
 	names := allNames(e.run)
-	isWorthALine := func(c result.Caveat) bool {
-		return gravityOf(c) > minor && (len(names) > 1 || c.Kind != "one_launch" && c.Kind != "unconfirmed")
-	}
+	// How launches differ matters to a gap between cells, which a lone cell has not.
+	isWorthALine := func(c result.Caveat) bool { return gravityOf(c) > minor && (len(names) > 1 || c.Kind != "one_launch") }
 	order := leading(e.run.Workloads)
 	for _, line := range merged(where(left, isWorthALine), names, order) {
 		if len(e.last.Items) == lesserCaveats || linesOf("- "+e.say(line)) > e.room() {

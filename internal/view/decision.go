@@ -27,21 +27,19 @@ func decisionRowsOf(w *workload, caveats []CaveatGroup) *Table {
 	load, binding := w.terms.load(), w.bindingLimits()
 	t, leavesRoom := &Table{Kind: "decision"}, slices.ContainsFunc(w.Cells, (*result.Cell).LeavesRoom)
 	for _, c := range w.Cells {
+		capacity := number("Capacity, "+load.long, Setting, shownLoad(c.CostedLoad()))
 		fields := []field{
 			text("Standing", standing(c.Standing)).noting(c.Reason).inBriefAs(briefColumn{order: 4}),
 			number(w.currency+" per 1,000 requests", RequestCost, c.PerRequest).between(c.PerRequestLow, pick(c.Skipped, nil, c.PerRequestHigh)).
 				inBriefAs(briefColumn{head: w.currency + "/1k req", rangeHead: "range", order: 2}),
 			number(w.currency+" a "+w.terms.play(), Plain, c.PerSession.Value).inBriefAs(briefColumn{head: "a " + w.terms.play(), order: 3, spare: 3}),
 			number(w.currency+" a month", Plain, c.MonthlySpend).inBriefAs(briefColumn{head: "a month", order: 3, spare: 2}),
-			w.againstBaseline(c).field(w.changeHead()),
-			number("Capacity, "+load.long, Setting, shownLoad(c.CostedLoad())),
+			w.againstBaseline(c).field(changeHead(w.hasDemand())),
+			pick(leavesRoom, capacity.inBriefAs(briefColumn{head: "capacity", order: 1, spare: 4}), capacity),
 			number("Requests an hour", Plain, c.RequestsPerHour),
 			number("Measured at", Setting, c.Reached.Load).noting(when(c.CapacityLoad == nil && c.Reached.Load != nil, "no capacity")).
 				inBrief(pick(load.unit == ArrivalRate, "offered", load.short)),
 			number("Requests/s there", Plain, c.Reached.RequestsPerS).inBrief("req/s"),
-		}
-		if leavesRoom {
-			fields[5] = fields[5].inBriefAs(briefColumn{head: "capacity", order: 1, spare: 4})
 		}
 		for _, m := range binding {
 			fields = append(fields, number(w.terms.atSLO(m)+" there", Milliseconds, c.Reached.LatencyMS(m)).inBrief(metricWords[m].key+" "+w.terms.percentile()))
@@ -132,7 +130,8 @@ func contestNotes(w *workload) []string {
 
 // sayBestLoad keeps the load in the row of a cell with no capacity from being taken for one.
 func sayBestLoad(w *workload) string {
-	return when(!w.terms.NoSLO && slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.Swept && c.CapacityLoad == nil && c.Reached.Load != nil }),
+	sought := slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.Swept }) && !w.terms.NoSLO
+	return when(sought && slices.ContainsFunc(w.Cells, func(c *result.Cell) bool { return c.CapacityLoad == nil && c.Reached.Load != nil }),
 		"a cell with no capacity is shown at the load at which it did best")
 }
 
@@ -156,7 +155,7 @@ func tiles(w *workload) []Tile {
 	money := func(x *float64) string { return around("", Plain.say(x), " "+c.Currency) }
 	var tiles []Tile
 	if change := w.againstBaseline(c); change.share != nil {
-		tiles = append(tiles, Tile{pick(w.hasDemand(), "Monthly bill", "Cost") + " against the baseline", change.String(), change.note()})
+		tiles = append(tiles, Tile{changeHead(w.hasDemand()), change.String(), change.note()})
 	}
 	tiles = append(tiles,
 		Tile{"Cost per 1,000 requests", RequestCost.say(c.PerRequest) + " " + c.Currency,

@@ -33,7 +33,7 @@ func TestALargeRunIsShownByItsFinalists(t *testing.T) {
 	wantLines(t, []string{firstColumn(tables["decision"]), firstColumn(tables["costs"]), fmt.Sprint(len(tables["decision-all"].Rows))},
 		"s0 s1 s2 s3 s4 s5 s6 s500 s700 s999", "s0 s1 s2 s3 s4 s5 s6 s500 s700 s999", "1000")
 	brief := OfRun(Run{Run: run}).Brief()
-	if notes := brief.Sections[0].Blocks[2].Items; !slices.Contains(notes, "only the finalists are shown, 10 of 1,000 cells; the others: 989 eligible, 1 ineligible") {
+	if notes := notesUnderTheTable(brief); !slices.Contains(notes, "only the finalists are shown, 10 of 1,000 cells; the others: 989 eligible, 1 ineligible") {
 		t.Errorf("the notes are %q", notes)
 	}
 	if tablesOf(brief)["decision-all"] != nil || len(tablesOf(OfRun(Run{Run: run, Full: true}).Brief())["decision-all"].Rows) != 1000 {
@@ -69,9 +69,8 @@ func TestALargeRunsCaveatsAreMerged(t *testing.T) {
 		run.Caveats = append(run.Caveats,
 			result.Caveat{Cell: c.Name, Kind: "declared", Text: "not verified"}, result.Caveat{Cell: c.Name, Kind: "noisy", Text: fmt.Sprint("varies by ", i)})
 	}
-	wantLines(t, Conclusion(run).Brief().Sections[0].Blocks[0].Items,
-		"not verified", "s0: varies by 0", "more of that kind on 999 cells: see `noisy` in the table `caveats`")
+	wantLines(t, everyCaveat(Run{Run: run}).Items, "s0 (likewise all others): varies by 0", "not verified")
 	// What is said of every cell does not single out the finalists.
 	groups := decisionCaveats(workloadsOf(Run{Run: run})[0])
-	wantLines(t, []string{groups[0].Lines[0], fmt.Sprint(len(groups[1].Lines) + len(groups[1].More))}, "Not verified", "10")
+	wantLines(t, []string{groups[1].Lines[0], fmt.Sprint(len(groups[0].Lines) + len(groups[0].More))}, "Not verified", "10")
 }

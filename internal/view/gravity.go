@@ -43,7 +43,7 @@ var gravities = byKind(map[gravity][]string{
 	},
 	explains: {"failed", "why_failed", "finish_reason", "collapse", "too_few"},
 	notable: {
-		"unconfirmed", "beaten", "unquoted", "one_launch", "reused", "restarted", "stage_left_out", "sampling_differs", "other_name", "uncalibrated",
+		"beaten", "unquoted", "one_launch", "reused", "restarted", "stage_left_out", "sampling_differs", "other_name", "uncalibrated",
 		"throttled", "lopsided", "cache_below_best", "cache_unreported", "unstreamed", "proxy", "few_queries", "interruptible", "open",
 		"quality_length", "quality_load", "quality_redacted", "no_parallel_calls", "batch_affects_output",
 		"not_compared", "no_logprobs", "few_logprobs", "fidelity_noise", "fidelity_failures", "few_prompts", "fidelity_notes",
@@ -56,7 +56,7 @@ var gravities = byKind(map[gravity][]string{
 		"balance_unknown", "counter_fell", "unread_replica", "batch_understated", "power_gap", "no_power",
 		"gauges_lag", "behind_router", "partitioned_card", "last_token", "not_recorded", "unexplained_failures",
 	},
-	told: {"retracted", "imported", "simulated", "unfinished", "overlap", "no_price", "nothing_passes"},
+	told: {"retracted", "imported", "simulated", "unfinished", "unconfirmed", "overlap", "no_price", "nothing_passes"},
 })
 
 func byKind(lists map[gravity][]string) map[string]gravity {

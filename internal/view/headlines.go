@@ -81,7 +81,7 @@ func sideBySide(workloads []*workload) Block {
 			text("SLO", w.terms.SLO),
 			text("Chosen cell", name),
 			text("Its headline", around("", sayHeadline(h, w.currency), " at "+w.terms.sayLoad(h.Load))),
-			w.againstBaseline(chosen).field(w.changeHead()))
+			w.againstBaseline(chosen).field(changeHead(slices.ContainsFunc(workloads, (*workload).hasDemand))))
 	}
 	return Block{
 		Table: t.pruned(),

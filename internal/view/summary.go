@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"assay/internal/lib/words"
 	"assay/internal/result"
@@ -79,6 +80,17 @@ func isEligible(c *result.Cell) bool { return c.Eligible }
 func isUnfinishedCell(c *result.Cell) bool { return c.Status == "unfinished" }
 
 func overlaps(c *result.Cell) bool { return c.OverlapsChosen }
+
+// rivalOf does not hold it against a cell that a race stopped measuring it.
+func rivalOf(chosen *result.Cell) func(*result.Cell) bool {
+	return func(c *result.Cell) bool {
+		return c != chosen && (c.Eligible && hasCost(c) || isDropped(c) || isReopened(c))
+	}
+}
+
+func tiedWith(chosen *result.Cell) func(*result.Cell) bool {
+	return func(c *result.Cell) bool { return c != chosen && c.Tied }
+}
 
 // inDoubtBelow picks out the cells that look cheaper than the chosen one, and lost because no load of theirs was confirmed.
 func inDoubtBelow(chosen *result.Cell) func(*result.Cell) bool {
@@ -159,11 +171,8 @@ func (d contest) saving(chosen *result.Cell) string {
 func (d contest) sureness(chosen *result.Cell) string {
 	among := ofThoseMeasured(d.field)
 	cheapest := pick(chosen.Quoted.Value, "and was", "and is") + " the cheapest" + when(d.hasDemand(), " per request") + among
-	tied := func(c *result.Cell) bool { return c.Tied && c != chosen }
 	switch {
-	case !d.any(func(c *result.Cell) bool {
-		return c != chosen && (c.Eligible && hasCost(c) || isDropped(c) || isReopened(c))
-	}):
+	case !d.any(rivalOf(chosen)):
 		only := "and is the only eligible cell" + among + when(len(where(d.cells, isEligible)) > 1, " that has a price")
 		return only + when(!chosen.Confirmed, ", but its capacity is not confirmed")
 	case !chosen.Confirmed:
@@ -172,8 +181,8 @@ func (d contest) sureness(chosen *result.Cell) string {
 		return "but is only the cheapest confirmed cell" + among
 	case d.any(overlaps):
 		return "but the data does not separate it from " + d.list(overlaps)
-	case d.any(tied):
-		return "and ties for cheapest with " + d.list(tied) + ", with the most headroom"
+	case d.any(tiedWith(chosen)):
+		return "and ties for cheapest with " + d.list(tiedWith(chosen)) + ", with the most headroom"
 	case d.any(unsettledBy(chosen)):
 		return "but its lead over " + d.list(unsettledBy(chosen)) + " is not confirmed"
 	case d.hasDemand() && d.againstBaseline(chosen).mayNotFall():
@@ -207,10 +216,14 @@ func (contest) confirmation(c *result.Cell) string {
 	return pick(c.Confirmed, "; repeats confirm that load", "; that load is not confirmed by repeats")
 }
 
-// unpriced leads with the eligible cell that serves the most.
+// highestCapacity is the eligible cell that serves the most. There must be one.
+func (d contest) highestCapacity() *result.Cell {
+	return slices.MaxFunc(where(d.cells, isEligible), func(a, b *result.Cell) int { return cmp.Compare(orNaN(a.RequestsPerHour), orNaN(b.RequestsPerHour)) })
+}
+
+// unpriced has no cost to rank by, and so leads with what can be served.
 func (d contest) unpriced() answer {
-	eligible := where(d.cells, isEligible)
-	best := slices.MaxFunc(eligible, func(a, b *result.Cell) int { return cmp.Compare(orNaN(a.RequestsPerHour), orNaN(b.RequestsPerHour)) })
+	eligible, best := where(d.cells, isEligible), d.highestCapacity()
 	return answer{
 		sentence: d.holding(best) + when(len(eligible) > 1, fmt.Sprintf(", the highest capacity of the %d eligible cells", len(eligible))) + d.confirmation(best) + ".",
 		pressing: []string{"No price is given. For a cost, set the hardware's `price`, or ask `assay whatif --price " + hardwareOf(best) + "=N`, with N by the hour."},
@@ -233,6 +246,10 @@ func (d contest) whyNone() string {
 		return fmt.Sprintf("Deploy none of these: each cell that can %s misses another requirement.", d.task())
 	case d.any(unquantified):
 		return fmt.Sprintf("No decision: %s can %s, but the load or the throughput is unknown.", d.list(unquantified), d.task())
+	case !d.any(func(c *result.Cell) bool {
+		return c.Status == "ok" && !strings.Contains(c.Reason, "too few requests to judge")
+	}):
+		return "No decision: no load had enough requests to judge it by " + d.terms.SLO + "."
 	case d.isLone():
 		return d.subject(d.cells[0]) + " was not shown to " + d.task() + d.atBest("came nearest") + "."
 	}
