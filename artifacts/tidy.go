@@ -24,7 +24,7 @@ func (r *Run) withTidy(views duck.Views, stored layout.Files) duck.Views {
 	return views
 }
 
-// tidyFiles gives the files that some runs have stored, and for all the others one that lasts as long as db.
+// tidyFiles gives one file, which lasts as long as db, for the runs that have not stored the table, and then those of the others.
 func tidyFiles(ctx context.Context, db *duck.DB, members []member) ([]string, error) {
 	stored := map[*Run]layout.Files{}
 	for _, m := range members {
@@ -60,5 +60,5 @@ func tidyFiles(ctx context.Context, db *duck.DB, members []member) ([]string, er
 	}
 	defer apart.Close()
 	path := filepath.Join(db.Scratch, tidyTable+".parquet")
-	return append(paths, path), cmp.Or(apart.CreateViews(ctx, inputs), apart.Run(ctx, script.WithoutUnusedMacros("")), apart.Save(ctx, tidyTable, path))
+	return slices.Insert(paths, 0, path), cmp.Or(apart.CreateViews(ctx, inputs), apart.Run(ctx, script.WithoutUnusedMacros("")), apart.Save(ctx, tidyTable, path))
 }

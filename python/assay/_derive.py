@@ -81,12 +81,12 @@ def tidy_view(db: Database, bags: Sequence[Bag]) -> str:
     older = [(bag, bag.tables | bag.raw(RAW)) for bag in bags if TIDY not in bag.tables]
     if older:
         text = next(text for text in script(0) if TIDY in _MAKES.findall(text))
-        paths.append(str(db.scratch.path / f"{TIDY}.parquet"))
+        paths.insert(0, str(db.scratch.path / f"{TIDY}.parquet"))
         # The tables of db may have other rows: a store's spend lacks some runs.
         with closing(Database({})) as apart:
             for name in set(_NEEDS.findall(text)):
                 inputs = [p for bag, has in older for p in bag.paths(has.get(name, []))]
                 apart.connection.execute(f"create view {name} as {parquet(inputs)}")
             apart.connection.execute(text)
-            apart.save(TIDY, paths[-1])
+            apart.save(TIDY, paths[0])
     return parquet(paths)

@@ -6,7 +6,7 @@ import difflib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
@@ -44,14 +44,13 @@ class Table:
         """The rows as a pandas frame."""
         need("to_pandas()", "pandas")
         with self._source._querying():
-            frame: pandas.DataFrame = self._relation.df()
-        return frame
+            return self._relation.df()
 
     def to_polars(self) -> polars.DataFrame:
         """The rows as a Polars frame."""
         need("to_polars()", "polars", "pyarrow")
         with self._source._querying():
-            return self._relation.pl()
+            return cast("polars.DataFrame", self._relation.pl())
 
     def to_arrow(self) -> pyarrow.Table:
         """The rows as an Arrow table."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from ._commits import Family
@@ -59,11 +59,13 @@ def cost(
         else:
             face = colour if row["eligible"] else "white"
             ax.plot(value, y, "o", color=colour, markerfacecolor=face)
+            beside: _Row = {"textcoords": "offset points", "va": "center"}
+            ax.annotate(f"{value:.3g}", (high or value, y), (7, 0), **beside)
     names = _short_names(rows)
     labels = [names[row["cell"]] + _remark(row) for row in shown]
     ax.set_yticks(range(len(shown)), labels)
     ax.set(ylim=(len(shown) - 0.5, -0.5), xlabel=_cost_label(rows[0]))
-    _from_zero(ax, x=True)
+    ax.set_xlim(0, 1.1 * ax.get_xlim()[1])
     return _finish(ax, "Cost at capacity", shown, note, run.status)
 
 
@@ -91,11 +93,10 @@ def latency(
     ax = _axes(ax)
     for i, row in enumerate(shown):
         _curve(ax, points.get(row["cell"], []), x, "ms", f"C{i}", row, names)
-    if limit := rows[0][f"slo_{metric}_ms"]:
-        ax.axhline(limit, color="black", linestyle="--", linewidth=1, label="SLO")
+    _limit(ax.axhline, rows[0][f"slo_{metric}_ms"], ax.dataLim.ymax)
     ax.set_xlabel(_load_label(run, rows[0]) if x == "load" else "valid requests/s")
     ax.set_ylabel(_latency_label(rows[0], metric))
-    _from_zero(ax, x=True)
+    ax.set_xlim(0, 1.03 * ax.get_xlim()[1])
     _logarithmic(ax, "y")
     _legend(ax)
     return _finish(ax, f"Latency against {against}", shown, note, run.status)
@@ -136,8 +137,7 @@ def frontier(
         ms, costs = zip(*steps)
         style: _Row = {"color": "0.8", "linewidth": 6, "zorder": 1}
         ax.step(ms, costs, where="post", label="frontier of eligible cells", **style)
-    if limit := rows[0][f"slo_{metric}_ms"]:
-        ax.axvline(limit, color="black", linestyle="--", linewidth=1, label="SLO")
+    _limit(ax.axvline, rows[0][f"slo_{metric}_ms"], ax.dataLim.xmax)
     ax.set(xlabel=_latency_label(rows[0], metric), ylabel=_cost_label(rows[0]))
     _logarithmic(ax, "x")
     _logarithmic(ax, "y")
@@ -212,7 +212,7 @@ def history(
     labels = [_run_label(row) for row in runs.values()]
     ax.set_xticks(ticks, [labels[i] for i in ticks], fontsize="small")
     ax.set(xlim=(-0.5, len(runs) - 0.5), ylabel=_cost_label(rows[-1]))
-    _from_zero(ax, x=False)
+    ax.set_ylim(0, 1.03 * ax.get_ylim()[1])
     _legend(ax)
     return _finish(ax, f"Cost in {experiment}", shown, note)
 
@@ -382,11 +382,10 @@ def _curve(
             ax.plot(*_numbers([point[x], point[y]]), **style)
 
 
-def _from_zero(ax: Axes, *, x: bool) -> None:
-    if x:
-        ax.set_xlim(0, 1.03 * ax.get_xlim()[1])
-    else:
-        ax.set_ylim(0, 1.03 * ax.get_ylim()[1])
+def _limit(rule: Callable[..., object], limit: float | None, slowest: float) -> None:
+    """A limit far above every mark would crush them together. The title has it too."""
+    if limit and limit <= 10 * slowest:
+        rule(limit, color="black", linestyle="--", linewidth=1, label="SLO")
 
 
 def _logarithmic(ax: Axes, which: Literal["x", "y"]) -> None:

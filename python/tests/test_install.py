@@ -71,9 +71,9 @@ def test_installing(
     else:
         call(*pip, "install", "-e", source)
     try:
-        # The first release's five runs of two cells, and its import of one.
+        # The first release's five runs and `mended` have two cells, and its import one.
         assert call(python, "-c", USE, work.store, cwd=tmp_path).splitlines() == [
-            "11 rows",
+            "13 rows",
             "to_polars() needs polars; run: pip install polars pyarrow",
             "assay.plot needs matplotlib; run: pip install matplotlib",
         ]

@@ -43,7 +43,7 @@ def test_cost_has_each_cell_and_its_range(work: Work) -> None:
 
 def test_cost_says_why_a_cell_has_none(work: Work) -> None:
     ax = assay.plot.cost(assay.open_run(work.ids["ef60dca partial"], work.store))
-    assert ax.texts[0].get_text().startswith("error: ")
+    assert ax.texts[1].get_text().startswith("error: ")
     assert "the run is partial" in ax.get_title("left")
 
 
