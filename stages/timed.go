@@ -94,12 +94,15 @@ func (t *timedSearch) wavesAreFair() bool {
 	return !t.limitsTTFT && t.unevenness <= 1 && t.usual.Turns <= 1
 }
 
+// fewStreams are too low a load to be worth much of the time.
+const fewStreams = 4
+
 // look is a load's first trial. On a slow server it has too few requests for a verdict, and only shows the way.
 func (t *timedSearch) look(at float64) sized {
 	allowance := t.within / 3
 	if t.wavesAreFair() {
 		allowance = t.within / 7
-	} else if int(at) < t.fewest() && !t.limitsTTFT {
+	} else if at <= fewStreams && !t.limitsTTFT {
 		allowance = t.within / 5
 	}
 	if whole := t.trial(at, t.fewest(), t.window(), allowance); whole.cost <= t.within/15 && !whole.inWaves() {
@@ -158,7 +161,7 @@ func (t *timedSearch) climb() error {
 func (t *timedSearch) above(previous, last sighting) float64 {
 	double, next := min(2*last.load, t.maxLoad), min(4*last.load, t.maxLoad)
 	slowing := last.perS/previous.perS < 0.7*last.load/previous.load
-	if slowing && last.strain > 0.25 || !t.wavesAreFair() && int(next) >= t.fewest() && t.look(next).inWaves() && !t.look(double).inWaves() {
+	if slowing && last.strain > 0.25 || !t.wavesAreFair() && next > fewStreams && t.look(next).inWaves() && !t.look(double).inWaves() {
 		next = double
 	}
 	// With very slow replies, only a load that holds enough requests in one wave can be judged in time.

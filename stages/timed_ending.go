@@ -62,7 +62,7 @@ func (t *timedSearch) sayRefusal() string {
 	}
 	text := fmt.Sprintf("the load was taken off at %s, where a request failed as %s", streams(lowest), lowest.worst)
 	if lowest.load <= t.highestPassed {
-		text += "; that load had passed before, so a limit on the rate may keep the server far below these figures"
+		text += "; that load had passed before, so the server has broken or limits the rate, and may hold far less than these figures"
 	}
 	return text
 }

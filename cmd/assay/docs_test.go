@@ -94,6 +94,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 
 	for page, want := range map[string]string{
 		"README.md":           "Deploy ",
+		"docs/try.md":         "endpoint: 1 cell",
 		"docs/guide.md":       "Deploy ",
 		"docs/experiment.md":  "fleet: 3 cells",
 		"docs/workloads.md":   `(?s)warm +4 streams.*No decision: cost is taken`,

@@ -19,6 +19,7 @@ func TestIdentify(t *testing.T) {
 		{"sglang", map[string]string{"/server_info": `{"version": "0.5.9", "model_path": "org/m", "revision": null}`}, Identity{Engine: "sglang", Version: "0.5.9", Repo: "org/m"}},
 		{"org/m", map[string]string{"/info": `{"max_total_tokens": 9, "model_id": "org/m", "model_sha": "abc"}`}, Identity{Engine: "tgi", Repo: "org/m", Revision: "abc"}},
 		{"library", map[string]string{"/api/version": `{"version": "0.17.0"}`}, Identity{Engine: "ollama", Version: "0.17.0"}},
+		{"tensorrt_llm", map[string]string{"/version": `{"version": "1.2.0"}`}, Identity{Engine: "trtllm", Version: "1.2.0"}},
 		// A route that many programs have shows nothing.
 		{"openai", map[string]string{"/version": `{"version": "1"}`, "/info": `{"version": "1"}`, "/props": "<html>"}, Identity{}},
 	} {
