@@ -2,13 +2,13 @@ package pipeline
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"assay/artifacts"
 	"assay/internal/batch"
 	"assay/internal/record"
+	"assay/internal/lib/words"
 	"assay/internal/spec"
 	"assay/stages"
 )
@@ -52,8 +52,9 @@ func (s *selection) pick(o Options) error {
 	if s.cells != nil {
 		return nil
 	}
+	matches := words.CellPattern(o.Cells)
 	for _, cell := range s.experiment.Cells {
-		if matches(o.Cells, cell.Name) {
+		if matches(cell.Name) {
 			s.cells = append(s.cells, cell)
 		}
 	}
@@ -61,16 +62,6 @@ func (s *selection) pick(o Options) error {
 		return fmt.Errorf("--cells: %q matches no cell; they have names like %s, and `assay plan` lists them", o.Cells, s.experiment.Cells[0].Name)
 	}
 	return nil
-}
-
-// matches holds a cell's name, or any run of its parts, against comma-separated patterns.
-func matches(patterns, cell string) bool {
-	if patterns == "" {
-		return true
-	}
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[!`, "[^", `\[`, "[", `\]`, "]", ",", "|")
-	pattern, err := regexp.Compile("(^|/)(" + wildcards.Replace(regexp.QuoteMeta(patterns)) + ")(/|$)")
-	return err == nil && pattern.MatchString(cell)
 }
 
 // pickCellsOf takes the experiment's cells that a run has.

@@ -19,7 +19,8 @@ type timedSearch struct {
 	// limitsTTFT means that the SLO does, which streams that start together overstate.
 	limitsTTFT bool
 
-	// measure runs a load's nth trial of a stage, counted from 0, and brings spent up to date. In the sweep it gives the load's trials pooled, unless alone is set.
+	// measure runs a load's nth trial of a stage, counted from 0, and brings spent up to date.
+	// In the sweep it gives the load's trials pooled, unless alone is set.
 	measure func(stage string, nth int, plan load.Plan, alone bool) (sighting, error)
 	rungs   func() ([]result.Rung, error)
 
@@ -27,10 +28,10 @@ type timedSearch struct {
 	refusals []sighting
 	// flat means that the climb ended because throughput had stopped growing.
 	flat bool
-	// highestPassed is the highest load that any trial passed at, and confirmed says that a rung has held.
-	highestPassed   float64
-	confirmed       bool
-	repeatedInWaves bool
+	// highestPassed is the highest load of the sweep that had a verdict of pass.
+	highestPassed float64
+	// confirmed means that a rung has held, and repeatedInWaves that one was not under steady load.
+	confirmed, repeatedInWaves bool
 }
 
 var (
@@ -164,6 +165,10 @@ func (t *timedSearch) above(previous, last sighting) float64 {
 	if slowing && last.strain > 0.25 || !t.wavesAreFair() && next > fewStreams && t.look(next).inWaves() && !t.look(double).inWaves() {
 		next = double
 	}
+	// Near the limit, a little more than would reach it in proportion is enough to find the edge.
+	if slowing {
+		next = min(next, max(last.load+1, math.Round(1.3*last.load/last.strain)))
+	}
 	// With very slow replies, only a load that holds enough requests in one wave can be judged in time.
 	if enough := min(float64(t.fewest()), t.maxLoad); !slowing && next < enough && t.waves(next, t.fewest()).cost > t.left() {
 		return enough
@@ -241,10 +246,23 @@ func (t *timedSearch) settle() error {
 		if passing.load == 0 || passing.judged() || !t.affords(t.topUp(passing), 0) {
 			return nil
 		}
-		if _, err := t.sweep(t.topUp(passing), false); err != nil {
+		if _, err := t.sweep(t.topUp(t.safest(passing)), false); err != nil {
 			return err
 		}
 	}
+}
+
+// safest passes over a load near the limit for a lower one of similar throughput, if a miss would leave no time for any answer.
+func (t *timedSearch) safest(highest sighting) sighting {
+	for _, s := range slices.Backward(t.seen) {
+		if t.highestPassed == 0 && s.load <= highest.load && s.strain <= 0.85 && s.perS >= 0.7*highest.perS {
+			if cost := t.topUp(s).cost; cost <= t.left() && cost+t.topUp(highest).cost > t.left() {
+				return s
+			}
+			break
+		}
+	}
+	return highest
 }
 
 // repeat is a trial of a rung. It is in waves if those found the edge, or are fair and let a second rung be tried.

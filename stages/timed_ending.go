@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"assay/internal/lib/words"
+	"assay/internal/request"
 	"assay/internal/traffic/load"
 )
 
@@ -63,6 +64,8 @@ func (t *timedSearch) sayRefusal() string {
 	text := fmt.Sprintf("the load was taken off at %s, where a request failed as %s", streams(lowest), lowest.worst)
 	if lowest.load <= t.highestPassed {
 		text += "; that load had passed before, so the server has broken or limits the rate, and may hold far less than these figures"
+	} else if t.highestPassed > 0 && !t.confirmed && strings.HasPrefix(lowest.worst, string(request.Rejected)) {
+		text += "; if that is a limit on the rate, short trials may have passed on its allowance for bursts"
 	}
 	return text
 }

@@ -118,8 +118,10 @@ func TestTheEndingsOfATimedSearch(t *testing.T) {
 		says          string
 	}{
 		// 6 × 145 / 120 is 7.25, and 40 × 5 / 4.5 is 44.4.
-		"a slow edge":  {queueing{40, 4500 * ms, 5 * s, 0}, 115 * s, 256, 44, 44, "in waves"},
-		"an edge":      {queueing{6, 120 * ms, 145 * ms, 0}, 115 * s, 256, 7, 7, ""},
+		"a slow edge": {queueing{40, 4500 * ms, 5 * s, 0}, 115 * s, 256, 44, 44, "in waves"},
+		"an edge":     {queueing{6, 120 * ms, 145 * ms, 0}, 115 * s, 256, 7, 7, ""},
+		// Judging either load takes 40 s or more, and 4 streams are too near the limit to stake that on.
+		"one verdict":  {queueing{1, 2500 * ms, 10500 * ms, 0}, 100 * s, 256, 4, 0, "in only 4 requests"},
 		"a plateau":    {queueing{6, 120 * ms, time.Hour, 0}, 115 * s, 1024, 64, 6, "throughput had stopped growing"},
 		"the most":     {queueing{1000, 5 * ms, s, 0}, 115 * s, 100, 100, 100, "100 streams, the most allowed, still passed"},
 		"refusals":     {queueing{1000, 100 * ms, s, 10}, 115 * s, 256, 10, 10, "taken off at 11 streams, where a request failed as rejected: HTTP 429"},

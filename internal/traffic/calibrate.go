@@ -2,7 +2,6 @@ package traffic
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -30,7 +29,7 @@ func (c Client) Calibrate(ctx context.Context, tokenize func(ctx context.Context
 	began, asked := time.Now(), false
 	calibration, err := c.Workload.Calibrate(func(prompt string) (int, error) {
 		if within := c.Experiment.Stages.Sweep.Within; within != nil && asked && time.Since(began) > within.Duration/calibratingShare {
-			return 0, errors.New("the server is too slow to be asked in the time")
+			return 0, workload.ErrNoTime
 		}
 		asked = true
 		var result request.Result

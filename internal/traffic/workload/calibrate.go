@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -26,6 +27,9 @@ type probe struct{ words, tokens int }
 // leastStep is enough words to raise any count, even one that is rounded or taken from characters.
 const leastStep = 4
 
+// ErrNoTime is a count that was not asked for. Calibrate then makes do with those that it has, if they give a line.
+var ErrNoTime = errors.New("the server is too slow to be asked in the time")
+
 // Calibrate asks count about four prompts of rising length, the last of about typical tokens.
 func Calibrate(count func(prompt string) (tokens int, err error), salt uint64, typical int) (Calibration, error) {
 	var probes []probe
@@ -34,7 +38,9 @@ func Calibrate(count func(prompt string) (tokens int, err error), salt uint64, t
 		// The first word defeats a prefix cache. The rest is one text, so that a longer probe must count more.
 		prompt := vocabulary[uint8(salt)+i] + Text(salt, math.MinInt, words)[wordLength:]
 		tokens, err := count(prompt)
-		if err != nil {
+		if errors.Is(err, ErrNoTime) && len(probes) >= 2 {
+			break
+		} else if err != nil {
 			return Calibration{}, fmt.Errorf("count the tokens in a prompt of %d words: %w", words, err)
 		}
 		p := probe{words, tokens}

@@ -127,3 +127,18 @@ func BenchmarkText(b *testing.B) {
 		Text(1, k, 1000)
 	}
 }
+
+func TestCalibrateMakesDoWithTwoCounts(t *testing.T) {
+	for counts, want := range []bool{false, false, true, true} {
+		asked := 0
+		got, err := Calibrate(func(prompt string) (int, error) {
+			if asked++; asked > counts {
+				return 0, ErrNoTime
+			}
+			return 30 + len(strings.Fields(prompt)), nil
+		}, 1, 256)
+		if want != (err == nil && got == Calibration{Overhead: 30, PerWord: 1}) {
+			t.Errorf("%d counts give %+v and %v", counts, got, err)
+		}
+	}
+}
