@@ -65,6 +65,7 @@ linters:
             - assay/stages
             - assay/internal/view
             - assay/internal/result
+            - assay/internal/demand
             - assay/internal/importer
             - assay/internal/sim
             - assay/internal/traffic/workload

@@ -108,6 +108,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/kubernetes.md":  "kind: Job",
 		"docs/compare.md":     "batch64 against batch8",
 		"docs/report.md":      "report: cost.html",
+		"docs/fleet.md":       "For the 4 hours of this demand",
 		"docs/query.md":       `batch8/gpu/chat +warm +8 `,
 		"docs/audit.md":       "published noise",
 		"docs/import.md":      `1\.00\s+USD\s+per\s+1,000\s+requests`, // 3.60 an hour, at one request a second

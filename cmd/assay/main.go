@@ -119,7 +119,7 @@ Exit status: 0 done; 1 a cell could not be measured, or an audit failed; 2 bad i
 		commands []*cobra.Command
 	}{
 		{"Measure:", []*cobra.Command{tryCommand(), initCommand(), planCommand(), runCommand(), workloadCommand(), importCommand(), simCommand()}},
-		{"Read:", []*cobra.Command{runsCommand(), showCommand(), reportCommand(), queryCommand(), compareCommand(), historyCommand(), whatIfCommand(), deriveCommand()}},
+		{"Read:", []*cobra.Command{runsCommand(), showCommand(), reportCommand(), queryCommand(), compareCommand(), historyCommand(), whatIfCommand(), fleetCommand(), deriveCommand()}},
 		{"Keep:", []*cobra.Command{exportCommand(), auditCommand(), retractCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

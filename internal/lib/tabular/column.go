@@ -17,6 +17,7 @@ type Column struct {
 	Usual    []string // a file with two of these is ambiguous
 	Fallback []string // tried when the file has none of Usual
 	Optional bool
+	Either   bool // a line is the header only if it has one of the optional columns that are marked so
 	Bare     bool // a text in a record's place is this column's value: a line where it is the only column, or in JSON a text or a list of messages
 }
 

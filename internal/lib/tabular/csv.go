@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// ErrTotal ends a file whose last row is labelled as a total, once that row has been read.
+var ErrTotal = errors.New("the last row is a total, not a record; delete it")
+
 // csvSource reads CSV and its kin.
 type csvSource struct {
 	layout
@@ -132,7 +135,7 @@ func (d *csvSource) next() ([]Value, error) {
 		row, err = d.read()
 	}
 	if errors.Is(err, io.EOF) && slices.Contains([]string{"total", "totals", "grandtotal"}, Fold(d.label)) {
-		return nil, fmt.Errorf("%s:%d: the last row is a total, not a record; delete it", d.path, d.line)
+		return nil, fmt.Errorf("%s:%d: %w", d.path, d.line, ErrTotal)
 	} else if err != nil {
 		return nil, err
 	}

@@ -97,14 +97,15 @@ func (m *matcher) candidates(names []string) [][]binding {
 // fit counts the columns that names has, and reports whether those are enough to read the file.
 func (m *matcher) fit(names []string) (found int, enough bool) {
 	enough = true
+	either := !slices.ContainsFunc(m.columns, func(c Column) bool { return c.Either })
 	for i, candidates := range m.candidates(names) {
 		if len(candidates) > 0 {
-			found++
+			found, either = found+1, either || m.columns[i].Either
 		} else if m.columns[i].required() {
 			enough = false
 		}
 	}
-	return found, enough && found > 0
+	return found, enough && either && found > 0
 }
 
 // bare is the position of the column that a text by itself stands for, or -1.
