@@ -182,6 +182,22 @@ func TestSQLLatencyAtCapacityAndTheBill(t *testing.T) {
 	}
 }
 
+func TestSQLWhyATimedSearchStoppedReplacesTheGeneralCaveats(t *testing.T) {
+	run := newCannedRun()
+	for _, name := range []string{"w/timed", "w/changed", "w/plain"} {
+		c := run.cell(name).repeats("sweep", 4, 2, 100).repeats("sweep", 8, 20, 100)
+		if name != "w/plain" {
+			c.ending = row.Event{Kind: "stopped", Machine: "here", Text: "8 streams still passed\ntime ran out"}
+		}
+	}
+	run.cells[1].SLO = "another SLO"
+	tables := run.derive(t)
+	tables.want("caveats where kind = 'stopped'", "w/timed", figures{"text": "8 streams still passed"}, figures{"text": "time ran out"})
+	tables.want("(from caveats where kind = 'stopped' and text like '%ran out')", "w/changed", figures{"text": "under the SLO that was searched for, time ran out"})
+	tables.caveats("w/timed", "-highest_passes", "-too_few")
+	tables.caveats("w/plain", "highest_passes", "too_few", "-stopped")
+}
+
 func TestSQLRunCaveats(t *testing.T) {
 	run := newCannedRun()
 	run.Experiment.Notes, run.Experiment.Uncommitted = []string{"it's 100 %s"}, []string{"a.cue"}

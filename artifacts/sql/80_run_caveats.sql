@@ -3,6 +3,7 @@
 -- needs: declared_cells(cell, precision, workload, checkpoint, request_body)
 -- needs: declared_evals(workload, eval, floor, relative_floor, notes)
 -- needs: declared_fidelity(workload, max_kl, min_agreement)
+-- needs: events(cell, kind, text, machine)
 -- needs: experiment(uncommitted, no_commit, imported, notes)
 -- needs: facts(cell, event, fact, declared, observed, status)
 -- needs: mixes(mix, notes)
@@ -13,6 +14,10 @@
 create temp view run_caveats(rank, cell, kind, qualifies, text) as
 with latest_facts as (
     from facts qualify event = max(event) over (partition by cell)
+),
+changed_slos as (
+    select distinct c.cell, t.slo as searched, c.slo
+    from cells c join counted t using (cell) where t.slo != c.slo and c.scenario != 'offline' and t.stage != 'import'
 )
 select distinct 0, null::varchar, 'quality_unchecked', 'decision',
     'the cells differ in precision, checkpoint or request body and no quality floor was set, so speed may have been bought with quality'
@@ -41,9 +46,13 @@ union all
 select 4, null, 'uncommitted', 'all', 'inputs differ from the commit: ' || array_to_string(uncommitted, ', ')
 from experiment where len(uncommitted) > 0 and no_commit is null
 union all
-select distinct 4, c.cell, 'slo_changed', 'capacity',
-    printf('the SLO was changed after the run (from %s to %s), so no load was searched for under it', t.slo, c.slo)
-from cells c join counted t using (cell) where t.slo != c.slo and c.scenario != 'offline' and t.stage != 'import'
+select 4, cell, 'slo_changed', 'capacity', printf('the SLO was changed after the run (from %s to %s), so no load was searched for under it', searched, slo)
+from changed_slos
+union all
+-- A timed search says why it stopped, in a line for each thing that a reader must know.
+select 1, cell, 'stopped', 'all',
+    if(cell in (select cell from changed_slos), 'under the SLO that was searched for, ', '') || unnest(string_split(e.text, chr(10)))
+from events e join cells using (cell, machine) where e.kind = 'stopped' and e.text is not null
 union all
 select 5, null, 'clipped', 'workload', printf('workload %s: %s of the rows (%d of %d) were clipped to maxInput or maxOutput',
     workload, percent(clipped_rows / rows), clipped_rows, rows)

@@ -34,7 +34,7 @@ sweeps as (
     select cell, bool_or(verdict = 'pass') as any_pass, arg_max(verdict, load) as last_verdict, max(load) as last_load
     from points where stage in ('sweep', 'import') group by cell
 ),
--- A timed search says why it stopped, in a line for each thing that a reader must know. Its short trials are short on purpose.
+-- A timed search says itself why it went no higher, and its short trials are short on purpose.
 stops as (
     select cell, text from events join cells using (cell, machine) where kind = 'stopped'
 )
@@ -56,8 +56,6 @@ union all
 select 5, cell, 'highest_passes', 'capacity', 'the highest load tried (' || said(last_load) || ') met the SLO, so the capacity may be higher'
 from sweeps join cells using (cell) where last_verdict = 'pass' and last_load is not null and scenario not in ('offline', 'single-stream')
     and cell not in (select cell from stops where text is not null)
-union all
-select 1, cell, 'stopped', 'all', unnest(string_split(text, chr(10))) from stops
 union all
 select 5, cell, 'unconfirmed', 'capacity', if(load is null or doubtful,
     'the search passed, but repeats confirmed neither that load nor those below; lengthen the trial or add repeats',

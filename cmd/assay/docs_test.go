@@ -103,7 +103,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/quality.md":     `batch64 +sums +[01]`,
 		"docs/telemetry.md":   `warm +8 +2,?000`,
 		"docs/reuse.md":       `batch64 +measured: it is new`,
-		"docs/running.md":     "Deploy ",
+		"docs/running.md":     `Simulated: batch8 holds `,
 		"docs/slurm.md":       "--partition=h100",
 		"docs/kubernetes.md":  "kind: Job",
 		"docs/compare.md":     "batch64 against batch8",

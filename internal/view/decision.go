@@ -149,7 +149,9 @@ func rangeNote(ends string) string {
 // tiles are the figures that someone who reads nothing else should take away.
 func tiles(w *workload) []Tile {
 	c := w.chosen()
-	if c == nil {
+	if d := contestOf(w); c == nil && d.any(isEligible) {
+		return []Tile{capacityTile(w, d.highestCapacity())}
+	} else if c == nil {
 		return nearestMisses(w)
 	}
 	money := func(x *float64) string { return around("", Plain.say(x), " "+c.Currency) }
@@ -160,8 +162,7 @@ func tiles(w *workload) []Tile {
 	tiles = append(tiles,
 		Tile{"Cost per 1,000 requests", RequestCost.say(c.PerRequest) + " " + c.Currency,
 			joined("; ", rangeNote(RequestCost.between(c.PerRequestLow, c.PerRequestHigh)), around("", money(c.PerSession.Value), " a "+w.terms.play()))},
-		Tile{"Capacity", w.terms.sayLoad(shownLoad(c.CostedLoad())),
-			Plain.say(c.RequestsPerHour) + " requests an hour" + when(c.LeavesRoom(), "; run it at "+w.terms.sayLoad(c.CapacityLoad))})
+		capacityTile(w, c))
 	if c.MonthlySpend != nil {
 		note := "for " + Plain.say(c.DemandPerHour) + " requests an hour"
 		if c.Replicas != nil {
@@ -173,6 +174,11 @@ func tiles(w *workload) []Tile {
 		tiles = append(tiles, Tile{"Cost a month", money(c.MonthlySpend), note})
 	}
 	return tiles
+}
+
+func capacityTile(w *workload, c *result.Cell) Tile {
+	return Tile{"Capacity", w.terms.sayLoad(shownLoad(c.CostedLoad())),
+		Plain.say(c.RequestsPerHour) + " requests an hour" + when(c.LeavesRoom(), "; run it at "+w.terms.sayLoad(c.CapacityLoad))}
 }
 
 // nearestMisses shows, for each limit that no load met, the lowest figure that was measured.
