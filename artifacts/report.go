@@ -72,9 +72,13 @@ func (r *Run) report(ctx context.Context, full bool) (*Report, error) {
 	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run)); err != nil {
 		return nil, err
 	}
+	explorable, err := r.explorable(ctx)
+	if err != nil {
+		return nil, err
+	}
 	page := view.OfRun(run)
 	r.addHistory(ctx, &page, run.Run)
-	return &Report{&page}, nil
+	return &Report{new(page.WithExplorer(run, explorable))}, nil
 }
 
 // LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns its path or its URL.

@@ -25,7 +25,7 @@ const readPage = `(() => {
 	const page = {Text: document.body.innerText, Plots: {}, Tables: {}, Faults: []};
 	if (document.documentElement.scrollWidth > innerWidth) page.Faults.push('the page scrolls sideways');
 	if (getComputedStyle(document.body).maxWidth === 'none') page.Faults.push('the style sheet was not applied');
-	for (const e of document.body.querySelectorAll('script, img, a, iframe, style, [style], [onerror]')) page.Faults.push('it holds ' + e.outerHTML);
+	for (const e of document.body.querySelectorAll('script:not(#explorer-data, #explorer-data + script), img, a, iframe, style, [style], [onerror]')) page.Faults.push('it holds ' + e.outerHTML);
 	for (const figure of document.querySelectorAll('figure')) {
 		const svg = figure.querySelector('svg'), box = svg.getBoundingClientRect(), kind = figure.dataset.plot;
 		page.Plots[kind] ??= [];
@@ -38,7 +38,7 @@ const readPage = `(() => {
 			}
 		}
 	}
-	for (const table of document.querySelectorAll('table')) {
+	for (const table of document.querySelectorAll('table[data-table]')) {
 		const heads = [...table.tHead.rows[0].cells].map(c => c.textContent);
 		const text = c => [...c.childNodes].map(n => (n.nodeName === 'SMALL' ? '\n' : '') + n.textContent).join('');
 		page.Tables[table.dataset.table] = [...table.tBodies[0].rows].map(r => Object.fromEntries([...r.cells].map((c, i) => [heads[i], text(c)])));
@@ -46,9 +46,11 @@ const readPage = `(() => {
 	return page;
 })()`
 
-// look opens a page on a desk's screen and on a phone's, and wants each of the plots drawn on both.
+// look opens a page with scripts off, on a desk's screen and on a phone's, and wants each of the plots drawn on both.
 func (c *chromium) look(t *testing.T, html string, plots ...string) seenPage {
 	t.Helper()
+	c.call(t, "Emulation.setScriptExecutionDisabled", map[string]any{"value": true}, nil)
+	defer c.call(t, "Emulation.setScriptExecutionDisabled", map[string]any{"value": false}, nil)
 	c.open(t, html)
 	var page seenPage
 	for _, width := range []int{1200, 360} {
@@ -128,8 +130,9 @@ func TestReportInChromium(t *testing.T) {
 			"percentiles-e2e", "percentiles-ttft", "percentiles-tpot", "percentiles-stall", "cold", "ready", "lengths", "composite", "quality",
 			"shape-input", "shape-output", "telemetry-queue")
 		holdAgainstParquet(t, first, page, "decision")
-		// 16 streams at 200 ms are 80 requests/s, of 20 tokens; at 3.60 an hour, 1,000 cost 0.0125. And 200 / 260 is 23 % less.
-		wantWords(t, page.Text, "Deploy after at 16 streams", "0.0125 USD", "23 % less", "SLO 300 ms", "collapse", "floor 0.500")
+		// 16 streams at 200 ms are 80 requests/s, of 20 tokens; at 3.60 an hour, 1,000 cost 0.0125.
+		// A million an hour take 4 of those, and 5 that take 260 ms: a bill of 20 % less.
+		wantWords(t, page.Text, "Deploy after at 16 streams", "0.0125 USD", "20 % less", "SLO 300 ms", "collapse", "floor 0.500")
 		wantWords(t, strings.Join(page.Plots["curve-e2e"], "\n"), "after at 16 streams (capacity)\nverdict: pass\n1,600 tokens/s, 80.0 requests/s\ne2e p95 200 ms")
 		wantWords(t, strings.Join(page.Plots["outcomes"], "\n"), "20 valid of 40 requests\n20 rejected")
 	})

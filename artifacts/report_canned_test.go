@@ -19,6 +19,8 @@ type pageCell struct {
 	// thorough adds every stage to the sweep, and has the capacity of 16 streams confirmed.
 	thorough bool
 	failure  string
+	// loads are swept besides 4 and 16.
+	loads []float64
 }
 
 func (c pageCell) name() string { return "m/bf16/" + c.serving + "/gpu/" + cmp.Or(c.workload, "chat") }
@@ -26,6 +28,7 @@ func (c pageCell) name() string { return "m/bf16/" + c.serving + "/gpu/" + cmp.O
 // pageRun is a canned run under an SLO of 300 ms, unless another is given. Its first cell is the baseline.
 type pageRun struct {
 	commit, note string
+	hardware     string
 	limitMS      int64
 	cells        []pageCell
 	unsealed     bool
@@ -51,7 +54,7 @@ func (p pageRun) declaration() *row.Declaration {
 	for i, c := range p.cells {
 		workload := cmp.Or(c.workload, "chat")
 		d.Cells = append(d.Cells, row.Cell{
-			Cell: c.name(), Position: int64(i), Model: "m", Precision: "bf16", Serving: c.serving, Hardware: "gpu", Workload: workload,
+			Cell: c.name(), Position: int64(i), Model: "m", Precision: "bf16", Serving: c.serving, Hardware: cmp.Or(p.hardware, "gpu"), Workload: workload,
 			Baseline: !seen[workload], Repo: "example/m", Revision: "v1", Engine: "vllm", Scenario: "concurrent", EverydayLoad: 4,
 			SLO: fmt.Sprintf("p95 e2e ≤ %dms", limit), Percentile: 95, MaxFailureRate: 0.01, E2ELimitNS: limit * 1e6,
 			Cards: 1, Currency: "USD", PriceBasis: "list", PerHour: new(c.perHour),
@@ -111,8 +114,9 @@ func (c pageCell) measure(t testing.TB, l record.CellRecord, slo string) {
 	trial := func(stage, variant string, load float64, repeat int64) {
 		c.trial(t, l, row.Trial{Stage: stage, Variant: variant, Load: load, Repeat: repeat, SLO: slo})
 	}
-	trial("sweep", "", 4, 0)
-	trial("sweep", "", 16, 0)
+	for _, load := range append([]float64{4, 16}, c.loads...) {
+		trial("sweep", "", load, 0)
+	}
 	if c.thorough {
 		trial("sweep", "", 32, 0)
 		trial("sweep", "", 40, 0)

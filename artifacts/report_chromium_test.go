@@ -24,7 +24,7 @@ type chromium struct {
 	events []string
 }
 
-func startChromium(t *testing.T) *chromium {
+func startChromium(t testing.TB) *chromium {
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--hide-scrollbars", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(),
@@ -54,7 +54,7 @@ func startChromium(t *testing.T) *chromium {
 	return c
 }
 
-func (c *chromium) call(t *testing.T, method string, params map[string]any, result any) {
+func (c *chromium) call(t testing.TB, method string, params map[string]any, result any) {
 	t.Helper()
 	c.id++
 	request := map[string]any{"id": c.id, "method": method, "params": params}
@@ -75,7 +75,7 @@ func (c *chromium) call(t *testing.T, method string, params map[string]any, resu
 	}
 }
 
-func (c *chromium) next(t *testing.T) (id int, result json.RawMessage) {
+func (c *chromium) next(t testing.TB) (id int, result json.RawMessage) {
 	t.Helper()
 	encoded, err := c.from.ReadBytes(0)
 	pageCheck(t, err)
@@ -94,8 +94,8 @@ func (c *chromium) next(t *testing.T) (id int, result json.RawMessage) {
 	return message.ID, message.Result
 }
 
-// open loads a page, and fails the test if it logs anything or asks for anything but itself.
-func (c *chromium) open(t *testing.T, html string) {
+// open loads a page, and wants it quiet.
+func (c *chromium) open(t testing.TB, html string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	pageCheck(t, os.WriteFile(path, []byte(html), 0o644))
@@ -105,6 +105,12 @@ func (c *chromium) open(t *testing.T, html string) {
 	for !strings.Contains(strings.Join(c.events, "\n"), "Page.loadEventFired") {
 		c.next(t)
 	}
+	c.wantQuiet(t)
+}
+
+// wantQuiet fails the test if the page has logged anything, or asked for anything but itself.
+func (c *chromium) wantQuiet(t testing.TB) {
+	t.Helper()
 	c.eval(t, "0", new(int))
 	for _, event := range c.events {
 		switch method, params, _ := strings.Cut(event, " "); method {
@@ -120,17 +126,17 @@ func (c *chromium) open(t *testing.T, html string) {
 	}
 }
 
-func (c *chromium) resize(t *testing.T, width int) {
+func (c *chromium) resize(t testing.TB, width int) {
 	c.call(t, "Emulation.setDeviceMetricsOverride", map[string]any{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false}, nil)
 }
 
-func (c *chromium) eval(t *testing.T, expression string, value any) {
+func (c *chromium) eval(t testing.TB, expression string, value any) {
 	t.Helper()
 	var reply struct {
 		Result           struct{ Value json.RawMessage }
 		ExceptionDetails json.RawMessage
 	}
-	c.call(t, "Runtime.evaluate", map[string]any{"expression": expression, "returnByValue": true}, &reply)
+	c.call(t, "Runtime.evaluate", map[string]any{"expression": expression, "returnByValue": true, "awaitPromise": true}, &reply)
 	if reply.ExceptionDetails != nil {
 		t.Fatalf("%s: %s", expression, reply.ExceptionDetails)
 	}
@@ -138,11 +144,12 @@ func (c *chromium) eval(t *testing.T, expression string, value any) {
 }
 
 // photograph saves the top of the page into the folder that ASSAY_SCREENSHOTS names, if it names one.
-func (c *chromium) photograph(t *testing.T, name string, width int) {
+func (c *chromium) photograph(t testing.TB, name string, width int) {
 	dir := os.Getenv("ASSAY_SCREENSHOTS")
 	if dir == "" {
 		return
 	}
+	c.eval(t, "scrollTo(0, 0), 0", new(int))
 	var shot struct{ Data []byte }
 	clip := map[string]any{"x": 0, "y": 0, "width": width, "height": 6000, "scale": 1}
 	c.call(t, "Page.captureScreenshot", map[string]any{"captureBeyondViewport": true, "clip": clip}, &shot)

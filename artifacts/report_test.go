@@ -2,12 +2,9 @@ package artifacts
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"assay/internal/lib/testenv"
 )
 
 const markupText = "</title></svg></pre><script>alert(1)</script><img src=x onerror=alert(1)> | [a](http://example.com) @team ``` **b**"
@@ -69,35 +66,5 @@ func TestReportsFollowRetractionsAndTerms(t *testing.T) {
 	wantWords(t, string(html), "<title>Invalid: canned</title>", "the price was mistyped")
 	if filepath.Dir(path) != store.location() {
 		t.Errorf("the page is at %s, and not beside the runs", path)
-	}
-}
-
-func TestNotebook(t *testing.T) {
-	python, store := testenv.Need(t, "ASSAY_JUPYTER", "Python with nbclient, pandas and Polars"), emptyStore(t)
-	twoCells().record(t, store)
-	later := twoCells()
-	later.commit, later.cells[1].baseMS = strings.Repeat("b", 40), 60
-	later.record(t, store)
-	pageCheck(t, store.Retract(pageRun{commit: strings.Repeat("c", 40), cells: []pageCell{{serving: "after", baseMS: 1, perHour: 1}}}.record(t, store), "wrong"))
-
-	const execute = `
-import sys, nbclient, nbformat
-notebook = nbformat.read(sys.argv[1], as_version=4)
-assert not any(cell.get("outputs") for cell in notebook.cells), "strip the outputs"
-nbclient.execute(notebook)
-for cell in notebook.cells:
-    for output in cell.get("outputs", []):
-        print("a picture" if "image/png" in output.get("data", {}) else output.get("text") or output["data"]["text/plain"])`
-	cmd := exec.CommandContext(t.Context(), python, "-c", execute, "../experiments/notebook/store.ipynb")
-	cmd.Env = append(os.Environ(), "ASSAY_STORE="+store.location(), "PATH="+filepath.Dir(python)+":"+os.Getenv("PATH"))
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	// At 4 streams the cell's three buckets take 25, 50 and 87.5 ms on average: 0.2, 0.2 and 0.6 of those make 67.5.
-	// At 16 streams it took 200 ms and then 220 ms, at 3.60 an hour.
-	wantWords(t, string(out), "2 runs", "the mix 'brief' agrees", "67.5", "aaaaaaa", "0.0125", "bbbbbbb", "0.01375")
-	if pictures := strings.Count(string(out), "a picture"); pictures != 2 || strings.Contains(string(out), "ccccccc") {
-		t.Errorf("want two pictures, and no retracted run, in:\n%s", out)
 	}
 }

@@ -55,6 +55,8 @@ type Block struct {
 	Code    string
 	Inner   []Block
 	Caveats []CaveatGroup
+	// Explorer takes the block's place where a script can run. A medium with no charts leaves such a block out.
+	Explorer *Explorer
 
 	// brief is nil for a detail.
 	brief *briefBlock

@@ -34,7 +34,7 @@ func (Markdown) Render(w io.Writer, p view.Page) error {
 }
 
 func markdownBlock(b view.Block) string {
-	if b.Fold != "" {
+	if b.Fold != "" || b.Explorer != nil {
 		return ""
 	}
 	var items, caveats []string
