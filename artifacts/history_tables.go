@@ -4,6 +4,7 @@ package artifacts
 // bucket, what it fetches grows with what the runs measured.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +36,8 @@ type pastTable struct {
 var pastTables = []pastTable{
 	{name: "experiment", numbers: "margin utilization", counts: "method seed"},
 	{
-		name: "declared_cells", texts: "cell workload scenario arrivals prefix slo currency api measured_as",
-		numbers: "gap_cv everyday_load percentile per_hour purchase per_million_input per_million_cached_input per_million_output",
+		name: "declared_cells", texts: "cell workload scenario arrivals prefix slo currency api",
+		numbers: "gap_cv everyday_load percentile per_million_input per_million_cached_input per_million_output",
 		counts:  "position think_ns batch ttft_limit_ns tpot_limit_ns e2e_limit_ns stall_limit_ns",
 	},
 	{name: "workloads", texts: "workload content"},
@@ -95,12 +96,10 @@ func (t pastTable) creation(ids, paths []string) string {
 		return create + " (run_id varchar, " + strings.Join(declared, ", ") + ");"
 	}
 	// With the schema given, DuckDB reads each footer once.
-	create += fmt.Sprintf(" as select %s[file_index::bigint + 1] as run_id, * from read_parquet(%s, hive_partitioning = false, schema = map {%s})",
-		textList(ids), duck.Paths(paths), strings.Join(schema, ", "))
-	if t.where != "" {
-		create += " where " + t.where
-	}
-	return create + ";"
+	return create + fmt.Sprintf(` as
+		with rows as materialized (select file_index::bigint as file, * from read_parquet(%s, hive_partitioning = false, schema = map {%s}) where %s)
+		select * exclude (file) from rows join (select unnest(%s) as run_id, unnest(range(%d)) as file) using (file);`,
+		duck.Paths(paths), strings.Join(schema, ", "), cmp.Or(t.where, "true"), textList(ids), len(ids))
 }
 
 func textList(texts []string) string {

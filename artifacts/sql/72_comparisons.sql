@@ -72,9 +72,12 @@ estimates as (
     select *, if(finite, list_avg(xs) - list_avg(ys), null) as gap,
         list_var_samp(xs) / n as u, list_var_samp(ys) / m as v,
         if(finite, sqrt(if(by_repeat, list_var_samp([x[1] - x[2] for x in list_zip(xs, ys)]) / n, u + v)), null) as error,
-        if(by_repeat or u + v = 0, n - 1, (u + v) ^ 2 / (u * u / (n - 1) + v * v / (m - 1)))::double as df,
-        case when error = 0 then (gap = 0)::double when error > 0 then t_tail(gap / error, df) end as p_value
+        if(by_repeat or u + v = 0, n - 1, (u + v) ^ 2 / (u * u / (n - 1) + v * v / (m - 1)))::double as df
     from matched
+),
+-- In the step above, each term of the series would work out the error and the degrees of freedom again.
+tested as (
+    select *, case when error = 0 then (gap = 0)::double when error > 0 then t_tail(gap / error, df) end as p_value from estimates
 ),
 -- Hochberg: the k-th smallest of m p-values is held against 0.05 / (m - k + 1). The last that meets its level gives that level
 -- to all before it, and the rest get the next one. It needs tests that are independent or move together, as these do.
@@ -84,7 +87,7 @@ stepped as (
     select *,
         least(0.05, if(gates, 0.08, 0.05)
             / greatest(1, count(p_value) over family - row_number() over (family order by p_value nulls last, cell, metric) + 1)) as step
-    from (select *, [baseline_run_id, if(gates and run_id != baseline_run_id, '', baseline), if(gates, '', metric)] as kin from estimates)
+    from (select *, [baseline_run_id, if(gates and run_id != baseline_run_id, '', baseline), if(gates, '', metric)] as kin from tested)
     window family as (partition by kin)
 ),
 levels as (

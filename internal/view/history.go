@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -89,12 +90,15 @@ func OfHistory(of result.History) Page {
 		opening = opening.inBrief("")
 	}
 	blocks := []Block{opening}
-	if steps := h.stepsTable(); steps.Rows != nil {
-		blocks = append(blocks, cut(Block{Heading: "Steps, newest first"}, steps))
+	// In a long history most steps are small ones by chance, and would crowd out the others.
+	if steps := h.steps(); len(steps) > maxRows {
+		blocks = append(blocks, cut(Block{Heading: "Steps, largest first"}, h.stepsTable(largestFirst(steps))))
+	} else if slices.Reverse(steps); steps != nil {
+		blocks = append(blocks, cut(Block{Heading: "Steps, newest first"}, h.stepsTable(steps)))
 	}
-	each := cut(Block{Heading: "Runs, newest first"}, h.runsTable())
+	rows := cut(Block{Heading: "Runs, newest first"}, h.runsTable())
 	if len(h.courses) > 1 && len(h.Rows) > maxRows {
-		each.brief = nil
+		rows.brief = nil
 	}
 	ids := shortNames{}
 	for _, run := range h.runs() {
@@ -104,7 +108,7 @@ func OfHistory(of result.History) Page {
 	notes.Caveats = gather(ids.own(h.Caveats), ids, func(id string) bool { return id == h.courses[0].latest.RunID })
 	return Page{
 		Title: title, Byline: capital(h.name) + " in " + runs, Banners: h.banners(),
-		Sections:   []Section{{Title: pick(h.isCost(), "Cost", capital(h.name)) + " across commits", Blocks: append(blocks, each, notes.inBrief("Notes"))}},
+		Sections:   []Section{{Title: pick(h.isCost(), "Cost", capital(h.name)) + " across commits", Blocks: append(blocks, rows, notes.inBrief("Notes"))}},
 		briefTitle: fmt.Sprintf("%s: %s in %s", title, h.name, runs),
 	}
 }
@@ -206,7 +210,7 @@ func (h *history) sayValue(r *result.PastCell) string {
 	return h.unit.withRange(r.Value, r.Low, r.High)
 }
 
-// saySteps counts the steps among some rows, and names the last.
+// saySteps counts the steps among some rows, and names the largest and the last.
 func (h *history) saySteps(rows []*result.PastCell, naming bool) string {
 	steps, told := where(rows, (*result.PastCell).IsStep), where(rows, func(r *result.PastCell) bool { return r.Changed() != nil })
 	if steps == nil && told != nil {
@@ -215,14 +219,33 @@ func (h *history) saySteps(rows []*result.PastCell, naming bool) string {
 		return when(naming || len(where(rows, func(r *result.PastCell) bool { return r.Measured() })) > 1,
 			"No step can be told from noise: that takes two measurements on the same terms, each with an interval.")
 	}
-	last := steps[len(steps)-1]
-	return fmt.Sprintf("%s the noise, in %s. %s at %s: %s.",
-		pick(len(steps) == 1, "One step exceeds", words.Count(int64(len(steps)))+" steps exceed"), words.Plural(len(told), "comparison"),
-		pick(len(steps) == 1, "It is", "The latest is"), commitLabel(last.Run), joined(", ", when(naming, h.names[last.Cell]), h.sayStep(last)))
+	say := func(which string, r *result.PastCell) string {
+		return which + " at " + commitLabel(r.Run) + when(naming, " in "+h.names[r.Cell]) + ": " + h.sayStep(r) + "."
+	}
+	among := " the noise, in " + words.Plural(len(told), "comparison") + ". "
+	if len(steps) == 1 {
+		return "One step exceeds" + among + say("It is", steps[0])
+	}
+	largest, last := largestFirst(steps)[0], steps[len(steps)-1]
+	return words.Count(int64(len(steps))) + " steps exceed" + among +
+		pick(largest == last, say("The latest and largest is", last), say("The largest is", largest)+" "+say("The latest is", last))
+}
+
+// largestFirst goes by ratio, so that a halving is as large as a doubling. A figure that is lost comes before all, and of equals the newest.
+func largestFirst(steps []*result.PastCell) []*result.PastCell {
+	size := func(r *result.PastCell) float64 {
+		if r.Change() == nil {
+			return math.Inf(1)
+		}
+		return math.Abs(math.Log1p(*r.Change()))
+	}
+	return slices.SortedStableFunc(slices.Values(steps), func(a, b *result.PastCell) int {
+		return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(b.Run.Place, a.Run.Place))
+	})
 }
 
 func (h *history) sayStep(r *result.PastCell) string {
-	return joined(", ", cmp.Or(Change.say(r.Change()), r.Reason), r.Verdict, around("from ", h.cause(r), ""))
+	return joined(", ", cmp.Or(Change.say(r.Change()), r.Reason), r.Verdict, around("due to ", h.cause(r), ""))
 }
 
 func (h *history) cause(r *result.PastCell) string { return when(h.isCost(), r.Cause()) }

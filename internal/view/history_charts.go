@@ -25,7 +25,7 @@ func (h *history) charts() []Chart {
 }
 
 func (h *history) chart(c *course) Chart {
-	const mostTicks = 5
+	const mostTicks, mostLabels = 5, 4
 	rows, crowded := c.alike, len(c.alike) > mostMarks
 	chart := Chart{
 		Kind: "history", Title: joined(": ", when(len(h.names) > 1, h.names[c.latest.Cell]), pick(h.isCost(), "Cost at the SLO", capital(h.name))+", with its range"),
@@ -33,6 +33,8 @@ func (h *history) chart(c *course) Chart {
 		Y: Axis{Label: pick(h.isCost(), c.latest.Currency+" per 1,000 requests", h.name), Unit: pick(h.unit == Milliseconds, Milliseconds, "")},
 	}
 	line, steps := Series{Line: true, Band: crowded}, Series{Name: "a step beyond the noise", Style: 1}
+	labelled := largestFirst(where(rows, (*result.PastCell).IsStep))
+	labelled = labelled[:min(len(labelled), mostLabels)]
 	marks, every := map[*result.PastCell]Mark{}, (len(rows)+mostTicks-1)/mostTicks
 	for i, r := range rows {
 		mark := h.mark(r, float64(i))
@@ -45,7 +47,7 @@ func (h *history) chart(c *course) Chart {
 		}
 		if r.IsStep() && r.Value != nil {
 			step := mark
-			step.Label = joined(", ", Change.say(r.Change()), when(h.cause(r) != "speed", h.cause(r)))
+			step.Label = when(slices.Contains(labelled, r), joined(", ", Change.say(r.Change()), when(h.cause(r) != "speed", h.cause(r))))
 			steps.Marks = append(steps.Marks, step)
 		} else if r.IsStep() {
 			chart.Rules = append(chart.Rules, Rule{At: mark.X, Vertical: true, Label: "lost at " + commitLabel(r.Run)})

@@ -84,9 +84,9 @@ func (h *history) latestTable() *Table {
 	return t
 }
 
-func (h *history) stepsTable() *Table {
+func (h *history) stepsTable(steps []*result.PastCell) *Table {
 	t := &Table{Kind: "steps"}
-	for _, r := range slices.Backward(h.steps()) {
+	for _, r := range steps {
 		t.add(Row{},
 			text("Commit", commitLabel(r.Run)).inBrief("commit"),
 			h.cellField(r),

@@ -6,16 +6,20 @@ select later as side, run_id from held union all select earlier, baseline_run_id
 
 create temp macro by_side(name) as table select side as run_id, t.* exclude (run_id) from query_table(name) t join sides using (run_id);
 
+-- Joined in one step, every run of a cell would first meet every other.
+create temp table compared as select side, cell, terms, seed, margin, per_hour from judged_series join sides using (run_id);
+
 create temp table pairs as
+with wanted as materialized (from held join compared on side = later)
 select null::varchar as git_commit, later as run_id, a.cell, earlier as baseline_run_id, a.cell as baseline, a.seed = b.seed as paired, b.margin,
     a.per_hour / positive(b.per_hour) as price_ratio
-from held h
-join judged_series a on a.run_id = h.run_id
-join judged_series b on (b.run_id, b.cell) = (h.baseline_run_id, a.cell) and b.terms = a.terms;
+from wanted a join compared b on (b.side, b.cell, b.terms) = (a.earlier, a.cell, a.terms);
 
-create temp view declared_cells as from by_side('past_declared_cells');
-create temp view points as from by_side('past_points') where not getvariable('by_ranges');
-create temp view repeats as from by_side('past_repeats');
+-- The last three columns bear only on two cells of one run.
+create temp table declared_cells as
+select *, null::varchar as measured_as, null::double as per_hour, null::double as purchase from by_side('past_declared_cells');
+create temp table points as from by_side('past_points') where not getvariable('by_ranges');
+create temp table repeats as from by_side('past_repeats');
 create temp view quality as from by_side('past_quality');
 create temp view answers as from by_side('past_answers');
 
