@@ -110,7 +110,7 @@ func follow(ctx context.Context, h *result.History, runs []*Run, of result.Histo
 			return err
 		}
 	}
-	if h.Rows, err = p.rows(ctx, h.Metric, runs[0].store.location()); err != nil {
+	if h.Rows, err = p.rows(ctx, h.Metric, runs[len(runs)-1].store.location()); err != nil {
 		return err
 	}
 	link(h.Rows, familyOf(runs), subject)

@@ -16,9 +16,9 @@ type history struct {
 	result.History
 	courses []*course
 	names   shortNames
-	// name and unit are the metric's.
-	name string
-	unit Unit
+	// These are the metric's. Its title can open a line.
+	name, title string
+	unit        Unit
 	// subject is the run that the history is drawn for, if there is one.
 	subject string
 }
@@ -26,7 +26,7 @@ type history struct {
 // course is one cell's rows, in commit order.
 type course struct {
 	rows []*result.PastCell
-	// latest is the last row that stands for its commit and is measured, if any is.
+	// latest is the last row that stands for its commit and is measured, if any is, or the subject's.
 	latest *result.PastCell
 	// alike are the measured rows that stand for their commits and can be compared with the latest.
 	alike []*result.PastCell
@@ -40,13 +40,18 @@ func newHistory(h result.History, subject string) *history {
 		standing := where(rows, func(r *result.PastCell) bool { return !r.PassedOver })
 		measured := where(standing, func(r *result.PastCell) bool { return r.Measured() })
 		if best := pick(measured != nil, measured, standing); best != nil {
-			c.latest = best[len(best)-1]
+			c.latest = cmp.Or(find(best, func(r *result.PastCell) bool { return r.RunID == subject }), best[len(best)-1])
 		}
 		c.alike = where(measured, func(r *result.PastCell) bool { return r.Terms == c.latest.Terms })
 		v.courses, cells = append(v.courses, c), append(cells, cell)
 	}
 	v.names = words.ShortNames(cells)
-	v.name, v.unit = metricOfHistory(h.Metric, h.Rows[len(h.Rows)-1].Percentile)
+	v.name, v.unit = metricOfHistory(h.Metric, h.Rows[0].Percentile)
+	m, statistic, isLatency := h.Metric.Latency()
+	if statistic == result.AtSLO && v.any(func(r *result.PastCell) bool { return r.Percentile != h.Rows[0].Percentile }) {
+		v.name = metricWords[m].name + " at the SLO's percentile"
+	}
+	v.title = pick(isLatency, v.name, capital(v.name))
 	return v
 }
 
@@ -90,6 +95,9 @@ func OfHistory(of result.History) Page {
 		opening = opening.inBrief("")
 	}
 	blocks := []Block{opening}
+	if len(h.courses) > mostPlots {
+		blocks = append(blocks, Block{Text: fmt.Sprintf("Only %d cells are plotted, those with steps first. --cells picks others.", mostPlots)})
+	}
 	// In a long history most steps are small ones by chance, and would crowd out the others.
 	if steps := h.steps(); len(steps) > maxRows {
 		blocks = append(blocks, cut(Block{Heading: "Steps, largest first"}, h.stepsTable(largestFirst(steps))))
@@ -107,8 +115,8 @@ func OfHistory(of result.History) Page {
 	notes := Block{Heading: "Notes", Items: h.notes()}
 	notes.Caveats = gather(ids.own(h.Caveats), ids, func(id string) bool { return id == h.courses[0].latest.RunID })
 	return Page{
-		Title: title, Byline: capital(h.name) + " in " + runs, Banners: h.banners(),
-		Sections:   []Section{{Title: pick(h.isCost(), "Cost", capital(h.name)) + " across commits", Blocks: append(blocks, rows, notes.inBrief("Notes"))}},
+		Title: title, Byline: h.title + " in " + runs, Banners: h.banners(),
+		Sections:   []Section{{Title: pick(h.isCost(), "Cost", h.title) + " across commits", Blocks: append(blocks, rows, notes.inBrief("Notes"))}},
 		briefTitle: fmt.Sprintf("%s: %s in %s", title, h.name, runs),
 	}
 }
@@ -131,7 +139,7 @@ func (p *Page) AddHistory(of result.History, runID string, failure error) {
 		b.Text = "The earlier runs of this experiment could not be read: " + failure.Error()
 	} else {
 		h := newHistory(of, runID)
-		h.courses = where(h.courses, func(c *course) bool { return len(c.alike) > 1 })
+		h.courses = where(h.courses, func(c *course) bool { return len(c.alike) > 1 && c.latest.RunID == runID })
 		if h.courses == nil {
 			return
 		}
@@ -231,16 +239,17 @@ func (h *history) saySteps(rows []*result.PastCell, naming bool) string {
 		pick(largest == last, say("The latest and largest is", last), say("The largest is", largest)+" "+say("The latest is", last))
 }
 
-// largestFirst goes by ratio, so that a halving is as large as a doubling. A figure that is lost comes before all, and of equals the newest.
-func largestFirst(steps []*result.PastCell) []*result.PastCell {
-	size := func(r *result.PastCell) float64 {
-		if r.Change() == nil {
-			return math.Inf(1)
-		}
-		return math.Abs(math.Log1p(*r.Change()))
+// stepSize goes by ratio, so that a halving is as large as a doubling. To lose a figure is larger than any.
+func stepSize(r *result.PastCell) float64 {
+	if r.Change() == nil {
+		return math.Inf(1)
 	}
+	return math.Abs(math.Log1p(*r.Change()))
+}
+
+func largestFirst(steps []*result.PastCell) []*result.PastCell {
 	return slices.SortedStableFunc(slices.Values(steps), func(a, b *result.PastCell) int {
-		return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(b.Run.Place, a.Run.Place))
+		return cmp.Or(cmp.Compare(stepSize(b), stepSize(a)), cmp.Compare(b.Run.Place, a.Run.Place))
 	})
 }
 
@@ -295,6 +304,8 @@ func (h *history) notes() []string {
 		when(h.any(func(r *result.PastCell) bool { return r.PassedOver }), "Only runs that stand for their commits are compared and plotted, and no uncommitted what-if does."),
 		when(h.any(func(r *result.PastCell) bool { return r.Follows != nil && r.Follows.Method != r.Method }), "The ranges of method 1 leave out what differs between launches."),
 		when(h.any(func(r *result.PastCell) bool { return r.Run.Dirty && isCommit(r.Run.Commit) }), "A + after a commit marks uncommitted inputs."),
+		when(h.any(func(r *result.PastCell) bool { return r.Testable && !r.HasInterval() }),
+			"A cell that was left unconfirmed as beaten has no full interval, so only a wide gap is marked there."),
 		when(h.steps() != nil, "Chance alone can mark one comparison in twenty, and so can a machine that drifts. A second run of the commit tells."),
 	}, func(note string) bool { return note != "" })...)
 }

@@ -25,16 +25,15 @@ func (h *history) charts() []Chart {
 }
 
 func (h *history) chart(c *course) Chart {
-	const mostTicks, mostLabels = 5, 4
+	const mostTicks = 5
 	rows, crowded := c.alike, len(c.alike) > mostMarks
 	chart := Chart{
-		Kind: "history", Title: joined(": ", when(len(h.names) > 1, h.names[c.latest.Cell]), pick(h.isCost(), "Cost at the SLO", capital(h.name))+", with its range"),
+		Kind: "history", Title: joined(": ", when(len(h.names) > 1, h.names[c.latest.Cell]), pick(h.isCost(), "Cost at the SLO", h.title)+", with its range"),
 		X: Axis{Label: pick(h.order() == "", "commit", "in the order measured"), Tight: true, Reach: []float64{-0.3, float64(len(rows)) - 0.7}},
 		Y: Axis{Label: pick(h.isCost(), c.latest.Currency+" per 1,000 requests", h.name), Unit: pick(h.unit == Milliseconds, Milliseconds, "")},
 	}
 	line, steps := Series{Line: true, Band: crowded}, Series{Name: "a step beyond the noise", Style: 1}
-	labelled := largestFirst(where(rows, (*result.PastCell).IsStep))
-	labelled = labelled[:min(len(labelled), mostLabels)]
+	labelled := worthALabel(rows)
 	marks, every := map[*result.PastCell]Mark{}, (len(rows)+mostTicks-1)/mostTicks
 	for i, r := range rows {
 		mark := h.mark(r, float64(i))
@@ -64,10 +63,18 @@ func (h *history) chart(c *course) Chart {
 	has := func(fits func(*result.PastCell) bool) bool { return slices.ContainsFunc(rows, fits) }
 	chart.Note = joined(" ",
 		when(!crowded && has(func(r *result.PastCell) bool { return r.Value != nil && marks[r].Hollow }), "A hollow mark was not eligible, or was not measured again."),
+		when(has(func(r *result.PastCell) bool { return r.Value != nil && !r.HasInterval() }), "Where there is no range, a real step may go unmarked."),
 		when(has(func(r *result.PastCell) bool { return r.Value == nil }), "A gap is a run in which the cell held no load, or failed."),
 		when(slices.ContainsFunc(c.rows, func(r *result.PastCell) bool { return r.Measured() && r.Terms != c.latest.Terms }),
 			"Runs on other terms than the latest, such as another SLO or workload, are not plotted."))
 	return chart
+}
+
+// worthALabel are the few largest steps, less those that are small beside the first.
+func worthALabel(rows []*result.PastCell) []*result.PastCell {
+	const most = 4
+	steps := largestFirst(where(rows, func(r *result.PastCell) bool { return r.IsStep() && r.Change() != nil }))
+	return where(steps[:min(len(steps), most)], func(r *result.PastCell) bool { return stepSize(r) >= stepSize(steps[0])/5 })
 }
 
 func (h *history) mark(r *result.PastCell, at float64) Mark {

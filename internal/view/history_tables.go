@@ -62,7 +62,7 @@ func (h *history) cellField(r *result.PastCell) field {
 
 func (h *history) valueFields(r *result.PastCell) []field {
 	return []field{
-		number(capital(h.name), h.unit, r.Value).between(r.Low, r.High).inBriefAs(briefColumn{head: pick(h.isCost(), "per 1,000", "value"), rangeHead: "interval"}),
+		number(h.title, h.unit, r.Value).between(r.Low, r.High).inBriefAs(briefColumn{head: pick(h.isCost(), "per 1,000", "value"), rangeHead: "interval"}),
 		text("In", when(h.isCost(), r.Currency)).inBrief("in"),
 	}
 }
@@ -78,6 +78,7 @@ func (h *history) latestTable() *Table {
 			[]field{
 				count("Runs", new(int64(len(c.rows)))).inBrief("runs"),
 				count("Steps", new(int64(len(where(c.rows, (*result.PastCell).IsStep))))).inBrief("steps"),
+				text("Eligible", when(c.latest.Measured() && !c.latest.Eligible, "no")).inBrief("eligible"),
 				text("Note", c.latest.Reason),
 			})...)
 	}

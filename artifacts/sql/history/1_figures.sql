@@ -32,7 +32,7 @@ from pooled p full join past_noise n using (run_id, cell, stage, load, metric)
 semi join (from everyday where verdict is distinct from 'failed') using (run_id, cell, stage, load)
 union all
 select run_id, cell, getvariable('metric'), null, null, null, true, false, 'its requests failed at the everyday load', false
-from everyday where verdict = 'failed'
+from everyday where verdict = 'failed' and getvariable('metric') similar to '\w+_ms|(requests|input_tokens|output_tokens)_per_s'
 union all
 select run_id, cell, 'quality:' || eval, score, low, high, false, low + high is not null, null, true from past_quality;
 
