@@ -109,7 +109,7 @@ func BenchmarkScaleHistory(b *testing.B) {
 	for _, metric := range []string{"cost_per_request", "e2e_p50_ms", "ttft_at_slo_ms"} {
 		b.Run(metric, func(b *testing.B) {
 			took := in(many, "history", "--metric", metric)
-			reportFigures(b, map[string]float64{"s": took.seconds, "cpu-s": took.cpuSeconds, "MB": took.peakMB})
+			reportFigures(b, map[string]float64{"s": took.seconds, "cpu-s": took.cpuSeconds})
 		})
 	}
 	b.Run("report", func(b *testing.B) {
