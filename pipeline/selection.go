@@ -7,8 +7,8 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/batch"
-	"assay/internal/record"
 	"assay/internal/lib/words"
+	"assay/internal/record"
 	"assay/internal/spec"
 	"assay/stages"
 )

@@ -134,10 +134,12 @@ func (p *pace) window() time.Duration { return p.within / 40 }
 
 // trial holds so many requests: under steady load if that surely fits the allowance, and otherwise in waves.
 func (p *pace) trial(at float64, requests int, window, allowance time.Duration) sized {
-	if s := p.steady(at, requests, window); s.most <= min(allowance, p.left()) {
-		return s
+	steady, waves := p.steady(at, requests, window), p.waves(at, requests)
+	// Quick replies gain little from waves, which would hold only an instant of load.
+	if steady.most <= min(max(allowance, 2*waves.most), p.left()) {
+		return steady
 	}
-	return p.waves(at, requests)
+	return waves
 }
 
 // steady is an ordinary trial. Around its window the streams start one by one, and three times a request must end:

@@ -267,9 +267,10 @@ func (t *timedSearch) safest(highest sighting) sighting {
 
 // repeat is a trial of a rung. It is in waves if those found the edge, or are fair and let a second rung be tried.
 func (t *timedSearch) repeat(at float64, window time.Duration) sized {
-	twoRungs := time.Duration(2*t.repeats) * t.steady(at, t.fewest(), 0).cost
-	if t.best().inWaves || t.wavesAreFair() && twoRungs > t.left() && !t.confirmed {
-		return t.waves(at, t.fewest())
+	least, waves := t.steady(at, t.fewest(), 0).cost, t.waves(at, t.fewest())
+	hurried := time.Duration(2*t.repeats)*least > t.left() && least > 2*waves.cost && !t.confirmed
+	if t.best().inWaves || t.wavesAreFair() && hurried {
+		return waves
 	}
 	return t.steady(at, t.fewest(), window)
 }

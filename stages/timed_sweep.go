@@ -15,7 +15,6 @@ import (
 	"assay/internal/rig"
 	"assay/internal/row"
 	"assay/internal/traffic/load"
-	"assay/internal/traffic/workload"
 )
 
 // timedSweep runs a timed search on a bench. The search's only clock is the time that the record accounts for,
@@ -37,7 +36,7 @@ func sweepInTime(ctx context.Context, b *rig.Bench) error {
 	}
 	slo, within := b.Cell.Workload.SLO, b.Experiment.Stages.Sweep.Within.Duration
 	t := &timedSearch{
-		pace:    pace{within: within, usual: b.Plans().At(1, 0), unevenness: unevenness(b.Workload)},
+		pace:    pace{within: within, usual: b.Plans().At(1, 0), unevenness: b.Workload.Unevenness()},
 		maxLoad: b.Experiment.MaxLoad(b.Cell), repeats: b.Plans().Repeats(), limitsTTFT: slo.TTFT != nil,
 	}
 	if slo.E2E != nil {
@@ -53,22 +52,6 @@ func sweepInTime(ctx context.Context, b *rig.Bench) error {
 		return err
 	}
 	return b.Record.AddEvent(row.Event{Kind: row.Stopped, At: time.Now(), Machine: b.Machine, Text: strings.Join(t.ending(), "\n"), HeldNS: b.Held.Take()})
-}
-
-// unevenness is how many times the mean request the longest one is.
-func unevenness(w *workload.Workload) float64 {
-	most := 1.0
-	if w.Scripts != nil {
-		// Real prompts have only a cap, under which their replies vary.
-		most = 4
-	}
-	input, output := w.Lengths()
-	for _, l := range []workload.Lengths{input, output} {
-		if sum := l.Sum(); sum > 0 {
-			most = max(most, float64(l.Percentile(100))*float64(len(l))/float64(sum))
-		}
-	}
-	return most
 }
 
 // repeatNumber gives a load's later trials in the sweep seeds that no other stage has.
@@ -128,7 +111,7 @@ func (s *timedSweep) measure(ctx context.Context, t rig.Trial, alone bool) (sigh
 		return s.hasTaken(other) && other.Status == row.Complete && other.Stage == t.Stage && other.Load == t.Plan.Load
 	}
 	last := t.Repeat == slices.Max(repeatNumbers(s.Bench, "confirm"))
-	if t.Stage == "confirm" && !(fresh && last) {
+	if t.Stage == "confirm" && (!fresh || !last) {
 		return sighting{}, nil
 	}
 	point, err := result.ReadVerdict(ctx, s.Record.Only(func(other row.Trial) bool { return complete(other) && (!alone || other.Trial == done.Trial) }))

@@ -51,7 +51,7 @@ func codeBlocks(page string) []codeBlock {
 const shortenStarter = `
 sed -i.old -e 's/^trial: .*/trial: {requests: 8, warmup: "0s"}/' -e 's/^slo: .*/slo: {e2e: "1h", percentile: 50}/' \
 	-e 's/sweep: \[.*\]/sweep: [2]/' -e 's/idle: "[^"]*"/idle: "10ms"/' -e 's/prompts: [0-9]*/prompts: 2/' \
-	-e 's/repeats: [0-9]*/repeats: 2/' experiment.cue
+	-e 's/repeats: [0-9]*/repeats: 2/' -e '/within: /d' -e 's/maxLoad: [0-9]*/maxLoad: 2/' experiment.cue
 `
 
 // pageScript is what a reader would type to follow a page. It leaves out the blocks that open with "# Needs".
@@ -69,6 +69,8 @@ func pageScript(page, serverURL string) string {
 			switch {
 			case strings.HasPrefix(line, "make"), strings.HasPrefix(line, "assay sim"):
 				// CI runs the make targets themselves, and the server is up already.
+			case strings.HasPrefix(line, "assay try "):
+				script.WriteString(strings.Replace(line, "try ", "try --for 30s --max-load 4 ", 1))
 			case strings.HasPrefix(line, "assay init"):
 				script.WriteString(line + shortenStarter)
 			case strings.Contains(line, " --gate"):

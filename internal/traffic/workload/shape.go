@@ -32,6 +32,22 @@ func (w *Workload) Lengths() (input, output Lengths) {
 	return input, output
 }
 
+// Unevenness is how many times the mean request the longest one is.
+func (w *Workload) Unevenness() float64 {
+	most := 1.0
+	if w.Scripts != nil {
+		// Real prompts have only a cap, under which their replies vary.
+		most = 4
+	}
+	input, output := w.Lengths()
+	for _, l := range []Lengths{input, output} {
+		if sum := l.Sum(); sum > 0 {
+			most = max(most, float64(l.Percentile(100))*float64(len(l))/float64(sum))
+		}
+	}
+	return most
+}
+
 // Sum is the total of the counts.
 func (l Lengths) Sum() (sum int64) {
 	for _, n := range l {
