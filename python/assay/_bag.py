@@ -17,6 +17,7 @@ from ._format import (
     FORMAT,
     INFO,
     INHERITED,
+    INTERIM,
     MANIFEST,
     NO_COMMIT,
     RAW,
@@ -30,7 +31,7 @@ MEND = "restore it from a copy or an archive, or move its folder out of the stor
 
 _COMMIT = re.compile(rf"[0-9a-f]{{40}}|[0-9a-f]{{64}}|{NO_COMMIT}")
 _MANIFEST_LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+(.+)")
-_READ = (TABLES, RAW, INHERITED, COPIED)
+_READ = (TABLES, INTERIM, RAW, INHERITED, COPIED)
 # Hashing a raw file up to this size costs little more than opening it.
 _QUICK_TO_HASH = 64 << 10
 
@@ -153,7 +154,8 @@ class Bag:
             if isinstance(self.files, Bucket):
                 continue
             path = self.files.local(name)
-            if name.startswith(TABLES) or os.path.getsize(path) <= _QUICK_TO_HASH:
+            derived = name.startswith((TABLES, INTERIM))
+            if derived or os.path.getsize(path) <= _QUICK_TO_HASH:
                 self._check_hash(name, path)
             elif not _ends_as_parquet(path):
                 raise Damage(f"{name} is cut short")
