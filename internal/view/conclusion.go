@@ -29,11 +29,6 @@ func Conclusion(run *result.Run) Page { return ConclusionWith(run, "") }
 
 // ConclusionWith is Conclusion for a run that `assay show` finds only with some flags, such as " --store DIR".
 func ConclusionWith(run *result.Run, flags string) Page {
-	return conclusion(run, "assay show "+ShortID(run.ID)+flags)
-}
-
-// conclusion ends with the command, which shows the evidence and every caveat.
-func conclusion(run *result.Run, command string) Page {
 	rows := max(3, tabledCells/max(1, len(run.Workloads)))
 	workloads := each(run.Workloads, func(w *result.Workload) *workload {
 		return showing(w, finalists(w.Cells, rows, rows), run.Caveats)
@@ -43,7 +38,7 @@ func conclusion(run *result.Run, command string) Page {
 		e.compose(true)
 	}
 	e.addNotes()
-	e.addLesserCaveats(command)
+	e.addLesserCaveats("assay show " + ShortID(run.ID) + flags)
 	return e.page()
 }
 
