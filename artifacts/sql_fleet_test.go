@@ -21,9 +21,7 @@ func fleetTables(t *testing.T) row.Query {
 	run := newCannedRun()
 	run.Experiment.Search, run.Experiment.Repeats, run.Experiment.Utilization = true, 2, 0.5
 	cell := func(name string, perHour float64, n int) *cannedCell {
-		c := run.cell(name).set(costing(perHour)).repeats("sweep", 8, n, 100).repeats("confirm", 8, n, 100, 100)
-		c.Currency = "EUR"
-		return c
+		return run.cell(name).set(costing(perHour)).repeats("sweep", 8, n, 100).repeats("confirm", 8, n, 100, 100)
 	}
 	// A request has 100 tokens in and 10 out.
 	rented := func(name string, perRequest float64) {
@@ -44,6 +42,11 @@ func fleetTables(t *testing.T) row.Query {
 	// Its streams may be anywhere from 8 to 15, and it is estimated at 11.
 	cell("noise/wide", 3, 20).repeats("confirm", 16, 40, 10_000, 10_000)
 	cell("noise/rival", 3.3, 24)
+	cell("doubt/sure", 3, 20)
+	run.cell("doubt/shaky").set(costing(1)).repeats("sweep", 8, 20, 500).repeats("confirm", 8, 20, 500, 999)
+	for _, c := range run.cells {
+		c.Currency = "EUR"
+	}
 	tables := run.derive(t)
 	return func(ctx context.Context, sql string) (*row.Table, error) {
 		table, err := tables.run.Query(ctx, sql)
@@ -124,6 +127,7 @@ func testFleetWords(t *testing.T, q row.Query) {
 			"api, premium: the busiest hour has more requests than it was shown to hold"}},
 		{hourly("rent", 4000), 1, []string{"api is cheapest: 8.00 EUR by the token.", "is cheaper than gpu at any load"}},
 		{hourly("unpriced", 7000, 100), 0.2, []string{"No cell has a price, so none is ranked.", "2 copies at its peak, and 3 copy-hours in its 2 hours"}},
+		{hourly("doubt", 5000), 0.2, []string{"sure is cheapest: 3.00", "Cheaper, but not shown to hold the SLO: shaky."}},
 		{hourly("none", 7000), 0.2, []string{"No cell is eligible"}},
 		{hourly("noise", 1e6), 0.2, []string{"the gap is within the range of the capacities", "wide: the load to run at is further below", "--headroom 0.38 covers it"}},
 	} {

@@ -60,15 +60,16 @@ func (f *file) grid() (g grid, err error) {
 }
 
 func sinceMidnight(t time.Time) time.Duration {
-	year, month, d := t.Date()
-	return t.Sub(time.Date(year, month, d, 0, 0, 0, 0, t.Location()))
+	y, m, d := t.Date()
+	return t.Sub(time.Date(y, m, d, 0, 0, 0, 0, t.Location()))
 }
 
 func (g grid) tolerance() time.Duration { return g.grain / 10 }
 
+// isOnTheClock allows for seconds only: rows that are minutes off the clock were meant to be.
 func (g grid) isOnTheClock(t time.Time) bool {
 	since := sinceMidnight(t)
-	return day%g.grain == 0 && (since-since.Round(g.grain)).Abs() <= g.tolerance()
+	return day%g.grain == 0 && (since-since.Round(g.grain)).Abs() < min(g.tolerance(), time.Minute)
 }
 
 // place is where a row with this time starts.
