@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -18,11 +19,14 @@ const Width = 100
 // Wrap breaks prose at spaces so that it fits Width. Lines after the first are indented as deep as the lead.
 func Wrap(lead, text string) string { return wrap(lead, text, Width) }
 
+var closingCommand = regexp.MustCompile("assay (show|whatif) [^`]*$")
+
 func wrap(lead, text string, width int) string {
 	var out strings.Builder
 	line, empty := lead, true
-	// A unit stays with its number.
-	for _, word := range strings.FieldsFunc(strings.ReplaceAll(words.Printable(text), " %", "\x00%"), func(r rune) bool { return r == ' ' }) {
+	// A unit stays with its number, and a closing command on one line, to be pasted.
+	text = closingCommand.ReplaceAllStringFunc(words.Printable(text), func(command string) string { return strings.ReplaceAll(command, " ", "\x00") })
+	for _, word := range strings.FieldsFunc(strings.ReplaceAll(text, " %", "\x00%"), func(r rune) bool { return r == ' ' }) {
 		word = strings.ReplaceAll(word, "\x00", " ")
 		if !empty && runewidth.StringWidth(line)+1+runewidth.StringWidth(word) > width {
 			out.WriteString(line + "\n")

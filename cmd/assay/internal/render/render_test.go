@@ -29,3 +29,10 @@ func TestWrapKeepsAUnitWithItsNumber(t *testing.T) {
 		t.Errorf("%q", got)
 	}
 }
+
+func TestWrapKeepsAClosingCommandOnOneLine(t *testing.T) {
+	command := "assay show 12345678 --store '" + strings.Repeat("a  b/", 20) + "'"
+	if got, want := Wrap("", "For the evidence: "+command), "For the evidence:\n"+command+"\n"; got != want {
+		t.Errorf("%q", got)
+	}
+}
