@@ -86,13 +86,13 @@ func (r *Run) checkTables(hashUpTo int64) error {
 	if err != nil {
 		return err
 	}
-	for _, folder := range []string{layout.Tables, layout.Raw, layout.Inherited, layout.Copied} {
+	for _, folder := range []string{layout.Tables, layout.Interim, layout.Raw, layout.Inherited, layout.Copied} {
 		names, err := r.list(folder)
 		if err != nil {
 			return err
 		}
 		limit := hashUpTo
-		if folder == layout.Tables {
+		if folder == layout.Tables || folder == layout.Interim {
 			limit = math.MaxInt64
 		}
 		for _, name := range names {

@@ -16,6 +16,7 @@ import (
 )
 
 // WhatIf is a run's tables under other terms. Each is made when a query first names it, and none is stored.
+// One more, break_even, has the prices at which another cell is chosen.
 type WhatIf struct {
 	database
 
@@ -23,7 +24,7 @@ type WhatIf struct {
 	steps duck.Steps
 	// edited are the declared tables that the terms change, as Parquet.
 	edited map[string][]byte
-	// kept are the stored tables that the terms cannot change.
+	// kept are the stored tables and steps that the terms cannot change.
 	kept layout.Files
 	raw  layout.Files
 	// rawPaths are those of the raw tables that have been opened.
@@ -46,17 +47,13 @@ func (r *Run) WhatIf(ctx context.Context, terms Terms) (*WhatIf, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.offer(append(script.Tables(), "prices"), sealed)
 	if sealed {
-		if w.kept, err = r.tableFiles(); err != nil {
+		if err := w.keep(ctx, changed); err != nil {
+			w.Close()
 			return nil, err
 		}
-		for table, affected := range w.steps.Affected(changed) {
-			if affected {
-				delete(w.kept, table)
-			}
-		}
 	}
-	w.offer(script.Tables(), sealed)
 	return w, nil
 }
 
@@ -128,6 +125,7 @@ func (w *WhatIf) offer(derived []string, sealed bool) {
 	for _, table := range derived {
 		w.unopened[table] = func(ctx context.Context, db *duck.DB) ([]string, error) { return nil, w.derive(ctx, db, table) }
 	}
+	w.unopened["break_even"] = func(ctx context.Context, db *duck.DB) ([]string, error) { return nil, w.makeBreakEven(ctx, db) }
 	if !sealed || len(w.run.Retractions) > 0 {
 		withStatus := func(ctx context.Context, db *duck.DB) ([]string, error) {
 			if err := w.derive(ctx, db, "runs", "caveats"); err != nil {

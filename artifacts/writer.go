@@ -213,6 +213,8 @@ func (w *writer) removeLeftovers() error {
 			leftovers = append(leftovers, layout.SQL)
 		case strings.HasPrefix(name, layout.Tables+"/"):
 			leftovers = append(leftovers, layout.Tables)
+		case strings.HasPrefix(name, layout.Interim+"/"):
+			leftovers = append(leftovers, layout.Interim)
 		case durable.IsTemp(path.Base(name)), name == bag.Declaration, name == bag.Manifest, name == layout.Readme:
 			leftovers = append(leftovers, name)
 		}
@@ -326,12 +328,19 @@ func (w *writer) storeTables(ctx context.Context) error {
 	for _, file := range script {
 		writes = append(writes, func() error { return w.put(layout.SQLFile(file.Name), []byte(file.Text)) })
 	}
+	names := map[string]string{}
 	for _, table := range script.Tables() {
+		names[table] = layout.Table(table)
+	}
+	for _, table := range interimOf(script) {
+		names[table] = layout.InterimTable(table)
+	}
+	for _, table := range slices.Sorted(maps.Keys(names)) {
 		saved := filepath.Join(db.Scratch, table+".parquet")
 		if err := db.Save(ctx, table, saved); err != nil {
 			return err
 		}
-		writes = append(writes, func() error { return storage.PutCopy(w.files, layout.Table(table), saved) })
+		writes = append(writes, func() error { return storage.PutCopy(w.files, names[table], saved) })
 	}
 	return w.together(writes...)
 }

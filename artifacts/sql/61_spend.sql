@@ -5,9 +5,9 @@
 -- needs: requests(run_id, cell, input_tokens, output_tokens, cached_tokens)
 -- needs: this(*)
 -- needs: trials(run_id, cell, held_ns)
--- A row is what measuring one cell took, interrupted trials included. A derived run counts its parent's too.
+-- A row of `takings` is what measuring one cell took, interrupted trials included. A derived run counts its parent's too.
 -- What was reused was paid for by the run that measured it, and what is shared by the cell whose name it bears.
-create table spend as
+create temp table takings as
 with reused as (select unnest(reused_runs) as run_id from experiment),
 sharing as (select cell from declared_cells where measured_as is not null),
 held as (
@@ -21,11 +21,15 @@ used as (
         coalesce(sum(cached_tokens) filter (input_tokens is not null), 0) as cached_tokens
     from requests anti join reused using (run_id) anti join sharing using (cell) group by cell
 )
-select this.*, cell, coalesce(held.held_s, 0) as held_s,
-    coalesce(used.input_tokens, 0) as input_tokens, coalesce(used.output_tokens, 0) as output_tokens,
-    coalesce(per_hour * coalesce(held.held_s, 0) / 3600,
-        (per_million_input * coalesce(used.input_tokens, 0) - cache_discount * coalesce(used.cached_tokens, 0)
-            + coalesce(per_million_output * used.output_tokens, 0)) / 1e6) as money,
+from held full join used using (cell);
+
+-- A row is the same, at the cell's price.
+create table spend as
+select this.*, cell, coalesce(t.held_s, 0) as held_s,
+    coalesce(t.input_tokens, 0) as input_tokens, coalesce(t.output_tokens, 0) as output_tokens,
+    coalesce(per_hour * coalesce(t.held_s, 0) / 3600,
+        (per_million_input * coalesce(t.input_tokens, 0) - cache_discount * coalesce(t.cached_tokens, 0)
+            + coalesce(per_million_output * t.output_tokens, 0)) / 1e6) as money,
     currency, per_hour
-from prices left join held using (cell) left join used using (cell), this
+from prices left join takings t using (cell), this
 order by cell;

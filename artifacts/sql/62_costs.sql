@@ -11,9 +11,8 @@
 -- needs: prices(per_hour, pricing)
 -- needs: this(*)
 -- needs: windows(point, cell, stage, load, trial)
--- A row is what a cell costs at its capacity. Price and throughput come from the same cell.
--- Replicas are counted at the load that is recommended, and every other figure at the estimate.
-create table costs as
+-- A row of `deliveries` is a point, with the whole length of its trials and all the tokens that they delivered.
+create temp table deliveries as
 with whole_trials as (
     select cell, stage, load, sum(length_ns) / 1e9 as seconds from counted group by all
 ),
@@ -21,13 +20,18 @@ delivered as (
     select cell, stage, load, tokens
     from (select point, sum(tokens) as tokens from latencies where valid group by point) join windows using (point)
     where trial is null
-),
-launches as (
+)
+select cell, stage, load, seconds, positive(tokens) as tokens from whole_trials join delivered using (cell, stage, load);
+
+-- A row is what a cell costs at its capacity. Price and throughput come from the same cell.
+-- Replicas are counted at the load that is recommended, and every other figure at the estimate.
+create table costs as
+with launches as (
     select cell, percentile_agg(ready_ns, 50) / 1e9 as startup_s
     from events join cells using (cell, machine) where kind = 'provisioned' group by cell
 ),
 rates as (
-    select k.cell, k.load, prices.* exclude (cell), e.utilization, e.demand_per_hour, w.seconds, positive(d.tokens) as tokens,
+    select k.cell, k.load, prices.* exclude (cell), e.utilization, e.demand_per_hour, d.seconds, d.tokens,
         coalesce(cold.ready_p50_ms / 1000, l.startup_s) as startup_s,
         3600 * positive(k.requests_per_s) as requests_per_hour,
         3600 * positive(k.requests_per_s_low) as slowest_per_hour,
@@ -39,8 +43,7 @@ rates as (
             + if(embeds, 0, per_million_output * p.output_tokens_per_s)) / positive(p.requests_per_s) / 1e6 as by_token
     from capacity k
     join points p using (cell, stage, load)
-    join whole_trials w using (cell, stage, load)
-    join delivered d using (cell, stage, load)
+    join deliveries d using (cell, stage, load)
     join prices using (cell)
     join kinds using (cell)
     left join launches l using (cell)

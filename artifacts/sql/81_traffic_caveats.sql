@@ -6,7 +6,7 @@
 -- needs: readings(cell, metric, rise)
 -- needs: timed(cell, trial, stage, load, window_start_ns, window_end_ns, end_ns, session, measured)
 -- Caveats on whether the server met the traffic that the workload stands for: its rate, its shared prefixes and its text.
-create temp view traffic_caveats(rank, cell, kind, qualifies, text) as
+create temp table traffic_caveats(rank, cell, kind, qualifies, text) as
 -- A cell is read at its capacity, or else at its everyday load.
 with read_at as (
     select cell, p.stage, p.load, p.stage = k.stage and p.load = k.load as at_capacity, p.scenario, p.requests / p.window_s as arrived_per_s, cached_share, input_tokens_mean

@@ -6,6 +6,9 @@
 -- needs: quality(cell, eval, items, load, scored_items, failed_items, length_ratio, verdict, more_items, reason)
 -- needs: scored(cell, stage, text)
 -- Caveats on quality and on the composite.
+create temp table redactions as
+select cell, count(*) as redacted from scored where stage = 'quality' and contains(text, '[redacted:') group by cell;
+
 create temp view output_caveats(rank, cell, kind, qualifies, text) as
 with gaps as (
     select cell, mix, empty_share > 0.01 + 1e-9 as refused, max(empty_share) as empty_share,
@@ -37,8 +40,8 @@ union all
 select 6, cell, 'quality_load', 'quality', printf('%s: its %d items cannot fill %s streams, so it was answered under less load', eval, items, said(load))
 from quality join cells using (cell) where items < load and scenario != 'server'
 union all
-select 5, cell, 'quality_redacted', 'quality', printf('%d outputs held a credential, which was removed before they were scored', count(*))
-from scored where stage = 'quality' and contains(text, '[redacted:') group by cell
+select 5, cell, 'quality_redacted', 'quality', printf('%d outputs held a credential, which was removed before they were scored', redacted)
+from redactions
 union all
 select 5, cell, 'unscored', 'quality', printf('%s: %d of %d outputs have no score yet; `assay derive` takes the scores', eval, items - scored_items, items)
 from quality where scored_items < items

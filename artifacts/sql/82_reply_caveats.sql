@@ -6,7 +6,7 @@
 -- needs: timed(valid)
 -- Caveats on what a server said in its replies, in trials of any stage.
 
-create temp view reply_caveats(rank, cell, kind, qualifies, text) as
+create temp table reply_caveats(rank, cell, kind, qualifies, text) as
 with others as (
     select cell, other_model, count(*) as n from timed where other_model is not null group by all
 ),

@@ -106,6 +106,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/telemetry.md":   `warm +8 +2,?000`,
 		"docs/reuse.md":       `batch64 +measured: it is new`,
 		"docs/running.md":     `Simulated: batch8 holds `,
+		"docs/whatif.md":      "What if: gpu at 1.8 ",
 		"docs/slurm.md":       "--partition=h100",
 		"docs/kubernetes.md":  "kind: Job",
 		"docs/compare.md":     "batch64 against batch8",

@@ -26,29 +26,82 @@ It measures and stores nothing. As CSV or JSON it prints the decision table.
 		Args:    arguments(0, 1),
 	}
 	storeFlag, format, terms := addStoreFlag(cmd), formatFlag(cmd), addTermsFlags(cmd)
+	var shown whatIfFlags
+	cmd.Flags().StringVar(&shown.workload, "workload", "", "show only the workload of this `NAME`")
+	cmd.Flags().BoolVar(&shown.breakEven, "break-even", false, "print only the prices at which the winner changes, as a table")
+	cmd.Flags().BoolVar(&shown.full, "full", false, "print every cell, the evidence and all caveats")
+	completeFlag(cmd, "workload", storeFlag.completeAxis("workload", ""))
+	completeFlag(cmd, "price", storeFlag.completeAxis("hardware", "="))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return storeFlag.lookAt(cmd, args, func(run *artifacts.Run) error {
-			supposed, err := run.WhatIf(cmd.Context(), *terms)
-			if err != nil {
-				return err
-			}
-			defer supposed.Close()
-			if format.forMachines() {
-				decision, err := result.ReadDecisionTable(cmd.Context(), queryOf(supposed))
-				if err != nil {
-					return err
-				}
-				warnIfRetracted(cmd, run)
-				return render.Write(cmd.OutOrStdout(), format.name, (*artifacts.Table)(decision))
-			}
-			found, err := result.ReadRun(cmd.Context(), queryOf(supposed))
-			if err != nil {
-				return err
-			}
-			return format.terminal().Render(cmd.OutOrStdout(), view.Conclusion(found))
+		if err := refuseTogether(cmd, "break-even", "full"); err != nil {
+			return err
+		}
+		warn := func(err error) { warnOfEach(cmd, err) }
+		return storeFlag.withRunTolerating(warn, args, func(run *artifacts.Run) error {
+			// The search for damage takes about as long as another price does, so it goes on meanwhile.
+			damage := make(chan error)
+			go func() { damage <- artifacts.Damage(run)[0] }()
+			defer func() { warn(<-damage) }()
+			return printWhatIf(cmd, format, run, *terms, shown)
 		})
 	}
 	return cmd
+}
+
+// whatIfFlags choose what is shown.
+type whatIfFlags struct {
+	workload        string
+	breakEven, full bool
+}
+
+func printWhatIf(cmd *cobra.Command, format *format, run *artifacts.Run, terms artifacts.Terms, shown whatIfFlags) error {
+	ctx := cmd.Context()
+	supposed, err := run.WhatIf(ctx, terms)
+	if err != nil {
+		return err
+	}
+	defer supposed.Close()
+	if err := result.CheckWorkload(ctx, queryOf(supposed), shown.workload); err != nil {
+		return err
+	}
+	if format.forMachines() || shown.breakEven {
+		name := "decision"
+		if shown.breakEven {
+			name = "break_even"
+		}
+		table, err := result.ReadRowsOf(ctx, queryOf(supposed), name, shown.workload)
+		if err != nil {
+			return err
+		}
+		warnIfRetracted(cmd, run)
+		return render.Write(cmd.OutOrStdout(), format.name, (*artifacts.Table)(table))
+	}
+	own, err := run.WhatIf(ctx, artifacts.Terms{})
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	found, err := result.ReadWhatIf(ctx, queryOf(supposed), queryOf(own), shown.workload, shown.full)
+	if err != nil {
+		return err
+	}
+	return format.terminal().Render(cmd.OutOrStdout(), view.OfWhatIf(found, shown.full))
+}
+
+// completeAxis offers the names on one axis of the run that the command line names, each with a suffix after which more is typed.
+func (s *storeFlag) completeAxis(axis, suffix string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		offers, directive := s.completeFrom(&append(args, "latest")[0], func(cmd *cobra.Command, run *artifacts.Run) ([]string, error) {
+			return result.ReadAxis(cmd.Context(), queryOf(run), axis)
+		})(cmd, args, typed)
+		for i := range offers {
+			offers[i] += suffix
+		}
+		if suffix != "" {
+			directive |= cobra.ShellCompDirectiveNoSpace
+		}
+		return offers, directive
+	}
 }
 
 func addTermsFlags(cmd *cobra.Command) *artifacts.Terms {

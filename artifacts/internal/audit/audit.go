@@ -131,7 +131,8 @@ func (c *checker) rows(ctx context.Context) (err error) {
 	counted, _ := layout.RawFiles(c.files)
 	raw, rawErr := storage.LocalTables(ctx, c.run.Files, counted)
 	tables, tablesErr := storage.LocalTables(ctx, c.run.Files, layout.TableFiles(c.files))
-	if err := cmp.Or(rawErr, tablesErr); err != nil {
+	interim, interimErr := storage.LocalTables(ctx, c.run.Files, layout.InterimFiles(c.files))
+	if err := cmp.Or(rawErr, tablesErr, interimErr); err != nil {
 		return err
 	}
 	db, err := duck.Open(ctx)
@@ -140,7 +141,7 @@ func (c *checker) rows(ctx context.Context) (err error) {
 	}
 	defer db.Close()
 	// The stored SQL can reach the run's Parquet files and nothing else.
-	err = db.Confine(ctx, slices.Concat(slices.AppendSeq(slices.Collect(maps.Values(raw)), maps.Values(tables))...))
+	err = db.Confine(ctx, slices.Concat(slices.Concat(slices.Collect(maps.Values(raw)), slices.Collect(maps.Values(tables)), slices.Collect(maps.Values(interim)))...))
 	if err == nil {
 		err = db.Derive(ctx, raw, stored)
 	}
@@ -149,7 +150,7 @@ func (c *checker) rows(ctx context.Context) (err error) {
 		return nil
 	}
 	c.rawRows(ctx, db, counted, raw)
-	c.tables(ctx, db, stored.Tables(), tables)
+	c.tables(ctx, db, stored.Tables(), tables, interim)
 	c.scores(ctx, db)
 	c.gaps(ctx, db)
 	return nil

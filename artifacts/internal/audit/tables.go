@@ -24,7 +24,7 @@ const (
 var keyColumns = []string{"cell", "workload", "baseline", "stage", "load", "trial", "eval", "item", "mix", "bucket", "metric", "device", "kind"}
 
 // tables holds each stored table against the one just derived.
-func (c *checker) tables(ctx context.Context, db *duck.DB, names []string, stored map[string][]string) {
+func (c *checker) tables(ctx context.Context, db *duck.DB, names []string, stored, interim map[string][]string) {
 	var problems []string
 	var values int64
 	for _, name := range names {
@@ -48,7 +48,22 @@ func (c *checker) tables(ctx context.Context, db *duck.DB, names []string, store
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		problems = append(problems, "table "+name+" is in "+layout.Tables+", but the SQL does not make it")
 	}
+	if problems == nil {
+		problems = interimProblems(ctx, db, interim)
+	}
 	c.judge("tables", problems, fmt.Sprintf("%s derived again from the raw rows; all %s values agree", words.Plural(len(names), "table"), words.Count(values)))
+}
+
+// interimProblems holds the steps that a run has kept against the SQL's. None need be there, but a what-if believes those that are.
+func interimProblems(ctx context.Context, db *duck.DB, interim map[string][]string) (problems []string) {
+	for _, name := range slices.Sorted(maps.Keys(interim)) {
+		if differences, _, err := compareTable(ctx, db, name, interim[name][0]); err != nil {
+			problems = append(problems, layout.InterimTable(name)+" cannot be derived and read: "+firstLine(err))
+		} else if differences != nil {
+			problems = append(problems, layout.InterimTable(name)+differences[0])
+		}
+	}
+	return problems
 }
 
 // compareTable words each difference so that it can follow the table's name, and counts the values.

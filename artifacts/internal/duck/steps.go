@@ -22,7 +22,8 @@ type Steps []Step
 var (
 	commentLine = regexp.MustCompile(`(?m)^[ \t]*--.*\n`)
 	creation    = regexp.MustCompile(`^\s*create (?:temp )?(table|view|macro) (\w+)`)
-	wordOrCall  = regexp.MustCompile(`\w+\(?`)
+	// A string or a comment is one token, so that its words name nothing.
+	token = regexp.MustCompile(`'[^']*'|--.*|\w+\(?`)
 )
 
 // Steps takes a statement to use each earlier name that it mentions. Many columns are named as tables are, so a file
@@ -41,7 +42,7 @@ func (s Script) Steps() (steps Steps) {
 				continue
 			}
 			step, isMacro := Step{File: statement, Makes: created[2], needs: needs}, created[1] == "macro"
-			for _, word := range wordOrCall.FindAllString(statement.Text, -1) {
+			for _, word := range token.FindAllString(statement.Text, -1) {
 				o, known := mentionedAs[word]
 				if known && !slices.Contains(step.Uses, o.name) && (needs == nil || o.shared || o.file == file.Name ||
 					slices.ContainsFunc(needs, func(n Need) bool { return n.Table == o.name })) {
@@ -58,11 +59,12 @@ func (s Script) Steps() (steps Steps) {
 	return steps
 }
 
-// Affected names all that may come out otherwise when some columns of some tables change.
-func (s Steps) Affected(changed map[string][]string) map[string]bool {
+// Affected names all that may come out otherwise when some columns of some tables change. The column * stands for all.
+// The steps that the caller knows to be unmoved pass no change on.
+func (s Steps) Affected(changed map[string][]string, unmoved ...string) map[string]bool {
 	affected := map[string]bool{}
 	for _, step := range s {
-		affected[step.Makes] = slices.ContainsFunc(step.Uses, func(used string) bool {
+		affected[step.Makes] = !slices.Contains(unmoved, step.Makes) && slices.ContainsFunc(step.Uses, func(used string) bool {
 			return affected[used] || changed[used] != nil && step.reads(used, changed[used])
 		})
 	}
@@ -70,7 +72,7 @@ func (s Steps) Affected(changed map[string][]string) map[string]bool {
 }
 
 func (s Step) reads(table string, columns []string) bool {
-	return s.needs == nil || slices.ContainsFunc(s.needs, func(need Need) bool {
+	return s.needs == nil || slices.Contains(columns, "*") || slices.ContainsFunc(s.needs, func(need Need) bool {
 		return need.Table == table && slices.ContainsFunc(need.Columns, func(c string) bool { return c == "*" || slices.Contains(columns, c) })
 	})
 }
@@ -99,6 +101,12 @@ func (s Steps) For(given func(name string) bool, tables ...string) (steps Steps,
 
 // IsMacro tells a macro's name, which ends in a bracket, from a table's.
 func IsMacro(name string) bool { return strings.HasSuffix(name, "(") }
+
+// AsCommon is the step of a table or a view as a part of a with clause.
+func (s Step) AsCommon() string {
+	_, query, _ := strings.Cut(s.Text[len(creation.FindString(s.Text)):], " as")
+	return s.Makes + " as (" + strings.TrimSuffix(strings.TrimSpace(query), ";") + "\n)"
+}
 
 // Script is the steps, to be run.
 func (s Steps) Script() (script Script) {

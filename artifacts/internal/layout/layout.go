@@ -80,6 +80,8 @@ const (
 	SQL       = "data/sql"
 	Tables    = "data/tables"
 	Logs      = "data/logs"
+	// Interim has some of the steps between the raw rows and the tables, so that a what-if need not take them again.
+	Interim = "data/interim"
 	// Copied has the raw files of reused cells. Like Inherited it sorts before Raw, so that a cell's files are listed in order.
 	Copied = "data/copied"
 	// Copies has the experiment's files as they were run.

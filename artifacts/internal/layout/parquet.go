@@ -111,10 +111,18 @@ func RawFiles(names []string) (counted Files, orphans []string) {
 func Table(name string) string { return Tables + "/" + name + parquet }
 
 // TableFiles picks the derived tables out of a run's names.
-func TableFiles(names []string) Files {
+func TableFiles(names []string) Files { return filesIn(Tables, names) }
+
+// InterimTable is the file of a step that the SQL does not publish.
+func InterimTable(name string) string { return Interim + "/" + name + parquet }
+
+// InterimFiles picks those out of a run's names.
+func InterimFiles(names []string) Files { return filesIn(Interim, names) }
+
+func filesIn(folder string, names []string) Files {
 	files := Files{}
 	for _, name := range names {
-		if table, ok := strings.CutSuffix(path.Base(name), parquet); ok && path.Dir(name) == Tables {
+		if table, ok := strings.CutSuffix(path.Base(name), parquet); ok && path.Dir(name) == folder {
 			files[table] = []string{name}
 		}
 	}
