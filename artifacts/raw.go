@@ -20,13 +20,17 @@ func (r *Run) rawFiles() (counted layout.Files, orphans []string, err error) {
 		counted, orphans = layout.RawFiles(names)
 		return counted, orphans, err
 	}
-	for _, folder := range []string{layout.Copied, layout.Inherited, layout.Raw} {
+	// A trial that ends during the listing must not count without its requests, so the trials are listed before those.
+	trials := path.Join(layout.Raw, layout.RawTableOf[row.Trial]().Name)
+	for _, folder := range []string{layout.Copied, layout.Inherited, trials, layout.Raw} {
 		below, err := storage.List(r.files.Sub(folder), ".")
 		if err != nil {
 			return nil, nil, err
 		}
 		for _, name := range below {
-			names = append(names, path.Join(folder, name))
+			if name = path.Join(folder, name); folder == trials || path.Dir(name) != trials {
+				names = append(names, name)
+			}
 		}
 	}
 	counted, orphans = layout.RawFiles(names)
