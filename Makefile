@@ -7,7 +7,7 @@ export RAPID_SEED ?= 1
 # NVML's header marks many of its own functions as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build dist test test-vllm test-sglang test-kubernetes test-fidelity generate lint demo demo-llamacpp demo-vllm clean
+.PHONY: build dist wheel test test-python test-vllm test-sglang test-kubernetes test-fidelity generate lint demo demo-llamacpp demo-vllm clean
 .PHONY: bench bench-client bench-sessions bench-search bench-race-llamacpp bench-analysis bench-replicas bench-s3
 
 build:
@@ -16,8 +16,15 @@ build:
 dist:
 	.ci/dist '$(LDFLAGS)'
 
+wheel:
+	python3 -m pip wheel --no-deps -w dist .
+
 test:
 	go test -timeout 60m ./...
+
+# It needs the Python that .ci/setup/20-python.sh installs and exports. `test` includes it.
+test-python:
+	go test -v -count 1 -timeout 20m ./cmd/assay -run PythonPackage
 
 # Each takes minutes and most of a small machine, so `test` leaves them out.
 test-vllm:
