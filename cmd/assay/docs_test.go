@@ -97,7 +97,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 	for page, want := range map[string]string{
 		"README.md":           "Deploy ",
 		"docs/try.md":         "endpoint: 1 cell",
-		"docs/guide.md":       "Deploy ",
+		"docs/guide.md":       `(?s)hours of this demand.*endpoint/current/chat +0`,
 		"docs/experiment.md":  "fleet: 3 cells",
 		"docs/workloads.md":   `(?s)warm +4 streams.*No decision: cost is taken`,
 		"docs/engines.md":     `precision +bf16 +bf16 +verified`,
