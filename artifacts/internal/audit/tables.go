@@ -48,10 +48,12 @@ func (c *checker) tables(ctx context.Context, db *duck.DB, names []string, store
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		problems = append(problems, "table "+name+" is in "+layout.Tables+", but the SQL does not make it")
 	}
-	if problems == nil {
-		problems = interimProblems(ctx, db, interim)
+	if c.judge("tables", problems, fmt.Sprintf("%s derived again from the raw rows; all %s values agree", words.Plural(len(names), "table"), words.Count(values))) {
+		// No other check reads these, so a fault in them holds none up.
+		for _, problem := range capped(interimProblems(ctx, db, interim)) {
+			c.fail("interim", problem)
+		}
 	}
-	c.judge("tables", problems, fmt.Sprintf("%s derived again from the raw rows; all %s values agree", words.Plural(len(names), "table"), words.Count(values)))
 }
 
 // interimProblems holds the steps that a run has kept against the SQL's. None need be there, but a what-if believes those that are.
