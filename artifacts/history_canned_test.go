@@ -70,7 +70,7 @@ func (r timedRun) record(t testing.TB, store *Store) *Run {
 			for item := range int64(specimenItems) {
 				succeed(t, trial.Add(&row.Request{Phase: "measured", Request: item, Outcome: "ok", SentNS: new(int64(0)), EndNS: new(int64(1e8))}))
 				outputs = append(outputs, row.Output{Request: item, Eval: "sums", Item: item, Outcome: "ok"})
-				scores = append(scores, row.Score{Request: item, Scorer: "exact", Score: float64(min(1, max(0, item+1-int64(*r.wrong))))})
+				scores = append(scores, row.Score{Request: item, Scorer: "exact", ScorerVersion: d.Evals[0].ScorerVersion, Score: float64(min(1, max(0, item+1-int64(*r.wrong))))})
 			}
 			done, err := trial.Finish(row.Trial{Stage: "quality", Load: 2, Status: row.Complete, Scenario: "concurrent", Machine: "machine", WindowEndNS: 1e9, LengthNS: 1e9}, outputs, nil)
 			succeed(t, cmp.Or(err, cell.Score(done.Trial, scores)))

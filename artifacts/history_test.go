@@ -129,7 +129,7 @@ func TestHistoryHoldsNothingAgainstWhatCompareRefuses(t *testing.T) {
 		{"SLO", "cost_per_request", func(d *row.Declaration) { d.Cells[0].SLO, d.Cells[0].E2ELimitNS = "p95 e2e ≤ 400 ms", 400e6 }},
 		{"currency", "cost_per_request", func(d *row.Declaration) { d.Cells[0].Currency = "EUR" }},
 		{"utilization", "cost_per_request", func(d *row.Declaration) { d.Experiment.Utilization = 0.5 }},
-		{"scorer", "quality:sums", func(d *row.Declaration) { d.Evals[0].Setting = "other" }},
+		{"scorer", "quality:sums", func(d *row.Declaration) { d.Evals[0].ScorerVersion = 2 }},
 	}
 	for i, c := range changes {
 		run := timedRun{commit: fmt.Sprint(i + 1), ms: [][]float64{about(200)}, wrong: new(15), change: c.change}.record(t, store)

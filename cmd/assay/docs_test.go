@@ -110,6 +110,7 @@ func TestTheWalkthroughsRun(t *testing.T) {
 		"docs/slurm.md":       "--partition=h100",
 		"docs/kubernetes.md":  "kind: Job",
 		"docs/compare.md":     "batch64 against batch8",
+		"docs/history.md":     `(?s)its e2e p50 is.*report: batch8.html`,
 		"docs/report.md":      "report: cost.html",
 		"docs/fleet.md":       "For the 4 hours of this demand",
 		"docs/query.md":       `batch8/gpu/chat +warm +8 `,

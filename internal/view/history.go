@@ -298,7 +298,14 @@ func (h *history) notes() []string {
 		slices.Reverse(all)
 		return strings.Join(words.AtMost(all, 4), ", ")
 	}
+	var blank []string
+	for _, c := range h.courses {
+		if r := c.latest; len(h.courses) > 1 && r.Value == nil && r.Reason != "" {
+			blank = append(blank, h.names[r.Cell]+" ("+r.Reason+")")
+		}
+	}
 	return append(h.onRuns(), where([]string{
+		around("There is no latest value for ", strings.Join(words.AtMost(blank, 3), ", "), "."),
 		around("Nothing is compared across a change of terms, as at ", newest(unlike), "."),
 		around("A price changed at ", newest(each(repriced, func(r *result.PastCell) string { return commitLabel(r.Run) })), "."),
 		when(h.any(func(r *result.PastCell) bool { return r.PassedOver }), "Only runs that stand for their commits are compared and plotted, and no uncommitted what-if does."),
