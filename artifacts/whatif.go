@@ -110,7 +110,7 @@ func (w *WhatIf) declare(ctx context.Context, terms Terms) (changed map[string][
 	return map[string][]string{"declared_cells": ofCells, "experiment": ofExperiment}, err
 }
 
-// offer lets queries name the tables.
+// offer lets queries name the tables. Those of a run that is unfinished or retracted say so, as its own do.
 func (w *WhatIf) offer(derived []string, sealed bool) {
 	w.unopened = duck.Views{}
 	for _, table := range layout.RawTables {
@@ -123,16 +123,16 @@ func (w *WhatIf) offer(derived []string, sealed bool) {
 		}
 	}
 	for _, table := range derived {
-		w.unopened[table] = func(ctx context.Context, db *duck.DB) ([]string, error) { return nil, w.derive(ctx, db, table) }
+		w.unopened[table] = duck.Making(func(ctx context.Context, db *duck.DB) error { return w.derive(ctx, db, table) })
 	}
-	w.unopened["break_even"] = func(ctx context.Context, db *duck.DB) ([]string, error) { return nil, w.makeBreakEven(ctx, db) }
+	w.unopened["break_even"] = duck.Making(w.makeBreakEven)
 	if !sealed || len(w.run.Retractions) > 0 {
-		withStatus := func(ctx context.Context, db *duck.DB) ([]string, error) {
+		withStatus := duck.Making(func(ctx context.Context, db *duck.DB) error {
 			if err := w.derive(ctx, db, "runs", "caveats"); err != nil {
-				return nil, err
+				return err
 			}
-			return nil, w.run.showStatus(ctx, db)
-		}
+			return w.run.showStatus(ctx, db)
+		})
 		w.unopened["runs"], w.unopened["caveats"] = withStatus, withStatus
 	}
 }

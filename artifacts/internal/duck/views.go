@@ -12,8 +12,12 @@ import (
 
 // Views are Parquet tables that have not been opened yet, each with a way to list its files.
 // To make a view DuckDB reads the footer of every file, which over a whole store is too much to do for each table.
-// A function may instead make its table itself, and take it off the map.
 type Views map[string]func(context.Context, *DB) (paths []string, err error)
+
+// Making is an entry of Views that has no files. Its function makes the table, and takes it off the map.
+func Making(table func(context.Context, *DB) error) func(context.Context, *DB) ([]string, error) {
+	return func(ctx context.Context, db *DB) ([]string, error) { return nil, table(ctx, db) }
+}
 
 var (
 	// A guess saves DuckDB from binding a query once for each table in it. No answer depends on one.
