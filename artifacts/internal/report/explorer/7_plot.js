@@ -1,6 +1,7 @@
 // Cost against latency at every measured load. Marks that look alike share one path, so that a thousand cells draw quickly.
 
-const MARGIN = { left: 66, right: 14, top: 12, bottom: 44 };
+const MARGIN = { right: 14, top: 12, bottom: 44 };
+const DIGIT_WIDTH = 7.5;
 const POINTER_REACH = 32;
 
 // plot is what is drawn now, for the pointer and the keys.
@@ -28,10 +29,11 @@ function showPlot(view, metric, listed) {
   const { priced, marks } = marksOf(view, metric);
   const width = Math.max(280, part('plot').parentElement.clientWidth);
   const height = Math.round(Math.min(380, Math.max(270, 0.55 * width)));
-  const area = { left: MARGIN.left, right: width - MARGIN.right, top: MARGIN.top, bottom: height - MARGIN.bottom };
+  const area = { right: width - MARGIN.right, top: MARGIN.top, bottom: height - MARGIN.bottom };
+  const ys = scaleOf(marks.map((m) => m.y), area.bottom, area.top, 6);
+  area.left = 28 + DIGIT_WIDTH * Math.max(4, ...ys.ticks.map((y) => setting(y).length));
   const [limit, ownLimit] = [contest.limitsNS[metric] / 1e6, workload.limitsNS[metric] / 1e6];
   const xs = scaleOf([limit, ownLimit, ...marks.map((m) => m.x)], area.left, area.right, width < 480 ? 4 : 7);
-  const ys = scaleOf(marks.map((m) => m.y), area.bottom, area.top, 6);
   for (const mark of marks) [mark.left, mark.top] = [xs.place(mark.x), ys.place(mark.y)];
 
   const before = plot.pointed;
