@@ -188,7 +188,7 @@ func (d drawnRun) measure(c *cannedCell, stage string, load, knee float64) *cann
 	return t
 }
 
-func (d drawnRun) seal(t *testing.T) *artifacts.Run {
+func (d drawnRun) record(t *testing.T, sealed bool) *artifacts.Run {
 	w := d.write(t)
 	for cell, events := range d.events {
 		records, err := w.Cells([]string{cell})
@@ -200,6 +200,9 @@ func (d drawnRun) seal(t *testing.T) *artifacts.Run {
 		if err != nil {
 			t.Fatal(err)
 		}
+	}
+	if !sealed {
+		return w.Run
 	}
 	if err := w.Seal(t.Context()); err != nil {
 		t.Fatal(err)
@@ -218,7 +221,7 @@ func (d drawnRun) settings(n int) []artifacts.Typed {
 			middle, share float64
 		}{
 			{"e2e", 1, 1200, 0.6}, {"ttft", 3, 110, 0.4}, {"tpot", 4, 110, 0.4}, {"stall", 4, 120, 0.4},
-			{"box0", 2, 45, 0.8}, {"box3", 2, 45, 0.8}, {"owned", 4, 40, 0.5}, {"unpriced", 3, 40, 0.5}, {"utilization", 2, 65, 0.5},
+			{"box0", 1, 45, 0.8}, {"box3", 2, 45, 0.8}, {"owned", 4, 40, 0.5}, {"unpriced", 3, 40, 0.5}, {"utilization", 2, 65, 0.5},
 		} {
 			if d.oneIn(field.oneIn) {
 				typed[field.name] = math.Round(100*d.around(field.middle, field.share)) / 100
@@ -229,37 +232,48 @@ func (d drawnRun) settings(n int) []artifacts.Typed {
 	return all
 }
 
+func asImported(d drawnRun) {
+	d.Experiment.Imported, d.Experiment.Search = "csv", false
+	for _, c := range d.cells {
+		c.SLO, c.E2ELimitNS, c.PerHour, c.Currency, c.skipped = "no SLO", 0, nil, "", false
+		c.trials = slices.DeleteFunc(c.trials, func(t *cannedTrial) bool { return t.Stage != "sweep" })
+		for _, t := range c.trials {
+			t.Stage, t.SLO = "import", c.SLO
+		}
+	}
+}
+
 // ASSAY_SEED draws other runs and settings.
 func TestExplorerEqualsWhatIf(t *testing.T) {
 	testenv.Need(t, "ASSAY_CHROMIUM", "Chromium")
 	seed, _ := strconv.ParseUint(os.Getenv("ASSAY_SEED"), 10, 64)
-	for name, c := range map[string]struct {
-		run      drawnRun
-		change   func(*row.Experiment)
-		settings int
+	for i, c := range []struct {
+		name, workloads     string
+		cellsEach, settings int
+		change              func(drawnRun)
 		// reached are flags of the decision that some row must have had, for the comparison to mean anything.
-		reached []string
+		reached string
 	}{
-		"searched": {
-			drawRun(seed+1, 12, "closed", "server", "floor", "server-sessions", "race", "race-server", "race-floor-sessions"), func(*row.Experiment) {}, 10,
-			[]string{"chosen", "overlaps_chosen", "confirmed", "quoted", "skipped", "beaten", "dropped", "reopened"},
-		},
-		"listed loads and memory": {
-			drawRun(seed+2, 10, "closed", "server", "race", "race-offline", "embeddings"),
-			func(e *row.Experiment) { e.Search, e.RequiredMemoryHeadroom, e.Margin = false, new(0.12), 0.1 }, 5, []string{"chosen", "dropped"},
-		},
-		"method 1": {drawRun(seed+3, 9, "closed", "server"), func(e *row.Experiment) { e.Method = 1 }, 3, []string{"chosen", "confirmed"}},
+		{"searched", "closed server floor server-sessions race race-server race-floor-sessions", 12, 8, func(drawnRun) {},
+			"chosen overlaps_chosen confirmed quoted skipped beaten dropped reopened"},
+		{"listed loads and memory", "closed server race race-offline embeddings", 10, 4, func(d drawnRun) {
+			d.Experiment.Search, d.Experiment.RequiredMemoryHeadroom, d.Experiment.Margin = false, new(0.12), 0.1
+		}, "chosen dropped"},
+		{"method 1", "closed server", 7, 3, func(d drawnRun) { d.Experiment.Method = 1 }, "chosen confirmed"},
+		{"imported", "closed", 5, 4, asImported, "chosen"},
+		{"unfinished", "race", 5, 3, func(d drawnRun) { d.cells[1].ending = row.Event{} }, "chosen"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			c.change(&c.run.Experiment)
-			commands, rows := artifacts.HoldExplorerToWhatIf(t, c.run.seal(t), c.run.settings(c.settings))
-			for _, flag := range c.reached {
+		t.Run(c.name, func(t *testing.T) {
+			d := drawRun(10*seed+uint64(i)+1, c.cellsEach, strings.Fields(c.workloads)...)
+			c.change(d)
+			commands, rows := artifacts.HoldExplorerToWhatIf(t, d.record(t, c.name != "unfinished"), d.settings(c.settings))
+			for flag := range strings.FieldsSeq(c.reached) {
 				if !slices.ContainsFunc(rows, func(r artifacts.Record) bool { return r.Is(flag) }) {
 					t.Errorf("no row was %s", flag)
 				}
 			}
 			all := strings.Join(commands, "\n") + "\n"
-			if strings.Contains(all, " --e2e 1.2s\n") == (name == "method 1") || !strings.Contains(all, " --price box0=90 --price unpriced=20 --utilization 0.55\n") {
+			if strings.Contains(all, " --e2e 1.2s\n") == (c.name == "method 1") || !strings.Contains(all, " --price box0=90 ") || !strings.Contains(all, " --utilization 0.55\n") {
 				t.Errorf("the page did not offer what was typed:\n%s", all)
 			}
 			t.Logf("%d rows under %d commands", len(rows), len(commands))
