@@ -54,7 +54,7 @@ function showPlot(view, metric, listed) {
       drawChosen(plot.marks, area),
       svg('g', { id: 'explorer-pointed' })));
   showLegend(view, listed);
-  point(before && plot.marks.find((m) => m.l.point === before.l.point));
+  pointAt(before && plot.marks.find((m) => m.l.point === before.l.point));
 }
 
 // scaleOf is logarithmic where the values span enough for that.
@@ -65,12 +65,12 @@ function scaleOf(values, from, to, mostTicks) {
   const pad = 0.05 * (along(high) - along(low)) || 0.1 * high || 1;
   const [start, end] = [along(low) - pad, along(high) + pad];
   const inside = (ticks) => ticks.map((x) => +x.toPrecision(12)).filter((x) => x >= 0 && along(x) >= start && along(x) <= end);
-  const run = (first, count) => Array.from({ length: count }, (_, i) => first + i);
+  const counting = (first, count) => Array.from({ length: count }, (_, i) => first + i);
   const power = 10 ** Math.floor(Math.log10((end - start) / mostTicks));
-  const decades = log ? run(Math.floor(start), Math.ceil(end - start) + 1) : [];
+  const decades = log ? counting(Math.floor(start), Math.ceil(end - start) + 1) : [];
   const choices = log
     ? [[1, 2, 5], [1, 3], [1]].map((factors) => decades.flatMap((decade) => factors.map((factor) => factor * 10 ** decade)))
-    : [1, 2, 5, 10].map((factor) => run(Math.floor(start / (factor * power)), 10 * mostTicks + 2).map((n) => n * factor * power));
+    : [1, 2, 5, 10].map((factor) => counting(Math.floor(start / (factor * power)), 10 * mostTicks + 2).map((n) => n * factor * power));
   const ticks = choices.map(inside).find((choice) => choice.length <= mostTicks) ?? inside(choices.at(-1)).filter((_, i) => i % 2 === 0);
   return { log, ticks, place: (x) => Math.round(10 * (from + ((along(x) - start) / (end - start)) * (to - from))) / 10 };
 }
@@ -149,8 +149,8 @@ function tipOf({ workload, contest, changes }, mark, metric) {
   ].filter(Boolean);
 }
 
-// point shows a mark's figures, or with none takes them away.
-function point(mark) {
+// pointAt shows a mark's figures, or with none takes them away.
+function pointAt(mark) {
   const tip = part('tip');
   plot.pointed = mark;
   tip.replaceChildren(...(mark ? plot.describe(mark) : []).map((line) => html('div', {}, line)));
@@ -194,21 +194,21 @@ const firstMark = () => plot.marks.find((m) => m.l.point === m.row.at?.point) ??
 function wirePlot(open) {
   const surface = part('plot');
   let tapped;
-  on(surface, 'pointermove', (event) => event.pointerType === 'mouse' && nearestMark(event) !== plot.pointed && point(nearestMark(event)));
-  on(surface, 'pointerleave', (event) => event.pointerType === 'mouse' && point());
+  on(surface, 'pointermove', (event) => event.pointerType === 'mouse' && nearestMark(event) !== plot.pointed && pointAt(nearestMark(event)));
+  on(surface, 'pointerleave', (event) => event.pointerType === 'mouse' && pointAt());
   on(surface, 'pointerdown', (event) => (tapped = event.pointerType !== 'mouse'));
   on(surface, 'click', (event) => {
     const mark = nearestMark(event);
     if (mark && (!tapped || mark === plot.pointed)) open(mark.row.cell);
-    else point(mark);
+    else pointAt(mark);
   });
-  on(surface, 'focus', () => surface.matches(':focus-visible') && point(plot.pointed ?? firstMark()));
-  on(surface, 'blur', () => point());
+  on(surface, 'focus', () => surface.matches(':focus-visible') && pointAt(plot.pointed ?? firstMark()));
+  on(surface, 'blur', () => pointAt());
   on(surface, 'keydown', (event) => {
     const next = markAfterKey(event.key);
-    if (next) point(next);
+    if (next) pointAt(next);
     else if (event.key === 'Enter' && plot.pointed) open(plot.pointed.row.cell);
-    else if (event.key === 'Escape') point();
+    else if (event.key === 'Escape') pointAt();
     else return;
     event.preventDefault();
   });

@@ -4,7 +4,7 @@ function explore() {
   const run = readRun(part('data').textContent);
   const states = run.workloads.map((workload) => ({
     workload, terms: noTerms(), listing: newListing(), ownRows: decide(contestOf(run, workload, noTerms())),
-    metric: Math.max(0, workload.limitsNS.findIndex(known)),
+    metric: measuredMetrics(workload).find((m) => known(workload.limitsNS[m])) ?? measuredMetrics(workload)[0] ?? 0,
   }));
   const unlike = states.flatMap((state) => state.ownRows).find((r) => !isAsStored(r));
   if (unlike) return withdraw(`it does not arrive at the run's own row for ${unlike.cell.shortName}`);
