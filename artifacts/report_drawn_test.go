@@ -45,10 +45,14 @@ func drawRun(seed uint64, cellsEach int, workloads ...string) drawnRun {
 		if strings.Contains(w, "sessions") {
 			d.Workloads[len(d.Workloads)-1] = row.Workload{Workload: w, RequestsPerSession: 1.5, RecordedSessions: true}
 		}
+		if strings.Contains(w, "turns") {
+			d.Workloads[len(d.Workloads)-1].RequestsPerSession = 3
+		}
 		if strings.Contains(w, "floor") {
 			d.Evals = append(d.Evals, row.Eval{Workload: w, Eval: "set", Scorer: "exact", Floor: new(0.6)})
 		}
-		for i := range cellsEach {
+		// A raced cell has few trials, and so there can be more of them.
+		for i := range cellsEach + 14*strings.Count(w, "large") {
 			d.drawCell(w, i)
 		}
 	}
@@ -76,7 +80,11 @@ func (d drawnRun) drawCell(workload string, i int) {
 		c.Hardware, c.PerHour, c.Purchase, c.LifetimeYears, c.OverheadPerYear = "owned", nil, new(1e6), new(3.0), new(1e4)
 	}
 	if is("race") {
-		if c.MaxLoad = 32; d.oneIn(3) {
+		// A cell that is dropped shows its bound.
+		if i > 9 {
+			c.Hardware, c.PerHour = "dear", new(5000.0)
+		}
+		if c.MaxLoad = 32; d.oneIn(2) {
 			c.Sweep = []float64{2, 4, 6, 8, 12, 16, 32}
 		}
 	}
@@ -107,7 +115,7 @@ func (d drawnRun) drawCell(workload string, i int) {
 			t.SLO = earlierSLO
 		}
 	}
-	if c.skipped = i > 1 && d.oneIn(4); !c.skipped && !d.oneIn(8) {
+	if c.skipped = i == 2 || i > 2 && d.oneIn(4); !c.skipped && !d.oneIn(8) {
 		if d.ladder(c, "confirm", knee); d.oneIn(3) {
 			d.ladder(c, "quote", d.around(knee, 0.3))
 		}
@@ -125,7 +133,7 @@ func (d drawnRun) ladder(c *cannedCell, stage string, knee float64) {
 
 func (d drawnRun) race(c *cannedCell, knee float64) {
 	loads := []float64{2, 4, 6, 8, 12, 16, 32}
-	for _, k := range d.Perm(len(loads))[:1+d.IntN(3)] {
+	for _, k := range d.Perm(len(loads))[:1+d.IntN(4)] {
 		t := d.measure(c, "sweep", loads[k], knee)
 		if t.Variant = "race"; loads[k] > knee && d.oneIn(2) {
 			if t.EndedEarly = "late"; d.oneIn(3) {
@@ -157,10 +165,11 @@ func (d drawnRun) measure(c *cannedCell, stage string, load, knee float64) *cann
 		n = 8
 	}
 	var rows cannedRows
+	waiting := 0.06 + 0.04*float64(c.Position%4)
 	for range n {
 		own := d.around(ms, 0.1)
 		rows = append(rows, replies(1, own).with(func(r *row.Request) {
-			r.FirstTokenNS, r.ChunkGapsUS[1] = new(int64(d.around(own, 0.3)*1e5)), int32(d.around(own, 0.3)*100)
+			r.FirstTokenNS, r.ChunkGapsUS[1] = new(int64(d.around(own, 0.3)*waiting*1e6)), int32(d.around(own, 0.3)*100)
 		})...)
 	}
 	switch d.IntN(40) {
@@ -210,9 +219,9 @@ func (d drawnRun) record(t *testing.T, sealed bool) *artifacts.Run {
 	return w.Run
 }
 
-// settings begin with the SLO that brings trials back, and with prices alone.
+// settings begin with the SLO that brings trials back, with prices alone, and with a limit that the run lacks.
 func (d drawnRun) settings(n int) []artifacts.Typed {
-	all := []artifacts.Typed{{"e2e": 1200}, {"box0": 90, "unpriced": 20, "utilization": 55}}
+	all := []artifacts.Typed{{"e2e": 1200}, {"box0": 90, "unpriced": 20, "utilization": 55}, {"e2e": 2500, "ttft": 130}}
 	for len(all) < n {
 		typed := artifacts.Typed{}
 		for _, field := range []struct {
@@ -220,7 +229,7 @@ func (d drawnRun) settings(n int) []artifacts.Typed {
 			oneIn         int
 			middle, share float64
 		}{
-			{"e2e", 1, 1200, 0.6}, {"ttft", 3, 110, 0.4}, {"tpot", 4, 110, 0.4}, {"stall", 4, 120, 0.4},
+			{"e2e", 1, 1200, 0.6}, {"ttft", 2, 140, 0.4}, {"tpot", 4, 110, 0.4}, {"stall", 4, 120, 0.4},
 			{"box0", 1, 45, 0.8}, {"box3", 2, 45, 0.8}, {"owned", 4, 40, 0.5}, {"unpriced", 3, 40, 0.5}, {"utilization", 2, 65, 0.5},
 		} {
 			if d.oneIn(field.oneIn) {
@@ -254,14 +263,14 @@ func TestExplorerEqualsWhatIf(t *testing.T) {
 		// reached are flags of the decision that some row must have had, for the comparison to mean anything.
 		reached string
 	}{
-		{"searched", "closed server floor server-sessions race race-server race-floor-sessions", 12, 8, func(drawnRun) {},
+		{"searched", "closed server floor server-sessions large-race race-server race-floor-sessions race-turns", 12, 8, func(drawnRun) {},
 			"chosen overlaps_chosen confirmed quoted skipped beaten dropped reopened"},
-		{"listed loads and memory", "closed server race race-offline embeddings", 10, 4, func(d drawnRun) {
+		{"listed loads and memory", "closed server large-race large-race-offline embeddings", 10, 5, func(d drawnRun) {
 			d.Experiment.Search, d.Experiment.RequiredMemoryHeadroom, d.Experiment.Margin = false, new(0.12), 0.1
 		}, "chosen dropped"},
-		{"method 1", "closed server", 7, 3, func(d drawnRun) { d.Experiment.Method = 1 }, "chosen confirmed"},
+		{"method 1", "closed server", 7, 4, func(d drawnRun) { d.Experiment.Method = 1 }, "chosen confirmed"},
 		{"imported", "closed", 5, 4, asImported, "chosen"},
-		{"unfinished", "race", 5, 3, func(d drawnRun) { d.cells[1].ending = row.Event{} }, "chosen"},
+		{"unfinished", "race", 5, 2, func(d drawnRun) { d.cells[1].ending = row.Event{} }, "chosen"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			d := drawRun(10*seed+uint64(i)+1, c.cellsEach, strings.Fields(c.workloads)...)

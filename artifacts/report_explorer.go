@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"assay/artifacts/internal/columnar"
+	"assay/artifacts/internal/layout"
 	"assay/internal/result"
 	"assay/internal/row"
 )
@@ -23,12 +24,12 @@ func (r *Run) explorable(ctx context.Context) (*result.Explorable, error) {
 		return nil, nil
 	}
 	stored := r.sealedWithTodaysSQL()
-	x, err := r.explore(ctx, stored, "")
+	x, err := r.explore(ctx, stored, "", nil)
 	if err != nil {
 		return nil, err
 	}
 	for slo, cells := range x.Recounts {
-		under, err := r.explore(ctx, stored, slo)
+		under, err := r.explore(ctx, stored, slo, cells)
 		if err != nil {
 			return nil, err
 		}
@@ -65,8 +66,8 @@ func (r *Run) declaredUnder(slo string) ([]byte, error) {
 }
 
 // explore derives the explorer's tables as a what-if does its own, from what is stored as far as it can.
-// They are of the trials that count under an SLO, or under the run's own if none is given.
-func (r *Run) explore(ctx context.Context, stored bool, slo string) (x *result.Explorable, err error) {
+// Given an SLO, they are of the trials that count under it, and hold only for the cells given.
+func (r *Run) explore(ctx context.Context, stored bool, slo string, cells []string) (x *result.Explorable, err error) {
 	w := &WhatIf{
 		run: r, steps: slices.Concat(r.script(), explorerSQL).Steps(),
 		edited: map[string][]byte{}, rawPaths: map[string][]string{}, made: map[string]bool{},
@@ -76,8 +77,7 @@ func (r *Run) explore(ctx context.Context, stored bool, slo string) (x *result.E
 		err = w.keep(ctx, nil)
 	}
 	if err == nil && slo != "" {
-		maps.DeleteFunc(w.kept, func(table string, _ []string) bool { return !slices.Contains(sameUnderAnySLO, table) })
-		w.edited["declared_cells"], err = r.declaredUnder(slo)
+		err = w.recount(slo, cells)
 	}
 	if err == nil {
 		err = w.deriveExplorer(ctx)
@@ -86,6 +86,26 @@ func (r *Run) explore(ctx context.Context, stored bool, slo string) (x *result.E
 		return nil, fmt.Errorf("deriving what the report explores: %w", err)
 	}
 	return result.ReadExplorable(ctx, forResult(w.Query))
+}
+
+// recount reads no more requests than those of some cells, unless their floors must be derived again, which takes the baseline's too.
+func (w *WhatIf) recount(slo string, cells []string) error {
+	measuredAs, err := w.run.measuredAs()
+	if err != nil {
+		return err
+	}
+	if w.kept != nil {
+		maps.DeleteFunc(w.kept, func(table string, _ []string) bool { return !slices.Contains(sameUnderAnySLO, table) })
+		owners := map[string]bool{"": true}
+		for _, cell := range cells {
+			owners[layout.CellKey(measuredAs(cell))] = true
+		}
+		for _, table := range []string{"requests", "telemetry"} {
+			w.raw[table] = slices.DeleteFunc(slices.Clone(w.raw[table]), func(name string) bool { return !owners[layout.Owner(name)] })
+		}
+	}
+	w.edited["declared_cells"], err = w.run.declaredUnder(slo)
+	return err
 }
 
 func (w *WhatIf) deriveExplorer(ctx context.Context) error {

@@ -108,6 +108,9 @@ func inAnyOrder(list, separator string) string {
 }
 
 func (got seenRow) differences(want Record) (found []string) {
+	if got.Cell != want.Text("cell") {
+		return []string{"it stands in the place of " + want.Text("cell")}
+	}
 	if inAnyOrder(got.Standing, ", ") != standingIn(want) || inAnyOrder(got.Reason, "; ") != inAnyOrder(want.Text("reason"), "; ") {
 		found = append(found, fmt.Sprintf("it is %s (%s), and not %s (%s)", got.Standing, got.Reason, standingIn(want), want.Text("reason")))
 	}
@@ -146,9 +149,8 @@ func HoldExplorerToWhatIf(t *testing.T, run *Run, settings []Typed) (commands []
 			if len(view.Rows) != len(want) {
 				t.Fatalf("%s: the page has %d cells of %s, and not %d", view.Command, len(view.Rows), workload, len(want))
 			}
-			for _, r := range want {
-				got := view.Rows[slices.IndexFunc(view.Rows, func(s seenRow) bool { return s.Cell == r.Text("cell") })]
-				if found := got.differences(r); found != nil {
+			for i, got := range view.Rows {
+				if found := got.differences(want[i]); found != nil {
 					t.Errorf("%s: %s: %s", view.Command, got.Cell, strings.Join(found, "; "))
 				}
 			}
