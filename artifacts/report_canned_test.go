@@ -21,6 +21,8 @@ type pageCell struct {
 	failure  string
 	// loads are swept besides 4 and 16.
 	loads []float64
+	// measuredAs names the cell whose rows this one shares.
+	measuredAs string
 }
 
 func (c pageCell) name() string { return "m/bf16/" + c.serving + "/gpu/" + cmp.Or(c.workload, "chat") }
@@ -57,7 +59,7 @@ func (p pageRun) declaration() *row.Declaration {
 			Cell: c.name(), Position: int64(i), Model: "m", Precision: "bf16", Serving: c.serving, Hardware: cmp.Or(p.hardware, "gpu"), Workload: workload,
 			Baseline: !seen[workload], Repo: "example/m", Revision: "v1", Engine: "vllm", Scenario: "concurrent", EverydayLoad: 4,
 			SLO: fmt.Sprintf("p95 e2e ≤ %dms", limit), Percentile: 95, MaxFailureRate: 0.01, E2ELimitNS: limit * 1e6,
-			Cards: 1, Currency: "USD", PriceBasis: "list", PerHour: new(c.perHour),
+			Cards: 1, Currency: "USD", PriceBasis: "list", PerHour: new(c.perHour), MeasuredAs: c.measuredAs,
 		})
 		if seen[workload] {
 			continue
@@ -93,7 +95,9 @@ func (p pageRun) record(t testing.TB, store *Store) *Run {
 	records, err := w.Cells(names)
 	pageCheck(t, err)
 	for _, c := range p.cells {
-		c.measure(t, records[c.name()], d.Cells[0].SLO)
+		if c.measuredAs == "" {
+			c.measure(t, records[c.name()], d.Cells[0].SLO)
+		}
 	}
 	if !p.unsealed {
 		pageCheck(t, w.Seal(t.Context()))

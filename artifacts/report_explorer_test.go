@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"assay/internal/lib/testenv"
 )
 
 func (c *chromium) text(t testing.TB, expression string) (text string) {
@@ -220,9 +222,14 @@ const moveControls = `(async () => {
 
 // BenchmarkExplorer moves the controls of a report of 1,000 cells, each with ten loads. The target is 100 ms a move.
 func BenchmarkExplorer(b *testing.B) {
-	browser, p := startChromium(b), largePage(1000, 1)
+	testenv.Need(b, "ASSAY_CHROMIUM", "Chromium")
+	p := largePage(1000, 1)
 	for i := range p.cells {
 		p.cells[i].loads = []float64{1, 2, 3, 6, 8, 12, 20, 24}
+		// Twins are as much work for the page, and far less to record.
+		if i >= 100 {
+			p.cells[i].measuredAs = p.cells[12+i%80].name()
+		}
 	}
 	run, start := p.record(b, emptyStore(b)), time.Now()
 	_, err := run.explorable(b.Context())
@@ -230,6 +237,7 @@ func BenchmarkExplorer(b *testing.B) {
 	inputs, start := time.Since(start), time.Now()
 	html := written(b, "html")(run.Report(b.Context()))
 	report := time.Since(start)
+	browser := startChromium(b)
 	browser.open(b, html)
 	if count := browser.text(b, "part('count').textContent"); !strings.HasSuffix(count, "of 1,000") {
 		b.Fatalf("the explorer lists %q", count)
