@@ -220,6 +220,17 @@ const moveControls = `(async () => {
 	return took;
 })()`
 
+// busySeconds is the CPU time of the page's main thread, which other work on the machine does not add to.
+func (c *chromium) busySeconds(t testing.TB) float64 {
+	type metric struct {
+		Name  string
+		Value float64
+	}
+	var reply struct{ Metrics []metric }
+	c.call(t, "Performance.getMetrics", map[string]any{}, &reply)
+	return reply.Metrics[slices.IndexFunc(reply.Metrics, func(m metric) bool { return m.Name == "TaskDuration" })].Value
+}
+
 // BenchmarkExplorer moves the controls of a report of 1,000 cells, each with ten loads. The target is 100 ms a move.
 func BenchmarkExplorer(b *testing.B) {
 	testenv.Need(b, "ASSAY_CHROMIUM", "Chromium")
@@ -243,11 +254,13 @@ func BenchmarkExplorer(b *testing.B) {
 		b.Fatalf("the explorer lists %q", count)
 	}
 	var took []float64
+	browser.call(b, "Performance.enable", map[string]any{"timeDomain": "threadTicks"}, nil)
 	browser.eval(b, moveControls, &took)
+	busy := browser.busySeconds(b)
 	browser.photograph(b, "explorer-1000", 1200)
 	slices.Sort(took)
 	reportFigures(b, map[string]float64{
-		"median-move-ms": took[len(took)/2], "slowest-move-ms": took[len(took)-1], "html-MB": float64(len(html)) / 1e6,
+		"cpu-ms/move": 1000 * busy / float64(len(took)), "median-move-ms": took[len(took)/2], "slowest-move-ms": took[len(took)-1], "html-MB": float64(len(html)) / 1e6,
 		"report-s": report.Seconds(), "inputs/report": inputs.Seconds() / report.Seconds(),
 	})
 }

@@ -9,8 +9,17 @@ const coalesce = (x, other) => (known(x) ? x : other);
 const positive = (x) => (x > 0 && x < Infinity ? x : NONE);
 
 // As in DuckDB, these pass over nulls.
-const least = (xs) => xs.reduce((best, x) => (x < best || !known(best) ? x : best), NONE);
-const greatest = (xs) => xs.reduce((best, x) => (x > best || !known(best) ? x : best), NONE);
+function least(xs) {
+  let best = NONE;
+  for (let i = 0; i < xs.length; i++) if (xs[i] < best || !known(best)) best = xs[i];
+  return best;
+}
+
+function greatest(xs) {
+  let best = NONE;
+  for (let i = 0; i < xs.length; i++) if (xs[i] > best || !known(best)) best = xs[i];
+  return best;
+}
 
 // ascending puts nulls last.
 const ascending = (a, b) => known(b) - known(a) || (a > b) - (a < b);
@@ -33,20 +42,23 @@ const METRICS = [
 ];
 const TTFT = 1;
 
+const four = (list) => METRICS.map((_, m) => orNone(list?.[m]));
+
+// readPoint gives every point the same fields, which makes ten thousand of them much quicker to go through.
+const readPoint = (p) => ({
+  stage: p.stage, load: orNone(p.load), verdict: p.verdict, requests: p.requests, valid: p.valid, perS: orNone(p.perS),
+  ms: four(p.ms), leastNS: p.leastNS ? four(p.leastNS) : four(p.ms).map((ms) => Math.round(ms * 1e6)), atBestNS: four(p.atBestNS),
+  backlog: p.backlog, behindAtBest: p.behindAtBest, failuresOurs: p.failuresOurs, memory: orNone(p.memory),
+  complete: p.complete, logRadius: four(p.logRadius), perSLow: orNone(p.perSLow), highFactor: orNone(p.highFactor),
+  allowance: orNone(p.allowance), racePerS: orNone(p.racePerS), raceAllowance: orNone(p.raceAllowance), byToken: orNone(p.byToken),
+});
+
 // readRun turns the page's JSON into what the rules read.
 function readRun(json) {
   const run = JSON.parse(json);
   const numbers = (object, names) => names.forEach((name) => (object[name] = orNone(object[name])));
-  const four = (list) => METRICS.map((_, m) => orNone(list?.[m]));
   const readEvidence = (evidence) => {
-    evidence.points ??= [];
-    for (const p of evidence.points) {
-      numbers(p, ['load', 'perS', 'memory', 'perSLow', 'highFactor', 'allowance', 'racePerS', 'raceAllowance', 'byToken']);
-      p.ms = four(p.ms);
-      p.leastNS = p.leastNS ? four(p.leastNS) : p.ms.map((ms) => Math.round(ms * 1e6));
-      p.atBestNS = four(p.atBestNS);
-      p.logRadius = four(p.logRadius);
-    }
+    evidence.points = (evidence.points ?? []).map(readPoint);
     if (evidence.capacity) {
       numbers(evidence.capacity, ['load', 'estimatedLoad', 'bestSweptLoad', 'missedLoad', 'perS', 'perSLow', 'perSHigh', 'perSAtLoad', 'bestPossiblePerS']);
     }

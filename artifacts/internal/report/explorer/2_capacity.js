@@ -25,10 +25,12 @@ function judge(points, contest) {
     return {
       point, stage: point.stage, load: point.load, perS: point.perS, timing, verdict, short,
       passingPerS: verdict === 'pass' && known(point.load) ? point.perS : NONE,
-      headroom: timing === 'pass' ? 1 - 1e6 * greatest(point.ms.map((ms, m) => ms / contest.limitsNS[m])) : NONE,
+      cost: NONE,
     };
   });
 }
+
+const headroomOf = (l, { limitsNS }) => (l?.timing === 'pass' ? 1 - 1e6 * greatest(l.point.ms.map((ms, m) => ms / limitsNS[m])) : NONE);
 
 // A rung holds if it passes with each limit's whole interval inside the limit, and a rate also half-way to the next rung.
 function rungsOf(loads, { workload, limitsNS }) {
@@ -52,8 +54,8 @@ function rungsOf(loads, { workload, limitsNS }) {
 
 // edgeOf reads one stage's ladder: the lowest rung that missed, the one that passed below it, and the highest that held.
 function edgeOf(loads, stage, contest) {
+  if (!loads.some((l) => l.stage === stage && l.point.complete)) return undefined;
   const rungs = rungsOf(loads.filter((l) => l.stage === stage), contest);
-  if (rungs.length === 0) return undefined;
   const { rates, sessions } = contest.workload;
   const missed = rungs.find((r) => r.verdict && r.verdict !== 'pass');
   const below = rungs.filter((r) => !missed || r.load < missed.load);
@@ -84,7 +86,8 @@ function ceilingOf(cell, loads, { workload }) {
   const top = passing.at(-1);
   const next = top && sweep[sweep.indexOf(top) + 1];
   if (next?.verdict !== 'slow' && next?.verdict !== 'failed') return NONE;
-  const most = greatest(passing.flatMap((l) => [l.perS, workload.sessions && workload.rates ? l.load * cell.requestsPerSession : NONE]));
+  const offered = workload.sessions && workload.rates ? top.load * cell.requestsPerSession : NONE;
+  const most = greatest([offered, ...passing.map((l) => l.perS)]);
   return most * (next.load / top.load) * top.point.allowance;
 }
 
@@ -121,7 +124,7 @@ function capacityOf(cell, evidence, loads, contest) {
     perSLow: NONE,
     perSHigh: skipped ? bestPossiblePerS : NONE,
     choicePerS: orNone(choice?.perS),
-    choiceHeadroom: orNone(choice?.held?.headroom),
+    choiceHeadroom: headroomOf(choice?.held, contest),
   };
   if (confirmed) {
     capacity.perSLow = least([edge.offered ? at.load * at.valid : at.point.perSLow, edge.perS]);

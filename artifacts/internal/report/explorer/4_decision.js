@@ -28,7 +28,8 @@ function enter(cell, contest) {
   const evidence = evidenceOf(cell, contest);
   const loads = judge(evidence.points, contest);
   const capacity = capacityOf(cell, evidence, loads, contest);
-  const { at, ...k } = capacity ?? {};
+  const k = capacity ?? {};
+  const { at } = k;
   const perHour = contest.prices.get(cell.hardware) ?? cell.perHour;
   const byToken = orNone(at?.point.byToken);
   const costAt = (perS, tokens = byToken) => coalesce(perHour / (utilization * (3600 * positive(perS))), tokens);
@@ -48,7 +49,7 @@ function enter(cell, contest) {
     unbounded: Boolean(at) && !known(k.missedLoad),
     bestPossibleCost: hourlyCostAt(k.bestPossiblePerS),
     costAtChoice: coalesce(hourlyCostAt(k.choicePerS), cost),
-    headroom: coalesce(orNone(k.choiceHeadroom), orNone(at?.headroom)),
+    headroom: coalesce(orNone(k.choiceHeadroom), headroomOf(at, contest)),
     billed: cell.measurement + (at && cell.pricing === 'per_token' ? ' by the token' : ''),
     missed: [cell.status === 'error' ? '' : whyNoCapacity(capacity, loads, contest), evidence.faults, memoryFault(at, rules)].filter(Boolean).join('; '),
   };

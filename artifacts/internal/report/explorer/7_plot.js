@@ -2,6 +2,7 @@
 
 const MARGIN = { right: 14, top: 12, bottom: 44 };
 const DIGIT_WIDTH = 7.5;
+const CROWD_SPOT = 6;
 const POINTER_REACH = 32;
 
 // plot is what is drawn now, for the pointer and the keys.
@@ -14,10 +15,11 @@ function marksOf({ rows, contest }, metric) {
   const marks = [];
   for (const row of rows) {
     for (const l of row.loads) {
-      const [x, y] = [l.point.ms[metric], priced ? 1000 * l.cost : l.perS];
+      const x = l.point.ms[metric];
+      const y = priced ? 1000 * l.cost : l.perS;
       if (!known(x) || !known(y) || l.stage === 'recheck') continue;
       const usable = isUsable(row, l, contest.rules);
-      marks.push({ row, l, x, y, hollow: !usable || l.verdict !== 'pass', candidate: usable && holdsAll(l.point.leastNS, otherLimits) });
+      marks.push({ row, l, x, y, left: NONE, top: NONE, hollow: !usable || l.verdict !== 'pass', candidate: usable && holdsAll(l.point.leastNS, otherLimits) });
     }
   }
   return { priced, marks };
@@ -34,7 +36,10 @@ function showPlot(view, metric, listed) {
   area.left = 28 + DIGIT_WIDTH * Math.max(4, ...ys.ticks.map((y) => setting(y).length));
   const [limit, ownLimit] = [contest.limitsNS[metric] / 1e6, workload.limitsNS[metric] / 1e6];
   const xs = scaleOf([limit, ownLimit, ...marks.map((m) => m.x)], area.left, area.right, width < 480 ? 4 : 7);
-  for (const mark of marks) [mark.left, mark.top] = [xs.place(mark.x), ys.place(mark.y)];
+  for (const mark of marks) {
+    mark.left = xs.place(mark.x);
+    mark.top = ys.place(mark.y);
+  }
 
   const before = plot.pointed;
   plot.frontier = unbeaten(marks.filter((m) => m.candidate), (m) => (priced ? m.y : -m.y));
@@ -96,16 +101,19 @@ const drawRule = (kind, area, x, label, y) =>
   svg('g', { class: 'rule label ' + kind }, svg('path', { d: `M${x} ${area.top}V${area.bottom}` }), drawLabel(area, x, y, 5, label));
 
 const lineThrough = (marks) => marks.map((m, i) => `${i ? 'L' : 'M'}${m.left} ${m.top}`).join('');
-const curveOf = (row) => lineThrough(plot.marks.filter((m) => m.row === row && isSwept(m.l)));
+const curveOf = (marks) => lineThrough(marks.filter((m) => isSwept(m.l)));
+const marksOfRow = (row) => plot.marks.filter((m) => m.row === row);
 
 // swatchOf is the shape and the colour that a cell has in the page's other plots.
 const swatchOf = (cell) => part('swatches').content.children[cell.style + 1];
 
 function drawCells(marks) {
+  const grey = marks.filter((m) => m.row.cell.style < 0);
   const crowd = (hollow) => {
     // Of the grey marks that fall on the same few pixels, one is enough.
-    const spots = new Map(marks.filter((m) => m.row.cell.style < 0 && m.hollow === hollow).map((m) => [(m.left >> 2) * 4096 + (m.top >> 2), m]));
-    const diamonds = [...spots.values()].map((m) => `M${m.left} ${m.top}m0 -3l3 3l-3 3l-3 -3z`);
+    const spots = new Map();
+    for (const m of grey) if (m.hollow === hollow) spots.set(((m.left / CROWD_SPOT) << 12) + Math.floor(m.top / CROWD_SPOT), m);
+    const diamonds = [...spots.values()].map((m) => `M${Math.round(m.left)} ${Math.round(m.top)}m0 -3l3 3l-3 3l-3 -3z`);
     return svg('path', { class: hollow ? 'crowd hollow' : 'crowd', d: diamonds.join('') });
   };
   const featured = [...groupBy(marks.filter((m) => m.row.cell.style >= 0), (m) => m.row)].sort(([a], [b]) => b.cell.style - a.cell.style);
@@ -113,7 +121,7 @@ function drawCells(marks) {
     const glyph = swatchOf(row.cell).querySelector('path');
     const colour = glyph.getAttribute('fill');
     return svg('g', { class: 'featured', stroke: colour, fill: colour },
-      svg('path', { class: 'curve', d: curveOf(row) }),
+      svg('path', { class: 'curve', d: curveOf(own) }),
       own.map((m) => svg('path', { class: m.hollow ? 'hollow' : '', d: glyph.getAttribute('d'), transform: `translate(${m.left - 12} ${m.top - 7})` })));
   })];
 }
@@ -154,7 +162,7 @@ function pointAt(mark) {
   const tip = part('tip');
   plot.pointed = mark;
   tip.replaceChildren(...(mark ? plot.describe(mark) : []).map((line) => html('div', {}, line)));
-  part('pointed').replaceChildren(...(mark ? [svg('path', { d: curveOf(mark.row) }), svg('circle', { cx: mark.left, cy: mark.top, r: 6.5 })] : []));
+  part('pointed').replaceChildren(...(mark ? [svg('path', { d: curveOf(marksOfRow(mark.row)) }), svg('circle', { cx: mark.left, cy: mark.top, r: 6.5 })] : []));
   if (!mark) return;
   const room = part('plot').parentElement.clientWidth - tip.offsetWidth;
   tip.style.left = `${Math.max(0, Math.min(room, mark.left + 14))}px`;
@@ -171,15 +179,14 @@ function nearestMark(event) {
 function markAfterKey(key) {
   const from = plot.pointed ?? firstMark();
   const step = (marks, by) => marks[Math.max(0, Math.min(marks.length - 1, marks.indexOf(from) + by))];
-  const ofRow = (row) => plot.marks.filter((m) => m.row === row);
   const stepCell = (by) => {
     const rows = [...new Set(plot.marks.map((m) => m.row))];
-    const marks = ofRow(rows[rows.indexOf(from.row) + by] ?? from.row);
+    const marks = marksOfRow(rows[rows.indexOf(from.row) + by] ?? from.row);
     return marks.find((m) => m.l.load >= from.l.load) ?? marks.at(-1);
   };
   const moves = {
-    ArrowLeft: () => step(ofRow(from.row), -1),
-    ArrowRight: () => step(ofRow(from.row), 1),
+    ArrowLeft: () => step(marksOfRow(from.row), -1),
+    ArrowRight: () => step(marksOfRow(from.row), 1),
     ArrowUp: () => stepCell(-1),
     ArrowDown: () => stepCell(1),
     PageUp: () => plot.frontier.findLast((m) => m.x < from.x) ?? from,
