@@ -3,6 +3,7 @@
 import errno
 import gzip
 import io
+import math
 import os
 import shutil
 import tarfile
@@ -15,6 +16,8 @@ from ._format import FORMAT
 
 _LIMITS = FORMAT["archive_limits"]
 _MAX_PATH_BYTES, _MAX_DEPTH, _MAX_TAG_BYTES = 1024, 32, 128 << 20
+# tarfile holds an entry's headers in memory, whatever their size.
+_MAX_HEADER_BYTES = 1 << 20
 
 
 class _Limited(io.RawIOBase):
@@ -22,11 +25,16 @@ class _Limited(io.RawIOBase):
 
     def __init__(self, stream: gzip.GzipFile, room: int) -> None:
         self._stream, self.room = stream, room
+        # How much may be read before the next entry must have begun.
+        self.to_next_entry: float = _MAX_HEADER_BYTES
 
     def read(self, size: int = -1) -> bytes:
         content = self._stream.read(size)
         self.refuse_over(len(content))
         self.room -= len(content)
+        self.to_next_entry -= len(content)
+        if self.to_next_entry < 0:
+            raise Damage(f"a header is larger than {_MAX_HEADER_BYTES >> 20} MiB")
         return content
 
     def refuse_over(self, size: int) -> None:
@@ -46,6 +54,8 @@ def unpack(archive: str) -> Folder:
         scratch.remove()
         if isinstance(error, gzip.BadGzipFile | tarfile.TarError | zlib.error):
             why = f"it is not a whole .tar.gz ({error})"
+        elif isinstance(error, ValueError | RecursionError):
+            why = "it has a malformed header"
         elif isinstance(error, EOFError):
             why = "it is cut short"
         elif isinstance(error, Damage):
@@ -74,9 +84,11 @@ def _extract(archive: str, into: Path) -> None:
                 if count >= _LIMITS["Files"]:
                     raise Damage(f"it holds more than the limit of {count} files")
                 stream.refuse_over(entry.size)
+                stream.to_next_entry = entry.size + _MAX_HEADER_BYTES
                 if not entry.isdir():
                     _place(tar, entry, into / _name_of(entry))
         # The checksum comes last.
+        stream.to_next_entry = math.inf
         while stream.read(1 << 20):
             pass
 

@@ -78,6 +78,9 @@ class Bag:
         self.started_at = _moment(info["started_at"])
         self.experiment: str = info.get("experiment", "")
         self.method: int = info.get("method", 0)
+        # The method names a folder of the SQL that is run.
+        if not isinstance(self.method, int) or not isinstance(self.experiment, str):
+            raise TypeError("method is not a whole number, or experiment not a name")
         self.dirty: bool = info.get("dirty", False)
         self.twins: bool = info.get("twins", False)
         self.parent: str = info.get("parent", "")

@@ -40,6 +40,7 @@ DAMAGE: dict[str, Callable[[Path], object]] = {
     "manifest-sha256.txt was changed": lambda run: flip(run / "manifest-sha256.txt"),
     "run.json is damaged": lambda run: rewrite(run / "data/run.json", b"[]"),
     "has no data/run.json": lambda run: (run / "data/run.json").unlink(),
+    "method is not a whole": lambda run: edit_info(run, method="1/../history"),
     "format 2, and this package reads up to 1": lambda run: edit_info(run, format=2),
 }
 
@@ -180,6 +181,11 @@ def entry(name: str, kind: bytes = tarfile.REGTYPE, size: int = 0) -> tarfile.Ta
         ("twice", [entry("run/a"), entry("run/a/b")]),
         ("32 folders", [entry("a/" * 32 + "b")]),
         ("200 times", [entry("run/data/zeros", size=65 << 20)]),
+        ("header is larger than 1 MiB", [entry("a" * (2 << 20))]),
+        (
+            "malformed header",
+            [entry("run/a", tarfile.XHDTYPE)] * 1500 + [entry("run/a")],
+        ),
         ("is not a run", [entry("run/a")]),
     ],
 )
