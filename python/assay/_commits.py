@@ -47,9 +47,9 @@ class Family:
                     best, has = rival, more
         return best
 
-    def in_history(self, experiment: str) -> list[str]:
-        """The ids of the runs that stand for their commits. Equals all do."""
-        bags = [bag for bag in self._bags.values() if bag.experiment == experiment]
+    def in_history(self, ids: Iterable[str]) -> set[str]:
+        """Which of some runs of one experiment stand for their commits. Equals all do."""
+        bags = [self._bags[id] for id in ids]
         continued = {self._continued(bag) for bag in bags}
         what_ifs = {
             b for b in bags if self._standing(b) == Standing.UNCOMMITTED_WHAT_IF
@@ -58,12 +58,12 @@ class Family:
         best = {
             b.commit: self._rank(b) for b in sorted(bags, key=self._rank, reverse=True)
         }
-        return [
+        return {
             bag.id
             for bag in bags
             if bag.commit == NO_COMMIT
             or (bag not in passed and self._rank(bag) == best[bag.commit])
-        ]
+        }
 
     def _rank(self, bag: Bag) -> tuple[Standing, bool]:
         # Tags are no more in the commit than an edit is.

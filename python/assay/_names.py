@@ -1,15 +1,15 @@
 """Finds the run that a name means."""
 
 import os
-import subprocess
 
 from ._archive import unpack
 from ._bag import Bag
 from ._changes import UUID, read_changes
 from ._commits import Family
 from ._errors import AssayError, Damage, warn
-from ._files import Files, Folder, files_at, is_url
+from ._files import Files, files_at, is_url
 from ._format import INFO, SEAL
+from ._git import commit_named
 from ._listing import list_runs
 
 LATEST = "latest"
@@ -117,21 +117,4 @@ def _matching(name: str, bags: list[Bag], store: Files) -> Bag | str:
 
 
 def _commit_named(name: str, store: Files) -> str:
-    """Asks git, in the current folder's repository or outside one in the store's."""
-    if name == LATEST or UUID.fullmatch(name):
-        return ""
-    for folder in [".", store.location] if isinstance(store, Folder) else ["."]:
-        command = ["git", "-C", folder, "rev-parse", "--quiet", "--verify"]
-        try:
-            git = subprocess.run(
-                [*command, "--end-of-options", f"{name}^{{commit}}"],
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-        except (OSError, ValueError):
-            break
-        # It exits with 128 outside a repository, and with 1 for an unknown name.
-        if git.returncode != 128:
-            return git.stdout.strip() if git.returncode == 0 else ""
-    return ""
+    return "" if name == LATEST or UUID.fullmatch(name) else commit_named(name, store)

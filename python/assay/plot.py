@@ -12,7 +12,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._commits import Family
+from . import _history
 from ._errors import AssayError, need
 from ._run import Run
 from ._store import Store
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 __all__ = ["cost", "frontier", "history", "latency"]
 
-Metric = Literal["e2e", "ttft", "tpot", "stall"]
+_Metric = Literal["e2e", "ttft", "tpot", "stall"]
 _Row = dict[str, Any]
 
-_METRICS: dict[Metric, str] = {
+_METRICS: dict[_Metric, str] = {
     "e2e": "end-to-end time",
     "ttft": "time to first token",
     "tpot": "time per output token",
@@ -73,7 +73,7 @@ def latency(
     run: Run,
     *,
     against: Literal["throughput", "load"] = "throughput",
-    metric: Metric | None = None,
+    metric: _Metric | None = None,
     workload: str | None = None,
     cells: Sequence[str] | None = None,
     ax: Axes | None = None,
@@ -105,23 +105,21 @@ def latency(
 def frontier(
     run: Run,
     *,
-    metric: Metric | None = None,
+    metric: _Metric | None = None,
     workload: str | None = None,
     cells: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Cost against latency at every swept load, and the least cost at each latency.
 
-    The frontier is that of all eligible cells, shown or not. It leaves out loads that
-    failed, had too few requests to judge, or built a backlog.
+    The frontier is that of all eligible cells, shown or not. It has only the loads that
+    miss nothing but the plotted limit, so that moving it would let each be deployed.
     """
     rows = _decided(run, workload)
     metric = _metric(rows[0], metric)
     shown, note = _picked(rows, cells, _MOST_LINES)
-    points, names = (
-        _points(run, rows[0]["workload"], metric, "cost"),
-        _short_names(rows),
-    )
+    points = _points(run, rows[0]["workload"], metric, "cost")
+    names = _short_names(rows)
     ax = _axes(ax)
     for i, row in enumerate(shown):
         _curve(ax, points.get(row["cell"], []), "ms", "cost", f"C{i}", row, names)
@@ -153,68 +151,72 @@ def history(
     cells: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each cell's cost and its range from run to run, in the order of their starts.
+    """Each cell's cost and its range from run to run, as `assay history` has them.
 
-    It has the runs that stand for their commits. Costs compare only on the same
-    requests, SLO, currency, utilization and method, so it leaves out, and counts,
-    those that differ in these from the newest.
+    It has the runs that stand for their commits, each commit after its ancestors. It
+    leaves out, and counts, the runs whose costs cannot be compared with the last one's.
+    A cross at the top is a cell that held the SLO at no load.
     """
     if not isinstance(store, Store):
         raise TypeError("history() draws a store; open one with assay.open_store()")
     experiment = _one("experiment", experiment, (run.experiment for run in store.runs))
-    standing = Family(store._bags).in_history(experiment)
-    rows = store.sql(
-        """
-        select t.*, (t.slo, t.scenario, d.arrivals, w.content, t.currency,
-            t.utilization, t.method, t.simulated)::varchar as terms
-        from tidy t
-        left join declared_cells d using (run_id, cell)
-        left join workloads w on (w.run_id, w.workload) = (t.run_id, t.workload)
-        where list_contains($standing, t.run_id)
-        qualify count(t.cost_per_request) over (partition by t.run_id, t.workload) > 0
-        order by t.started_at, t.run_id, t.chosen desc, t.cost_per_request, t.cell
-        """,
-        {"standing": standing},
-    ).to_dicts()
-    if not rows:
+    past = _history.costs(store, experiment)
+    priced = [row["workload"] for row in past.rows if not row["lost"]]
+    if not priced:
         raise AssayError(f"no run of {experiment!r} has a cost to plot")
-    workload = _one("workload", workload, (row["workload"] for row in rows))
-    rows = [row for row in rows if row["workload"] == workload]
-    # A run's rows are together, so this gives each cell its newest, the cheapest first.
-    newest: dict[str, _Row] = {}
-    for row in sorted(rows, key=lambda row: row["started_at"], reverse=True):
-        newest.setdefault(row["cell"], row)
-    terms = {row["terms"] for row in rows if row["run_id"] == rows[-1]["run_id"]}
-    lasting = [row for row in newest.values() if row["terms"] in terms]
-    shown, note = _picked(lasting, cells, _MOST_LINES)
-    alike = [row for row in rows if row["terms"] == newest[row["cell"]]["terms"]]
-    runs = {row["run_id"]: row for row in alike if row["terms"] in terms}
-    if others := len({row["run_id"] for row in rows}) - len(runs):
-        note = ", ".join(
-            filter(None, [note, f"runs on other terms left out: {others}"])
-        )
+    workload = _one("workload", workload, priced)
+    rows = [row for row in past.rows if row["workload"] == workload]
+    lasting = _on_the_last_terms(rows)
+    shown, note = _picked(list(lasting.values()), cells, _MOST_LINES)
+    alike = [
+        row
+        for row in rows
+        if row["cell"] in lasting and row["terms"] == lasting[row["cell"]]["terms"]
+    ]
+    runs = {row["run_id"]: row for row in alike}
 
     ax = _axes(ax)
-    names, place = _short_names(lasting), {id: i for i, id in enumerate(runs)}
+    names = _short_names(list(lasting.values()))
+    place = {id: i for i, id in enumerate(runs)}
     for i, cell in enumerate(row["cell"] for row in shown):
         # Ranges at one place would hide one another.
         shift = 0.2 * (i - (len(shown) - 1) / 2) / len(shown)
-        own = {
-            place[row["run_id"]] + shift: row for row in alike if row["cell"] == cell
-        }
-        values, lows, highs = map(_numbers, zip(*map(_per_thousand, own.values())))
-        ax.plot(list(own), values, "o-", color=f"C{i}", label=names[cell])
-        ax.vlines(list(own), lows, highs, color=f"C{i}")
-        out = [(x, y) for x, y in zip(own, values) if not own[x]["eligible"]]
-        if out:
-            ax.plot(*zip(*out), "o", color=f"C{i}", markerfacecolor="white")
+        own = {place[r["run_id"]] + shift: r for r in alike if r["cell"] == cell}
+        _series(ax, own, f"C{i}", names[cell])
     ticks = range(len(runs) - 1, -1, -math.ceil(len(runs) / 8))
     labels = [_run_label(row) for row in runs.values()]
     ax.set_xticks(ticks, [labels[i] for i in ticks], fontsize="small")
-    ax.set(xlim=(-0.5, len(runs) - 0.5), ylabel=_cost_label(rows[-1]))
-    ax.set_ylim(0, 1.03 * ax.get_ylim()[1])
+    remarks = ["runs, in the order of their commits"]
+    if unplaced := past.unplaced & {row["git_commit"] for row in alike}:
+        remarks.append(f"commits unknown to git, placed as measured: {len(unplaced)}")
+    if others := len({row["run_id"] for row in rows}) - len(runs):
+        remarks.append(f"runs on other terms left out: {others}")
+    ax.set(xlim=(-0.5, len(runs) - 0.5), xlabel="\n".join(remarks))
+    ax.set(ylim=(0, 1.08 * ax.get_ylim()[1]), ylabel=_cost_label(rows[-1]))
     _legend(ax)
     return _finish(ax, f"Cost in {experiment}", shown, note)
+
+
+def _on_the_last_terms(rows: list[_Row]) -> dict[str, _Row]:
+    """Each cell's last row, if that is on terms that the last run has. Its cells lead."""
+    place = {row["run_id"]: i for i, row in enumerate(rows)}
+    last: dict[str, _Row] = {}
+    for row in sorted(rows, key=lambda row: -place[row["run_id"]]):
+        last.setdefault(row["cell"], row)
+    terms = {row["terms"] for row in rows if row["run_id"] == rows[-1]["run_id"]}
+    return {cell: row for cell, row in last.items() if row["terms"] in terms}
+
+
+def _series(ax: Axes, rows: dict[float, _Row], colour: str, name: str) -> None:
+    """One cell's costs and their ranges, from its row at each place."""
+    values, lows, highs = map(_numbers, zip(*map(_per_thousand, rows.values())))
+    ax.plot(list(rows), values, "o-", color=colour, label=name)
+    ax.vlines(list(rows), lows, highs, color=colour)
+    for (x, row), y in zip(rows.items(), values):
+        if row["lost"]:
+            ax.plot(x, 0.98, "x", color=colour, transform=ax.get_xaxis_transform())
+        elif not row["eligible"]:
+            ax.plot(x, y, "o", color=colour, markerfacecolor="white")
 
 
 def _decided(run: Run, workload: str | None) -> list[_Row]:
@@ -227,12 +229,18 @@ def _decided(run: Run, workload: str | None) -> list[_Row]:
 
 
 def _points(
-    run: Run, workload: str, metric: Metric, needed: str
+    run: Run, workload: str, metric: _Metric, needed: str
 ) -> dict[str, list[_Row]]:
     """Each cell's swept points, and the one at its capacity, by rising load."""
-    if f"{metric}_at_slo_ms" not in run.table("points").columns:
+    recorded = run.table("points").columns
+    if f"{metric}_at_slo_ms" not in recorded:
         raise AssayError(f"run {run.id} has not recorded {metric}")
-    # The cost is that of sql/62_costs.sql, at each load.
+    inside_others = " and ".join(
+        f"(slo_{other}_ms is null or p.{other}_at_slo_ms <= slo_{other}_ms)"
+        for other in _METRICS
+        if other != metric and f"{other}_at_slo_ms" in recorded
+    )
+    # No table has a cost for each load, so this repeats the one of sql/62_costs.sql.
     rows = run.sql(
         f"""
         select cell, p.load, p.requests_per_s, p.{metric}_at_slo_ms as ms,
@@ -245,8 +253,11 @@ def _points(
             p.stage in ('sweep', 'import') as swept,
             coalesce(p.stage = k.stage and p.load = k.load, false) as at_capacity,
             coalesce(verdict, '') not in ('failed', 'too_few')
-                and backlog_growing is not true as sound
+                and not backlog_growing and {inside_others}
+                and (required_memory_headroom is null
+                    or p.memory_headroom >= required_memory_headroom) as sound
         from points p
+        cross join (select required_memory_headroom from experiment)
         join tidy using (cell)
         join (select cell, api from declared_cells) using (cell)
         left join capacity k using (cell)
@@ -297,7 +308,7 @@ def _picked(
     return shown, f"{len(shown)} of {len(rows)} cells" if len(shown) < len(rows) else ""
 
 
-def _metric(row: _Row, given: Metric | None) -> Metric:
+def _metric(row: _Row, given: _Metric | None) -> _Metric:
     if given is None:
         return next((metric for metric in _METRICS if row[f"slo_{metric}_ms"]), "e2e")
     if given not in _METRICS:
@@ -313,7 +324,12 @@ def _short_names(rows: list[_Row]) -> dict[str, str]:
 
 
 def _remark(row: _Row) -> str:
-    return " (chosen)" if row["chosen"] else "" if row["eligible"] else " (ineligible)"
+    said = ["chosen"] if row["chosen"] else []
+    if not row["eligible"]:
+        said.append("ineligible")
+    elif not row["confirmed"]:
+        said.append("not confirmed")
+    return f" ({', '.join(said)})" if said else ""
 
 
 def _per_thousand(row: _Row) -> list[float | None]:
@@ -334,7 +350,7 @@ def _cost_label(row: _Row) -> str:
     return _plain(f"{row['currency'] or 'cost'} per 1,000 requests")
 
 
-def _latency_label(row: _Row, metric: Metric) -> str:
+def _latency_label(row: _Row, metric: _Metric) -> str:
     return f"p{row['slo_percentile']:g} {_METRICS[metric]}, ms"
 
 
@@ -404,8 +420,10 @@ def _logarithmic(ax: Axes, which: Literal["x", "y"]) -> None:
 
 
 def _legend(ax: Axes) -> None:
-    if any(line.get_marker() == "*" for line in ax.lines):
-        ax.plot([], [], "*", color="black", markersize=10, label="load to run at")
+    drawn = [line.get_marker() for line in ax.lines]
+    for marker, meaning in ("*", "load to run at"), ("x", "holds the SLO at no load"):
+        if marker in drawn:
+            ax.plot([], [], marker, color="black", markersize=9, label=meaning)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
 
 

@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 RELEASES = sorted(ROOT.glob("cmd/assay/testdata/released/*/work.tar.gz"))
 
-# `cheap` and `dear` are twins. Replies are slow enough for reuse to see no drift.
+# `cheap` and `dear` are twins.
 EXPERIMENT = """
 name: "tiny"
 slo: {e2e: "1h", percentile: 50}
@@ -23,7 +23,7 @@ _more:  *false | bool @tag(more,type=bool)
 matrix: {
 	model: m: {repo: "example/m", revision: "v1"}
 	precision: bf16: {}
-	serving: a: {engine: "sim", flags: {"--startup": "0s", "--speed": 0.1}}
+	serving: a: {engine: "sim", flags: "--startup": "0s"}
 	if _more {serving: b: {engine: "sim", flags: "--startup": "0s"}}
 	hardware: cheap: price: perHour: _price
 	hardware: dear: price: perHour:  9
@@ -32,6 +32,7 @@ matrix: {
 }
 trial: {requests: 8, warmup: "0s"}
 stages: sweep: search: false
+stages: cold: {starts: 1, idle: "1ms"}
 """
 
 
@@ -71,8 +72,9 @@ class Work:
 
 
 def git(folder: Path, *args: str) -> None:
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *author, *args], cwd=folder, check=True, capture_output=True)
+    settings = "user.name=test", "user.email=test@example.com", "commit.gpgsign=false"
+    command = ["git", *(word for each in settings for word in ("-c", each)), *args]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
 def rewrite(path: Path, content: bytes) -> None:
@@ -108,9 +110,12 @@ def work(tmp_path_factory: pytest.TempPathFactory) -> Work:
     work.commit(EXPERIMENT)
     work.make("twins", *sweep)
     work.make("extended", "run", "tiny.cue", "--only", "warm,sweep", "--resume")
+    work.make("cold", "run", "tiny.cue", "--only", "cold")
     work.commit(EXPERIMENT.replace("*1 |", "*2 |"))
     work.make("derived", "derive", work.ids["extended"], "tiny.cue")
-    work.make("reused", *sweep, "-t", "more=true", f"--reuse={work.ids['twins']}")
+    # A cold start is never tried again for drift, which a busy machine might show.
+    reuse = "-t", "more=true", f"--reuse={work.ids['cold']}"
+    work.make("reused", "run", "tiny.cue", "--only", "cold,sweep", *reuse)
 
     work.make("retracted", *sweep, "--cells", "cheap")
     work.make("of retracted", "derive", "latest", "tiny.cue", "-t", "price=3")

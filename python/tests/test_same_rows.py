@@ -62,12 +62,13 @@ def test_a_store_without_the_runs_that_measured(work: Work, tmp_path: Path) -> N
         shutil.copytree(run, tmp_path / run.relative_to(work.store))
     with assay.open_store(tmp_path) as store:
         assert_same(work, store, "--all", store=tmp_path)
-        (trials,) = store.sql(
-            "select count(*) as n, count(distinct (run_id, cell, trial)) as once "
-            "from trials where run_id = ?",
-            [work.ids["twins"]],
-        ).to_dicts()
-        assert trials["n"] == trials["once"] > 0
+        for kind in "twins", "cold":
+            (trials,) = store.sql(
+                "select count(*) as n, count(distinct (run_id, cell, trial)) as once "
+                "from trials where run_id = ?",
+                [work.ids[kind]],
+            ).to_dicts()
+            assert trials["n"] == trials["once"] > 0
 
 
 @pytest.mark.parametrize(
