@@ -156,7 +156,7 @@ func (f forgery) seal() {
 	for _, path := range f.files("sql/*.sql") {
 		statements += string(must(os.ReadFile(path))) + "\n"
 	}
-	for _, path := range f.files("tables/*") {
+	for _, path := range append(f.files("tables/*"), f.files("interim/*")...) {
 		statements += fmt.Sprintf("copy %q to '%s';", strings.TrimSuffix(filepath.Base(path), ".parquet"), path)
 	}
 	f.exec(statements)
