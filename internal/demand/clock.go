@@ -209,7 +209,18 @@ func (p part) readNumber(r *tabular.Reader, follows bool) (time.Duration, error)
 	case p.unit == time.Hour && x >= serial2014 && x < serial2050 && x != math.Trunc(x):
 		return 0, r.Errorf(p.column, "looks like a spreadsheet's serial date; %s", writeDates)
 	}
-	return time.Duration(x * float64(p.unit)).Round(time.Millisecond), nil
+	since := time.Duration(x * float64(p.unit)).Round(time.Millisecond)
+	// 0.17 and 0.083 of an hour are whole minutes, cut to a few digits.
+	if whole := since.Round(time.Minute); p.unit >= time.Hour && (since-whole).Abs() <= lastDigit(x, p.unit)/2 {
+		return whole, nil
+	}
+	return since, nil
+}
+
+// lastDigit is the time that a number's last decimal stands for.
+func lastDigit(x float64, unit time.Duration) time.Duration {
+	_, decimals, _ := strings.Cut(strconv.FormatFloat(x, 'f', -1, 64), ".")
+	return time.Duration(float64(unit) / math.Pow10(len(decimals)))
 }
 
 func readTimeOfDay(r *tabular.Reader, column int) (time.Duration, error) {

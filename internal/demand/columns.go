@@ -36,7 +36,7 @@ func (o Options) columns() []tabular.Column {
 	return []tabular.Column{
 		timeColumn:   times,
 		dateColumn:   ofTime("date", crossed([]string{"date"}, inUTC), "day", "days"),
-		hourColumn:   ofTime("hour", crossed([]string{"hour", "hour_start", "hour_of_day"}, inUTC), "hours", "hr"),
+		hourColumn:   ofTime("hour", crossed([]string{"hour", "hour_start", "hour_of_day", "hour_index"}, inUTC), "hours", "hr"),
 		minuteColumn: ofTime("minute", crossed([]string{"minute"}, inUTC), "minutes"),
 		requestsColumn: {
 			What: "requests", Option: "--requests", Named: o.RequestsColumn,

@@ -156,6 +156,9 @@ func (f *file) add(r *tabular.Reader) error {
 	if err != nil {
 		return err
 	}
+	if len(f.rows) == 1 && endsAt(f.rows[0].at, at) {
+		return f.rows[0].errorf("looks like a range, whose end would be read as a zone; keep only its start")
+	}
 	value, valueErr := f.value(r)
 	workload, err := f.workload(r)
 	if err = cmp.Or(valueErr, err); err != nil {
@@ -163,6 +166,13 @@ func (f *file) add(r *tabular.Reader) error {
 	}
 	f.rows, f.sum = append(f.rows, row{workload, at, value, r.Place(), f.clock.written(r)}), f.sum+value
 	return nil
+}
+
+// endsAt is true of "09:00-10:00" and "10:00-11:00", where what stands for one time's zone is the next one's clock.
+func endsAt(t, next time.Time) bool {
+	_, zone := t.Zone()
+	_, nextZone := next.Zone()
+	return zone != nextZone && time.Duration(-zone)*time.Second == sinceMidnight(next) && t.YearDay() == next.YearDay()
 }
 
 const ifRates = "if the column holds rates, head it requests_per_second, requests_per_minute or requests_per_hour"

@@ -68,6 +68,8 @@ var alike = map[string]string{
 	"clocks go back":         "time,requests|2025-10-26T02:00+02:00,7200|2025-10-26T02:00+01:00,3600|2025-10-26T03:00+01:00,10800",
 	"clocks go forward":      "time,requests|2025-03-30T01:00+01:00,7200|2025-03-30T03:00+02:00,3600|2025-03-30T04:00+02:00,10800",
 	"late job":               "time,requests|2025-03-01 00:00:03,7200|2025-03-01 00:59:58,3600|2025-03-01 02:00:11,10800",
+	"hours without minutes":  "hour,requests|2025-03-01T23,7200|2025-03-02T00,3600|2025-03-02 01,10800",
+	"thirds of an hour":      "hour,requests|0,7000|0.33,200|0.67,0|1,0|1.33,0|1.67,3600|2,800|2.33,0|2.67,10000",
 	"unix seconds":           "timestamp,requests|1740787200,7200|1740790800,3600|1740794400,10800",
 	"unix ms in hour":        "hour,requests|1740787200000,7200|1740790800000,3600|1740794400000,10800",
 	"date and hour":          "date,hour,requests|2025-03-01,23,7200|2025-03-02,0,3600|2025-03-02,1,10800",
@@ -169,9 +171,11 @@ func TestWhatIsAssumedIsSaid(t *testing.T) {
 }
 
 var refused = map[string]string{
-	"hour,requests":                                                     "d.csv has a header but no rows",
-	"hour,peak_10min_requests|0,5":                                      "no requests column (found: hour, peak_10min_requests); name it with --requests",
-	"when,requests|0,5":                                                 "no time column (found: when, requests); name it with --time",
+	"hour,requests":                "d.csv has a header but no rows",
+	"hour,peak_10min_requests|0,5": "no requests column (found: hour, peak_10min_requests); name it with --requests",
+	"when,requests|0,5":            "no time column (found: when, requests); name it with --time",
+	"0,5|1,6":                      "d.csv has no header: its first row holds values (0, 5)",
+	"hour,requests|2025-03-01 09:00-10:00,5|2025-03-01 10:00-11:00,6": `d.csv:2: the time "2025-03-01 09:00-10:00" looks like a range`,
 	"hour,requests|0,5|1,-6":                                            `d.csv:3: requests "-6" is negative`,
 	"hour,requests|0,5|1,":                                              "d.csv:3: requests has no value; write the number, or 0",
 	"hour,requests|0,5|,6":                                              "d.csv:3: hour has no value",

@@ -84,12 +84,22 @@ func (r *Reader) Missing(column int) error {
 	case misread >= 0:
 		return fmt.Errorf("%s has no %s column (found: %s), and the name %s %s",
 			r.path, c.What, found, Excerpt(r.src.names()[misread]), r.encoding.Refusal())
+	case isHeadless(r.src.names()):
+		return fmt.Errorf("%s has no header: its first row holds values (%s); add a line above it that names each column", r.path, found)
 	case c.Named != "":
 		return fmt.Errorf("%s has no column %q (found: %s); correct %s", r.path, c.Named, found, c.Option)
 	case c.Option == "" && len(c.Usual) > 0:
 		return fmt.Errorf("%s has no %s column (found: %s); add one headed %q", r.path, c.What, found, c.Usual[0])
 	}
 	return fmt.Errorf("%s has no %s column (found: %s); name it with %s", r.path, c.What, found, c.Option)
+}
+
+// isHeadless reports whether all that stands for a name is a number or a date.
+func isHeadless(names []string) bool {
+	return countFilled(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+		name = strings.TrimSpace(name)
+		return strings.Trim(name, "0123456789.,:+- ") != "" && layoutsOf(name) == nil
+	})
 }
 
 func listNames(names []string) string {

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -40,7 +41,7 @@ var dateLayouts = sync.OnceValue(func() []dateLayout {
 		{text: "1/2/2006", order: monthFirst}, {text: "2/1/2006", order: dayFirst},
 		{text: "1-2-2006", order: monthFirst}, {text: "2-1-2006", order: dayFirst},
 	} {
-		for _, clock := range []string{" 15:04:05", "T15:04:05", ", 15:04:05", ":15:04:05", " 3:04:05 PM", ", 3:04:05 PM", " 15:04", "T15:04", " 3:04 PM", ""} {
+		for _, clock := range []string{" 15:04:05", "T15:04:05", ", 15:04:05", ":15:04:05", " 3:04:05 PM", ", 3:04:05 PM", " 15:04", "T15:04", " 3:04 PM", "T15", " 15", ""} {
 			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " Z0700 MST"} {
 				layouts = append(layouts, dateLayout{date.text + clock + zone, date.order, zone != ""})
 			}
@@ -64,6 +65,8 @@ func layoutsOf(text string) []dateLayout {
 	}
 	return found
 }
+
+var shortYear = regexp.MustCompile(`^\d\d?[/.-]\d\d?[/.-]\d\d( |,|$)`)
 
 var errUnclearOrder = errors.New("leaves it unclear whether this file puts the day or the month first; write dates as 2024-01-31")
 
@@ -100,7 +103,9 @@ func (s *dateStyle) read(text string, samples func() []string) (time.Time, error
 
 func (s *dateStyle) chooseLayout(text string, samples func() []string) error {
 	found := layoutsOf(text)
-	if len(found) == 0 {
+	if len(found) == 0 && shortYear.MatchString(text) {
+		return errors.New("has a year of two digits, which could also be its day; write dates as 2024-01-31")
+	} else if len(found) == 0 {
 		return errors.New("is not a date and time; write it as 2024-01-31 18:05:00.250, or delete the row")
 	}
 	layout := found[0]

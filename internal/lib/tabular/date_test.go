@@ -30,7 +30,7 @@ func TestElapsed(t *testing.T) {
 		"2024-01-31T10:00:00Z|2024-01-31T10:00:00": "only some times have a zone",
 		"2024-01-31|0001-01-01":                    "over a century",
 		"2024-01-31 10:00:00 CST":                  "not a date",
-		"23/11/16 10:00":                           "not a date",
+		"23/11/16 10:00":                           "a year of two digits",
 		"15:46.7":                                  "not a date",
 	} {
 		_, err := column(t, ",", (*Reader).Elapsed, strings.Split(cells, "|")...)

@@ -110,6 +110,7 @@ func TestRefusals(t *testing.T) {
 	long := zipped("who,size\n" + strings.Repeat("Al,2\n", 100_000))
 	for _, c := range []struct{ name, content, want string }{
 		{"a.csv", "Report\nwho,prompt\nAl,x\n", "a.csv has no size column (found: who, prompt); name it with columns.size"},
+		{"a.csv", "2024-01-31T10:00Z,2.5\n2024-01-31T11:00Z,3\n", "a.csv has no header: its first row holds values (2024-01-31T10:00Z, 2.5); add a line"},
 		{"a.csv", "x;y\n1;2\n", "(found: x, y)"},
 		{"a.csv", "x,y\n\"quoted\nwho,size\n1,2\",3\n", "(found: x, y)"},
 		{"a.csv", "who,full name,size\na,b,1\n", `has both "who" and "full name"`},
