@@ -114,10 +114,10 @@ func testFleetWords(t *testing.T, q row.Query) {
 		want     []string
 	}{
 		{hourly("sizes", 0, 6000, 6001, 30_000), 0.2, []string{
-			"For the 4 hours of this demand, small is cheapest if you scale each hour, at 27.0 EUR (up to 5 copies), and large if you keep a fixed fleet, at 40.0 EUR (1 copy).",
+			"For the 4 hours of this demand, small is cheapest of the 2 eligible cells with a price if you scale each hour, at 27.0 EUR (up to 5 copies), and large if you keep a fixed fleet, at 40.0 EUR (1 copy).",
 			"The run chose large by its cost per request at capacity. For this demand, in whole copies, it costs 48 % more scaled.",
 			"20 % headroom, which takes the place of the run's 50 % utilization", "42,001 requests, at most 30,000 an hour"}},
-		{hourly("sizes", 10, 20), 0.2, []string{"small is cheapest: 6.00 EUR for 1 copy, fixed or scaled.",
+		{hourly("sizes", 10, 20), 0.2, []string{"small is cheapest of the 2 eligible cells with a price: 6.00 EUR for 1 copy, fixed or scaled.",
 			"Fixed or scaled, large costs 233 % more: the gap exceeds the range of the capacities.", `if "requests" holds rates`}},
 		{bursty, 0.2, []string{"bursts exceed the headroom in 2 hours, with a step up to 100 % above its hour's mean; in 1 of them a burst is more than that hour's copies of small hold"}},
 		{daily, 0.2, []string{"a step of 2 hours hides the peaks"}},

@@ -45,16 +45,20 @@ const reachedSQL = `
 		greatest(p.e2e_at_slo_ms / x.e2e_limit_ns, p.ttft_at_slo_ms / x.ttft_limit_ns, p.tpot_at_slo_ms / x.tpot_limit_ns, p.stall_at_slo_ms / x.stall_limit_ns) nulls last,
 		p.load, p.stage)`
 
+// cellsOfAnyMethod has a column that runs of method 1 were stored without.
+const cellsOfAnyMethod = `(from cells union all by name select null::varchar as measured_as where false)`
+
 const decisionSQL = `
 	select d.*, r.* exclude (cell), c.position, c.status, c.slo, x.slo = 'no SLO' as no_slo, x.engine,
 		x.scenario, x.percentile, x.max_failure_rate, x.e2e_limit_ns, x.ttft_limit_ns, x.tpot_limit_ns, x.stall_limit_ns,
 		x.api = 'embeddings' as embeds, w.recorded_sessions, w.best_cached_share,
-		k.cell is not null as swept, k.stage as capacity_stage,
+		k.cell is not null as swept, k.stage as capacity_stage, coalesce(c.measured_as, cell) as measurement,
+		k.load is not null and k.missed_load is null and x.scenario not in ('offline', 'single-stream') as open_ended,
 		k.best_swept_load is null and d.cell in (select cell from points where stage = 'import' and verdict = 'pass') as unquantified,
 		v.peak_load, v.plateau_load, v.collapse_load, v.last_load, v.shape,
 		m.price_basis, m.price_per_hour, m.utilization, m.output_tokens_per_unit_money, m.billed_per_million_without_startup,
 		m.billed_per_million_with_startup, m.demand_per_hour, m.replicas, m.monthly_spend
-	from decision d join cells c using (cell) join declared_cells x using (cell) left join workloads w on w.workload = d.workload
+	from decision d join ` + cellsOfAnyMethod + ` c using (cell) join declared_cells x using (cell) left join workloads w on w.workload = d.workload
 	left join capacity k using (cell) left join curves v using (cell) left join costs m using (cell) left join (` + reachedSQL + `) r using (cell)
 	order by d.workload, d.chosen desc, d.eligible desc, d.cost_per_request nulls last, d.peak_output_tokens_per_s desc nulls last, c.position`
 
@@ -128,6 +132,10 @@ type Capacity struct {
 	CachedShare     Added[*float64] `col:"cached_share"`
 	// EstimatedLoad is where the SLO gives way, and the cost is taken. CapacityLoad is the one to run at.
 	EstimatedLoad Added[*float64] `col:"estimated_load"`
+	// OpenEnded means that no higher load was seen to miss the SLO.
+	OpenEnded bool `col:"open_ended"`
+	// Measurement is the same for cells that share their trials.
+	Measurement string `col:"measurement"`
 	// Unquantified means that an imported benchmark met the SLO, at a load or a throughput that is unknown.
 	Unquantified bool `col:"unquantified"`
 }

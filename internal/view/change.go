@@ -53,7 +53,10 @@ func against(c, other *result.Cell) change {
 // isNone allows for the rounding in a product of replicas and prices.
 func isNone(share float64) bool { return math.Abs(share) < 1e-9 }
 
-func sayChange(share float64) string { return pick(isNone(share), "the same", words.MoreOrLess(share)) }
+// sayChange keeps "100 % less" for what costs nothing.
+func sayChange(share float64) string {
+	return cmp.Or(when(isNone(share), "the same"), when(share > -1 && share <= -0.995, "over 99 % less"), words.MoreOrLess(share))
+}
 
 func (c change) String() string { return sayChange(*c.share) }
 

@@ -11,11 +11,11 @@ import (
 	"assay/internal/result"
 )
 
-// A conclusion is meant to fit a screen of 24 lines by 100 columns, with an empty line before it, and the report's path after another.
+// A conclusion is meant to fit a screen of 24 lines by 80 columns, with an empty line before it, and the report's path after another.
 // What undermines the answer is said even if it does not.
 const (
 	screenLines   = 24 - 3
-	screenColumns = 100
+	screenColumns = 80
 	// tabledWorkloads is the most that have a table each, and tabledCells the rows that they share.
 	tabledWorkloads = 3
 	tabledCells     = 8
@@ -126,6 +126,7 @@ func (d contest) inShort() (_ *result.Cell, lead string) {
 			when(!chosen.Confirmed || d.any(unsettledBy(chosen)), "not confirmed"),
 			when(d.any(overlaps), "within noise"),
 			when(d.any(tiedWith(chosen)), "tied"),
+			when(d.any(mayOvertake(chosen)), "a rival may hold more"),
 			when(!d.any(rivalOf(chosen)), "no rival"),
 			"beyond noise"), when(d.lowerBill(chosen) != "", "not the lowest bill"))
 	case d.any(isEligible):

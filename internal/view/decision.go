@@ -32,10 +32,10 @@ func decisionRowsOf(w *workload, caveats []CaveatGroup) *Table {
 			text("Standing", standing(c.Standing)).noting(c.Reason).inBriefAs(briefColumn{order: 4}),
 			number(w.currency+" per 1,000 requests", RequestCost, c.PerRequest).between(c.PerRequestLow, pick(c.Skipped, nil, c.PerRequestHigh)).
 				inBriefAs(briefColumn{head: w.currency + "/1k req", rangeHead: "range", order: 2}),
-			number(w.currency+" a "+w.terms.play(), Plain, c.PerSession.Value).inBriefAs(briefColumn{head: "a " + w.terms.play(), order: 3, spare: 3}),
+			number(w.currency+" a "+w.terms.play(), Plain, c.PerSession.Value).inBriefAs(briefColumn{head: "a " + w.terms.play(), order: 3, spare: 4}),
 			number(w.currency+" a month", Plain, c.MonthlySpend).inBriefAs(briefColumn{head: "a month", order: 3, spare: 2}),
 			w.againstBaseline(c).field(changeHead(w.hasDemand())),
-			pick(leavesRoom, capacity.inBriefAs(briefColumn{head: "capacity", order: 1, spare: 4}), capacity),
+			pick(leavesRoom, capacity.inBriefAs(briefColumn{head: "capacity", order: 1, spare: 5}), capacity),
 			number("Requests an hour", Plain, c.RequestsPerHour),
 			number("Measured at", Setting, c.Reached.Load).noting(when(c.CapacityLoad == nil && c.Reached.Load != nil, "no capacity")).
 				inBrief(pick(load.unit == ArrivalRate, "offered", load.short)),
@@ -46,7 +46,7 @@ func decisionRowsOf(w *workload, caveats []CaveatGroup) *Table {
 		}
 		w.addRankedRow(t, c, append(fields,
 			number("Quality", Plain, c.QualityScore),
-			number("Peak "+w.terms.tokens()+"tokens/s", Plain, c.Peak()).inBriefAs(briefColumn{head: "peak " + w.terms.tokens() + "tok/s", order: 1}),
+			number("Peak "+w.terms.tokens()+"tokens/s", Plain, c.Peak()).inBriefAs(briefColumn{head: "peak " + w.terms.tokens() + "tok/s", order: 1, spare: 3}),
 			added(w.terms.atSLO(binding[0])+" at peak", Milliseconds, c.AtPeakMS(binding[0])),
 			caveatMarks(caveats, c.Name))...)
 	}

@@ -32,7 +32,7 @@ func (d contest) pressing(chosen *result.Cell) []string {
 	return said(
 		d.lowerBill(chosen),
 		around("Cheaper, but not shown to hold the SLO: ", d.list(inDoubtBelow(chosen)), ". More `stages.noise.repeats` may settle it."),
-		around("Eligible, but with no price to rank by: ", d.list(func(c *result.Cell) bool { return c.Eligible && !hasCost(c) }), "."))
+		around("Eligible, but with no price to rank by: ", d.list(isUnranked), "."))
 }
 
 // lowerBill names the cell that whole replicas favour at this demand, if that is not the one that is cheapest per request.

@@ -36,7 +36,7 @@ func OfFleet(f Fleet) Page {
 func (f Fleet) Notes() []string {
 	var notes []string
 	for _, w := range f.workloads() {
-		for _, note := range slices.Concat(said(w.sayReading(), when(w.rows == nil, w.sayNone())), w.cautions()) {
+		for _, note := range slices.Concat(said(w.sayReading(), when(w.rows == nil, w.sayNone()), w.sayUnsized()), w.cautions()) {
 			notes = append(notes, when(len(f.Demands) > 1, w.Name+": ")+note)
 		}
 	}

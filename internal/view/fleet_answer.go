@@ -17,7 +17,7 @@ func (w fleet) answer() Block {
 	simulated := slices.ContainsFunc(w.rows, func(r *result.Fleet) bool { return w.run.Cell(r.Cell).Simulated })
 	unfinished := slices.ContainsFunc(w.Cells, isUnfinishedCell)
 	lead := when(simulated, simulatedPrefix) + when(unfinished, "The run is not finished, so this is of the cells that are. ") + w.sayCheapest()
-	items := slices.Concat(w.sayGaps(), []string{w.sayUnconfirmed(), when(!unfinished, w.sayChosen()), w.sayInDoubt()}, each(w.heldAgainstTokens(), w.sayBreakEven))
+	items := slices.Concat(w.sayGaps(), []string{w.sayUnconfirmed(), when(!unfinished, w.sayChosen()), w.sayInDoubt(), w.sayUnsized()}, each(w.heldAgainstTokens(), w.sayBreakEven))
 	return Block{Lead: lead, Items: said(items...)}
 }
 
@@ -26,7 +26,11 @@ func (w fleet) sayNone() string {
 }
 
 func (w fleet) sayCheapest() string {
-	s, f, span, among := w.cheapest(scaled), w.cheapest(fixed), words.Length(w.demand.Span), ofThoseMeasured(w.field)
+	s, f, span := w.cheapest(scaled), w.cheapest(fixed), words.Length(w.demand.Span)
+	// Only the cells that have a bill were held against each other.
+	priced := len(where(w.rows, func(r *result.Fleet) bool { return r.ScaledCost != nil }))
+	withAPrice := when(priced < len(w.rows), " with a price")
+	among := when(priced < len(w.field.Cells)+len(w.field.LeftOut.Cells), " of the "+words.Plural(priced, "eligible cell")+withAPrice)
 	switch {
 	case s == nil:
 		return fmt.Sprintf("No cell has a price, so none is ranked. Of %s this demand takes %s at its peak, and %s copy-hours in its %s.",
@@ -35,8 +39,11 @@ func (w fleet) sayCheapest() string {
 		return fmt.Sprintf("For the %s of this demand, %s is cheapest%s if you scale each hour, at %s (%s), and %s if you keep a fixed fleet, at %s (%s).",
 			span, w.names[s.Cell], among, w.money(s.ScaledCost), when(!s.ByToken && *s.Peak > 1, "up to ")+sayPeak(s), w.names[f.Cell], w.money(f.FixedCost), sayPeak(f))
 	}
-	is := pick(len(where(w.rows, func(r *result.Fleet) bool { return r.ScaledCost != nil })) > 1, "is cheapest", "is the only eligible cell with a price")
-	opening := fmt.Sprintf("For the %s of this demand, %s %s%s: %s", span, w.names[s.Cell], pick(len(w.rows) == 1, "is the only eligible cell", is), among, w.money(s.FixedCost))
+	is := "is cheapest" + among
+	if priced == 1 {
+		is = "is the only eligible cell" + ofThoseMeasured(w.field) + withAPrice
+	}
+	opening := fmt.Sprintf("For the %s of this demand, %s %s: %s", span, w.names[s.Cell], is, w.money(s.FixedCost))
 	switch {
 	case s.ByToken:
 		return opening + " by the token."
@@ -133,6 +140,12 @@ func (w fleet) sayInDoubt() string {
 	return around("Cheaper, but not shown to hold the SLO: ", w.list(where(w.rows, func(r *result.Fleet) bool {
 		return !r.Contends && r.ScaledCost != nil && (cmpCost(r.Scaled(), w.cheapest(scaled).Scaled()) < 0 || cmpCost(r.Fixed(), w.cheapest(fixed).Fixed()) < 0)
 	})), ".")
+}
+
+// sayUnsized speaks of the cells that have no row, and might have been cheapest.
+func (w fleet) sayUnsized() string {
+	return around("Set aside by the race, and so not sized: ", contestOf(w.workload).list(func(c *result.Cell) bool { return isDropped(c) || isReopened(c) }),
+		". A race goes by the cost per request, and a cell with cheaper copies can still win on a small demand.")
 }
 
 // heldAgainstTokens is the cheapest cell that is paid by the hour, if another is paid by the token.

@@ -41,7 +41,7 @@ func (w fleet) sayBasis() string {
 
 // cautions are what could make the bills wrong: in the file, in the sizing, and in the run.
 func (w fleet) cautions() []string {
-	return slices.Concat(w.demand.Notes, said(w.sayShortOfHeadroom(), w.sayPeaks(), w.sayTiny(), w.sayPastTheRental(), w.sayUnsized()), w.graveCaveats())
+	return slices.Concat(w.demand.Notes, said(w.sayShortOfHeadroom(), w.sayPeaks(), w.sayTiny(), w.sayPastTheRental()), w.graveCaveats())
 }
 
 func (w fleet) sayShortOfHeadroom() string {
@@ -85,12 +85,6 @@ func (w fleet) sayPastTheRental() string {
 		return r.ByToken && w.busiest() > orNaN(w.run.Cell(r.Cell).RequestsPerHour)
 	})),
 		": the busiest hour has more requests than it was shown to hold, so its bill assumes that the provider takes them within the SLO")
-}
-
-// sayUnsized speaks of the cells that have no row, and might have been cheapest.
-func (w fleet) sayUnsized() string {
-	return around("", contestOf(w.workload).list(func(c *result.Cell) bool { return isDropped(c) || isReopened(c) }),
-		": set aside by the race for the cost per request, and so not sized; a cell with cheaper copies can still win on a small demand")
 }
 
 // graveCaveats undermine the run's own answer, or a cell that this one names or cannot rule out.

@@ -77,6 +77,10 @@ func isReopened(c *result.Cell) bool { return c.Reopened.Value }
 
 func isEligible(c *result.Cell) bool { return c.Eligible }
 
+func isIneligible(c *result.Cell) bool { return !c.Eligible && !isDropped(c) }
+
+func isUnranked(c *result.Cell) bool { return c.Eligible && !hasCost(c) }
+
 func isUnfinishedCell(c *result.Cell) bool { return c.Status == "unfinished" }
 
 func overlaps(c *result.Cell) bool { return c.OverlapsChosen }
@@ -104,6 +108,13 @@ func unsettledBy(chosen *result.Cell) func(*result.Cell) bool {
 	return func(c *result.Cell) bool {
 		dearer := c.Beaten || orNaN(c.PerRequestLow) > orNaN(chosen.PerRequestHigh)
 		return c != chosen && (isReopened(c) || c.Eligible && hasCost(c) && !c.Confirmed && !dearer)
+	}
+}
+
+// mayOvertake picks out the rivals whose range ends where the sweep did, and so says nothing of how cheap they can be.
+func mayOvertake(chosen *result.Cell) func(*result.Cell) bool {
+	return func(c *result.Cell) bool {
+		return c.Eligible && c.PricePerHour != nil && c.OpenEnded && !c.Beaten && c.Measurement != chosen.Measurement
 	}
 }
 
@@ -170,7 +181,9 @@ func (d contest) saving(chosen *result.Cell) string {
 // sureness ends the sentence with the weakest point of the claim that the chosen cell is the cheapest.
 func (d contest) sureness(chosen *result.Cell) string {
 	among := ofThoseMeasured(d.field)
-	cheapest := pick(chosen.Quoted.Value, "and was", "and is") + " the cheapest" + when(d.hasDemand(), " per request") + among
+	// A cell that is out of the contest may well be cheaper.
+	field := when(d.any(isUnranked), " priced") + when(d.any(isIneligible), " eligible")
+	cheapest := "and " + when(d.hasDemand(), "per request ") + pick(chosen.Quoted.Value, "was", "is") + " the cheapest" + around("", field, " cell") + among
 	switch {
 	case !d.any(rivalOf(chosen)):
 		only := "and is the only eligible cell" + among + when(len(where(d.cells, isEligible)) > 1, " that has a price")
@@ -185,6 +198,8 @@ func (d contest) sureness(chosen *result.Cell) string {
 		return "and ties for cheapest with " + d.list(tiedWith(chosen)) + ", with the most headroom"
 	case d.any(unsettledBy(chosen)):
 		return "but its lead over " + d.list(unsettledBy(chosen)) + " is not confirmed"
+	case d.any(mayOvertake(chosen)):
+		return "but " + d.list(mayOvertake(chosen)) + " held the highest load that was judged, and may be cheaper above it"
 	case d.hasDemand() && d.againstBaseline(chosen).mayNotFall():
 		return cheapest + ", beyond the noise, but the bill may not fall"
 	}

@@ -13,6 +13,10 @@ func sentenceOf(cells ...*result.Cell) string {
 func unconfirmed(c *result.Cell) { c.Confirmed = false }
 func unpriced(c *result.Cell)    { c.PerRequest = nil }
 
+func openEnded(measurement string) func(*result.Cell) {
+	return func(c *result.Cell) { c.OpenEnded, c.Measurement, c.PricePerHour = true, measurement, new(1.0) }
+}
+
 func changing(share, low, high float64) func(*result.Cell) {
 	return func(c *result.Cell) { c.CostChange, c.CostChangeLow, c.CostChangeHigh = &share, &low, &high }
 }
@@ -34,10 +38,17 @@ func TestTheSentenceSaysWhatToDeployWhatItSavesAndHowSureThatIs(t *testing.T) {
 		"33 % less than b, and is the cheapest, beyond the noise.": {
 			a(), priced("b", 3, unconfirmed, func(c *result.Cell) { c.Skipped, c.Beaten = true, true }),
 		},
-		"but is only the cheapest confirmed cell.":                          {a(), priced("b", 1, unconfirmed)},
-		"and ties for cheapest with b, with the most headroom.":             {a(), priced("b", 1.99, func(c *result.Cell) { c.Tied = true })},
-		"and is the only eligible cell that has a price.":                   {a(), priced("b", 0, unpriced)},
-		"and is the only eligible cell, but its capacity is not confirmed.": {a(unconfirmed), priced("b", 0, withoutCapacity)},
+		"33 % less than b, and is the cheapest eligible cell, beyond the noise.": {
+			a(), priced("b", 3), priced("c", 1, func(c *result.Cell) { c.Eligible = false }),
+		},
+		"33 % less than b, and is the cheapest priced cell, beyond the noise.":                        {a(), priced("b", 3), priced("c", 0, unpriced)},
+		"33 % less than b, but b held the highest load that was judged, and may be cheaper above it.": {a(openEnded("a")), priced("b", 3, openEnded("b"))},
+		"60 % less than b, and is the cheapest, beyond the noise.":                                    {a(openEnded("a")), priced("b", 5, openEnded("a"))},
+		"over 99 % less than b, and is the cheapest, beyond the noise.":                               {a(), priced("b", 1000)},
+		"but is only the cheapest confirmed cell.":                                                    {a(), priced("b", 1, unconfirmed)},
+		"and ties for cheapest with b, with the most headroom.":                                       {a(), priced("b", 1.99, func(c *result.Cell) { c.Tied = true })},
+		"and is the only eligible cell that has a price.":                                             {a(), priced("b", 0, unpriced)},
+		"and is the only eligible cell, but its capacity is not confirmed.":                           {a(unconfirmed), priced("b", 0, withoutCapacity)},
 		"or 1.50 at its estimated capacity, 50 % less than b, and is the cheapest, beyond the noise.": {
 			priced("a", 1.5, asChosen, func(c *result.Cell) { c.AtLoad.Value = new(0.002) }), priced("b", 3),
 		},
@@ -113,7 +124,7 @@ func TestWithADemandTheSavingIsThatOfTheBill(t *testing.T) {
 			c.MonthlyChange, c.MonthlyChangeLow.Value, c.MonthlyChangeHigh.Value = result.Added[*float64]{Value: &share, Recorded: true}, &low, &high
 		}
 	}
-	const sure = "and is the cheapest per request, beyond the noise"
+	const sure = "and per request is the cheapest, beyond the noise"
 	for _, c := range []struct {
 		change         func(*result.Cell)
 		baseline       int64
@@ -146,7 +157,7 @@ func TestTheDetailsNameThePeakAndTheCellsThatAreMissing(t *testing.T) {
 	run.Workloads[0].LeftOut.Cells = []result.LeftOutCell{{Name: "m/bf16/e/gpu/chat"}}
 	s := Summarize(run.Workloads[0])
 	wantLines(t, append([]string{s.Sentence}, s.Details...),
-		"Deploy a at 8 streams: it holds p95 e2e ≤ 1s for 2.00 USD per 1,000 requests, 33 % less than b, and is the cheapest of the 4 measured, beyond the noise.",
+		"Deploy a at 8 streams: it holds p95 e2e ≤ 1s for 2.00 USD per 1,000 requests, 33 % less than b, and is the cheapest eligible cell of the 4 measured, beyond the noise.",
 		"The baseline, c, has no cost to compare (no capacity: no load met the SLO).",
 		"The peak-throughput winner is another cell: b reaches 900 tokens/s at e2e p95 4.00 s, but costs 50 % more per request at the SLO.",
 		"Not measured, and so not in the contest: d.",

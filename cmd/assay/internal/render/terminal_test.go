@@ -42,7 +42,7 @@ func troubledRun(cells int) *result.Run {
 func TestAConclusionFitsAScreen(t *testing.T) {
 	// The report's path follows, after an empty line.
 	const pathLines = 2
-	for _, c := range []struct{ cells, columns, lines int }{{6, 100, 24}, {1000, 100, 24}, {6, 80, 28}} {
+	for _, c := range []struct{ cells, columns, lines int }{{6, 100, 24}, {1000, 100, 24}, {6, 80, 24}} {
 		t.Setenv("COLUMNS", fmt.Sprint(c.columns))
 		var out strings.Builder
 		if err := (Terminal{Format: "table"}).Render(&out, view.Conclusion(troubledRun(c.cells))); err != nil {
@@ -54,6 +54,9 @@ func TestAConclusionFitsAScreen(t *testing.T) {
 			if runewidth.StringWidth(line) > c.columns {
 				t.Errorf("%+v: too wide: %s", c, line)
 			}
+		}
+		if !strings.Contains(out.String(), " range ") || !strings.Contains(out.String(), "  a month\n") {
+			t.Errorf("%+v: the table lacks the range or the bill", c)
 		}
 		if opening, _, _ := strings.Cut(out.String(), "\ncell "); len(lines)+pathLines > c.lines || strings.Count(opening, "- Caveat") != 3 {
 			t.Errorf("%+v: %d lines, or not the three grave caveats before the table", c, len(lines)+pathLines)
