@@ -192,7 +192,12 @@ def history(
     if others := len({row["run_id"] for row in rows}) - len(runs):
         remarks.append(f"runs on other terms left out: {others}")
     ax.set(xlim=(-0.5, len(runs) - 0.5), xlabel="\n".join(remarks))
-    ax.set(ylim=(0, 1.08 * ax.get_ylim()[1]), ylabel=_cost_label(rows[-1]))
+    ax.set_ylabel(_cost_label(rows[-1]))
+    # On a linear axis one dear cell would flatten the steps of all the others.
+    if 0 < 10 * ax.dataLim.ymin < ax.dataLim.ymax:
+        _logarithmic(ax, "y")
+    else:
+        ax.set_ylim(0, 1.08 * ax.get_ylim()[1])
     _legend(ax)
     return _finish(ax, f"Cost in {experiment}", shown, note)
 
@@ -421,7 +426,7 @@ def _logarithmic(ax: Axes, which: Literal["x", "y"]) -> None:
 
 def _legend(ax: Axes) -> None:
     drawn = [line.get_marker() for line in ax.lines]
-    for marker, meaning in ("*", "load to run at"), ("x", "holds the SLO at no load"):
+    for marker, meaning in ("*", "load to run at"), ("x", "no load held the SLO"):
         if marker in drawn:
             ax.plot([], [], marker, color="black", markersize=9, label=meaning)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")

@@ -121,6 +121,7 @@ def test_many_cells_in_two_workloads(work: Work, tmp_path: Path) -> None:
     assert "30m" in ax.get_title("left") and "10 of 15 cells" in ax.get_title("left")
     ax = assay.plot.history(store, workload="long")
     assert [y for _, y in marks(ax, "o")] == costs[:10]
+    assert ax.get_yscale() == "log"
 
     # The frontier is that of all cells, though the cheapest is not shown.
     ax = assay.plot.frontier(run, workload="long", cells=["h21"])
