@@ -90,6 +90,13 @@ func (l ladder) after(earlier []result.Rung) ladder {
 	return l
 }
 
+// upTo leaves out the rungs above a load.
+func (l ladder) upTo(most float64) ladder {
+	l.loads = slices.DeleteFunc(slices.Clone(l.loads), func(at float64) bool { return at > most })
+	l.start = min(l.start, len(l.loads)-1)
+	return l
+}
+
 // place has a rung for each load, which is zero if it has no trial.
 func (l ladder) place(measured []result.Rung) []result.Rung {
 	rungs := make([]result.Rung, len(l.loads))

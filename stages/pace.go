@@ -18,8 +18,11 @@ type sighting struct {
 	// strain is the worst ratio of a latency to its limit, and infinite if one is unknown. worst words that latency.
 	strain float64
 	worst  string
-	// inWaves means that a trial of it was not under steady load.
-	inWaves bool
+	// inWaves means that a trial of it was not under steady load. inFlight is the mean number of requests in flight.
+	inWaves  bool
+	inFlight float64
+	// takes is, of a load that was refused, the most streams that the server may still take.
+	takes float64
 }
 
 // refused stands for the verdict of a trial that was stopped because the server refused it.
@@ -29,6 +32,10 @@ func (s sighting) judged() bool { return s.verdict != "too_few" }
 
 // passes takes a few requests that were all in time for a pass, which is enough to choose the next load by.
 func (s sighting) passes() bool { return s.verdict == "pass" || !s.judged() && s.strain <= 1 }
+
+// ragged means that its waves ended under much less load than they began with, and so understate throughput.
+// That comes of uneven lengths, or of more streams than the server has slots.
+func (s sighting) ragged() bool { return s.inWaves && s.inFlight < 0.9*s.load }
 
 // cycle is the mean time from one request of a stream to its next.
 func (s sighting) cycle() time.Duration { return time.Duration(s.load / s.perS * float64(time.Second)) }
@@ -70,6 +77,16 @@ func (p *pace) at(streams float64) sighting {
 		return p.seen[i]
 	}
 	return sighting{}
+}
+
+// strain is read off the straight line between the loads on either side, which must have been tried.
+func (p *pace) strain(at float64) float64 {
+	i, known := p.place(at)
+	if known {
+		return p.seen[i].strain
+	}
+	below, above := p.seen[i-1], p.seen[i]
+	return below.strain + (above.strain-below.strain)*(at-below.load)/(above.load-below.load)
 }
 
 // edge is the highest load that passes below the lowest that does not, and that one. Either is zero if there is none.

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"iter"
@@ -52,12 +53,29 @@ type system struct {
 	// size divides the time that a token takes, but not that of an empty step.
 	size              float64
 	maxBatch          int
-	ttft, tpot        float64
+	ttft, tpot, e2e   float64
 	everyday, maxLoad float64
 	// trace, if set, gives the arrivals.
 	trace *workload.Workload
 	// requests, if set, is how many a trial has.
 	requests int
+	// within, if set, is the seconds of a timed search. even gives every request the lengths that `try` sends by default.
+	within float64
+	even   bool
+}
+
+func (s system) rows() *workload.Workload {
+	if s.even {
+		return &workload.Workload{Rows: []workload.Row{{Input: 256, Output: 64, Weight: 1}}}
+	}
+	return chatRows()
+}
+
+func (s system) repeats() int {
+	if s.within > 0 {
+		return 3
+	}
+	return studyRepeats
 }
 
 // bench makes the real plans for the system. Cells of one workload are given the same work.
@@ -88,20 +106,24 @@ type served struct {
 
 // serve plays one trial by the method's phases, and returns the requests that ended and the window.
 func (s system) serve(plans rig.Plans, at float64, repeat int, slowness float64, luck *rand.Rand) (done []served, start, end float64) {
-	plan, seed, gaps := plans.At(at, repeat), plans.Seed(repeat), load.Gaps(nil)
+	return s.servePlan(plans.At(at, repeat), plans.Seed(repeat), slowness, luck)
+}
+
+func (s system) servePlan(plan load.Plan, seed workload.Seed, slowness float64, luck *rand.Rand) (done []served, start, end float64) {
+	at, warmup, gaps := plan.Load, plan.Warmup.Seconds(), load.Gaps(nil)
 	if s.trace != nil {
 		seed.Live = plan.Live
 		gaps = s.trace.Gaps(seed)
 	}
 	draws, drawn := map[load.Phase]func(int) workload.Row{}, map[load.Phase]int{}
 	for _, phase := range []load.Phase{load.Warmup, load.Measured, load.Cooldown} {
-		draws[phase] = chatRows().Draws(seed.For(string(phase)))
+		draws[phase] = s.rows().Draws(seed.For(string(phase)))
 	}
 	leadIn, replays := plan.LeadIn()
 	open, never := s.scenario == load.Server, math.Inf(1)
 	due := []float64{0}
 	for i := 1.0; !open && i < at; i++ {
-		due = append(due, studyWarmup*i/at)
+		due = append(due, warmup*i/at)
 	}
 	if open {
 		due = arrivals(plan.Schedule(load.Warmup, gaps), 0, max(5*studyTimeout, leadIn.Seconds()))
@@ -110,22 +132,30 @@ func (s system) serve(plans rig.Plans, at float64, repeat int, slowness float64,
 	var waiting, running []served
 	var now, steps float64
 	var early, awaited int
-	for start, end = never, never; now < end || awaited > 0; {
+	// Waves have no other phase, and end with their last request.
+	waves := !open && plan.Requests > 0
+	if start, end = never, never; waves {
+		start = 0
+	}
+	for now < end || awaited > 0 {
 		next := never
 		if len(due) > 0 {
 			next = due[0]
 		}
 		step := slowness * (stepBase + stepPerRequest/s.size*float64(len(running)))
 		switch {
-		case start == never && (replays || early == 0 && next >= studyWarmup):
+		case start == never && (replays || early == 0 && next >= warmup):
 			if start = leadIn.Seconds(); !replays {
-				start = max(studyWarmup, now)
+				start = max(warmup, now)
 			}
 			if end = start + plan.Length().Seconds(); open {
 				due = slices.Concat(slices.DeleteFunc(due, func(float64) bool { return !replays }),
 					arrivals(plan.Schedule(load.Measured, gaps), start, never), arrivals(plan.Schedule(load.Cooldown, gaps), end, studyTimeout))
 			}
 		case next <= now:
+			if plan.Gentle && next >= end && drawn[load.Measured] < plan.MinRequests {
+				end = math.Nextafter(next, never)
+			}
 			r := served{phase: load.Measured, scheduled: next}
 			if next < start {
 				r.phase = load.Warmup
@@ -136,7 +166,7 @@ func (s system) serve(plans rig.Plans, at float64, repeat int, slowness float64,
 			drawn[r.phase]++
 			r.input, r.output = lengths.Input, lengths.Output
 			waiting, due = append(waiting, r), due[1:]
-			early, awaited = early+oneIf(next < studyWarmup), awaited+oneIf(next < end)
+			early, awaited = early+oneIf(next < warmup), awaited+oneIf(next < end)
 		case len(waiting) > 0 && len(running) < s.maxBatch:
 			r := waiting[0]
 			now += slowness * prefillPerToken / s.size * float64(r.input) * math.Exp(prefillSpread*luck.NormFloat64())
@@ -147,6 +177,9 @@ func (s system) serve(plans rig.Plans, at float64, repeat int, slowness float64,
 			}
 			waiting, running = waiting[1:], slices.Insert(running, place, r)
 		case len(running) == 0 && next == never:
+			if waves {
+				end = now
+			}
 			return done, start, end
 		case len(running) == 0 || next < now+step*(running[len(running)-1].doneAt-steps):
 			now, steps = next, steps+(next-now)/step
@@ -155,8 +188,8 @@ func (s system) serve(plans rig.Plans, at float64, repeat int, slowness float64,
 			now, steps = now+step*(r.doneAt-steps), r.doneAt
 			r.end = now
 			running, done = running[:len(running)-1], append(done, r)
-			early, awaited = early-oneIf(r.scheduled < studyWarmup), awaited-oneIf(r.scheduled < end)
-			if !open {
+			early, awaited = early-oneIf(r.scheduled < warmup), awaited-oneIf(r.scheduled < end)
+			if !open && !(waves && drawn[load.Measured]+len(due) >= plan.Requests) {
 				due = append([]float64{now}, due...)
 			}
 		}
@@ -195,7 +228,7 @@ func (s system) truth(at, slowness, requests float64) map[string]float64 {
 	if s.trace != nil {
 		window = float64(len(s.trace.Rows)) / at
 	} else if s.scenario != load.Server {
-		window *= 150 * s.tpot
+		window *= cmp.Or(150*s.tpot, s.e2e)
 	}
 	s.requests = 0
 	plans := s.bench("truth", window, trials).Plans()
@@ -220,6 +253,13 @@ func (s system) truth(at, slowness, requests float64) map[string]float64 {
 	return figures
 }
 
+func (s system) meets(figures map[string]float64) bool {
+	inside := func(metric string, limit float64) bool {
+		return limit == 0 || figures[metric+"_at_slo_ms"] <= 1000*limit
+	}
+	return inside("ttft", s.ttft) && inside("tpot", s.tpot) && inside("e2e", s.e2e)
+}
+
 // trueCapacity is the highest load at which the SLO holds in the long run, and the requests a second there.
 func (s system) trueCapacity(requests float64) (at, perS float64) {
 	for high := 2.5 * s.everyday; high-at > 0.003*high && (s.scenario == load.Server || high-at > 1); {
@@ -227,7 +267,7 @@ func (s system) trueCapacity(requests float64) (at, perS float64) {
 		if s.scenario != load.Server {
 			middle = math.Floor(middle)
 		}
-		if f := s.truth(middle, 1, requests); f["ttft_at_slo_ms"] <= 1000*s.ttft && f["tpot_at_slo_ms"] <= 1000*s.tpot {
+		if f := s.truth(middle, 1, requests); s.meets(f) {
 			at, perS = middle, f["requests_per_s"]
 		} else if high = middle; high < 1.01*s.everyday {
 			panic(s.name + ": the everyday load must be under the capacity")

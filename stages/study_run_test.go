@@ -2,6 +2,7 @@ package stages
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"fmt"
 	"iter"
@@ -45,13 +46,15 @@ type modelled struct {
 	stage          string
 	load           float64
 	repeat, launch int
+	// plan is given only by a timed search.
+	plan *load.Plan
 	// Playing it sets the rest. It is held for as many seconds as a real trial would be.
 	start, end, held float64
 	played           bool
 }
 
 func (s *subject) bench() *rig.Bench {
-	b := s.system.bench(s.workload, studyWindow, studyRepeats)
+	b := s.system.bench(s.workload, studyWindow, s.repeats())
 	b.Cell.Workload.Sweep = s.grid
 	return b
 }
@@ -70,10 +73,15 @@ func (s *subject) play(m *modelled) []served {
 	launch := rand.New(rand.NewPCG(seedOf(s.cell, s.way, m.launch), 3))
 	luck := rand.New(rand.NewPCG(seedOf(s.cell, s.way, m.stage, m.load, m.repeat), 2))
 	speed := math.Exp(launchSpread*launch.NormFloat64() + driftSpread*luck.NormFloat64())
-	done, start, end := s.serve(s.bench().Plans(), m.load, m.repeat, s.slowness*speed, luck)
+	plans := s.bench().Plans()
+	done, start, end := s.servePlan(*cmp.Or(m.plan, new(plans.At(m.load, m.repeat))), plans.Seed(m.repeat), s.slowness*speed, luck)
 	// The model serves every request to its end, where a real trial would have timed it out.
 	m.start, m.end, m.played = start, end, true
 	m.held = min(max(end, done[len(done)-1].end), end+studyTimeout) + rig.DrainWithoutMetrics.Seconds()
+	if m.plan != nil {
+		// A gentle trial cancels nothing.
+		m.held = done[len(done)-1].end
+	}
 	return done
 }
 
@@ -107,11 +115,11 @@ func nanoseconds(seconds float64) int64 { return int64(seconds * 1e9) }
 
 func newLab(t testing.TB, subjects []*subject) *lab {
 	l := &lab{TB: t, subjects: subjects, dir: t.TempDir()}
-	d := &row.Declaration{Experiment: row.Experiment{Margin: 0.02, Repeats: studyRepeats, Search: true, Utilization: 1}}
+	d := &row.Declaration{Experiment: row.Experiment{Margin: 0.02, Repeats: int64(subjects[0].repeats()), Search: true, Utilization: 1}}
 	for i, s := range subjects {
 		d.Cells = append(d.Cells, row.Cell{
 			Cell: s.cell, Position: int64(i), Workload: s.workload, Baseline: s.baseline, Scenario: s.scenario,
-			SLO: "slo", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: nanoseconds(s.ttft), TPOTLimitNS: nanoseconds(s.tpot), PerHour: &s.perHour,
+			SLO: "slo", Percentile: 95, MaxFailureRate: 0.01, TTFTLimitNS: nanoseconds(s.ttft), TPOTLimitNS: nanoseconds(s.tpot), E2ELimitNS: nanoseconds(s.e2e), PerHour: &s.perHour,
 		})
 	}
 	store, err := artifacts.NewStore(filepath.Join(l.dir, "runs"))

@@ -67,7 +67,7 @@ func (t *timedSearch) ask(stage string, nth int, trial sized, alone bool) (sight
 		return sighting{}, errEnough
 	}
 	s, err := t.measure(stage, nth, trial.Plan, alone)
-	if s.verdict == refused {
+	if s.inWaves = trial.inWaves(); s.verdict == refused {
 		t.refusals = append(t.refusals, s)
 	}
 	return s, err
@@ -78,7 +78,7 @@ func (t *timedSearch) sweep(trial sized, alone bool) (sighting, error) {
 	s, err := t.ask("sweep", t.trials[trial.Load], trial, alone)
 	if err == nil {
 		t.trials[trial.Load]++
-		s.inWaves = trial.inWaves() || t.at(s.load).inWaves
+		s.inWaves = s.inWaves || t.at(s.load).inWaves
 		if t.see(s); s.verdict == "pass" {
 			t.highestPassed = max(t.highestPassed, s.load)
 		}
@@ -89,10 +89,15 @@ func (t *timedSearch) sweep(trial sized, alone bool) (sighting, error) {
 // fewest is the number of requests that the SLO's percentile needs.
 func (t *timedSearch) fewest() int { return t.usual.MinRequests }
 
-// wavesAreFair reports whether they give about the verdict and the throughput of steady load. The server does the same work
-// in either, so they do unless first tokens are timed, or short requests leave a wave to end under less load.
+// wavesAreFair reports whether they can give the verdict and the throughput of steady load: not if first tokens are timed,
+// or lengths are uneven. Whether they do also depends on the server: see ragged.
 func (t *timedSearch) wavesAreFair() bool {
 	return !t.limitsTTFT && t.unevenness <= 1 && t.usual.Turns <= 1
+}
+
+func (t *timedSearch) missedInUnfairWaves() bool {
+	_, missing := t.edge()
+	return missing.inWaves && missing.verdict != refused && !t.wavesAreFair()
 }
 
 // fewStreams are too low a load to be worth much of the time.
@@ -106,10 +111,12 @@ func (t *timedSearch) look(at float64) sized {
 	} else if at <= fewStreams && !t.limitsTTFT {
 		allowance = t.within / 5
 	}
-	if whole := t.trial(at, t.fewest(), t.window(), allowance); whole.cost <= t.within/15 && !whole.inWaves() {
+	whole, glance := t.trial(at, t.fewest(), t.window(), allowance), t.trial(at, min(int(at), t.fewest()), t.window(), allowance)
+	// A verdict is taken at once if it costs little, or little more.
+	if !whole.inWaves() && whole.cost <= max(t.within/15, glance.cost*4/3) {
 		return whole
 	}
-	return t.trial(at, min(int(at), t.fewest()), t.window(), allowance)
+	return glance
 }
 
 // topUp is the trial that gives a load the requests that it lacks for a verdict.
@@ -153,7 +160,8 @@ func (t *timedSearch) climb() error {
 		if flat++; s.perS >= 1.05*last.perS {
 			flat = 0
 		}
-		previous, last, t.flat = last, s, flat > 0
+		// A small last step, up to the most allowed, shows no plateau.
+		previous, last, t.flat = last, s, flat > 0 && s.load > plateau*last.load
 	}
 	return nil
 }
@@ -161,7 +169,7 @@ func (t *timedSearch) climb() error {
 // above quadruples the load while that costs little latency, and then doubles it.
 func (t *timedSearch) above(previous, last sighting) float64 {
 	double, next := min(2*last.load, t.maxLoad), min(4*last.load, t.maxLoad)
-	slowing := last.perS/previous.perS < 0.7*last.load/previous.load
+	slowing := last.perS/previous.perS < 0.7*last.load/previous.load || last.strain > max(0.5, 1.3*previous.strain)
 	if slowing && last.strain > 0.25 || !t.wavesAreFair() && next > fewStreams && t.look(next).inWaves() && !t.look(double).inWaves() {
 		next = double
 	}
@@ -196,8 +204,14 @@ func (t *timedSearch) bisect() error {
 }
 
 // middle is where the straight line between two loads meets the limit, but never so near to either that little is learnt.
+// After a first refusal it is the load that the server was seen to take.
 func (t *timedSearch) middle(low, high float64) float64 {
 	share := 0.5
+	if s := t.at(high); s.verdict == refused && s.takes < high-1 {
+		if high = max(low+1, s.takes) + 1; len(t.refusals) == 1 {
+			share = 1
+		}
+	}
 	if from, to := t.at(low).strain, t.at(high).strain; to > 1 && !math.IsInf(to, 1) {
 		share = min(max((1-from)/(to-from), 0.2), 0.8)
 	}
@@ -208,7 +222,7 @@ func (t *timedSearch) middle(low, high float64) float64 {
 func (t *timedSearch) narrow(at float64) (reading, error) {
 	passing, missing := t.edge()
 	atStake := missing.load / passing.load
-	if missing.perS > 0 {
+	if missing.perS > 0 && !missing.ragged() {
 		atStake = missing.perS / passing.perS
 	}
 	kept := t.toJudge()
@@ -216,7 +230,8 @@ func (t *timedSearch) narrow(at float64) (reading, error) {
 		kept = t.toConfirm()
 	}
 	next := t.look(at)
-	if len(t.refusals) >= mostRefusals || missing.load <= 1.07*passing.load || !t.affords(next, kept) {
+	spared := len(t.refusals) >= mostRefusals || missing.verdict == refused && at > missing.takes
+	if spared || missing.load <= 1.07*passing.load || !t.affords(next, kept) {
 		return reading{}, errEnough
 	}
 	s, err := t.sweep(next, false)
@@ -266,13 +281,25 @@ func (t *timedSearch) safest(highest sighting) sighting {
 }
 
 // repeat is a trial of a rung. It is in waves if those found the edge, or are fair and let a second rung be tried.
+// It never is after ragged ones, whose repeats would put a narrow range around a wrong figure.
 func (t *timedSearch) repeat(at float64, window time.Duration) sized {
 	least, waves := t.steady(at, t.fewest(), 0).cost, t.waves(at, t.fewest())
 	hurried := time.Duration(2*t.repeats)*least > t.left() && least > 2*waves.cost && !t.confirmed
-	if t.best().inWaves || t.wavesAreFair() && hurried {
+	if best := t.best(); !best.ragged() && (best.inWaves || t.wavesAreFair() && hurried) {
 		return waves
 	}
 	return t.steady(at, t.fewest(), window)
+}
+
+// withRoom is for when there is time for only one rung. One at the edge would hold only if its repeats were lucky,
+// and its range would then be too high. So it ends the ladder a little lower, if latency leaves room there.
+func (t *timedSearch) withRoom(l ladder, passed float64) ladder {
+	for _, at := range slices.Backward(l.loads) {
+		if at <= passed && at >= 0.8*passed && t.strain(at) <= 0.9 {
+			return l.upTo(at)
+		}
+	}
+	return l
 }
 
 // likelyRungs is how many share the time that is left for confirming.
@@ -281,7 +308,8 @@ const likelyRungs = 3
 // confirm climbs the ladder. A rung counts only with all its repeats, so it finishes one before it begins another.
 func (t *timedSearch) confirm() error {
 	passing, _ := t.edge()
-	if passing.verdict != "pass" {
+	// A range would end at the load that missed, which under steady load may well pass.
+	if passing.verdict != "pass" || t.missedInUnfairWaves() {
 		return nil
 	}
 	points, err := t.rungs()
@@ -294,6 +322,9 @@ func (t *timedSearch) confirm() error {
 	}
 	swept := slices.DeleteFunc(points, func(r result.Rung) bool { return r.Load > ceiling })
 	l, ok := ladderOver(swept, ceiling, nil, t.repeats)
+	if ok && time.Duration(2*t.repeats)*t.repeat(passing.load, 0).cost > t.left() {
+		l = t.withRoom(l, passing.load)
+	}
 	var measured []result.Rung
 	plans, done := map[float64]sized{}, map[float64]int{}
 	for ok {
@@ -309,14 +340,16 @@ func (t *timedSearch) confirm() error {
 			return nil
 		}
 		at := due[i]
-		t.repeatedInWaves = t.repeatedInWaves || plans[at].inWaves()
 		s, err := t.ask("confirm", done[at], plans[at], false)
-		if err != nil {
+		if err != nil || done[at] == 0 && s.ragged() && s.passes() {
 			return err
 		}
-		if done[at]++; s.verdict == refused {
-			l.loads = l.loads[:slices.Index(l.loads, at)]
-			l.start, ok = min(l.start, len(l.loads)-1), len(l.loads) > 0
+		if done[at]++; done[at] == t.repeats && s.inWaves {
+			t.repeatedInWaves = true
+		}
+		if s.verdict == refused {
+			l = l.upTo(s.takes)
+			ok = len(l.loads) > 0
 		}
 		if points, err = t.rungs(); err != nil {
 			return err

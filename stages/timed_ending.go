@@ -43,13 +43,25 @@ func (t *timedSearch) ending() []string {
 	if judged && !t.confirmed && !advised && len(t.refusals) <= mostRefusals {
 		notes = append(notes, "repeats confirmed no load in the time, so the figures have no range; "+t.sayEnough())
 	}
-	switch inWaves := t.best().inWaves || t.repeatedInWaves; {
-	case judged && inWaves && t.wavesAreFair():
-		notes = append(notes, "to save time the streams were started together, in waves, which overstates TTFT")
-	case judged && (inWaves || missing.inWaves && !t.wavesAreFair()):
-		notes = append(notes, "to save time the streams were started together, in waves, which overstates TTFT and understates throughput")
+	if bias := t.biasOfWaves(); judged && bias != "" {
+		notes = append(notes, "to save time the streams were started together, in waves, which overstates "+bias)
 	}
 	return notes
+}
+
+// biasOfWaves is "" if the answer does not rest on them.
+func (t *timedSearch) biasOfWaves() string {
+	_, missing := t.edge()
+	switch best := t.best(); {
+	case best.ragged() && !t.confirmed:
+		// More load makes no request faster, so throughput grows at most with the number in flight.
+		return fmt.Sprintf("TTFT and understates throughput, here by up to %.0f %%", 100*(1-best.inFlight/best.load))
+	case t.missedInUnfairWaves():
+		return "latency at " + streams(missing) + ", so the capacity may be higher"
+	case t.repeatedInWaves || best.inWaves && !t.confirmed:
+		return "TTFT"
+	}
+	return ""
 }
 
 func streams(s sighting) string { return words.Load(s.load, load.Concurrent) }
@@ -62,6 +74,9 @@ func (t *timedSearch) sayRefusal() string {
 		}
 	}
 	text := fmt.Sprintf("the load was taken off at %s, where a request failed as %s", streams(lowest), lowest.worst)
+	if lowest.takes < lowest.load-1 {
+		text += fmt.Sprintf(", while %g were being served", lowest.takes)
+	}
 	if lowest.load <= t.highestPassed {
 		text += "; that load had passed before, so the server has broken or limits the rate, and may hold far less than these figures"
 	} else if t.highestPassed > 0 && !t.confirmed && strings.HasPrefix(lowest.worst, string(request.Rejected)) {

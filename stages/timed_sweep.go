@@ -11,9 +11,11 @@ import (
 
 	"assay/internal/lib/sleep"
 	"assay/internal/lib/words"
+	"assay/internal/request"
 	"assay/internal/result"
 	"assay/internal/rig"
 	"assay/internal/row"
+	"assay/internal/spec"
 	"assay/internal/traffic/load"
 )
 
@@ -97,7 +99,10 @@ func (s *timedSweep) measure(ctx context.Context, t rig.Trial, alone bool) (sigh
 	s.taken = append(s.taken, done)
 	s.search.spent = s.spent(&done)
 	if refusal.Outcome != "" {
-		seen := sighting{load: t.Plan.Load, verdict: refused, strain: math.Inf(1), worst: refusal.Outcome + ": " + refusal.Error}
+		seen := sighting{load: t.Plan.Load, verdict: refused, strain: math.Inf(1), worst: refusal.Outcome + ": " + refusal.Error, takes: t.Plan.Load - 1}
+		if refusal.Outcome == string(request.Rejected) {
+			seen.takes = min(seen.takes, float64(refusal.Beside))
+		}
 		if fresh {
 			s.Lines().Say(t.Stage, "%-11s  not served, so the load is taken off", streams(seen))
 		}
@@ -110,19 +115,21 @@ func (s *timedSweep) measure(ctx context.Context, t rig.Trial, alone bool) (sigh
 	complete := func(other row.Trial) bool {
 		return s.hasTaken(other) && other.Status == row.Complete && other.Stage == t.Stage && other.Load == t.Plan.Load
 	}
-	last := t.Repeat == slices.Max(repeatNumbers(s.Bench, "confirm"))
-	if t.Stage == "confirm" && (!fresh || !last) {
+	// Of a rung, the search needs to see only whether its first waves are ragged, and the user only the whole.
+	repeats := repeatNumbers(s.Bench, "confirm")
+	last := t.Repeat == repeats[len(repeats)-1]
+	if t.Stage == "confirm" && (!fresh || !last) && (t.Repeat != repeats[0] || !sized{Plan: t.Plan}.inWaves()) {
 		return sighting{}, nil
 	}
 	point, err := result.ReadVerdict(ctx, s.Record.Only(func(other row.Trial) bool { return complete(other) && (!alone || other.Trial == done.Trial) }))
 	switch {
 	case err != nil || !fresh:
-	case t.Stage == "confirm":
-		s.Lines().Say(t.Stage, "%s  in %s", pointLine(s.Bench, point), words.Plural(s.Plans().Repeats(), "repeat"))
-	default:
+	case t.Stage == "sweep":
 		s.Lines().Say(t.Stage, "%s", pointLine(s.Bench, point))
+	case last:
+		s.Lines().Say(t.Stage, "%s  in %s", pointLine(s.Bench, point), words.Plural(len(repeats), "repeat"))
 	}
-	return s.sightingOf(point, t.Plan.Load), err
+	return sightingOf(point, t.Plan.Load, s.Cell.Workload.SLO), err
 }
 
 // find looks for a trial that is complete, or that the server refused. Its number is 0 if there is none.
@@ -166,12 +173,15 @@ func (s *timedSweep) offer(ctx context.Context, t rig.Trial) (done row.Trial, re
 	return done, refusal, err
 }
 
-func (s *timedSweep) sightingOf(point result.Verdict, at float64) sighting {
+func sightingOf(point result.Verdict, at float64, slo *spec.SLO) sighting {
 	seen := sighting{load: at, verdict: point.Verdict, requests: int(point.Requests), strain: -1}
 	if point.RequestsPerS != nil {
 		seen.perS = *point.RequestsPerS
 	}
-	slo := s.Cell.Workload.SLO
+	if point.MeanE2E != nil {
+		// Little's law.
+		seen.inFlight = seen.perS * *point.MeanE2E / 1000
+	}
 	for _, metric := range slo.Metrics() {
 		limit, ms := slo.Limits()[metric].Seconds()*1000, point.AtSLO(metric)
 		strain, text := math.Inf(1), "no "+metric+" to measure"

@@ -25,6 +25,12 @@ type queueing struct {
 
 func (q queueing) latency(at float64) time.Duration { return scale(q.service, max(1, at/q.slots)) }
 
+// wave is when the last request of one ends, and the mean. The slots take them in batches.
+func (q queueing) wave(at float64) (last, mean time.Duration) {
+	batches := math.Ceil(at / q.slots)
+	return scale(q.service, batches), scale(q.service, batches-q.slots*batches*(batches-1)/2/at)
+}
+
 // timedPlay is a timed search that has run on such a server, on a clock that only its trials move.
 type timedPlay struct {
 	*timedSearch
@@ -33,13 +39,20 @@ type timedPlay struct {
 	points map[string]map[float64]*tallied
 }
 
-type tallied struct{ trials, requests int }
+type tallied struct {
+	trials, requests int
+	slowest          time.Duration
+	// window is the time that was measured, and busy the sum of the latencies in it.
+	window, busy float64
+}
 
-func (q queueing) verdict(at float64, p *tallied) string {
+func (p *tallied) perS() float64 { return float64(p.requests) / p.window }
+
+func (q queueing) verdict(p *tallied) string {
 	switch {
 	case p.requests < 20:
 		return "too_few"
-	case q.latency(at) > q.limit:
+	case p.slowest > q.limit:
 		return "slow"
 	}
 	return "pass"
@@ -58,12 +71,15 @@ func (q queueing) play(t rapid.TB, within time.Duration, maxLoad float64) timedP
 		at, cycle := plan.Load, q.latency(plan.Load)
 		if p.plans = append(p.plans, plan); q.refusesAbove > 0 && at > q.refusesAbove {
 			p.spent += plan.Warmup + time.Second
-			return sighting{load: at, verdict: refused, strain: math.Inf(1), worst: "rejected: HTTP 429"}, nil
+			return sighting{load: at, verdict: refused, strain: math.Inf(1), worst: "rejected: HTTP 429", takes: q.refusesAbove}, nil
 		}
-		requests, took := plan.Requests, scale(cycle, float64(plan.Requests)/at)
+		slowest, mean := q.wave(at)
+		requests, window := plan.Requests, scale(q.service, math.Ceil(float64(plan.Requests)/min(at, q.slots)))
+		took := window
 		if requests == 0 {
-			window := min(max(plan.Duration, scale(cycle, float64(plan.MinRequests)/at)), 5*plan.Duration)
+			window = min(max(plan.Duration, scale(cycle, float64(plan.MinRequests)/at)), 5*plan.Duration)
 			requests, took = int(math.Round(at*window.Seconds()/cycle.Seconds())), plan.Warmup+window+3*cycle
+			slowest, mean, window = cycle, cycle, scale(cycle, float64(requests)/at)
 		}
 		if p.overhead = 300 * time.Millisecond; p.spent+took > within {
 			return sighting{}, errOutOfTime
@@ -75,15 +91,18 @@ func (q queueing) play(t rapid.TB, within time.Duration, maxLoad float64) timedP
 			p.points[stage][at] = point
 		}
 		point.trials, point.requests = point.trials+1, point.requests+requests
-		return sighting{load: at, verdict: q.verdict(at, point), requests: point.requests, perS: at / cycle.Seconds(),
-			strain: cycle.Seconds() / q.limit.Seconds(), worst: "e2e " + cycle.String()}, nil
+		// The first request of each stream is in a wave, if there is one, and the others are under steady load.
+		point.busy += at*mean.Seconds() + (float64(requests)-at)*cycle.Seconds()
+		point.window, point.slowest = point.window+window.Seconds(), max(point.slowest, slowest)
+		return sighting{load: at, verdict: q.verdict(point), requests: point.requests, perS: point.perS(), inFlight: point.busy / point.window,
+			strain: point.slowest.Seconds() / q.limit.Seconds(), worst: "e2e " + point.slowest.String()}, nil
 	}
 	p.rungs = func() (rungs []result.Rung, _ error) {
 		best := -1
 		for _, stage := range []string{"sweep", "confirm"} {
 			for _, at := range slices.Sorted(maps.Keys(p.points[stage])) {
-				verdict := q.verdict(at, p.points[stage][at])
-				if stage == "sweep" && verdict == "pass" && (best < 0 || rungs[best].Load < 0.98*min(at, q.slots)) {
+				verdict := q.verdict(p.points[stage][at])
+				if stage == "sweep" && verdict == "pass" && (best < 0 || p.points[stage][rungs[best].Load].perS() < 0.98*p.points[stage][at].perS()) {
 					best = len(rungs)
 				}
 				rungs = append(rungs, result.Rung{Stage: stage, Load: at, Trials: int64(p.points[stage][at].trials), Verdict: verdict, Holds: stage == "confirm" && verdict == "pass"})
@@ -101,7 +120,7 @@ func (q queueing) play(t rapid.TB, within time.Duration, maxLoad float64) timedP
 // held is the highest rung that has all its repeats, and is inside the limit.
 func (q queueing) held(p timedPlay) (at float64) {
 	for rung, point := range p.points["confirm"] {
-		if point.trials == 3 && q.verdict(rung, point) == "pass" {
+		if point.trials == 3 && q.verdict(point) == "pass" {
 			at = max(at, rung)
 		}
 	}
@@ -117,14 +136,17 @@ func TestTheEndingsOfATimedSearch(t *testing.T) {
 		passing, held float64
 		says          string
 	}{
-		// 6 × 145 / 120 is 7.25, and 40 × 5 / 4.5 is 44.4.
-		"a slow edge": {queueing{40, 4500 * ms, 5 * s, 0}, 115 * s, 256, 44, 44, "in waves"},
+		// 6 × 145 / 120 is 7.25. In a wave, a 41st stream would wait for a slot as long as a reply takes.
+		"a slow edge": {queueing{40, 4500 * ms, 5 * s, 0}, 115 * s, 256, 40, 40, "in waves"},
 		"an edge":     {queueing{6, 120 * ms, 145 * ms, 0}, 115 * s, 256, 7, 7, ""},
 		// Judging either load takes 40 s or more, and 4 streams are too near the limit to stake that on.
-		"one verdict":  {queueing{1, 2500 * ms, 10500 * ms, 0}, 100 * s, 256, 4, 0, "in only 4 requests"},
-		"a plateau":    {queueing{6, 120 * ms, time.Hour, 0}, 115 * s, 1024, 64, 6, "throughput had stopped growing"},
-		"the most":     {queueing{1000, 5 * ms, s, 0}, 115 * s, 100, 100, 100, "100 streams, the most allowed, still passed"},
-		"refusals":     {queueing{1000, 100 * ms, s, 10}, 115 * s, 256, 10, 10, "taken off at 11 streams, where a request failed as rejected: HTTP 429"},
+		"one verdict": {queueing{1, 2500 * ms, 10500 * ms, 0}, 100 * s, 256, 4, 0, "in only 4 requests"},
+		"a plateau":   {queueing{6, 120 * ms, time.Hour, 0}, 115 * s, 1024, 64, 6, "throughput had stopped growing"},
+		"the most":    {queueing{1000, 5 * ms, s, 0}, 115 * s, 100, 100, 100, "100 streams, the most allowed, still passed"},
+		"a last step": {queueing{1000, 5 * ms, s, 0}, 115 * s, 66, 66, 66, "66 streams, the most allowed, still passed"},
+		"refusals":    {queueing{1000, 100 * ms, s, 10}, 115 * s, 256, 10, 10, "taken off at 16 streams, where a request failed as rejected: HTTP 429, while 10 were being served"},
+		// 48 requests take 4 s and 16 take 8 s, so a mean of 40 of the 64 are in flight.
+		"ragged waves": {queueing{48, 4 * s, 10 * s, 0}, 60 * s, 64, 64, 0, "understates throughput, here by up to 38 %"},
 		"nothing":      {queueing{4, 20 * s, 5 * s, 0}, 115 * s, 256, 0, 0, "one stream alone had e2e 20s"},
 		"slow replies": {queueing{1000, 20 * s, 30 * s, 0}, 115 * s, 256, 256, 0, "in waves"},
 		"too short":    {queueing{1000, 20 * s, 30 * s, 0}, 25 * s, 256, 1, 0, "in only 1 request, and a verdict takes 20; try --for"},
@@ -138,6 +160,24 @@ func TestTheEndingsOfATimedSearch(t *testing.T) {
 				t.Errorf("%v passes and %v holds, want %v and %v; it says %q, want %q\n%+v", passing.load, c.queueing.held(p), c.passing, c.held, ending, c.says, p.seen)
 			}
 		})
+	}
+}
+
+func TestRefusalsThatShowNoLimitEndTheSearch(t *testing.T) {
+	var offered []float64
+	s := &timedSearch{pace: pace{within: time.Hour, usual: load.Plan{Duration: time.Second, MinRequests: 20}, unevenness: 1}, maxLoad: 256, repeats: 3}
+	s.measure = func(stage string, _ int, plan load.Plan, _ bool) (sighting, error) {
+		if offered = append(offered, plan.Load); plan.Load > 16 || stage == "confirm" {
+			return sighting{load: plan.Load, verdict: refused, strain: math.Inf(1), takes: plan.Load - 1}, nil
+		}
+		return sighting{load: plan.Load, verdict: "pass", perS: plan.Load, strain: 0.1}, nil
+	}
+	s.rungs = func() ([]result.Rung, error) {
+		return []result.Rung{{Stage: "sweep", Load: 16, Verdict: "pass", Best: true}}, nil
+	}
+	// It halves the gap twice, and then goes back to the load that passed.
+	if err := s.run(); err != nil || !slices.Equal(offered, []float64{1, 4, 16, 64, 40, 28, 16}) {
+		t.Errorf("it offered %v: %v", offered, err)
 	}
 }
 
@@ -157,12 +197,14 @@ func TestATimedSearchKeepsToItsBounds(t *testing.T) {
 			if plan.Load > maxLoad {
 				t.Fatalf("%v streams were offered, with a ceiling of %v", plan.Load, maxLoad)
 			}
+			// One refusal shows what this server takes.
 			if q.refusesAbove > 0 && plan.Load > q.refusesAbove {
-				maxLoad = plan.Load - 1
+				maxLoad = q.refusesAbove
 			}
 		}
-		if len(p.refusals) > mostRefusals+1 {
-			t.Fatalf("it was refused %d times", len(p.refusals))
+		// Throughput is in proportion to the slots in use. A rung's waves may lose a tenth of it, and no more.
+		if at := q.held(p); at > 0 && p.points["confirm"][at].perS() < 0.89*min(at, q.slots)/q.service.Seconds() {
+			t.Fatalf("%v streams were confirmed at %v requests/s: %+v", at, p.points["confirm"][at].perS(), p.seen)
 		}
 		if q.held(p) == 0 && p.ending() == nil {
 			t.Fatalf("nothing holds, and it does not say why: %+v", p.seen)
