@@ -106,6 +106,9 @@ func testFleetWords(t *testing.T, q row.Query) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if !run.Cell("noise/rival").OpenEnded || run.Cell("noise/wide").OpenEnded {
+		t.Error("only the cell that missed no load is open-ended")
+	}
 	bursty, daily := hourly("sizes", 5000, 1000), hourly("sizes", 5000, 5000)
 	bursty.Step, bursty.Hours[0].Burst, bursty.Hours[1].Burst, daily.Step = time.Minute, 7500, 2000, 2*time.Hour
 	for _, c := range []struct {
