@@ -146,6 +146,10 @@ func (d drawnRun) race(c *cannedCell, knee float64) {
 			}
 		}
 	}
+	if d.oneIn(6) {
+		// This may overturn the search's bound.
+		c.trial("recheck", 3, replies(120, 300))
+	}
 	if d.oneIn(3) {
 		d.events[c.Cell.Cell] = []row.Event{{Kind: row.Searched, Machine: "here", Text: []string{drawnSLO, drawnSLO, earlierSLO}[d.IntN(3)]}}
 		if c.ending.Kind == row.Finished && d.oneIn(2) {
