@@ -94,10 +94,10 @@ func (d drawnRun) drawCell(workload string, i int) {
 	}
 	// Latency meets the run's limit at the knee.
 	knee := d.around(7, 0.4)
-	switch {
-	case i > 2 && d.oneIn(25):
+	failed := i > 2 && d.oneIn(25)
+	if failed {
 		c.ending = row.Event{Kind: row.Error, Text: "it died; no doubt"}
-	case i > 2 && d.oneIn(25):
+	} else if i > 2 && d.oneIn(25) {
 		c.Availability = "preview"
 	}
 	if is("floor") {
