@@ -189,7 +189,7 @@ func (s system) servePlan(plan load.Plan, seed workload.Seed, slowness float64, 
 			r.end = now
 			running, done = running[:len(running)-1], append(done, r)
 			early, awaited = early-oneIf(r.scheduled < warmup), awaited-oneIf(r.scheduled < end)
-			if !open && !(waves && drawn[load.Measured]+len(due) >= plan.Requests) {
+			if !open && (!waves || drawn[load.Measured]+len(due) < plan.Requests) {
 				due = append([]float64{now}, due...)
 			}
 		}

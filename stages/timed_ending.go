@@ -51,11 +51,17 @@ func (t *timedSearch) ending() []string {
 
 // biasOfWaves is "" if the answer does not rest on them.
 func (t *timedSearch) biasOfWaves() string {
-	_, missing := t.edge()
-	switch best := t.best(); {
-	case best.ragged() && !t.confirmed:
+	passing, missing := t.edge()
+	best := t.best()
+	// A plateau is in doubt if only ragged waves show it.
+	doubted := best
+	if i, _ := t.place(best.load); best.load < passing.load && !best.ragged() {
+		doubted = t.seen[i+1]
+	}
+	switch {
+	case doubted.ragged() && (!t.confirmed || doubted.load > best.load):
 		// More load makes no request faster, so throughput grows at most with the number in flight.
-		return fmt.Sprintf("TTFT and understates throughput, here by up to %.0f %%", 100*(1-best.inFlight/best.load))
+		return fmt.Sprintf("TTFT and understates throughput: at %s by up to %.0f %%", streams(doubted), 100*(1-doubted.inFlight/doubted.load))
 	case t.missedInUnfairWaves():
 		return "latency at " + streams(missing) + ", so the capacity may be higher"
 	case t.repeatedInWaves || best.inWaves && !t.confirmed:

@@ -146,11 +146,13 @@ func TestTheEndingsOfATimedSearch(t *testing.T) {
 		"a last step": {queueing{1000, 5 * ms, s, 0}, 115 * s, 66, 66, 66, "66 streams, the most allowed, still passed"},
 		"refusals":    {queueing{1000, 100 * ms, s, 10}, 115 * s, 256, 10, 10, "taken off at 16 streams, where a request failed as rejected: HTTP 429, while 10 were being served"},
 		// 48 requests take 4 s and 16 take 8 s, so a mean of 40 of the 64 are in flight.
-		"ragged waves": {queueing{48, 4 * s, 10 * s, 0}, 60 * s, 64, 64, 0, "understates throughput, here by up to 38 %"},
-		"nothing":      {queueing{4, 20 * s, 5 * s, 0}, 115 * s, 256, 0, 0, "one stream alone had e2e 20s"},
-		"slow replies": {queueing{1000, 20 * s, 30 * s, 0}, 115 * s, 256, 256, 0, "in waves"},
-		"too short":    {queueing{1000, 20 * s, 30 * s, 0}, 25 * s, 256, 1, 0, "in only 1 request, and a verdict takes 20; try --for"},
-		"no reply":     {queueing{1000, 20 * s, 30 * s, 0}, 10 * s, 256, 0, 0, "no reply to one request had ended"},
+		"ragged waves": {queueing{48, 4 * s, 10 * s, 0}, 60 * s, 64, 64, 0, "understates throughput: at 64 streams by up to 38 %"},
+		// A wave of 32 takes twice as long as one of 16, though the server has room for 24.
+		"a false plateau": {queueing{24, 2 * s, 6 * s, 0}, 45 * s, 32, 32, 0, "understates throughput: at 32 streams by up to 38 %"},
+		"nothing":         {queueing{4, 20 * s, 5 * s, 0}, 115 * s, 256, 0, 0, "one stream alone had e2e 20s"},
+		"slow replies":    {queueing{1000, 20 * s, 30 * s, 0}, 115 * s, 256, 256, 0, "in waves"},
+		"too short":       {queueing{1000, 20 * s, 30 * s, 0}, 25 * s, 256, 1, 0, "in only 1 request, and a verdict takes 20; try --for"},
+		"no reply":        {queueing{1000, 20 * s, 30 * s, 0}, 10 * s, 256, 0, 0, "no reply to one request had ended"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := c.play(t, c.within, c.maxLoad)
