@@ -190,11 +190,11 @@ func (p *past) judge(ctx context.Context, metric result.Figure, rows []*result.P
 	}
 	comparison, _ := today.graph.Making(table)
 	macros, last := comparison[:len(comparison)-1], comparison[len(comparison)-1]
-	script := slices.Concat(macros, duck.Script{
+	script := duck.Script{
 		{Name: "history", Text: "create table held as from (values " + strings.Join(held, ", ") + ") t(run_id, baseline_run_id, later, earlier);\n"},
 		historySQL[1], last, {Name: "history", Text: "create temp view judgements as " + judgements + ";\n"}, historySQL[2],
-	})
-	if err := p.db.Run(ctx, script.WithoutUnusedMacros("")); err != nil {
+	}
+	if err := cmp.Or(p.db.Run(ctx, macros.WithoutUnusedMacros(last.Text+historySQL[2].Text)), p.db.CompileStudent(ctx), p.db.Run(ctx, script)); err != nil {
 		return err
 	}
 	verdicts, err := result.ReadPastVerdicts(ctx, forResult(p.Query))

@@ -83,16 +83,21 @@ tested as (
 -- to all before it, and the rest get the next one. It needs tests that are independent or move together, as these do.
 -- A family is one figure of the cells that share a baseline. But all that a gate reads is one family, between two runs over every
 -- pair, at 0.08: a gate fails on one side only, which makes 0.04 and leaves room for cost and quality.
-stepped as (
+stepped as materialized (
     select *,
         least(0.05, if(gates, 0.08, 0.05)
             / greatest(1, count(p_value) over family - row_number() over (family order by p_value nulls last, cell, metric) + 1)) as step
     from (select *, [baseline_run_id, if(gates and run_id != baseline_run_id, '', baseline), if(gates, '', metric)] as kin from tested)
     window family as (partition by kin)
 ),
+-- Over thousands of small families, windows would take twice as long as these groups.
+families as (
+    select kin, met, min(step) filter (p_value > coalesce(met, 0)) as missed
+    from stepped join (select kin, max(step) filter (p_value <= step) as met from stepped group by kin) using (kin)
+    group by kin, met
+),
 levels as (
-    select *, if(p_value <= met, met, least(step, min(step) filter (p_value > coalesce(met, 0)) over (partition by kin))) as alpha
-    from (select *, max(step) filter (p_value <= step) over (partition by kin) as met from stepped)
+    select *, if(p_value <= met, met, least(step, missed)) as alpha from stepped join families using (kin)
 ),
 quantiles as materialized (
     select alpha, df, t_critical(alpha, df) as t from (select distinct alpha, df from levels where error is not null)
