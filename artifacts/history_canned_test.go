@@ -20,8 +20,9 @@ type timedRun struct {
 	// wrong is how many of the first cell's answers are, where the run has a quality stage.
 	wrong  *int
 	change func(*row.Declaration)
+	// edits are made to each request at 2 streams.
+	edits  []func(*row.Request)
 	parent *Run
-	dirty  bool
 }
 
 func timedCell(i int) string { return fmt.Sprintf("m/bf16/s%d/gpu/chat", i) }
@@ -32,7 +33,7 @@ func (r timedRun) record(t testing.TB, store *Store) *Run {
 	t.Helper()
 	d := specimenDeclaration()
 	first, names := d.Cells[0], []string{}
-	d.Cells, d.Experiment.Dirty, d.Experiment.Repeats = nil, r.dirty, int64(len(r.ms[0]))
+	d.Cells, d.Experiment.Dirty, d.Experiment.Repeats = nil, false, int64(len(r.ms[0]))
 	for i := range r.ms {
 		cell := first
 		cell.Cell, cell.Serving, cell.Position, cell.Baseline = timedCell(i), fmt.Sprint("s", i), int64(i), i == 0
@@ -44,7 +45,7 @@ func (r timedRun) record(t testing.TB, store *Store) *Run {
 	if r.change != nil {
 		r.change(d)
 	}
-	w, err := store.create(Info{Experiment: d.Experiment.Experiment, Commit: strings.Repeat(r.commit, 40)[:40*min(1, len(r.commit))], Dirty: r.dirty}, d, nil, r.parent)
+	w, err := store.create(Info{Experiment: d.Experiment.Experiment, Commit: strings.Repeat(r.commit, 40)[:40*min(1, len(r.commit))]}, d, nil, r.parent)
 	succeed(t, err)
 	defer w.Close()
 	records, err := w.Cells(names)
@@ -55,11 +56,11 @@ func (r timedRun) record(t testing.TB, store *Store) *Run {
 		}
 		cell := records[name]
 		succeed(t, cell.AddEvent(row.Event{Kind: row.Provisioned, Machine: "machine"}))
-		specimenTrial(t, cell, row.Trial{Stage: "sweep", Load: 2}, int64(r.ms[i][0]*1e6))
+		specimenTrial(t, cell, row.Trial{Stage: "sweep", Load: 2}, int64(r.ms[i][0]*1e6), r.edits...)
 		specimenTrial(t, cell, row.Trial{Stage: "sweep", Load: 3}, 1000e6)
 		for k, ms := range r.ms[i] {
 			for _, stage := range []string{"noise", "confirm"} {
-				specimenTrial(t, cell, row.Trial{Stage: stage, Load: 2, Repeat: int64(k + 1)}, int64(math.Round(ms*1e6)))
+				specimenTrial(t, cell, row.Trial{Stage: stage, Load: 2, Repeat: int64(k + 1)}, int64(math.Round(ms*1e6)), r.edits...)
 			}
 		}
 		if r.wrong != nil {

@@ -89,6 +89,8 @@ func (p *past) choose(ctx context.Context, asked result.Figure, runID string) (r
 	switch {
 	case asked == "quality_score" && len(scores) == 1, asked == "" && len(scores) > 0:
 		metric = result.Figure(scores[0])
+	case asked == "quality_score" && len(scores) > 1:
+		return "", fmt.Errorf("--metric: these cells have several quality sets; name one of %s", strings.Join(scores, ", "))
 	case asked == "" && slices.Contains(all, string(result.PeakTokensPerS)):
 		metric = result.PeakTokensPerS
 	case asked != "":

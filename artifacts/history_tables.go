@@ -48,7 +48,7 @@ var pastTables = []pastTable{
 	},
 	{name: "capacity", texts: "cell", numbers: "load requests_per_s_low requests_per_s_high"},
 	{name: "spend", texts: "cell", numbers: "per_hour"},
-	{name: "points", texts: "cell stage verdict", numbers: "load e2e_at_slo_ms", where: "stage in ('noise', 'warm')"},
+	{name: "points", texts: "cell stage verdict", numbers: "load e2e_at_slo_ms", counts: "requests valid_requests", where: "stage in ('noise', 'warm')"},
 	{name: "noise", texts: "cell stage metric", numbers: "load value low high", where: "stage = 'noise'"},
 	{name: "repeats", texts: "cell stage", numbers: "load e2e_at_slo_ms", counts: "repeat requests valid_requests", where: "stage in ('noise', 'warm')"},
 	{name: "declared_evals", texts: "workload eval content scorer setting", counts: "max_output_tokens scorer_version"},

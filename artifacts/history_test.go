@@ -1,7 +1,9 @@
 package artifacts
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"assay/artifacts/internal/duck"
 	"assay/artifacts/internal/layout"
 	"assay/artifacts/internal/storage"
 	"assay/internal/result"
@@ -112,6 +115,69 @@ func TestHistoryTellsPriceFromSpeed(t *testing.T) {
 	wantWords(t, page, `data-plot="history"`, "At 7777777 it costs 0.0500 USD", "4 steps exceed the noise", "this run", "lost at 6666666")
 	if strings.Contains(page, "8888888") || strings.Contains(written(t, "html")(first.Report(t.Context())), `data-plot="history"`) {
 		t.Error("a report has runs that came after its own")
+	}
+}
+
+func TestHistoryTellsPriceFromTokens(t *testing.T) {
+	store := emptyStore(t)
+	for i, r := range []struct {
+		input, output float64
+		tokens        int64
+	}{{1, 2, 10}, {1, 4, 10}, {1, 3.9, 40}, {0.5, 1.95, 88}, {0.5, 1.95, 10}} {
+		lengthen := func(q *row.Request) { q.OutputTokens, q.RequestedTokens = &r.tokens, r.tokens }
+		timedRun{commit: fmt.Sprint(i), ms: [][]float64{about(100)}, edits: []func(*row.Request){lengthen}, change: func(d *row.Declaration) {
+			d.Cells[0].PerHour, d.Cells[0].PerMillionInput, d.Cells[0].PerMillionOutput = nil, &r.input, &r.output
+		}}.record(t, store)
+	}
+	rows := historyRows(t, store, "")
+	// A request has 32 tokens of input.
+	wantColumn(t, rows, "value", "5.2e-05 7.2e-05 0.000188 0.0001876 3.55e-05")
+	wantColumn(t, rows, "cause", "- price price and tokens - tokens")
+	wantWords(t, rows[3].Text("note"), "hides a step in tokens")
+}
+
+// A fifth of the requests fail. The experiment allows that, but its p95 is then infinite.
+func TestHistoryMarksAPercentileThatIsLost(t *testing.T) {
+	store := emptyStore(t)
+	sound := timedRun{commit: "1", ms: [][]float64{about(100)}}.record(t, store)
+	failSome := func(q *row.Request) {
+		if q.Request%5 == 0 {
+			q.Outcome = "server_error"
+		}
+	}
+	failing := timedRun{
+		commit: "2", ms: [][]float64{about(100)}, edits: []func(*row.Request){failSome}, change: func(d *row.Declaration) { d.Cells[0].MaxFailureRate = 0.5 },
+	}.record(t, store)
+	comparison, err := Compare(Side{Run: sound}, Side{Run: failing})
+	succeed(t, err)
+	defer comparison.Close()
+	verdicts, err := comparison.Query(t.Context(), "select verdict from comparisons where metric = 'e2e_at_slo_ms'")
+	succeed(t, err)
+	wantColumn(t, verdicts.Records(), "verdict", "worse")
+	rows := historyRows(t, store, "e2e_at_slo_ms")
+	wantColumn(t, rows, "verdict", "- worse")
+	wantWords(t, rows[1].Text("note"), "too many requests failed")
+	wantColumn(t, historyRows(t, store, "e2e_p50_ms"), "changed", "- false")
+}
+
+func TestCompiledStudentAgreesWithTheSQL(t *testing.T) {
+	db, err := duck.Open(t.Context())
+	succeed(t, err)
+	defer db.Close()
+	statistics, _ := today.graph.Making("comparisons")
+	succeed(t, db.Run(t.Context(), statistics[:len(statistics)-1]))
+	const figures = `select unnest([t_tail(t, df) for t in [0, -0.3, 1, 2.5, 6]] || [t_critical(alpha, df) for alpha in [0.05, 0.08 / 18, 1e-5]])
+		from unnest([1, 1.37, 4, 7.9, 29, 99, 999]::double[]) t(df)`
+	_, want, err := db.Query(t.Context(), figures)
+	succeed(t, cmp.Or(err, db.CompileStudent(t.Context())))
+	_, got, err := db.Query(t.Context(), figures)
+	if succeed(t, err); len(got) != 7*8 {
+		t.Fatalf("there are %d figures", len(got))
+	}
+	for i := range got {
+		if a, b := got[i][0].(float64), want[i][0].(float64); !(math.Abs(a-b) <= 1e-8*max(b, 0.01)) {
+			t.Errorf("figure %d is %v, and in SQL %v", i, a, b)
+		}
 	}
 }
 

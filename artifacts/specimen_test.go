@@ -60,7 +60,7 @@ func specimenDeclaration() *row.Declaration {
 }
 
 // specimenTrial records twenty requests in a closed loop. Where there are outputs, one in five is wrong.
-func specimenTrial(t testing.TB, l record.CellRecord, trial row.Trial, e2e int64) {
+func specimenTrial(t testing.TB, l record.CellRecord, trial row.Trial, e2e int64, edits ...func(*row.Request)) {
 	w, err := l.Begin(trial.Stage, trial.Load)
 	succeed(t, err)
 	n := int64(specimenItems)
@@ -72,11 +72,15 @@ func specimenTrial(t testing.TB, l record.CellRecord, trial row.Trial, e2e int64
 	for i := range n {
 		start := i / int64(trial.Load) * e2e
 		trial.WindowEndNS, trial.LengthNS, trial.HeldNS = start+e2e, start+e2e, start+e2e
-		succeed(t, w.Add(&row.Request{
+		request := &row.Request{
 			Phase: "measured", Request: i, Outcome: "ok", ScheduledNS: start, SentNS: &start, FirstTokenNS: new(start + e2e/2),
 			LastTokenNS: new(start + e2e), EndNS: new(start + e2e), InputTokens: new(int64(32)), OutputTokens: new(int64(11)),
 			RequestedTokens: 11, ChunkGapsUS: []int32{int32(e2e / 2000)}, TokenSource: "usage", FinishReason: "length", HTTPStatus: 200,
-		}))
+		}
+		for _, edit := range edits {
+			edit(request)
+		}
+		succeed(t, w.Add(request))
 		if trial.Stage == "quality" || trial.Stage == "disagreement" {
 			text, score := strconv.FormatInt(2*i, 10), 1.0
 			if i%5 == 4 {

@@ -78,6 +78,8 @@ type PastFigure struct {
 	SLO        string  `col:"slo"`
 	Percentile float64 `col:"percentile"`
 	Method     int64   `col:"method"`
+	// CapacityLoad is nil unless the metric is one of the decision's.
+	CapacityLoad *float64 `col:"feasible_load"`
 	// ReusedFrom is the run that measured the cell, if this one holds a copy.
 	ReusedFrom string `col:"reused_from"`
 	// Terms are equal where two figures can be compared. Each is NAME=VALUE on a line.
@@ -130,9 +132,9 @@ type PastCell struct {
 type PastVerdict struct {
 	Verdict string `col:"verdict"`
 	// StepsAtOnePrice means that a cost would differ beyond the noise at the baseline's price too.
-	// MostlySpeed means that the throughput has moved by more than the price.
+	// MostlyWork means that the throughput, or the number of tokens, has moved by more than the price.
 	StepsAtOnePrice bool `col:"steps_at_one_price"`
-	MostlySpeed     bool `col:"mostly_speed"`
+	MostlyWork      bool `col:"mostly_work"`
 }
 
 // IsStep reports whether the row differs from its baseline beyond the noise.
@@ -167,17 +169,23 @@ func (c *PastCell) Repriced() bool {
 		!equal(c.PerMillionCachedInput, b.PerMillionCachedInput) || !equal(c.PerMillionOutput, b.PerMillionOutput))
 }
 
-// Cause says what made a step in cost. At one price by the token, only the number of tokens can.
+// Work names what moves the cost at one price.
+func (f PastFigure) Work() string {
+	if f.PerHour == nil && !f.Lost {
+		return "tokens"
+	}
+	return "speed"
+}
+
+// Cause says what made a step in cost.
 func (c *PastCell) Cause() string {
 	switch {
 	case !c.IsStep():
 		return ""
-	case c.Lost || !c.Repriced() && c.PerHour != nil:
-		return "speed"
-	case !c.Repriced():
-		return "tokens"
-	case c.StepsAtOnePrice || c.MostlySpeed:
-		return "price and speed"
+	case c.Lost || !c.Repriced():
+		return c.Work()
+	case c.StepsAtOnePrice || c.MostlyWork:
+		return "price and " + c.Work()
 	}
 	return "price"
 }

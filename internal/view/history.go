@@ -196,7 +196,7 @@ func (h *history) sayCourse(c *course) string {
 		text += ", against " + h.unit.withRange(first.Value, first.Low, first.High) + " at " + commitLabel(first.Run)
 	}
 	if last := c.rows[len(c.rows)-1]; last != latest && !last.PassedOver {
-		text += ". At " + commitLabel(last.Run) + " " + h.sayLatest(last)
+		text += pick(commitLabel(last.Run) == commitLabel(latest.Run), ". In the later run "+ShortID(last.RunID), ". At "+commitLabel(last.Run)) + " " + h.sayLatest(last)
 	}
 	return joined(" ", text+".", h.saySteps(c.rows, false))
 }

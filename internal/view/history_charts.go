@@ -64,7 +64,7 @@ func (h *history) chart(c *course) Chart {
 	chart.Note = joined(" ",
 		when(!crowded && has(func(r *result.PastCell) bool { return r.Value != nil && marks[r].Hollow }), "A hollow mark was not eligible, or was not measured again."),
 		when(has(func(r *result.PastCell) bool { return r.Value != nil && !r.HasInterval() }), "Where there is no range, a real step may go unmarked."),
-		when(has(func(r *result.PastCell) bool { return r.Value == nil }), "A gap is a run in which the cell held no load, or failed."),
+		when(has(func(r *result.PastCell) bool { return r.Value == nil }), "A gap is a run in which the cell held no load, or its requests failed."),
 		when(slices.ContainsFunc(c.rows, func(r *result.PastCell) bool { return r.Measured() && r.Terms != c.latest.Terms }),
 			"Runs on other terms than the latest, such as another SLO or workload, are not plotted."))
 	return chart

@@ -45,7 +45,7 @@ func (h *history) note(r *result.PastCell) string {
 		notes = append(notes, "not comparable with "+commitLabel(r.Before.Run)+": they differ in "+strings.Join(r.Unlike(r.Before.PastFigure), ", "))
 	}
 	if b := r.Baseline; b != nil && h.isCost() && r.Repriced() {
-		notes = append(notes, "the price went from "+sayRates(b.Rates())+" to "+sayRates(r.Rates()), when(r.StepsAtOnePrice && !r.IsStep(), "that hides a step in speed"))
+		notes = append(notes, "the price went from "+sayRates(b.Rates())+" to "+sayRates(r.Rates()), when(r.StepsAtOnePrice && !r.IsStep(), "that hides a step in "+r.Work()))
 	}
 	if b := r.Baseline; r.IsStep() {
 		notes = append(notes, when(b.Run.Experiment != r.Run.Experiment, "against a run of "+b.Run.Experiment),
@@ -120,6 +120,7 @@ func (h *history) runsTable() *Table {
 				number("Change", Change, r.Change()).inBrief("change"),
 				text("Verdict", verdictOfRow(r)).inBrief("verdict"),
 				number("Price an hour", Plain, pick(h.isCost(), r.PerHour, nil)),
+				number("Capacity", Setting, pick(h.isCost(), r.CapacityLoad, nil)),
 				text("SLO", r.SLO),
 				text("Note", joined("; ", when(r.Terms != latest[r.Cell].Terms, "not comparable with the latest"),
 					when(r.Method != latest[r.Cell].Method, fmt.Sprintf("method %d", r.Method)), h.note(r))),

@@ -31,15 +31,19 @@ select run_id, cell, metric, coalesce(n.value, p.value), low, high, false, low +
 from pooled p full join past_noise n using (run_id, cell, stage, load, metric)
 semi join (from everyday where verdict is distinct from 'failed') using (run_id, cell, stage, load)
 union all
-select run_id, cell, getvariable('metric'), null, null, null, true, false, 'its requests failed at the everyday load', false
-from everyday where verdict = 'failed' and getvariable('metric') similar to '\w+_ms|(requests|input_tokens|output_tokens)_per_s'
+-- The SLO's percentile counts a failure as infinitely slow, and so can be lost where the point has not failed.
+select run_id, cell, getvariable('metric'), null, null, null, true, false,
+    if(verdict = 'failed', 'its requests failed at the everyday load', 'too many requests failed at the everyday load'), false
+from everyday
+where verdict = 'failed' and getvariable('metric') similar to '\w+_ms|(requests|input_tokens|output_tokens)_per_s'
+    or requests > valid_requests and e2e_at_slo_ms is null and getvariable('metric') like '%_at_slo_ms'
 union all
 select run_id, cell, 'quality:' || eval, score, low, high, false, low + high is not null, null, true from past_quality;
 
 -- A row of `circumstances` is a cell in one run. Two can be compared if their `terms` are equal. These are the terms on which
 -- `assay compare` refuses, less those of money and of scoring where the metric does not depend on them.
 create temp view circumstances as
-select run_id, cell, d.position, e.method, e.seed, e.margin, c.simulated, c.reused_from, c.error, d.slo, d.percentile,
+select run_id, cell, d.position, e.method, e.seed, e.margin, c.simulated, c.reused_from, c.error, d.slo, d.percentile, k.feasible_load,
     d.currency, s.per_hour, d.per_million_input, d.per_million_cached_input, d.per_million_output,
     [concat('workload content=', w.content),
      concat('scenario=', (d.scenario, d.arrivals, d.prefix, d.gap_cv, d.think_ns, d.batch)::varchar),
@@ -56,6 +60,7 @@ from past_runs
 join past_declared_cells d using (run_id)
 join past_experiment e using (run_id)
 left join past_cells c using (run_id, cell)
+left join past_decision k using (run_id, cell)
 left join past_spend s using (run_id, cell)
 left join past_workloads w using (run_id, workload)
 left join (from past_declared_evals where 'quality:' || eval = getvariable('metric')) q using (run_id, workload);

@@ -7,12 +7,15 @@ select later as side, run_id from held union all select earlier, baseline_run_id
 create temp macro by_side(name) as table select side as run_id, t.* exclude (run_id) from query_table(name) t join sides using (run_id);
 
 -- Joined in one step, every run of a cell would first meet every other.
-create temp table compared as select side, cell, terms, seed, margin, per_hour from judged_series join sides using (run_id);
+create temp table compared as
+select side, cell, terms, seed, margin,
+    [per_hour, per_million_input, coalesce(per_million_cached_input, per_million_input), per_million_output] as prices
+from judged_series join sides using (run_id);
 
 create temp table pairs as
 with wanted as materialized (from held join compared on side = later)
 select null::varchar as git_commit, later as run_id, a.cell, earlier as baseline_run_id, a.cell as baseline, a.seed = b.seed as paired, b.margin,
-    a.per_hour / positive(b.per_hour) as price_ratio
+    [if(price[1] = price[2], 1, price[1] / price[2]) for price in list_zip(a.prices, b.prices)] as price_ratios
 from wanted a join compared b on (b.side, b.cell, b.terms) = (a.earlier, a.cell, a.terms);
 
 -- The last three columns bear only on two cells of one run.
