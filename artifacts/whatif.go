@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"regexp"
 	"slices"
 
@@ -27,12 +29,15 @@ type WhatIf struct {
 	// kept are the stored tables and steps that the terms cannot change.
 	kept layout.Files
 	raw  layout.Files
+	// sums are the hashes that a sealed run's files are held against as they are read. With none, a folder's are not checked.
+	sums map[string]string
 	// rawPaths are those of the raw tables that have been opened.
 	rawPaths map[string][]string
 	made     map[string]bool
 }
 
 // WhatIf judges the run's raw rows under other terms, by the run's own SQL. The run must stay open while it is in use.
+// It fails, as a query of it does, rather than read a sealed run's file that is missing or was changed.
 func (r *Run) WhatIf(ctx context.Context, terms Terms) (*WhatIf, error) {
 	sealed := r.Sealed()
 	script, err := r.ownSQL(sealed)
@@ -40,7 +45,7 @@ func (r *Run) WhatIf(ctx context.Context, terms Terms) (*WhatIf, error) {
 		return nil, err
 	}
 	w := &WhatIf{run: r, steps: script.Steps(), rawPaths: map[string][]string{}, made: map[string]bool{}}
-	if w.raw, _, err = r.rawFiles(); err != nil {
+	if err := w.listRaw(sealed); err != nil {
 		return nil, err
 	}
 	changed, err := w.declare(ctx, terms)
@@ -84,8 +89,35 @@ func (r *Run) ownSQL(sealed bool) (duck.Script, error) {
 		r.Info.RunID, hash, r.Info.Tool)
 }
 
+// listRaw goes by a sealed run's manifest, so that a file that was lost is missed, and one that was added is not read.
+func (w *WhatIf) listRaw(sealed bool) (err error) {
+	if !sealed {
+		w.raw, _, err = w.run.rawFiles()
+		return err
+	}
+	w.sums, err = w.run.sealedSums()
+	w.raw, _ = layout.RawFiles(slices.Sorted(maps.Keys(w.sums)))
+	return w.run.damaged(err)
+}
+
+// soundPaths fetches some files, and fails for one that is not as it was sealed.
+func (w *WhatIf) soundPaths(ctx context.Context, names []string) ([]string, error) {
+	if !w.run.Sealed() {
+		return storage.LocalPaths(ctx, w.run.files, names)
+	}
+	for i := 0; w.sums != nil && i < len(names); i++ {
+		if err := w.run.checkFile(names[i], w.sums[names[i]], math.MaxInt64); err != nil {
+			return nil, w.run.damaged(fmt.Errorf("%s %w", names[i], err))
+		}
+	}
+	return w.run.checkedPaths(ctx, names)
+}
+
 // declare applies the terms to the declared rows, and names the columns that they change.
 func (w *WhatIf) declare(ctx context.Context, terms Terms) (changed map[string][]string, err error) {
+	if _, err := w.soundPaths(ctx, slices.Concat(w.raw["declared_cells"], w.raw["experiment"])); err != nil {
+		return nil, err
+	}
 	var cells []row.Cell
 	var experiments []row.Experiment
 	if err := cmp.Or(readRows(w.run, w.raw, &cells), readRows(w.run, w.raw, &experiments)); err != nil {
@@ -146,7 +178,7 @@ func (w *WhatIf) derive(ctx context.Context, db *duck.DB, tables ...string) erro
 		if w.made[name] {
 			continue
 		}
-		paths, err := w.run.checkedPaths(ctx, w.kept[name])
+		paths, err := w.soundPaths(ctx, w.kept[name])
 		if err == nil {
 			err = db.CreateViews(ctx, map[string][]string{name: paths})
 		}
@@ -188,17 +220,9 @@ func (w *WhatIf) findRaw(ctx context.Context, db *duck.DB, name string) error {
 		w.rawPaths[name] = []string{path}
 		return err
 	}
-	paths, err := w.run.rawPathsOf(ctx, w.raw[name])
+	paths, err := w.soundPaths(ctx, w.raw[name])
 	if table, known := layout.RawTableNamed(name); known && err == nil {
 		w.rawPaths[name], err = withCurrentColumns(db, table, paths)
 	}
 	return err
-}
-
-// rawPathsOf fetches some raw files. Only those of a sealed run have hashes to be held against.
-func (r *Run) rawPathsOf(ctx context.Context, names []string) ([]string, error) {
-	if r.Sealed() {
-		return r.checkedPaths(ctx, names)
-	}
-	return storage.LocalPaths(ctx, r.files, names)
 }

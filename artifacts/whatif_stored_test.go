@@ -2,9 +2,12 @@ package artifacts
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"assay/artifacts/internal/layout"
 )
@@ -19,6 +22,60 @@ func TestAWhatIfRunsNoSQLThatItDoesNotKnow(t *testing.T) {
 	if _, err := run.WhatIf(t.Context(), Terms{Utilization: 0.5}); err == nil || !strings.Contains(err.Error(), "does not know") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAWhatIfGivesNoFigureFromADamagedFile(t *testing.T) {
+	deliveries, points := layout.InterimTable("deliveries"), layout.Table("points")
+	for _, c := range []struct {
+		want   string
+		damage func(f forger) (name string)
+		limits map[string]time.Duration
+	}{
+		{"was changed", func(f forger) string {
+			f.rewrite(deliveries, "select * replace (tokens * 2 as tokens) from t")
+			return deliveries
+		}, nil},
+		{"was changed", func(f forger) string {
+			f.rewrite(points, "select * replace (requests_per_s * 2 as requests_per_s) from t")
+			return points
+		}, nil},
+		{"cannot be read", func(f forger) string {
+			files, err := fs.Glob(os.DirFS(f.dir), "data/raw/requests/"+layout.CellKey(specimenCells[0])+".*")
+			succeed(f, err)
+			f.remove(files[0])
+			return files[0]
+		}, map[string]time.Duration{"e2e": time.Minute}},
+	} {
+		f := newForger(t)
+		name := c.damage(f)
+		if _, err := decisionUnder(t, f.dir, Terms{Utilization: 0.5, Limits: c.limits}); err == nil || !strings.Contains(err.Error(), "is damaged: "+name+" "+c.want) {
+			t.Errorf("with %s damaged, got %v", name, err)
+		}
+	}
+}
+
+func TestAWhatIfDerivesAKeptStepThatWasLost(t *testing.T) {
+	f, terms := newForger(t), Terms{Utilization: 0.5}
+	want, err := decisionUnder(t, f.dir, terms)
+	succeed(t, err)
+	f.remove(layout.InterimTable("deliveries"))
+	if got, err := decisionUnder(t, f.dir, terms); err != nil || got != want {
+		t.Errorf("got %s, %v\nwant %s", got, err, want)
+	}
+}
+
+func decisionUnder(t *testing.T, dir string, terms Terms) (string, error) {
+	t.Helper()
+	run, err := emptyStore(t).Open(dir)
+	succeed(t, err)
+	defer run.Close()
+	supposed, err := run.WhatIf(t.Context(), terms)
+	if err != nil {
+		return "", err
+	}
+	defer supposed.Close()
+	table, err := supposed.Query(t.Context(), "from decision")
+	return fmt.Sprint(table), err
 }
 
 func TestAuditHoldsTheKeptStepsAgainstTheRawRows(t *testing.T) {

@@ -38,10 +38,6 @@ It measures and stores nothing. As CSV or JSON it prints the decision table.
 		}
 		warn := func(err error) { warnOfEach(cmd, err) }
 		return storeFlag.withRunTolerating(warn, args, func(run *artifacts.Run) error {
-			// The search for damage takes about as long as another price does, so it goes on meanwhile.
-			damage := make(chan error)
-			go func() { damage <- artifacts.Damage(run)[0] }()
-			defer func() { warn(<-damage) }()
 			return printWhatIf(cmd, format, run, *terms, shown)
 		})
 	}

@@ -23,7 +23,6 @@ type WhatIf struct {
 
 // CellTerms are those that a cell is judged under.
 type CellTerms struct {
-	Cell        string   `col:"cell"`
 	Workload    string   `col:"workload"`
 	Hardware    string   `col:"hardware"`
 	SLO         string   `col:"slo"`
@@ -33,15 +32,13 @@ type CellTerms struct {
 }
 
 const cellTermsSQL = `
-	select cell, workload, hardware, slo, per_hour, currency, utilization
+	select workload, hardware, slo, per_hour, currency, utilization
 	from cells join prices using (cell), (select utilization from experiment)
 	order by position`
 
 // Choice is a chosen cell.
 type Choice struct {
 	Cell       string   `col:"cell"`
-	Workload   string   `col:"workload"`
-	Load       *float64 `col:"feasible_load"`
 	PerRequest *float64 `col:"cost_per_request"`
 	Currency   string   `col:"currency"`
 }
