@@ -266,6 +266,10 @@ func TestANewLimitSaysWhereItsEdgeWasNotMeasured(t *testing.T) {
 	run.cell("w/near").on("a", 36).repeats("sweep", 8, 60, 100).repeats("sweep", 16, 70, 900)
 	run.cell("w/far").on("a", 36).repeats("sweep", 8, 40, 100).repeats("sweep", 16, 50, 900)
 	run.cell("w/tight").on("a", 36).repeats("sweep", 8, 95, 100).repeats("sweep", 9, 95, 900)
+	// These have the winner's gap, and cost a tenth more: 110 tokens at 10 a million are 0.0011.
+	run.cell("w/twin").on("b", 40).MeasuredAs = "w/winner"
+	hosted := run.cell("w/hosted").on("api", 0).repeats("sweep", 8, 100, 100).repeats("sweep", 16, 110, 900)
+	hosted.PerHour, hosted.PerMillionInput, hosted.PerMillionOutput = nil, new(10.0), new(10.0)
 	sealed := run.sealed(t)
 	ask := func(terms artifacts.Terms) row.Query {
 		tables := whatIf(t, sealed, terms)
@@ -279,7 +283,9 @@ func TestANewLimitSaysWhereItsEdgeWasNotMeasured(t *testing.T) {
 		t.Fatal(err)
 	}
 	said := fmt.Sprint(view.OfWhatIf(found, false).Brief())
-	for _, want := range []string{"winner meets this SLO at 8 streams and misses it at 16 streams", "cheaper than the chosen cell: near.", "itself chose winner, at 0.909 USD"} {
+	for _, want := range []string{
+		"winner meets this SLO at 8 streams and misses it at 16 streams", "its cost be lower", "cheaper than the chosen cell: near.", "itself chose winner, at 0.909 USD",
+	} {
 		if !strings.Contains(said, want) {
 			t.Errorf("it does not say %q:\n%s", want, said)
 		}

@@ -57,6 +57,7 @@ type Edge struct {
 }
 
 // More load makes no request faster, so across a gap throughput grows at most in proportion. Whole streams leave no gap of one.
+// No load lowers a price by the token, and a cell that shares the chosen one's measurement would gain only what that does.
 const edgesSQL = `
 	with tried as (
 		select cell, load, verdict from points where stage in ('sweep', 'import', 'confirm', 'quote') and verdict != 'too_few'
@@ -67,12 +68,16 @@ const edgesSQL = `
 	passes as (
 		select cell, missed, max(load) filter (verdict = 'pass' and load < coalesce(missed, 'inf')) as passed from misses left join tried using (cell) group by all
 	),
-	early as (select cell, count(*) as unjudged from trials t join declared_cells d using (cell) where ended_early != 'pass' and t.slo != d.slo group by cell)
+	early as (select cell, count(*) as unjudged from trials t join declared_cells d using (cell) where ended_early != 'pass' and t.slo != d.slo group by cell),
+	billing as (
+		select cell, scenario, if(pricing = 'per_token', null, coalesce(measured_as, cell)) as by_the_hour from declared_cells join prices using (cell)
+	)
 	select cell, passed, missed, coalesce(unjudged, 0) as unjudged,
 		coalesce(if(scenario = 'server', missed, missed - 1) > 1.1 * coalesce(passed, 0), passed is not null) and scenario != 'single-stream' as wide,
-		wide and eligible and not chosen
-			and cost_per_request * coalesce(feasible_load / missed, 0) < min(cost_per_request) filter (chosen) over (partition by d.workload) as may_win
-	from decision d join passes using (cell) join (select cell, scenario from declared_cells) using (cell) left join early using (cell)
+		wide and eligible and by_the_hour != coalesce(min(by_the_hour) filter (chosen) over rivals, '')
+			and cost_per_request * coalesce(feasible_load / missed, 0) < min(cost_per_request) filter (chosen) over rivals as may_win
+	from decision d join passes using (cell) join billing using (cell) left join early using (cell)
+	window rivals as (partition by d.workload)
 	order by d.workload, chosen desc, cost_per_request, cell`
 
 // WinnerChange is the nearest price of a hardware, in one direction, past which another cell is chosen.

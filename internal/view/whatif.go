@@ -123,8 +123,8 @@ func (s supposition) sayEdge(c *result.Cell, e result.Edge) string {
 	case !e.Wide || e.Passed == nil || !c.Eligible:
 		return ""
 	case e.Missed != nil:
-		return fmt.Sprintf("%s meets this SLO at %s and misses it at %s, so its capacity may lie anywhere between, and its cost be lower.",
-			s.names[c.Name], load(e.Passed), load(e.Missed))
+		return fmt.Sprintf("%s meets this SLO at %s and misses it at %s, so its capacity may lie anywhere between%s.",
+			s.names[c.Name], load(e.Passed), load(e.Missed), when(c.PricePerHour != nil, ", and its cost be lower"))
 	case slices.ContainsFunc(s.Caveats, func(v result.Caveat) bool { return v.Cell == c.Name && v.Kind == "highest_passes" }):
 		return ""
 	}
