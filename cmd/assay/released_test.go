@@ -65,7 +65,8 @@ var releasedClaims = regexp.MustCompile(`Simulated:|at \d+ streams?|holds p\d+ \
 func decidesAsReleased(ts *testscript.TestScript, _ bool, names []string) {
 	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	decisionOf := func(shown string) string {
-		return strings.Join(strings.Split(shown[strings.Index(shown, "Decision for"):], "\n\n")[:2], "\n\n")
+		_, decision, _ := strings.Cut(shown, "Decision for")
+		return "Decision for" + strings.Join(strings.Split(decision, "\n\n")[:2], "\n\n")
 	}
 	for _, name := range names {
 		ts.Check(ts.Exec("assay", "report", ts.Getenv(name), "--store", "store", "--format", "md"))
