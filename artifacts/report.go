@@ -72,13 +72,13 @@ func (r *Run) report(ctx context.Context, full bool) (*Report, error) {
 	if err := run.ReadDetail(ctx, forResult(r.Query), view.FeaturedCells(run)); err != nil {
 		return nil, err
 	}
-	explorable, err := r.explorable(ctx)
-	if err != nil {
-		return nil, err
-	}
 	page := view.OfRun(run)
 	r.addHistory(ctx, &page, run.Run)
-	return &Report{new(page.WithExplorer(run, explorable))}, nil
+	r.addExplorer(ctx, &page, run)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return &Report{&page}, nil
 }
 
 // LeaveReport writes the run's HTML report beside the store's runs, outside its sealed bag, and returns its path or its URL.

@@ -3,7 +3,6 @@ package artifacts
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,12 +10,22 @@ import (
 	"assay/artifacts/internal/layout"
 	"assay/internal/result"
 	"assay/internal/row"
+	"assay/internal/view"
 )
 
 var explorerSQL = readRules("sql/explorer").graph.Script()
 
 // Of these tables the explorer uses nothing that depends on which trials count.
 var sameUnderAnySLO = []string{"trials", "events", "facts", "raced", "cells", "capacity", "costs", "curves", "quality", "fidelity"}
+
+// addExplorer tells a failure only on the page, since the report is worth having without the section.
+func (r *Run) addExplorer(ctx context.Context, page *view.Page, run view.Run) {
+	if x, err := r.explorable(ctx); err != nil {
+		*page = page.WithoutExplorer(err)
+	} else {
+		*page = page.WithExplorer(run, x)
+	}
+}
 
 // explorable reads what the report's script decides from. It is nil for a run of a later method.
 func (r *Run) explorable(ctx context.Context) (*result.Explorable, error) {
@@ -83,7 +92,7 @@ func (r *Run) explore(ctx context.Context, stored bool, slo string, cells []stri
 		err = w.deriveExplorer(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("deriving what the report explores: %w", err)
+		return nil, err
 	}
 	return result.ReadExplorable(ctx, forResult(w.Query))
 }

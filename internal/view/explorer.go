@@ -93,7 +93,16 @@ func (p Page) WithExplorer(r Run, x *result.Explorable) Page {
 		Text:     "With scripts on, this part tries other limits, prices and utilizations. So does `assay whatif " + ShortID(r.ID) + "`.",
 		Explorer: e,
 	}
-	p.Sections = slices.Insert(slices.Clone(p.Sections), 1, Section{Title: "Explore", Blocks: []Block{block}})
+	return p.exploring(block)
+}
+
+// WithoutExplorer says, in that section's place, why it could not be made.
+func (p Page) WithoutExplorer(failure error) Page {
+	return p.exploring(Block{Text: "This part is left out, since its figures could not be derived: " + failure.Error()})
+}
+
+func (p Page) exploring(b Block) Page {
+	p.Sections = slices.Insert(slices.Clone(p.Sections), 1, Section{Title: "Explore", Blocks: []Block{b}})
 	return p
 }
 
