@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/artifacts/internal/duck"
 	"assay/internal/lib/testenv"
 )
 
@@ -91,7 +92,7 @@ func TestExplorerInChromium(t *testing.T) {
 		browser.tabTo(t, "[type=range][aria-label=Utilization]")
 		browser.press(t, slices.Repeat([]string{"ArrowLeft"}, 10)...)
 		wantWords(t, live(t), "WHAT-IF", "e2e p95 300 ms → 400 ms", "Deploy after at 32 streams to hold p95 e2e ≤ 400ms: 0.0450 USD", "as run: 0.0125",
-			"not confirmed", "assay whatif "+run.Info.RunID+" --e2e 400ms --price gpu=7.2 --utilization 0.5")
+			"not confirmed", "after meets this SLO at 32 streams and misses it at 40 streams", "assay whatif "+run.Info.RunID+" --e2e 400ms --price gpu=7.2 --utilization 0.5")
 		if after := browser.text(t, "document.querySelector('section').innerText"); after != before {
 			t.Errorf("a what-if changed the run's own decision to:\n%s", after)
 		}
@@ -201,6 +202,16 @@ func TestExplorerInChromium(t *testing.T) {
 		}
 		browser.wantQuiet(t)
 	})
+}
+
+func TestReportOutlivesItsExplorer(t *testing.T) {
+	run, sound := twoCells().record(t, emptyStore(t)), explorerSQL
+	t.Cleanup(func() { explorerSQL = sound })
+	explorerSQL = duck.Script{}
+	html := written(t, "html")(run.Report(t.Context()))
+	if wantWords(t, html, "Deploy after at 16 streams", "its figures could not be derived: "); strings.Contains(html, "<script") {
+		t.Error("the page has a script, with nothing to explore")
+	}
 }
 
 // moveControls gives how long each move of a slider took, until the frame after the one that shows it began.

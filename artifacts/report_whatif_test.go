@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"assay/internal/result"
 )
 
 // Typed is what a reader types into the explorer's fields: milliseconds by metric, percent by "utilization", and prices by hardware.
@@ -18,8 +20,9 @@ type Typed map[string]float64
 
 // seenView is one workload in the explorer, with the figures of each cell in full.
 type seenView struct {
-	Command string
-	Rows    []seenRow
+	Command, Doubts string
+	Saving          map[string]*float64
+	Rows            []seenRow
 }
 
 type seenRow struct {
@@ -52,16 +55,19 @@ const typeAndRead = `((typed) => {
 				Rows.push({Cell: row.dataset.cell, Standing: row.cells[1].firstChild.textContent, Reason: row.querySelector('.reason').textContent, Figures});
 			}
 		}
-		return {Command: part('command').textContent, Rows};
+		const Saving = Object.fromEntries([...part('tiles').querySelectorAll('data')].map((datum) => [datum.dataset.figure, number(datum.value)]));
+		return {Command: part('command').textContent, Doubts: part('doubts').textContent, Saving, Rows};
 	});
 })(%s)`
 
 // termsOf reads a command whose words need no quotes.
-func termsOf(t *testing.T, command string) Terms {
-	terms := Terms{PerHour: map[string]float64{}, Limits: map[string]time.Duration{}}
+func termsOf(t *testing.T, command string) (terms Terms, workload string) {
+	terms = Terms{PerHour: map[string]float64{}, Limits: map[string]time.Duration{}}
 	for pair := range slices.Chunk(strings.Fields(command)[3:], 2) {
 		var err error
 		switch flag := strings.TrimPrefix(pair[0], "--"); flag {
+		case "workload":
+			workload = pair[1]
 		case "price":
 			name, price, _ := strings.Cut(pair[1], "=")
 			terms.PerHour[name], err = strconv.ParseFloat(price, 64)
@@ -72,7 +78,7 @@ func termsOf(t *testing.T, command string) Terms {
 		}
 		pageCheck(t, err)
 	}
-	return terms
+	return terms, workload
 }
 
 var figureColumns = map[string]string{
@@ -80,14 +86,60 @@ var figureColumns = map[string]string{
 	"load": "feasible_load", "capacity": "estimated_load", "monthly": "monthly_spend",
 }
 
-func whatIfRows(t *testing.T, run *Run, command string) []Record {
-	w, err := run.WhatIf(t.Context(), termsOf(t, command))
+// supposed is a what-if's decision, and under another SLO its cells' edges.
+type supposed struct {
+	rows  []Record
+	edges map[string]result.Edge
+}
+
+func suppose(t *testing.T, run *Run, terms Terms) *supposed {
+	w, err := run.WhatIf(t.Context(), terms)
 	pageCheck(t, err)
 	defer w.Close()
 	table, err := w.Query(t.Context(), `select d.*, monthly_spend from decision d left join costs using (cell) join cells using (cell)
 		order by chosen desc, eligible desc, d.cost_per_request nulls last, position`)
 	pageCheck(t, err)
-	return table.Records()
+	s := &supposed{table.Records(), map[string]result.Edge{}}
+	if len(terms.Limits) > 0 {
+		edges, err := result.ReadEdges(t.Context(), forResult(w.Query))
+		pageCheck(t, err)
+		for _, e := range edges {
+			s.edges[e.Cell] = e
+		}
+	}
+	return s
+}
+
+// wantSureness wants the warnings that the edges call for, and the saving with its range. The runs have a demand.
+func (got seenView) wantSureness(t *testing.T, rows []Record, edges map[string]result.Edge) {
+	leader, edge := rows[0], edges[rows[0].Text("cell")]
+	some := func(fits func(result.Edge) bool) bool {
+		return slices.ContainsFunc(rows, func(r Record) bool { return fits(edges[r.Text("cell")]) })
+	}
+	for words, due := range map[string]bool{
+		"and misses it at":  leader.Is("eligible") && edge.Wide && edge.Passed != nil && edge.Missed != nil,
+		"Could be cheaper":  some(func(e result.Edge) bool { return e.MayWin }),
+		"at a lower one":    !leader.Is("chosen") && some(func(e result.Edge) bool { return e.Wide && e.Passed == nil }),
+		"were cut short":    some(func(e result.Edge) bool { return e.Unjudged > 0 }),
+		"is not confirmed ": leader.Is("chosen") && !leader.Is("confirmed"),
+	} {
+		if strings.Contains(got.Doubts, words) != due {
+			t.Errorf("%s: %q is due: %t, but the page says %q", got.Command, words, due, got.Doubts)
+		}
+	}
+	// Method 1 has no such columns.
+	if _, has := leader["monthly_change"]; !has || !leader.Is("chosen") || leader.Is("baseline") {
+		return
+	}
+	columns := map[string]string{"saving": "monthly_change"}
+	// Ends that round alike are not shown.
+	ranged := leader["monthly_change_low"] != nil && leader["monthly_change_high"] != nil
+	if ranged && leader.Number("monthly_change_high")-leader.Number("monthly_change_low") > 0.01 || got.Saving["savingLow"] != nil {
+		columns["savingLow"], columns["savingHigh"] = "monthly_change_low", "monthly_change_high"
+	}
+	if found := unlikeFigures(got.Saving, leader, columns); found != nil {
+		t.Errorf("%s: %s", got.Command, strings.Join(found, "; "))
+	}
 }
 
 func standingIn(r Record) string {
@@ -114,8 +166,12 @@ func (got seenRow) differences(want Record) (found []string) {
 	if inAnyOrder(got.Standing, ", ") != standingIn(want) || inAnyOrder(got.Reason, "; ") != inAnyOrder(want.Text("reason"), "; ") {
 		found = append(found, fmt.Sprintf("it is %s (%s), and not %s (%s)", got.Standing, got.Reason, standingIn(want), want.Text("reason")))
 	}
-	for _, name := range slices.Sorted(maps.Keys(figureColumns)) {
-		x, column := got.Figures[name], figureColumns[name]
+	return append(found, unlikeFigures(got.Figures, want, figureColumns)...)
+}
+
+func unlikeFigures(got map[string]*float64, want Record, columns map[string]string) (found []string) {
+	for _, name := range slices.Sorted(maps.Keys(columns)) {
+		x, column := got[name], columns[name]
 		if name == "change" && want.Is("baseline") {
 			continue
 		}
@@ -132,7 +188,7 @@ func (got seenRow) differences(want Record) (found []string) {
 func HoldExplorerToWhatIf(t *testing.T, run *Run, settings []Typed) (commands []string, compared []Record) {
 	browser := startChromium(t)
 	browser.open(t, written(t, "html")(run.Report(t.Context())))
-	answers := map[string][]Record{}
+	answers := map[string]*supposed{}
 	for _, typed := range settings {
 		var views []seenView
 		encoded, _ := json.Marshal(typed)
@@ -140,12 +196,12 @@ func HoldExplorerToWhatIf(t *testing.T, run *Run, settings []Typed) (commands []
 			t.Fatal(browser.text(t, "part('withdrawn').innerText"))
 		}
 		for _, view := range views {
-			if answers[view.Command] == nil {
-				answers[view.Command], commands = whatIfRows(t, run, view.Command), append(commands, view.Command)
+			terms, workload := termsOf(t, view.Command)
+			if commands = append(commands, view.Command); answers[fmt.Sprint(terms)] == nil {
+				answers[fmt.Sprint(terms)] = suppose(t, run, terms)
 			}
-			all := answers[view.Command]
-			workload := all[slices.IndexFunc(all, func(r Record) bool { return r.Text("cell") == view.Rows[0].Cell })].Text("workload")
-			want := slices.DeleteFunc(slices.Clone(all), func(r Record) bool { return r.Text("workload") != workload })
+			all := answers[fmt.Sprint(terms)]
+			want := slices.DeleteFunc(slices.Clone(all.rows), func(r Record) bool { return workload != "" && r.Text("workload") != workload })
 			if len(view.Rows) != len(want) {
 				t.Fatalf("%s: the page has %d cells of %s, and not %d", view.Command, len(view.Rows), workload, len(want))
 			}
@@ -154,6 +210,7 @@ func HoldExplorerToWhatIf(t *testing.T, run *Run, settings []Typed) (commands []
 					t.Errorf("%s: %s: %s", view.Command, got.Cell, strings.Join(found, "; "))
 				}
 			}
+			view.wantSureness(t, want, all.edges)
 			compared = append(compared, want...)
 		}
 	}

@@ -161,6 +161,11 @@ func ReadExplorable(ctx context.Context, q row.Query) (*Explorable, error) {
 	return x, err
 }
 
+// ReadEdges gives the edges that a what-if warns of. The report's script finds them too, and is tested against these.
+func ReadEdges(ctx context.Context, supposed row.Query) ([]Edge, error) {
+	return read[Edge](ctx, supposed, edgesSQL)
+}
+
 // Recount takes some cells' evidence under another SLO from the run as it was read under that one.
 func (x *Explorable) Recount(slo string, cells []string, under *Explorable) {
 	for _, name := range cells {

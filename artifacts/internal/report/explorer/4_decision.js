@@ -46,7 +46,7 @@ function enter(cell, contest) {
     requestsPerHour: at ? 3600 * positive(k.perS) : NONE,
     monthly: at ? HOURS_A_MONTH * coalesce(copies * perHour, rules.demandPerHour * byToken) : NONE,
     confirmed: Boolean(k.confirmed), skipped: Boolean(k.skipped), doubtful: Boolean(k.doubtful), quoted: at?.stage === 'quote',
-    unbounded: Boolean(at) && !known(k.missedLoad),
+    unbounded: Boolean(at) && !known(k.missedLoad) && !['offline', 'single-stream'].includes(contest.workload.scenario),
     bestPossibleCost: hourlyCostAt(k.bestPossiblePerS),
     costAtChoice: coalesce(hourlyCostAt(k.choicePerS), cost),
     headroom: coalesce(orNone(k.choiceHeadroom), headroomOf(at, contest)),

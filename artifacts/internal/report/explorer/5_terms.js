@@ -47,8 +47,9 @@ function measuredMetrics(workload) {
 const hourlyHardware = (workload) =>
   new Map([...workload.cells].sort((a, b) => a.position - b.position).filter((c) => c.pricing !== 'per_token').map((c) => [c.hardware, c.perHour]));
 
-function commandOf(run, terms) {
+function commandOf(run, workload, terms) {
   const flags = [
+    ...(run.workloads.length > 1 ? [['workload', workload.name]] : []),
     ...METRICS.flatMap(({ key }, m) => (known(terms.limitsNS[m]) ? [[key, goDuration(terms.limitsNS[m]).replace('µ', 'u')]] : [])),
     ...[...terms.prices].map(([hardware, price]) => ['price', `${hardware}=${price}`]),
     ...(known(terms.utilization) ? [['utilization', String(terms.utilization)]] : []),

@@ -52,7 +52,7 @@ function showPlot(view, metric, listed) {
     svg('g', { 'aria-hidden': true },
       known(limit) && svg('rect', { class: 'inside', x: area.left, y: area.top, width: xs.place(limit) - area.left, height: area.bottom - area.top }),
       drawAxes(area, xs, ys, atSLO(workload, metric), yLabel),
-      known(ownLimit) && ownLimit !== limit && drawRule('own', area, xs.place(ownLimit), 'as run', area.bottom - 6),
+      known(ownLimit) && ownLimit !== limit && drawRule('own', area, xs.place(ownLimit), 'as run', area.top + 28),
       known(limit) && drawRule('limit', area, xs.place(limit), `limit ${roundMillis(limit)}`, area.top + 13),
       drawCells(plot.marks),
       svg('path', { class: 'frontier', d: lineThrough(plot.frontier) }),

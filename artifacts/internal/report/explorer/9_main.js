@@ -19,7 +19,7 @@ function explore() {
     const contest = contestOf(run, workload, terms);
     view = { run, workload, terms, contest, ownRows, rows: decide(contest), changes: changesOf(run, workload, terms) };
     part('metric').value = state.metric;
-    part('command').textContent = commandOf(run, terms);
+    part('command').textContent = commandOf(run, workload, terms);
     part('copied').textContent = '';
     showAnswer(view);
     showBoth();
