@@ -201,6 +201,8 @@ func TestAuditNamesEachForgery(t *testing.T) {
 	for _, path := range must(filepath.Glob("../artifacts/sql/method1/*.sql")) {
 		older.do(os.WriteFile(older.files("sql/" + filepath.Base(path))[0], must(os.ReadFile(path)), 0o644))
 	}
+	// Method 1 has no such step.
+	older.do(os.Remove(older.files("interim/redactions.parquet")[0]))
 	older.seal()
 	l.auditSays(older.run, false, "failed SQL: data/sql is the SQL of method 1, but the run is of method 2")
 	number := func(what, where string) int64 {
