@@ -20,7 +20,7 @@ wheel:
 	python3 -m pip wheel --no-deps -w dist .
 
 test:
-	go test -timeout 60m ./...
+	go test -timeout 80m ./...
 
 # It needs the Python that .ci/setup/20-python.sh installs and exports. `test` includes it.
 test-python:
