@@ -85,8 +85,9 @@ bench-race-llamacpp: build
 		PATH="$$llama:$$PATH" bin/assay run experiments/llamacpp/race.cue --only sweep -t race=$$race && \
 		bin/assay query --run latest "select $$race as raced, (select round(sum(held_s)) from spend) as server_s, (select count(*) from trials) as trials" || exit; done
 
+# The report's explorer needs ASSAY_CHROMIUM.
 bench-analysis: build
-	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench Scale -benchtime 1x -timeout 1h
+	ASSAY_BINARY=$(CURDIR)/bin/assay go test -p 1 ./artifacts ./cmd/assay -run '^$$' -bench 'Scale|Explorer' -benchtime 1x -timeout 1h
 	go test ./pipeline/internal/dispatch -run '^$$' -bench Scale
 
 bench-replicas:
