@@ -35,7 +35,8 @@ func (v Value) String() string {
 // Range words the value's range, if it has one.
 func (v Value) Range() string {
 	if v.High == nil {
-		return around("at least ", v.Unit.say(v.Low), "")
+		// "At least −50 %" would read as a saving of more than half.
+		return around(pick(v.Unit == Change && orNaN(v.Low) < 0, "at best ", "at least "), v.Unit.say(v.Low), "")
 	}
 	return v.Unit.between(v.Low, v.High)
 }
