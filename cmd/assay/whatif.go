@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"assay/artifacts"
 	"assay/cmd/assay/internal/render"
@@ -72,16 +74,43 @@ func printWhatIf(cmd *cobra.Command, format *format, run *artifacts.Run, terms a
 		warnIfRetracted(cmd, run)
 		return render.Write(cmd.OutOrStdout(), format.name, (*artifacts.Table)(table))
 	}
-	own, err := run.WhatIf(ctx, artifacts.Terms{})
-	if err != nil {
-		return err
-	}
-	defer own.Close()
-	found, err := result.ReadWhatIf(ctx, queryOf(supposed), queryOf(own), shown.workload, shown.full)
+	found, err := readWhatIf(ctx, run, supposed, terms, shown)
 	if err != nil {
 		return err
 	}
 	return format.terminal().Render(cmd.OutOrStdout(), view.OfWhatIf(found, shown.full))
+}
+
+func readWhatIf(ctx context.Context, run *artifacts.Run, supposed *artifacts.WhatIf, terms artifacts.Terms, shown whatIfFlags) (found *result.WhatIf, err error) {
+	own, err := run.WhatIf(ctx, artifacts.Terms{})
+	if err != nil {
+		return nil, err
+	}
+	defer own.Close()
+	var both errgroup.Group
+	// The break-even prices take as long as all the rest, so they are sought meanwhile, unless that would read every request twice.
+	priced := supposed
+	if len(terms.Limits) > 0 || !run.Sealed() {
+		both.SetLimit(1)
+	} else if priced, err = run.WhatIf(ctx, terms); err != nil {
+		return nil, err
+	} else {
+		defer priced.Close()
+	}
+	var breakEvens []result.WinnerChange
+	both.Go(func() (err error) {
+		found, err = result.ReadWhatIf(ctx, queryOf(supposed), queryOf(own), shown.workload, shown.full)
+		return err
+	})
+	both.Go(func() (err error) {
+		breakEvens, err = result.ReadBreakEvens(ctx, queryOf(priced), shown.workload)
+		return err
+	})
+	if err := both.Wait(); err != nil {
+		return nil, err
+	}
+	found.BreakEvens = breakEvens
+	return found, nil
 }
 
 // completeAxis offers the names on one axis of the run that the command line names, each with a suffix after which more is typed.

@@ -91,7 +91,12 @@ type WinnerChange struct {
 	Cell      string  `col:"cell"`
 }
 
-// ReadWhatIf reads a run under other terms and under its own. It keeps to one workload, if that is named.
+// ReadBreakEvens reads the prices at which a what-if's winner changes. It keeps to one workload, if that is named.
+func ReadBreakEvens(ctx context.Context, supposed row.Query, workload string) ([]WinnerChange, error) {
+	return read[WinnerChange](ctx, supposed, ofWorkload("from break_even", workload))
+}
+
+// ReadWhatIf reads a run under other terms and under its own, but for the break-even prices. It keeps to one workload, if that is named.
 func ReadWhatIf(ctx context.Context, supposed, own row.Query, workload string, withEvidence bool) (w *WhatIf, err error) {
 	w, readRun := &WhatIf{}, readConclusion
 	if withEvidence {
@@ -105,7 +110,6 @@ func ReadWhatIf(ctx context.Context, supposed, own row.Query, workload string, w
 		readInto(ctx, supposed, &w.Terms, ofWorkload(cellTermsSQL, workload)),
 		readInto(ctx, own, &w.OwnTerms, ofWorkload(cellTermsSQL, workload)),
 		readInto(ctx, own, &w.OwnChoices, ofWorkload("from decision where chosen", workload)),
-		readInto(ctx, supposed, &w.BreakEvens, ofWorkload("from break_even", workload)),
 	}
 	if !slices.EqualFunc(w.Terms, w.OwnTerms, func(a, b CellTerms) bool { return a.SLO == b.SLO }) {
 		into = append(into, readInto(ctx, supposed, &w.Edges, edgesSQL))
