@@ -74,7 +74,7 @@ func RaceStanding(b *rig.Bench) (s race.Standing) {
 		if e.Kind == row.Provisioned {
 			s.Moved, machine = s.Moved || machine != "" && machine != e.Machine, e.Machine
 		}
-		if e.Kind != row.Released && e.Kind != row.Checked {
+		if e.MovesCell() {
 			s.Rested = e.Kind == row.Finished
 		}
 	}

@@ -135,6 +135,9 @@ const (
 	Error       = "error"
 )
 
+// MovesCell is false for an event that leaves its cell as finished, or as unfinished, as it was.
+func (e Event) MovesCell() bool { return e.Kind != Released && e.Kind != Checked }
+
 // Fact is one thing that provision held against the declaration.
 type Fact struct {
 	Cell     string `col:"cell"`

@@ -22,8 +22,7 @@ type pace struct {
 
 func hasFinished(r record.CellRecord) bool {
 	for _, event := range slices.Backward(r.Events()) {
-		// Trying a reused cell again leaves it as finished as it was.
-		if event.Kind != row.Released && event.Kind != row.Checked {
+		if event.MovesCell() {
 			return event.Kind == row.Finished
 		}
 	}

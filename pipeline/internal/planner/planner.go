@@ -77,9 +77,10 @@ func ReadProgress(events []row.Event, trials []row.Trial, stages []string, stepE
 	var p Progress
 	var last, machine string
 	for _, event := range events {
-		switch event.Kind {
-		case row.Released, row.Checked:
+		if !event.MovesCell() {
 			continue
+		}
+		switch event.Kind {
 		case row.Provisioned:
 			machine = event.Machine
 		case row.Finished:
