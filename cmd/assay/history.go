@@ -57,7 +57,7 @@ EXPERIMENT is a name, or the .cue file that declares it. By default it is that o
 			return format.terminal().Render(cmd.OutOrStdout(), view.OfHistory(history))
 		}
 		for _, note := range view.HistoryNotes(history) {
-			fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
+			fmt.Fprintln(cmd.ErrOrStderr(), "note:", words.Printable(note))
 		}
 		return render.Write(cmd.OutOrStdout(), format.name, (*artifacts.Table)(view.HistoryRows(history)))
 	}
